@@ -1,0 +1,39 @@
+# The Arm nodes of a teaching cluster, after its public user guide. Not official.
+# † marks a value that the guide leaves out.
+version: 1
+name: scholar
+
+head: {name: scholar-fe}  # †
+
+nodes:
+  l: &spark
+    names: scholar-l[000-015]
+    architecture: aarch64
+    cores: 20
+    memory: 128 GB
+    gpus: {type: gb10, count: 1, memory: shared}
+  k:
+    <<: *spark
+    names: scholar-k[000-079]
+
+projects: [scholar, testpbs]
+
+scheduling:
+  default_time: 30m  # †
+  partitions:
+    spark-interactive:
+      nodes: l         # †
+      accounts: [scholar]
+      jobs_per_gpu: 8  # †
+    spark-batch:
+      nodes: k         # †
+      accounts: [scholar]
+    scholar-l: {nodes: l, accounts: [testpbs]}
+    scholar-k: {nodes: k, accounts: [testpbs]}
+
+storage:
+  home:
+  scratch:
+  depot:
+  class:
+  apps:

@@ -1,0 +1,33 @@
+project('tarn', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DTARN_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wwrite-strings', '-Wundef',
+  '-Wformat-security', '-Wvla', '-fstack-protector-strong',
+  language: 'c')
+
+includes = include_directories('src')
+libraries = [
+  dependency('gio-2.0', version: '>= 2.74'),
+  dependency('jansson', version: '>= 2.13'),
+  dependency('libfyaml', version: '>= 0.7.12'),
+]
+share = import('gnome').compile_resources('share', 'share/resources.xml', source_dir: 'share')
+
+subdir('src')
+core = declare_dependency(
+  link_whole: static_library('core', core_sources, share,
+    include_directories: includes, dependencies: libraries),
+  include_directories: includes,
+  dependencies: libraries)
+
+private_dir = get_option('prefix') / 'libexec' / 'tarn'
+executable('tarn', tarn_sources, dependencies: core, install: true)
+executable('tarn-hook', 'src/cmd/hook.c', install: true, install_dir: private_dir)
+shared_module('tarn-loopback', 'src/cmd/loopback.c',
+  name_prefix: '', install: true, install_dir: private_dir)
+install_symlink('sinteractive', pointing_to: 'tarn', install_dir: get_option('bindir'))

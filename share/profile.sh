@@ -1,0 +1,4 @@
+# shellcheck shell=sh
+# Written by tarn.
+SCRATCH="@SCRATCH@/$(id -un)"
+export SCRATCH

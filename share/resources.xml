@@ -1,0 +1,40 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<gresources>
+  <gresource prefix="/tarn">
+    <file>help/down.txt</file>
+    <file>help/exec.txt</file>
+    <file>help/init.txt</file>
+    <file>help/logs.txt</file>
+    <file>help/rehearse.txt</file>
+    <file>help/sinteractive.txt</file>
+    <file>help/status.txt</file>
+    <file>help/tarn.txt</file>
+    <file>help/up.txt</file>
+    <file>help/validate.txt</file>
+    <file>mariadb.cnf</file>
+    <file>mariadb.sql</file>
+    <file>profile.sh</file>
+    <file>rehearse/nsswitch.conf</file>
+    <file>rehearse/nvidia-smi</file>
+    <file>service/down</file>
+    <file>service/finish</file>
+    <file>service/log/run</file>
+    <file>service/run</file>
+    <file>site.template</file>
+    <file>slurm/cgroup.conf</file>
+    <file>slurm/cli_filter.lua</file>
+    <file>slurm/confined.conf</file>
+    <file>slurm/declared.conf</file>
+    <file>slurm/gpus.lua</file>
+    <file>slurm/hook.conf</file>
+    <file>slurm/job_container.conf</file>
+    <file>slurm/job_submit.lua</file>
+    <file>slurm/on-loopback</file>
+    <file>slurm/preemption.conf</file>
+    <file>slurm/requeue-preempted</file>
+    <file>slurm/sharing.conf</file>
+    <file>slurm/slurm.conf</file>
+    <file>slurm/slurmdbd.conf</file>
+    <file>slurm/unconfined.conf</file>
+  </gresource>
+</gresources>

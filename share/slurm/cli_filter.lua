@@ -1,0 +1,63 @@
+-- Runs inside Slurm's commands. In a partition that shares GPUs a job holds a shard, not a GPU, so
+-- a step that asks for a GPU would be refused. This makes srun ask for the shard.
+local here = debug.getinfo(1, "S").source:match("^@(.*/)")
+local partitions = dofile(here .. "partitions.lua")
+local gpus = dofile(here .. "gpus.lua")
+
+local SPELLINGS = {"gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task"}
+
+---@param options table
+---@return table|nil
+local function partition_of(options)
+    local name = os.getenv("SLURM_JOB_ID") and os.getenv("SLURM_JOB_PARTITION") or options.partition
+    for _, partition in ipairs(partitions) do
+        if name and name:match("^[^,]*") == partition.name or not name and partition.default then
+            return partition
+        end
+    end
+    return nil
+end
+
+--- Leaves a request that cannot be met as it is, for the controller to refuse with the reason.
+---@param options table
+---@param partition table
+local function ask_for_shard(options, partition)
+    local wanted, others = gpus.parse(options.gres)
+    if wanted and gpus.objection(partition, wanted, 1) then
+        return
+    end
+    local nodes = tonumber(os.getenv("SLURM_JOB_NUM_NODES") or (options.nodes or ""):match("^%d+"))
+    for _, spelling in ipairs(SPELLINGS) do
+        local request = options[spelling] and gpus.parse("gpu:" .. options[spelling])
+        local most = spelling == "gpus" and nodes or 1
+        if request and gpus.objection(partition, request, most) then
+            return
+        end
+        wanted = wanted or request
+    end
+    if wanted then
+        for _, spelling in ipairs(SPELLINGS) do
+            if options[spelling] then
+                options[spelling] = ""
+            end
+        end
+        others[#others + 1] = "shard:1"
+        options.gres = table.concat(others, ","):gsub("gres[:/]", "")
+    end
+end
+
+function slurm_cli_pre_submit(options)
+    local partition = options.type == "srun" and partition_of(options)
+    if partition and partition.shared then
+        ask_for_shard(options, partition)
+    end
+    return slurm.SUCCESS
+end
+
+function slurm_cli_setup_defaults()
+    return slurm.SUCCESS
+end
+
+function slurm_cli_post_submit()
+    return slurm.SUCCESS
+end

@@ -1,0 +1,45 @@
+-- Reading GPU requests, for job_submit.lua and cli_filter.lua.
+local gpus = {}
+
+--- Reads a list such as "gres:gpu:h200:2,gres:nic:1".
+---@param list string|nil
+---@return table|nil request its name ("gpu" or "shard"), type, count and prefix
+---@return string[] others the items that are no GPUs
+function gpus.parse(list)
+    local request, others = nil, {}
+    for item in (list or ""):gmatch("[^,]+") do
+        local prefix = item:match("^gres[:/]") or ""
+        local name, rest = item:sub(#prefix + 1):match("^(%a+)(.*)$")
+        if (name == "gpu" or name == "shard") and (rest == "" or rest:find("^[:=]")) then
+            local count = tonumber(rest:match("[:=](%d+)$")) or 1
+            request = {
+                name = name,
+                prefix = prefix,
+                type = rest:gsub("[:=]%d+$", ""):match("^:(.+)"),
+                count = count + (request and request.count or 0),
+            }
+        else
+            others[#others + 1] = item
+        end
+    end
+    return request and request.count > 0 and request or nil, others
+end
+
+--- Why a shared partition cannot give REQUEST, or nil if it can.
+---@param partition table
+---@param request table
+---@param most integer how many GPUs this spelling may ask for
+---@return string|nil
+function gpus.objection(partition, request, most)
+    if request.type and request.type ~= partition.gpu_type then
+        return ("partition %s has no GPUs of type %s; leave the type out")
+            :format(partition.name, request.type)
+    end
+    if request.count > most then
+        return ("partition %s gives a job a share of one GPU on each node; ask for --gres=gpu:1")
+            :format(partition.name)
+    end
+    return nil
+end
+
+return gpus

@@ -1,0 +1,242 @@
+-- Runs inside the controller. It places jobs and fills in defaults; partitions and QOS hold the
+-- limits. Everything that it knows of the site is in partitions.lua.
+local here = debug.getinfo(1, "S").source:match("^@(.*/)")
+local partitions = dofile(here .. "partitions.lua")
+local gpus = dofile(here .. "gpus.lua")
+
+local SPELLINGS = {"tres_per_node", "tres_per_job", "tres_per_socket", "tres_per_task"}
+
+local by_name, tiers, names, default = {}, {}, {}, nil
+for _, partition in ipairs(partitions) do
+    by_name[partition.name] = partition
+    default = partition.default and partition or default
+    if partition.kind == "by_time" then
+        tiers[#tiers + 1] = partition
+    else
+        names[#names + 1] = partition.name
+    end
+end
+
+--- Ends the request with a message for the user.
+---@param code integer
+---@param format string
+local function refuse(code, format, ...)
+    error({code = code, message = format:format(...)})
+end
+
+--- NUMBER, unless it is Slurm's mark for a value that was left out.
+---@param number integer|nil
+---@param mark integer|nil
+---@return integer|nil
+local function given(number, mark)
+    return number ~= (mark or slurm.NO_VAL) and number or nil
+end
+
+---@param minutes integer
+---@return table|nil
+local function tier_for(minutes)
+    for _, tier in ipairs(tiers) do
+        if minutes <= tier.max_minutes then
+            return tier
+        end
+    end
+    return nil
+end
+
+--- Whether a job that was shaped for A suits B.
+---@param a table
+---@param b table
+---@return boolean
+local function alike(a, b)
+    return a.kind == b.kind and a.shared == b.shared and a.whole_nodes == b.whole_nodes
+end
+
+---@param list string
+---@return table[]
+local function look_up(list)
+    local found = {}
+    for name in list:gmatch("[^,]+") do
+        local partition = by_name[name]
+        if not partition then
+            -- One that the administrator made by hand, or a mistake that Slurm will name.
+            partition = {kind = "named", name = name, max_minutes = slurm.INFINITE, cores_per_gpu = 0}
+        end
+        if found[1] and (partition.kind ~= found[1].kind or partition.shared ~= found[1].shared) then
+            refuse(slurm.ERROR, "a job cannot wait in both %s and %s; name one", found[1].name, name)
+        end
+        found[#found + 1] = partition
+    end
+    return found
+end
+
+---@param partition table
+---@param minutes integer|nil
+local function check_time(partition, minutes)
+    if minutes and minutes > partition.max_minutes then
+        local days = partition.limit:match("^(%d+)d$")
+        local limit = days and days .. (days == "1" and " day" or " days") or partition.limit
+        local where = partition == tiers[#tiers] and not default and "" or " in " .. partition.name
+        refuse(slurm.ESLURM_INVALID_TIME_LIMIT,
+            "a job may run for at most %s%s; ask for less with --time", limit, where)
+    end
+end
+
+--- Settles the job's partition and time. Returns the partition, or the first of several.
+---@param job table
+---@return table
+local function place(job)
+    if not job.partition and job.qos == "preemptible" then
+        job.partition = job.qos
+    end
+    local asked = look_up(job.partition or "")
+    local minutes = given(job.time_limit)
+    if asked[1] and asked[1].kind ~= "by_time" then
+        for _, partition in ipairs(asked) do
+            check_time(partition, minutes)
+        end
+        return asked[1]
+    end
+
+    local widest = asked[#asked] or default or tiers[#tiers]
+    if not widest then
+        refuse(slurm.ERROR, "name a partition with --partition: %s", table.concat(names, ", "))
+    end
+    minutes = minutes or widest.default_minutes
+    local chosen = not asked[1] and tier_for(minutes)
+    if not chosen then
+        check_time(widest, minutes)
+        chosen = tier_for(minutes) or widest
+    end
+    job.time_limit = minutes
+    job.partition = chosen.name
+    return chosen
+end
+
+--- Turns each spelling of "a GPU" into one shard on each node.
+---@param job table
+---@param partition table
+local function share_gpus(job, partition)
+    local prefix, per_node
+    for _, spelling in ipairs(SPELLINGS) do
+        local request, others = gpus.parse(job[spelling])
+        per_node = per_node or others
+        if request then
+            local most = spelling == "tres_per_job" and given(job.min_nodes) or 1
+            local objection = gpus.objection(partition, request, most)
+            if objection then
+                refuse(slurm.ERROR, "%s", objection)
+            end
+            prefix = request.prefix
+            job[spelling] = table.concat(others, ",")
+        end
+    end
+    if not prefix then
+        return
+    end
+    per_node[#per_node + 1] = prefix .. "shard:1"
+    job.tres_per_node = table.concat(per_node, ",")
+
+    local cores, memory = gpus.parse(job.cpus_per_tres), gpus.parse(job.mem_per_tres)
+    if cores then
+        job.cpus_per_tres = ""
+        job.pn_min_cpus = cores.count
+    end
+    if memory then
+        job.mem_per_tres = ""
+        job.min_mem_per_node = memory.count
+    end
+end
+
+---@param job table
+---@param partition table
+local function shape_gpus(job, partition)
+    if partition.shared then
+        return share_gpus(job, partition)
+    end
+    for _, spelling in ipairs(SPELLINGS) do
+        local request = gpus.parse(job[spelling])
+        if request and request.name == "shard" then
+            refuse(slurm.ERROR, "partition %s does not share GPUs; ask for --gres=gpu:1", partition.name)
+        end
+    end
+end
+
+--- Gives a job that does not say how many cores it wants those that go with its GPUs. Memory
+--- follows the cores. Slurm's own DefCpuPerGPU would also override --cpus-per-task.
+---@param job table
+---@param partition table
+local function default_cores(job, partition)
+    if given(job.cpus_per_task, slurm.NO_VAL16) or job.cpus_per_tres or partition.whole_nodes
+        or partition.cores_per_gpu == 0 then
+        return
+    end
+    local per_task = gpus.parse(job.tres_per_task)
+    local request = per_task or gpus.parse(job.tres_per_node) or gpus.parse(job.tres_per_job)
+    if not request then
+        return
+    end
+    local tasks = given(job.ntasks_per_node, slurm.NO_VAL16) or given(job.num_tasks) or 1
+    local cores = partition.cores_per_gpu
+    if request.name == "gpu" and (per_task or tasks <= request.count * cores) then
+        job.cpus_per_tres = request.prefix .. "gpu:" .. cores
+    end
+end
+
+---@param job table
+local function submit(job)
+    local partition = place(job)
+    if partition.kind == "preemptible" then
+        job.qos = "preemptible"
+    end
+    shape_gpus(job, partition)
+    default_cores(job, partition)
+end
+
+--- Owners may move a waiting job between named partitions that treat jobs alike. Where time
+--- selects the partition, it goes on doing so.
+---@param change table
+---@param job table
+---@param is_root boolean
+local function modify(change, job, is_root)
+    local current = look_up(job.partition)[1]
+    local minutes = given(change.time_limit) or job.time_limit
+    local is_pending = job.job_state % 256 == 0
+    if not is_root and change.qos and change.qos ~= job.qos then
+        refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its QOS")
+    end
+    if change.partition and change.partition ~= job.partition then
+        for _, partition in ipairs(is_root and {} or look_up(change.partition)) do
+            if current.kind ~= "named" or not alike(current, partition) then
+                refuse(slurm.ESLURM_ACCESS_DENIED, "submit a new job to use %s", partition.name)
+            end
+            check_time(partition, given(minutes))
+        end
+    elseif current.kind == "by_time" and is_pending and (is_root or minutes < job.time_limit) then
+        local tier = given(change.time_limit) and (tier_for(minutes) or default)
+        change.partition = tier and tier.name or job.partition
+    end
+    shape_gpus(change, current)
+end
+
+--- Slurm accepts a job whose filter fails, so a fault here must become a refusal too.
+---@param tell function
+---@param ok boolean
+---@param refusal table|string|nil
+---@return integer
+local function verdict(tell, ok, refusal)
+    if ok then
+        return slurm.SUCCESS
+    end
+    local is_fault = type(refusal) ~= "table"
+    tell("%s", is_fault and "tarn's job filter failed: " .. tostring(refusal) or refusal.message)
+    return is_fault and slurm.ERROR or refusal.code
+end
+
+function slurm_job_submit(job)
+    return verdict(slurm.log_user, pcall(submit, job))
+end
+
+-- Slurm 22.05 drops messages for the user here, so they go to its log.
+function slurm_job_modify(change, job, _, uid)
+    return verdict(slurm.log_info, pcall(modify, change, job, uid == 0))
+end

@@ -1,0 +1,136 @@
+#include "base/files.h"
+
+#include "base/error.h"
+#include "base/run.h"
+#include "base/wait.h"
+#include "base/words.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define REMOVE_TIMEOUT 3600
+
+void files_close(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+gboolean files_give(const char *path, const char *user, GError **error)
+{
+    if (!user)
+        return TRUE;
+    const struct passwd *account = getpwnam(user);
+    if (!account)
+        return error_fail(error, "there is no user '%s' to own %s", user, path);
+    return lchown(path, account->pw_uid, account->pw_gid) == 0 ||
+           error_errno(error, "cannot give %s to %s", path, user);
+}
+
+static gboolean make_parents(const char *path, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    return g_mkdir_with_parents(parent, 0755) == 0 || error_errno(error, "cannot make %s", parent);
+}
+
+gboolean files_make_dir(const char *path, int mode, const char *user, GError **error)
+{
+    if (!make_parents(path, error))
+        return FALSE;
+    if ((mkdir(path, mode) < 0 && errno != EEXIST) || chmod(path, mode) < 0)
+        return error_errno(error, "cannot make %s", path);
+    return files_give(path, user, error);
+}
+
+static gboolean replace(const char *path, const char *bytes, gsize length, int mode,
+                        GFileSetContentsFlags flags, GError **error)
+{
+    return make_parents(path, error) &&
+           g_file_set_contents_full(path, bytes, (gssize)length,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | flags, mode, error);
+}
+
+gboolean files_write(const char *path, const char *text, int mode, GError **error)
+{
+    return replace(path, text, strlen(text), mode, G_FILE_SET_CONTENTS_ONLY_EXISTING, error);
+}
+
+gboolean files_copy(const char *from, const char *to, int mode, GError **error)
+{
+    g_autofree char *bytes = NULL;
+    gsize length = 0;
+    return g_file_get_contents(from, &bytes, &length, error) &&
+           replace(to, bytes, length, mode, G_FILE_SET_CONTENTS_ONLY_EXISTING, error);
+}
+
+gboolean files_link(const char *target, const char *path, GError **error)
+{
+    if (!make_parents(path, error))
+        return FALSE;
+    unlink(path);
+    return symlink(target, path) == 0 || error_errno(error, "cannot make the link %s", path);
+}
+
+gboolean files_poke(const char *path, const char *text, GError **error)
+{
+    files_autoclose int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return (fd >= 0 && write(fd, text, strlen(text)) >= 0) ||
+           error_errno(error, "cannot write '%s' to %s", text, path);
+}
+
+char *files_peek(const char *path)
+{
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+gboolean files_remove_tree(const char *path, GError **error)
+{
+    if (access(path, F_OK) < 0 && errno == ENOENT)
+        return TRUE;
+    Run rm = {.argv = WORDS("rm", "-rf", "--one-file-system", "--", path),
+              .timeout = REMOVE_TIMEOUT};
+    return run_to_end(&rm, NULL, error);
+}
+
+gboolean files_save_json(const char *path, int format, json_t *object, GError **error)
+{
+    json_object_set_new(object, "format", json_integer(format));
+    g_autofree char *text = json_dumps(object, JSON_INDENT(2) | JSON_SORT_KEYS);
+    return replace(path, text, strlen(text), 0644, G_FILE_SET_CONTENTS_DURABLE, error);
+}
+
+json_t *files_load_json(const char *path, int format, GError **error)
+{
+    json_error_t problem;
+    g_autoptr(json_t) object = json_load_file(path, 0, &problem);
+    if (!object) {
+        error_fail(error, "cannot read %s: %s", path, problem.text);
+        return NULL;
+    }
+    if (json_integer_value(json_object_get(object, "format")) > format) {
+        error_fail(error, "%s was written by a newer tarn; use that one", path);
+        return NULL;
+    }
+    return g_steal_pointer(&object);
+}
+
+int files_lock(const char *path, guint timeout, GError **error)
+{
+    files_autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) {
+        error_errno(error, "cannot open %s", path);
+        return -1;
+    }
+    for (Wait wait = wait_begin(timeout); wait_again(&wait);)
+        if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+            return g_steal_fd(&fd);
+    error_fail(error, "another tarn command has been working in %s for %u s; let it finish", path,
+               timeout);
+    return -1;
+}

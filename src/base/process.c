@@ -1,0 +1,104 @@
+#include "base/process.h"
+
+#include "base/files.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <unistd.h>
+
+/* Fields of /proc/PID/stat, counted from the one after the name. */
+enum {
+    STAT_STATE = 0,
+    STAT_PARENT = 1,
+    STAT_START = 19,
+};
+
+static GStrv live_stat(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *text = files_peek(path);
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    if (!name_end)
+        return NULL;
+    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", -1);
+    if (g_strv_length(fields) <= STAT_START || strchr("ZX", fields[STAT_STATE][0]))
+        return NULL;
+    return g_steal_pointer(&fields);
+}
+
+char *process_birthmark(pid_t pid)
+{
+    g_auto(GStrv) fields = live_stat(pid);
+    g_autofree char *boot = files_peek("/proc/sys/kernel/random/boot_id");
+    return fields ? g_strjoin("/", fields[STAT_START], boot, NULL) : NULL;
+}
+
+gboolean process_await_exit(pid_t pid, guint timeout)
+{
+    files_autoclose int fd = pidfd_open(pid, 0);
+    if (fd < 0)
+        return errno == ESRCH;
+    struct pollfd exited = {.fd = fd, .events = POLLIN};
+    return TEMP_FAILURE_RETRY(poll(&exited, 1, (int)timeout * 1000)) > 0;
+}
+
+static gboolean environment_holds(pid_t pid, const char *entry)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
+    g_autofree char *block = NULL;
+    gsize length = 0;
+    if (!g_file_get_contents(path, &block, &length, NULL))
+        return FALSE;
+    for (const char *at = block; at < block + length; at += strlen(at) + 1)
+        if (g_str_equal(at, entry))
+            return TRUE;
+    return FALSE;
+}
+
+GArray *process_find_family(const char *entry)
+{
+    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) marked = g_hash_table_new(NULL, NULL);
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+    for (const char *name; proc && (name = g_dir_read_name(proc));) {
+        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
+        g_auto(GStrv) fields = pid > 0 && pid != getpid() ? live_stat(pid) : NULL;
+        if (!fields)
+            continue;
+        pid_t parent = (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10);
+        g_hash_table_insert(parents, GINT_TO_POINTER(pid), GINT_TO_POINTER(parent));
+        if (environment_holds(pid, entry))
+            g_hash_table_add(marked, GINT_TO_POINTER(pid));
+    }
+
+    GArray *family = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autoptr(GList) all = g_hash_table_get_keys(parents);
+    for (const GList *item = all; item; item = item->next) {
+        /* The scan is no snapshot, so a reused id could close a loop: bound the climb. */
+        guint steps = g_hash_table_size(parents);
+        gpointer ancestor = item->data;
+        while (ancestor && !g_hash_table_contains(marked, ancestor))
+            ancestor = steps-- ? g_hash_table_lookup(parents, ancestor) : NULL;
+        pid_t pid = GPOINTER_TO_INT(item->data);
+        if (ancestor)
+            g_array_append_val(family, pid);
+    }
+    return family;
+}
+
+char *process_own_path(void)
+{
+    return g_file_read_link("/proc/self/exe", NULL);
+}
+
+char *process_companion(const char *name)
+{
+    g_autofree char *self = process_own_path();
+    g_autofree char *directory = g_path_get_dirname(self);
+    g_autofree char *beside = g_build_filename(directory, name, NULL);
+    if (g_file_test(beside, G_FILE_TEST_EXISTS))
+        return g_steal_pointer(&beside);
+    return g_build_filename(directory, "..", "libexec", "tarn", name, NULL);
+}

@@ -1,0 +1,21 @@
+/* Finding and waiting for processes that may not be our children. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+/* Text that tells this process from any other that had or will have its id, across reboots too.
+ * NULL if the process is gone or a zombie. */
+char *process_birthmark(pid_t pid);
+
+/* TRUE as soon as PID has exited; FALSE after TIMEOUT seconds. */
+gboolean process_await_exit(pid_t pid, guint timeout);
+
+/* The live processes whose environment holds ENTRY ("NAME=value"), and their descendants, as an
+ * array of pid_t. Never includes the caller. */
+GArray *process_find_family(const char *entry);
+
+/* The path of a file that is built with the running program: beside it in a build tree, or in the
+ * private directory of an installation. */
+char *process_companion(const char *name);
+char *process_own_path(void);

@@ -1,0 +1,110 @@
+#include "base/run.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The streams are files in memory: nothing blocks on a full pipe, or on a grandchild that keeps
+ * one open. */
+struct Running {
+    char *name;
+    GPid pid;
+    guint timeout;
+    int output;
+    int errors;
+};
+
+static void running_free(Running *running)
+{
+    files_close(&running->output);
+    files_close(&running->errors);
+    g_free(running->name);
+    g_free(running);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Running, running_free)
+
+static char *stream_text(int fd)
+{
+    off_t length = MAX(lseek(fd, 0, SEEK_END), 0);
+    char *text = g_malloc0(length + 1);
+    if (pread(fd, text, length, 0) < 0)
+        text[0] = '\0';
+    return text;
+}
+
+static void prepare_child(gpointer data)
+{
+    const Run *run = data;
+    if (run->setup)
+        run->setup(run->setup_data);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+Running *run_start(const Run *run, GError **error)
+{
+    g_autoptr(Running) running = g_new0(Running, 1);
+    running->name = g_path_get_basename(run->argv[0]);
+    running->timeout = run->timeout ? run->timeout : RUN_DEFAULT_TIMEOUT;
+    running->output = memfd_create("stdout", MFD_CLOEXEC);
+    running->errors = memfd_create("stderr", MFD_CLOEXEC);
+    files_autoclose int input = memfd_create("stdin", MFD_CLOEXEC);
+    if (input < 0 || running->output < 0 || running->errors < 0 ||
+        (run->input && pwrite(input, run->input, strlen(run->input), 0) < 0)) {
+        error_errno(error, "cannot prepare to run %s", running->name);
+        return NULL;
+    }
+    GSpawnFlags search = run->env ? G_SPAWN_SEARCH_PATH_FROM_ENVP : G_SPAWN_SEARCH_PATH;
+    if (!g_spawn_async_with_fds(NULL, (char **)run->argv, run->env,
+                                search | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, (gpointer)run,
+                                &running->pid, input, running->output, running->errors, error))
+        return NULL;
+    return g_steal_pointer(&running);
+}
+
+gboolean run_finish(Running *running, char **output, GError **error)
+{
+    g_autoptr(Running) owned = running;
+    gboolean in_time = process_await_exit(owned->pid, owned->timeout);
+    if (!in_time)
+        kill(owned->pid, SIGKILL);
+    int status = 0;
+    waitpid(owned->pid, &status, 0);
+
+    g_autofree char *printed = stream_text(owned->output);
+    if (status == 0) {
+        if (output)
+            *output = g_steal_pointer(&printed);
+        return TRUE;
+    }
+    g_autofree char *complaints = stream_text(owned->errors);
+    const char *said = g_strchomp(*complaints ? complaints : printed);
+    if (!in_time)
+        return error_fail(error, "%s did not finish within %u s\n%s", owned->name, owned->timeout,
+                          said);
+    return error_fail(error, "%s failed: %s", owned->name, *said ? said : "it gave no reason");
+}
+
+gboolean run_to_end(const Run *run, char **output, GError **error)
+{
+    Running *running = run_start(run, error);
+    return running && run_finish(running, output, error);
+}
+
+int run_replace(const char *const *argv, char **env)
+{
+    if (env)
+        environ = env; /* execvpe() would search the old PATH */
+    execvp(argv[0], (char **)argv);
+    int cause = errno;
+    g_printerr("tarn: cannot run %s: %s\n", argv[0], g_strerror(cause));
+    return cause == ENOENT ? 127 : 126;
+}

@@ -1,0 +1,31 @@
+/* Running other programs, from argv arrays and with a time limit. Starts no thread, so a caller
+ * may fork and change namespaces. */
+#pragma once
+
+#include <glib.h>
+
+#define RUN_DEFAULT_TIMEOUT 60
+
+typedef struct {
+    const char *const *argv;
+    char **env;                 /* NULL for the caller's; its PATH finds the program */
+    const char *input;          /* standard input; NULL for none */
+    guint timeout;              /* seconds; 0 for RUN_DEFAULT_TIMEOUT */
+    GSpawnChildSetupFunc setup; /* called in the child before the program starts */
+    gpointer setup_data;
+} Run;
+
+typedef struct Running Running;
+
+/* Starts RUN's program. The result must be given to run_finish(). */
+Running *run_start(const Run *run, GError **error);
+
+/* Waits for the program and frees RUNNING. Unless it exits with 0 in time, the error holds what it
+ * printed. OUTPUT, if not NULL, gets its standard output. */
+gboolean run_finish(Running *running, char **output, GError **error);
+
+gboolean run_to_end(const Run *run, char **output, GError **error);
+
+/* Replaces this process with ARGV. Returns only on failure, having said why, with the status that
+ * a shell would give. */
+int run_replace(const char *const *argv, char **env);

@@ -1,0 +1,8 @@
+/* The files under share/, which are compiled into the program. */
+#pragma once
+
+#include <glib.h>
+
+/* The text of share/NAME with each @KEY@ replaced. PAIRS lists keys and values in turn, or is NULL.
+ * Values go in as they are, and are not searched for further keys. */
+char *share_fill(const char *name, const char *const *pairs);

@@ -1,0 +1,14 @@
+/* Sizes as people write them. Every unit is a power of 1024, as in Slurm and on memory modules,
+ * so "2 TB", "2T" and "2TiB" are the same. */
+#pragma once
+
+#include <glib.h>
+
+#define SIZE_MIB ((guint64)1 << 20)
+#define SIZE_GIB ((guint64)1 << 30)
+
+/* The error's message continues a sentence that starts with the quoted text. */
+gboolean size_parse(const char *text, guint64 *bytes, GError **error);
+
+/* In the largest unit that holds BYTES exactly, so that parsing it gives BYTES again. */
+char *size_format(guint64 bytes);

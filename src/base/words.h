@@ -1,0 +1,24 @@
+/* Lists of words: building them, and finding the one that a typist meant. */
+#pragma once
+
+#include <glib.h>
+
+/* A NULL-terminated list of the arguments, valid in the enclosing block. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* An array that owns its strings and keeps a NULL after the last. */
+GPtrArray *words_new(void);
+void words_add(GPtrArray *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void words_extend(GPtrArray *words, const char *const *more);
+const char *const *words_of(const GPtrArray *words);
+gboolean words_contain(const GPtrArray *words, const char *word);
+char *words_join(const GPtrArray *words, const char *separator);
+
+/* The parts of TEXT between any of the characters in SEPARATORS, without empty ones. */
+GPtrArray *words_split(const char *text, const char *separators);
+
+/* "did you mean 'x'?" if a candidate is close to WORD, or else "choose from: x, y". */
+char *words_suggest(const char *word, const char *const *candidates);
+
+/* "s" unless COUNT is 1. */
+const char *words_plural(guint64 count);

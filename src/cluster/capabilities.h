@@ -1,0 +1,18 @@
+/* Finding out, before a start, what this machine can do. */
+#pragma once
+
+#include "cluster/instance.h"
+
+/* What Slurm uses of version 1. */
+#define CAPABILITIES_CONTROLLERS_V1 WORDS("cpuacct", "cpuset", "devices", "freezer", "memory")
+
+/* The control groups that the caller can change. */
+Cgroups capabilities_cgroups(void);
+
+/* Sets INSTANCE's target to a one-user cluster on loopback. SITE must have one node, and loses
+ * what this machine lacks, with a line in NOTES for each. */
+gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *notes,
+                                    GError **error);
+
+/* Completes the target of a machine that was enrolled in a shared cluster. */
+gboolean capabilities_find_shared(Instance *instance, const Site *site, GError **error);

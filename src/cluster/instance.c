@@ -1,0 +1,144 @@
+#include "cluster/instance.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/words.h"
+#include "cluster/record.h"
+#include "site/load.h"
+
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define RECORD "cluster/machine.json"
+#define KEY_BYTES 128
+#define ID_LENGTH 12
+
+static gboolean has_record(const char *state)
+{
+    g_autofree char *path = g_build_filename(state, RECORD, NULL);
+    return access(path, R_OK) == 0;
+}
+
+char *instance_choose_state(const char *given, gboolean own_only)
+{
+    if (!given)
+        given = g_getenv("TARN_STATE");
+    if (given && *given)
+        return g_canonicalize_filename(given, NULL);
+    g_autofree char *own = g_build_filename(g_get_user_state_dir(), "tarn", NULL);
+    if (geteuid() == 0 || (!own_only && !has_record(own) && has_record(INSTANCE_SYSTEM_STATE)))
+        return g_strdup(INSTANCE_SYSTEM_STATE);
+    return g_steal_pointer(&own);
+}
+
+/* Emulated machines all use one path, and the host sees their processes; hence the namespace. */
+static char *identify(const char *state)
+{
+    g_autofree char *resolved = realpath(state, NULL);
+    g_autofree char *processes = g_file_read_link("/proc/self/ns/pid", NULL);
+    g_autofree char *whole = g_strconcat(resolved ? resolved : state, "\n", processes, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
+    return g_strndup(digest, ID_LENGTH);
+}
+
+Instance *instance_open(const char *state, GError **error)
+{
+    g_autoptr(Instance) instance = g_new0(Instance, 1);
+    instance->state = g_strdup(state);
+    instance->dir = g_build_filename(state, "cluster", NULL);
+    instance->id = identify(state);
+    if (access(instance->dir, F_OK) == 0 && access(instance->dir, X_OK) < 0) {
+        error_fail(error, "%s is another user's cluster; name your own with --state", state);
+        return NULL;
+    }
+    g_autofree char *record = g_build_filename(state, RECORD, NULL);
+    if (has_record(state) && !(instance->target = record_load(record, error)))
+        return NULL;
+    return g_steal_pointer(&instance);
+}
+
+void instance_free(Instance *instance)
+{
+    g_free(instance->state);
+    g_free(instance->dir);
+    g_free(instance->id);
+    g_clear_pointer(&instance->target, target_free);
+    g_free(instance);
+}
+
+char *instance_path(const Instance *instance, const char *relative)
+{
+    return g_build_filename(instance->dir, relative, NULL);
+}
+
+gboolean instance_save_target(const Instance *instance, GError **error)
+{
+    g_autofree char *path = g_build_filename(instance->state, RECORD, NULL);
+    return record_save(path, instance->target, error);
+}
+
+Site *instance_load_site(const Instance *instance, GError **error)
+{
+    g_autofree char *path = instance_path(instance, "site.yaml");
+    return site_load(path, error);
+}
+
+gboolean instance_save_site(const Instance *instance, const Site *site, GError **error)
+{
+    g_autofree char *path = instance_path(instance, "site.yaml");
+    return files_write(path, site->text, 0644, error);
+}
+
+gboolean instance_enrol(const char *state, const Target *target, const Site *site,
+                        const char *key_file, GError **error)
+{
+    g_autofree char *record = g_build_filename(state, RECORD, NULL);
+    if (!record_save(record, target, error))
+        return FALSE;
+    g_autoptr(Instance) instance = instance_open(state, error);
+    if (!instance)
+        return FALSE;
+    g_autofree char *key = instance_path(instance, TARGET_MUNGE_KEY);
+    return instance_save_site(instance, site, error) && files_copy(key_file, key, 0600, error);
+}
+
+gboolean instance_make_key(const char *path, GError **error)
+{
+    if (access(path, F_OK) == 0)
+        return TRUE;
+    char key[KEY_BYTES];
+    if (getrandom(key, sizeof key, 0) != sizeof key)
+        return error_errno(error, "cannot make a key");
+    return g_file_set_contents_full(path, key, sizeof key,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                    0600, error);
+}
+
+static char **with_slurm(char **env, const Target *target)
+{
+    g_autofree char *conf = target_path(target, TARGET_ETC "/slurm.conf");
+    return g_environ_setenv(env, "SLURM_CONF", conf, TRUE);
+}
+
+static const char *inherited_path(void)
+{
+    const char *path = g_getenv("PATH");
+    return path && *path ? path : "/usr/local/bin:/usr/bin:/bin";
+}
+
+char **instance_user_environment(const Instance *instance)
+{
+    g_autofree char *bin = target_path(instance->target, TARGET_BIN);
+    g_autofree char *path = g_strconcat(bin, ":", inherited_path(), NULL);
+    char **env = g_environ_setenv(g_get_environ(), "PATH", path, TRUE);
+    return with_slurm(g_environ_setenv(env, "TARN_STATE", instance->state, TRUE), instance->target);
+}
+
+char **instance_plain_environment(const Instance *instance)
+{
+    g_autofree char *path = g_strconcat(inherited_path(), ":/usr/bin:/usr/sbin:/sbin", NULL);
+    g_autofree char *socket = target_path(instance->target, TARGET_DATABASE_SOCKET);
+    char **env = g_environ_setenv(NULL, "PATH", path, TRUE);
+    return with_slurm(g_environ_setenv(env, "MYSQL_UNIX_PORT", socket, TRUE), instance->target);
+}

@@ -1,0 +1,41 @@
+/* A machine's part of a cluster, as kept in STATE/cluster. */
+#pragma once
+
+#include "render/target.h"
+
+#define INSTANCE_SYSTEM_STATE "/var/lib/tarn"
+
+typedef struct {
+    char *state;
+    char *dir;      /* STATE/cluster */
+    char *id;       /* tells its processes from those of any other instance */
+    Target *target; /* as of the last start; NULL before the first */
+} Instance;
+
+/* The absolute state directory: GIVEN, or $TARN_STATE, or the caller's own. Unless OWN_ONLY, a user
+ * without a cluster of their own gets the shared one that this machine belongs to. */
+char *instance_choose_state(const char *given, gboolean own_only);
+
+/* Reads what is there and makes nothing. */
+Instance *instance_open(const char *state, GError **error);
+void instance_free(Instance *instance);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_free)
+
+char *instance_path(const Instance *instance, const char *relative);
+gboolean instance_save_target(const Instance *instance, GError **error);
+
+/* The site that was last started. */
+Site *instance_load_site(const Instance *instance, GError **error);
+gboolean instance_save_site(const Instance *instance, const Site *site, GError **error);
+
+/* Makes STATE the state of a machine of a shared cluster, which `tarn up` can then start. KEY_FILE
+ * holds the cluster's secret. */
+gboolean instance_enrol(const char *state, const Target *target, const Site *site,
+                        const char *key_file, GError **error);
+gboolean instance_make_key(const char *path, GError **error);
+
+/* The caller's environment, with this instance's Slurm and tarn in reach. */
+char **instance_user_environment(const Instance *instance);
+
+/* For tarn's own calls: nothing that the caller has set changes what Slurm prints or does. */
+char **instance_plain_environment(const Instance *instance);

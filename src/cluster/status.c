@@ -1,0 +1,172 @@
+#include "cluster/status.h"
+
+#include "base/files.h"
+#include "base/hostlist.h"
+#include "base/words.h"
+#include "cluster/hardware.h"
+#include "cluster/supervisor.h"
+#include "slurm/control.h"
+
+#include <sys/utsname.h>
+
+#define ENFORCED "enforced"
+#define MEASURED "measured, not enforced"
+#define UNENFORCED "not enforced"
+
+static gboolean report_services(json_t *report, const Instance *instance, gboolean is_running)
+{
+    json_t *services = json_array();
+    gboolean all_up = TRUE;
+    for (Service service = 0; service < SERVICE_COUNT; service++) {
+        if (!service_runs_on(service, instance->target))
+            continue;
+        pid_t pid = is_running ? supervisor_service_pid(instance, service) : 0;
+        gboolean is_ready = pid && supervisor_service_is_ready(instance, service);
+        const char *unready = pid ? "starting" : "down";
+        json_array_append_new(services, json_pack("{ss ss so}", "name", service_name(service),
+                                                  "state", is_ready ? "up" : unready, "pid",
+                                                  pid ? json_integer(pid) : json_null()));
+        all_up = all_up && is_ready;
+    }
+    json_object_set_new(report, "services", services);
+    return all_up;
+}
+
+static json_t *describe_nodes(const GPtrArray *names, const SlurmNode *sample,
+                              const NodeGroup *group, gboolean is_live, const Target *target)
+{
+    struct utsname system;
+    uname(&system);
+    json_t *stand_ins = json_array();
+    if (target->stand_in && group->gpus)
+        json_array_append_new(stand_ins, json_string("gpus"));
+    if (target->stand_in && !g_str_equal(group->architecture, system.machine))
+        json_array_append_new(stand_ins, json_string("architecture"));
+    g_autofree char *list = hostlist_compress(names);
+    return json_pack("{ss si ss ss sb ss si sI si ss? so}", "names", list, "count", names->len,
+                     "state", is_live ? sample->state : "not live", "reason",
+                     is_live ? sample->reason : "", "live", is_live, "architecture",
+                     group->architecture, "cores", group->cores, "memory",
+                     (json_int_t)group->memory, "gpus", group->gpus, "gpu_type", group->gpu_type,
+                     "stand_ins", stand_ins);
+}
+
+static gboolean is_live(const Target *target, const char *name)
+{
+    return !target->live->len || words_contain(target->live, name);
+}
+
+static gboolean report_nodes(json_t *report, const GPtrArray *nodes, const Site *site,
+                             const Target *target)
+{
+    gboolean all_work = TRUE;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < nodes->len; i++) {
+        const SlurmNode *node = nodes->pdata[i];
+        const SlurmNode *next = i + 1 < nodes->len ? nodes->pdata[i + 1] : NULL;
+        const Node *declared = site_find_node(site, node->name);
+        const Node *next_declared = next ? site_find_node(site, next->name) : NULL;
+        if (!declared)
+            continue;
+        gboolean live = is_live(target, node->name);
+        all_work = all_work && (!live || slurm_node_takes_jobs(node));
+        g_ptr_array_add(names, node->name);
+        if (next_declared && next_declared->group == declared->group &&
+            live == is_live(target, next->name) &&
+            (!live ||
+             (g_str_equal(node->state, next->state) && g_str_equal(node->reason, next->reason))))
+            continue;
+        json_array_append_new(json_object_get(report, "nodes"),
+                              describe_nodes(names, node, declared->group, live, target));
+        g_ptr_array_set_size(names, 0);
+    }
+    return all_work;
+}
+
+static gboolean report_slurm(json_t *report, const Instance *instance, const Site *site)
+{
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, NULL, &error);
+    SlurmQueue queue = {0};
+    if (!nodes || !slurm_count_jobs(env, &queue, &error)) {
+        json_array_append_new(json_object_get(report, "notes"), json_string(error->message));
+        return FALSE;
+    }
+    json_object_set_new(report, "jobs",
+                        json_pack("{si si}", "running", queue.running, "pending", queue.pending));
+    return report_nodes(report, nodes, site, instance->target);
+}
+
+static void add_limit(json_t *limits, const char *name, const char *state, const char *detail)
+{
+    json_array_append_new(limits,
+                          json_pack("{ss ss ss}", "name", name, "state", state, "detail", detail));
+}
+
+static void add_job_limits(json_t *limits, const Target *target)
+{
+    if (target->cgroups) {
+        add_limit(limits, "cores", ENFORCED,
+                  target->stand_in ? "declared cores take turns on this machine's" : "");
+        add_limit(limits, "memory", ENFORCED, "");
+        add_limit(limits, "gpus", ENFORCED, "");
+        add_limit(limits, "tmp", ENFORCED, "each job has its own /tmp and /dev/shm");
+        return;
+    }
+    add_limit(limits, "cores", MEASURED,
+              target->binds_cores ? "jobs start bound to their cores, and can unbind" : "");
+    add_limit(limits, "memory", MEASURED, "a job found over its limit, every 5 s, is ended");
+    add_limit(limits, "gpus", UNENFORCED, "CUDA_VISIBLE_DEVICES names a job's GPUs");
+    add_limit(limits, "tmp", UNENFORCED, "$TMPDIR is cleaned; /tmp and /dev/shm are shared");
+}
+
+static json_t *report_limits(const Site *site, const Target *target)
+{
+    json_t *limits = json_array();
+    add_job_limits(limits, target);
+    for (guint i = 0; i < site->partitions->len; i++) {
+        const Partition *partition = site->partitions->pdata[i];
+        g_autofree char *name = g_strconcat("sharing:", partition->name, NULL);
+        if (partition_is_shared(partition))
+            add_limit(limits, name, UNENFORCED, "jobs on one GPU share its memory and time freely");
+    }
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        g_autofree char *name = g_strconcat("storage:", area->name, NULL);
+        if (area->quota || area->files || area->purge_after || area->backup)
+            add_limit(limits, name, UNENFORCED, "this version has no quotas, purge or backup");
+    }
+    if (site->internet != INTERNET_OPEN)
+        add_limit(limits, "internet", UNENFORCED, "this version has no outbound policy");
+    return limits;
+}
+
+json_t *status_report(const Instance *instance, GError **error)
+{
+    const Target *target = instance->target;
+    g_autoptr(Site) site = instance_load_site(instance, error);
+    if (!site)
+        return NULL;
+    g_autoptr(GPtrArray) notes = words_new();
+    if (target->owner) {
+        g_autoptr(Hardware) hardware = hardware_probe();
+        hardware_fit(hardware, site->groups->pdata[0], notes);
+    }
+    const char *shared_way = target->stand_in ? "rehearsal" : "shared";
+    json_t *report = json_pack("{ss ss s[] sn so s[]}", "name", site->name, "way",
+                               target->owner ? "personal" : shared_way, "nodes", "jobs", "limits",
+                               report_limits(site, target), "notes");
+    for (guint i = 0; i < notes->len; i++)
+        json_array_append_new(json_object_get(report, "notes"), json_string(notes->pdata[i]));
+
+    gboolean is_running = supervisor_is_running(instance);
+    gboolean is_well = report_services(report, instance, is_running);
+    /* Slurm's commands would spend many seconds on a controller that is known to be down. */
+    if (is_running && supervisor_service_is_ready(instance, SERVICE_MUNGED) &&
+        (!target->is_head || supervisor_service_is_ready(instance, SERVICE_SLURMCTLD)))
+        is_well = report_slurm(report, instance, site) && is_well;
+    const char *state = is_well ? "up" : "degraded";
+    json_object_set_new(report, "state", json_string(is_running ? state : "down"));
+    return report;
+}

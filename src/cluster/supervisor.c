@@ -1,0 +1,219 @@
+#include "cluster/supervisor.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/run.h"
+#include "base/wait.h"
+#include "base/words.h"
+#include "cluster/alias.h"
+#include "cluster/logs.h"
+#include "cluster/ports.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define MARK "TARN_SUPERVISED"
+#define IDENTITY_FILE "run/supervisor"
+#define READY_TIMEOUT 120
+#define STOP_TIMEOUT 60
+#define CONTROL_TIMEOUT 10
+#define LOG_LINES 10
+#define ALIAS_LOCK_FD 9
+
+static char *service_file(const Instance *instance, Service service, const char *name)
+{
+    return g_build_filename(instance->dir, TARGET_SERVICES, service_name(service), name, NULL);
+}
+
+char **supervisor_environment(const Instance *instance)
+{
+    return g_environ_setenv(instance_plain_environment(instance), MARK, instance->id, TRUE);
+}
+
+/* As a subreaper, s6 stays the ancestor of job steps, which detach from slurmd. */
+static void detach(G_GNUC_UNUSED gpointer data)
+{
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    for (int number = 1; number < SIGRTMIN; number++)
+        signal(number, SIG_DFL);
+}
+
+static char *identity_of(const Instance *instance, pid_t pid)
+{
+    g_autofree char *birthmark = process_birthmark(pid);
+    return birthmark ? g_strdup_printf("%d %s %s", pid, birthmark, instance->id) : NULL;
+}
+
+gboolean supervisor_start(const Instance *instance, GError **error)
+{
+    g_autofree char *services = target_path(instance->target, TARGET_SERVICES);
+    g_autofree char *log = instance_path(instance, "log/supervisor");
+    g_auto(GStrv) env = supervisor_environment(instance);
+    files_autoclose int output = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (output < 0)
+        return error_errno(error, "cannot write %s", log);
+    files_autoclose int lock = alias_hold(instance);
+    const int lock_in_child = ALIAS_LOCK_FD;
+    GPid pid = 0;
+    if (!g_spawn_async_with_pipes_and_fds(
+            "/", WORDS("s6-svscan", services), (const char *const *)env,
+            G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDIN_FROM_DEV_NULL,
+            detach, NULL, -1, output, output, &lock, &lock_in_child, lock >= 0 ? 1 : 0, &pid, NULL,
+            NULL, NULL, error))
+        return FALSE;
+    g_autofree char *identity = identity_of(instance, pid);
+    g_autofree char *path = instance_path(instance, IDENTITY_FILE);
+    return identity ? files_write(path, identity, 0644, error)
+                    : error_fail(error, "s6-svscan exited at once; see %s", log);
+}
+
+static pid_t supervisor_pid(const Instance *instance)
+{
+    g_autofree char *path = instance_path(instance, IDENTITY_FILE);
+    g_autofree char *recorded = files_peek(path);
+    pid_t pid = recorded ? (pid_t)g_ascii_strtoll(recorded, NULL, 10) : 0;
+    g_autofree char *actual = pid > 0 ? identity_of(instance, pid) : NULL;
+    return actual && g_str_equal(actual, recorded) ? pid : 0;
+}
+
+gboolean supervisor_is_running(const Instance *instance)
+{
+    return instance->target && supervisor_pid(instance);
+}
+
+pid_t supervisor_service_pid(const Instance *instance, Service service)
+{
+    g_autofree char *path = service_file(instance, service, "pid");
+    g_autofree char *text = files_peek(path);
+    pid_t pid = text ? (pid_t)g_ascii_strtoll(text, NULL, 10) : 0;
+    g_autofree char *birthmark = pid > 0 ? process_birthmark(pid) : NULL;
+    return birthmark ? pid : 0;
+}
+
+gboolean supervisor_service_is_ready(const Instance *instance, Service service)
+{
+    const Target *target = instance->target;
+    if (!supervisor_service_pid(instance, service))
+        return FALSE;
+    if (service == SERVICE_MUNGED || service == SERVICE_MARIADB) {
+        g_autofree char *socket = target_path(
+            target, service == SERVICE_MUNGED ? TARGET_MUNGE_SOCKET : TARGET_DATABASE_SOCKET);
+        return ports_unix_listens(socket);
+    }
+    return ports_tcp_listens(service == SERVICE_SLURMDBD    ? target->accounting_port
+                             : service == SERVICE_SLURMCTLD ? target->controller_port
+                                                            : target->node_port);
+}
+
+static gboolean control(const Instance *instance, Service service, const char *order,
+                        GError **error)
+{
+    g_autofree char *directory = service_file(instance, service, NULL);
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    Run run = {.argv = WORDS("s6-svc", order, directory), .env = env, .timeout = CONTROL_TIMEOUT};
+    return run_to_end(&run, NULL, error);
+}
+
+gboolean supervisor_launch(const Instance *instance, Service service, GError **error)
+{
+    g_autofree char *exited = service_file(instance, service, "exited");
+    unlink(exited);
+    /* s6 takes a moment to put a supervisor on each directory. */
+    for (Wait wait = wait_begin(CONTROL_TIMEOUT); wait_again(&wait);)
+        if (control(instance, service, "-u", NULL))
+            return TRUE;
+    return control(instance, service, "-u", error);
+}
+
+gboolean supervisor_blame(const Instance *instance, Service service, GError **error)
+{
+    /* Its last words pass through a pipe to the logger. */
+    g_usleep(100 * G_TIME_SPAN_MILLISECOND);
+    g_autofree char *tail = logs_tail(instance, service_name(service), LOG_LINES, NULL);
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    return error_fail(error, "%s did not start: %s\nThe last lines of its log (tarn logs %s):\n%s",
+                      service_name(service), cause->message, service_name(service),
+                      tail && *tail ? g_strchomp(tail) : "(none)");
+}
+
+gboolean supervisor_await(const Instance *instance, Service service, GError **error)
+{
+    g_autofree char *exited = service_file(instance, service, "exited");
+    for (Wait wait = wait_begin(READY_TIMEOUT); wait_again(&wait);) {
+        if (supervisor_service_is_ready(instance, service))
+            return TRUE;
+        g_autofree char *how = files_peek(exited);
+        if (!how || !*how)
+            continue;
+        if (g_str_has_prefix(how, "256 "))
+            error_fail(error, "signal %s killed it", how + strlen("256 "));
+        else
+            error_fail(error, "it exited with status %.*s", (int)strcspn(how, " "), how);
+        return supervisor_blame(instance, service, error);
+    }
+    error_fail(error, "it was not ready after %d s", READY_TIMEOUT);
+    return supervisor_blame(instance, service, error);
+}
+
+/* One that never became ready has nothing to save, and may be too stuck to stop by itself. */
+static void stop_service(const Instance *instance, Service service)
+{
+    pid_t pid = supervisor_service_pid(instance, service);
+    gboolean was_ready = supervisor_service_is_ready(instance, service);
+    if (control(instance, service, "-d", NULL) && pid &&
+        !process_await_exit(pid, was_ready ? STOP_TIMEOUT : 2))
+        control(instance, service, "-k", NULL);
+}
+
+/* Services whose supervisor was killed still get the time to save their state. */
+static void stop_orphan(const Instance *instance, Service service, const GArray *family)
+{
+    pid_t pid = supervisor_service_pid(instance, service);
+    for (guint i = 0; i < family->len; i++)
+        if (g_array_index(family, pid_t, i) == pid && kill(pid, SIGTERM) == 0)
+            process_await_exit(pid, CONTROL_TIMEOUT);
+}
+
+static void kill_all(const GArray *family, const char *spared_prefix)
+{
+    for (guint i = 0; i < family->len; i++) {
+        pid_t pid = g_array_index(family, pid_t, i);
+        g_autofree char *path = g_strdup_printf("/proc/%d/comm", pid);
+        g_autofree char *name = files_peek(path);
+        if (name && !(spared_prefix && g_str_has_prefix(name, spared_prefix)))
+            kill(pid, SIGKILL);
+    }
+}
+
+gboolean supervisor_stop(const Instance *instance, GError **error)
+{
+    g_autofree char *mark = g_strconcat(MARK "=", instance->id, NULL);
+    g_autoptr(GArray) before = process_find_family(mark);
+    for (guint i = SERVICE_COUNT; before->len && i-- > 0;) {
+        if (service_runs_on(i, instance->target)) {
+            stop_service(instance, i);
+            stop_orphan(instance, i, before);
+        }
+    }
+    /* Strays go first: once s6 has exited, nothing shows that they are ours. */
+    g_autoptr(GArray) strays = process_find_family(mark);
+    kill_all(strays, "s6-");
+    pid_t pid = supervisor_pid(instance);
+    if (pid && kill(pid, SIGTERM) == 0)
+        process_await_exit(pid, CONTROL_TIMEOUT);
+
+    for (Wait wait = wait_begin(CONTROL_TIMEOUT); wait_again(&wait);) {
+        g_autoptr(GArray) left = process_find_family(mark);
+        if (!left->len)
+            return TRUE;
+        kill_all(left, NULL);
+    }
+    return error_fail(error, "some processes would not die; a file system may be hung");
+}

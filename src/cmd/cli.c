@@ -1,0 +1,138 @@
+#include "cmd/cli.h"
+
+#include "base/error.h"
+#include "base/share.h"
+#include "base/words.h"
+#include "cluster/supervisor.h"
+#include "rehearse/session.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char *state_option;
+
+int cli_help(const char *name)
+{
+    g_autofree char *file = g_strdelimit(g_strdup_printf("help/%s.txt", name), " ", '-');
+    g_autofree char *text = share_fill(file, NULL);
+    fputs(text, stdout);
+    return CLI_FINE;
+}
+
+int cli_usage(const char *name, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    va_end(args);
+    fprintf(stderr, "tarn: %s\nSee 'tarn %s%s--help'.\n", message, name, *name ? " " : "");
+    return CLI_USAGE;
+}
+
+int cli_fail(const GError *error)
+{
+    fprintf(stderr, "tarn: %s\n", error->message);
+    return g_error_matches(error, TARN_ERROR, TARN_ERROR_USAGE) ? CLI_USAGE : CLI_FAILED;
+}
+
+char **cli_skip_state(char **argv)
+{
+    if (*argv && g_str_has_prefix(*argv, "--state=")) {
+        state_option = *argv + strlen("--state=");
+        return argv + 1;
+    }
+    if (*argv && g_str_equal(*argv, "--state") && argv[1]) {
+        state_option = argv[1];
+        return argv + 2;
+    }
+    return argv;
+}
+
+const char *const *cli_parse(const CliSpec *spec, char **argv)
+{
+    gboolean help = FALSE;
+    char *state = NULL;
+    const GOptionEntry common[] = {
+        {.long_name = "state", .arg = G_OPTION_ARG_FILENAME, .arg_data = &state},
+        {.long_name = "help", .short_name = 'h', .arg_data = &help},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_set_strict_posix(context, spec->takes_command);
+    g_option_context_add_main_entries(context, common, NULL);
+    if (spec->options)
+        g_option_context_add_main_entries(context, spec->options, NULL);
+
+    /* What follows "--" is kept from GLib, which drops or keeps that word by what comes after. */
+    int total = (int)g_strv_length(argv);
+    int count = 0;
+    while (count < total && !g_str_equal(argv[count], "--"))
+        count++;
+    char **rest = argv + count;
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse(context, &count, &argv, &error))
+        exit(cli_usage(spec->name, "%s", error->message));
+    if (help)
+        exit(cli_help(spec->name));
+    state_option = state ? state : state_option;
+    if (state_option && !*state_option)
+        exit(cli_usage(spec->name, "--state needs a directory"));
+
+    if (*rest && (count == 1 || !spec->takes_command))
+        rest++;
+    else if (*rest)
+        argv[count++] = *rest++;
+    while (*rest)
+        argv[count++] = *rest++;
+    argv[count] = NULL;
+    if ((guint)count - 1 < spec->least)
+        exit(cli_usage(spec->name, "'%s' needs an argument", spec->name));
+    if ((guint)count - 1 > spec->most)
+        exit(cli_usage(spec->name, "unexpected argument '%s'", argv[spec->most + 1]));
+    return (const char *const *)argv + 1;
+}
+
+char *cli_state(gboolean own_only)
+{
+    return instance_choose_state(state_option, own_only);
+}
+
+void cli_print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_INDENT(2));
+    putchar('\n');
+}
+
+void cli_print_notes(const GPtrArray *notes)
+{
+    for (guint i = 0; i < notes->len; i++)
+        printf("note: %s\n", words_of(notes)[i]);
+}
+
+Instance *cli_open_instance(GError **error)
+{
+    g_autofree char *state = cli_state(FALSE);
+    g_autoptr(Instance) instance = instance_open(state, error);
+    if (instance && (!instance->target || !instance->target->root)) {
+        error_fail(error, "there is no cluster in %s; start one with 'tarn up --personal'", state);
+        return NULL;
+    }
+    return g_steal_pointer(&instance);
+}
+
+gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status)
+{
+    g_autofree char *state = cli_state(FALSE);
+    g_autoptr(Instance) instance = instance_open(state, NULL);
+    g_autoptr(Ledger) ledger = ledger_open(state, NULL);
+    const LedgerMachine *machine = ledger ? ledger_find(ledger, on) : NULL;
+    if (!machine || (!on && instance && supervisor_is_running(instance)))
+        return FALSE;
+    g_autoptr(GError) error = NULL;
+    *status = session_run_tarn_here(ledger, machine, argv, &error);
+    if (*status < 0)
+        *status = cli_fail(error);
+    return TRUE;
+}

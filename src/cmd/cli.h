@@ -1,0 +1,54 @@
+/* What the subcommands share: options, help, and turning errors into exit statuses. */
+#pragma once
+
+#include "cluster/instance.h"
+
+#include <jansson.h>
+
+enum {
+    CLI_FINE = 0,
+    CLI_FAILED = 1,
+    CLI_USAGE = 2,
+};
+
+typedef struct {
+    const char *name; /* such as "rehearse start"; share/help/rehearse-start.txt is its help */
+    const GOptionEntry *options; /* besides --state and --help; may be NULL */
+    guint least, most;           /* arguments */
+    gboolean takes_command;      /* options end at the first argument */
+} CliSpec;
+
+/* Returns the arguments, which point into ARGV. Exits after --help or wrong usage. */
+const char *const *cli_parse(const CliSpec *spec, char **argv);
+
+/* Takes "--state DIR" from the front of ARGV, where it stands before a subcommand's name. */
+char **cli_skip_state(char **argv);
+
+/* See instance_choose_state(). */
+char *cli_state(gboolean own_only);
+
+/* These print, and return the exit status. */
+int cli_help(const char *name);
+int cli_usage(const char *name, const char *format, ...) G_GNUC_PRINTF(2, 3);
+int cli_fail(const GError *error);
+
+void cli_print_json(const json_t *value);
+void cli_print_notes(const GPtrArray *notes);
+
+/* The instance, if it was ever started. */
+Instance *cli_open_instance(GError **error);
+
+/* If the state directory has a running rehearsal and no running cluster, runs tarn with ARGV on the
+ * rehearsal's machine ON (NULL for the head), sets *STATUS and returns TRUE. */
+gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status);
+
+/* Each takes its own name and what follows it. */
+int cmd_down(char **argv);
+int cmd_exec(char **argv);
+int cmd_init(char **argv);
+int cmd_logs(char **argv);
+int cmd_rehearse(char **argv);
+int cmd_sinteractive(char **argv);
+int cmd_status(char **argv);
+int cmd_up(char **argv);
+int cmd_validate(char **argv);

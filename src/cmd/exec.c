@@ -1,0 +1,25 @@
+#include "base/error.h"
+#include "base/run.h"
+#include "cluster/supervisor.h"
+#include "cmd/cli.h"
+#include "rehearse/ledger.h"
+
+int cmd_exec(char **argv)
+{
+    const char *const *command = cli_parse(&(CliSpec){"exec", NULL, 1, G_MAXUINT, TRUE}, argv);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Instance) instance = cli_open_instance(&error);
+    if (instance && supervisor_is_running(instance)) {
+        g_auto(GStrv) env = instance_user_environment(instance);
+        return run_replace(command, env);
+    }
+    g_autofree char *state = cli_state(FALSE);
+    g_autoptr(Ledger) ledger = ledger_open(state, NULL);
+    if (ledger && ledger_find(ledger, NULL)) {
+        g_clear_error(&error);
+        error_fail(&error, "%s runs a rehearsal; enter it with 'tarn rehearse exec'", state);
+    } else if (instance) {
+        error_fail(&error, "the cluster in %s is down; start it with 'tarn up'", state);
+    }
+    return cli_fail(error);
+}

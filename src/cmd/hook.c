@@ -1,0 +1,205 @@
+/* Slurm's Prolog, TaskProlog and Epilog: gives each job its $SLURM_TMPDIR and takes it away.
+ *
+ * It runs three times for every job, once in the user's own environment, so it uses the C library
+ * alone. Its settings are in hook.conf beside it. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define TRASH "trash"
+#define PRIVATE_TMP "tmp" /* Slurm keeps the jobs' /tmp here */
+#define NAME_SIZE 64
+#define SWEEP_NICENESS 10
+
+typedef struct {
+    char job_dirs[512];
+    bool confined;
+} Settings;
+
+static int fail(const char *what, const char *name)
+{
+    fprintf(stderr, "tarn-hook: cannot %s %s: %s\n", what, name, strerror(errno));
+    return 1;
+}
+
+static bool read_settings(const char *program, Settings *settings)
+{
+    const char *slash = strrchr(program, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*shook.conf", slash ? (int)(slash - program) + 1 : 0, program);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    char confined[4] = "";
+    int found = fscanf(file, "job_dirs=%511s confined=%3s", settings->job_dirs, confined);
+    fclose(file);
+    settings->confined = strcmp(confined, "yes") == 0;
+    return found == 2;
+}
+
+static bool read_number(const char *variable, unsigned *number)
+{
+    const char *text = getenv(variable);
+    char *end = NULL;
+    *number = text ? strtoul(text, &end, 10) : 0;
+    errno = EINVAL;
+    return text && *text && !*end;
+}
+
+/* Anyone may write to a local disk, so the directory could be a link or somebody else's. */
+static int open_own(int parent, const char *path, mode_t mode)
+{
+    if (mkdirat(parent, path, mode) < 0 && errno != EEXIST)
+        return -1;
+    int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return -1;
+    errno = EPERM;
+    return status.st_uid == geteuid() && (status.st_mode & 022) == 0 ? fd : -1;
+}
+
+static void run(const char *const *argv)
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        execve(argv[0], (char **)argv, (char *[]){(char[]){"PATH=/usr/bin:/bin"}, NULL});
+        _exit(1);
+    }
+    waitpid(pid, NULL, 0);
+}
+
+/* Empties the trash in a detached process, so that the node is free for the next job at once.
+ * Neither program follows a link or enters another file system. */
+static void sweep(int trash)
+{
+    pid_t pid = fork();
+    if (pid != 0) {
+        waitpid(pid, NULL, 0);
+        return;
+    }
+    /* Slurm kills the script's process group, and waits for its output to close. */
+    int null = open("/dev/null", O_RDWR);
+    if (setsid() < 0 || fchdir(trash) < 0 || fork() != 0)
+        _exit(0);
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        dup2(null, stream);
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    if (flock(open(".", O_RDONLY | O_CLOEXEC), LOCK_EX) < 0 || nice(SWEEP_NICENESS) < -1)
+        _exit(1);
+    /* Unlike root, an owner cannot empty a directory that has lost its permissions. */
+    if (geteuid() != 0)
+        run((const char *[]){"/usr/bin/find", ".", "-xdev", "-type", "d", "!", "-perm", "-u=rwx",
+                             "-execdir", "/bin/chmod", "u+rwx", "{}", ";", NULL});
+    run((const char *[]){"/usr/bin/find", ".", "-xdev", "-mindepth", "1", "-delete", NULL});
+    _exit(0);
+}
+
+/* Moves NAME where its owner cannot reach it. A requeued job's new directory cannot clash. */
+static bool move_to_trash(int jobs, const char *name, int trash)
+{
+    unsigned long long unique = 0;
+    char aside[NAME_SIZE];
+    if (getrandom(&unique, sizeof unique, 0) < 0)
+        return false;
+    snprintf(aside, sizeof aside, "%016llx", unique);
+    if (renameat(jobs, name, trash, aside) == 0)
+        return true;
+    return errno == EACCES && fchmodat(jobs, name, 0700, AT_SYMLINK_NOFOLLOW) == 0 &&
+           renameat(jobs, name, trash, aside) == 0;
+}
+
+static int discard(int jobs, const char *name)
+{
+    if (unlinkat(jobs, name, AT_REMOVEDIR) == 0 || errno == ENOENT)
+        return 0;
+    int trash = open_own(jobs, TRASH, 0700);
+    if (trash < 0 || !move_to_trash(jobs, name, trash))
+        return fail("discard the directory of job", name);
+    sweep(trash);
+    return 0;
+}
+
+static int prolog(int jobs, const char *job)
+{
+    unsigned uid = 0;
+    unsigned gid = 0;
+    if (!read_number("SLURM_JOB_UID", &uid) || !read_number("SLURM_JOB_GID", &gid))
+        return fail("tell the owner of job", job);
+    if (discard(jobs, job) != 0)
+        return 1;
+    if (mkdirat(jobs, job, 0700) < 0 || fchmodat(jobs, job, 0700, 0) < 0 ||
+        (geteuid() == 0 && fchownat(jobs, job, uid, gid, AT_SYMLINK_NOFOLLOW) < 0))
+        return fail("make the directory of job", job);
+    return 0;
+}
+
+/* Before slurmd starts: whatever is here was left by a crash. */
+static int reset(int jobs)
+{
+    int trash = open_own(jobs, TRASH, 0700);
+    DIR *listing = trash < 0 ? NULL : fdopendir(jobs);
+    if (!listing)
+        return fail("open", TRASH);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        if (name[strspn(name, "0123456789")] == '\0' || strcmp(name, PRIVATE_TMP) == 0)
+            move_to_trash(jobs, name, trash);
+    }
+    if (unlinkat(jobs, TRASH, AT_REMOVEDIR) < 0)
+        sweep(trash);
+    closedir(listing);
+    return 0;
+}
+
+/* Slurm applies the lines that this prints to the task's environment. */
+static int task_prolog(const Settings *settings, const char *job)
+{
+    printf("export SLURM_TMPDIR=%s/%s\n", settings->job_dirs, job);
+    if (settings->confined)
+        return 0;
+    const char *tmp = getenv("TMPDIR");
+    if (!tmp || strcmp(tmp, "/tmp") == 0 ||
+        strncmp(tmp, settings->job_dirs, strlen(settings->job_dirs)) == 0)
+        printf("export TMPDIR=%s/%s\n", settings->job_dirs, job);
+    /* Slurm leaves it unset in a job without GPUs, which CUDA takes to mean all of them. */
+    if (!getenv("CUDA_VISIBLE_DEVICES"))
+        puts("export CUDA_VISIBLE_DEVICES=");
+    /* Slurm's numbers follow the bus; by default CUDA's follow speed. */
+    puts("export CUDA_DEVICE_ORDER=PCI_BUS_ID");
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    Settings settings = {0};
+    if (!read_settings(argv[0], &settings))
+        return fail("read hook.conf beside", argv[0]);
+    bool resetting = argc == 2 && strcmp(argv[1], "--reset") == 0;
+    const char *context = getenv("SLURM_SCRIPT_CONTEXT");
+    unsigned id = 0;
+    if (!resetting && (!context || !read_number("SLURM_JOB_ID", &id)))
+        return fail("run outside", "Slurm");
+    char job[NAME_SIZE];
+    snprintf(job, sizeof job, "%u", id);
+    if (!resetting && strcmp(context, "prolog_task") == 0)
+        return task_prolog(&settings, job);
+
+    umask(022);
+    int jobs = open_own(AT_FDCWD, settings.job_dirs, 0755);
+    if (jobs < 0)
+        return fail("use as tarn's own directory", settings.job_dirs);
+    if (resetting)
+        return reset(jobs);
+    return strcmp(context, "prolog_slurmd") == 0 ? prolog(jobs, job) : discard(jobs, job);
+}

@@ -1,0 +1,114 @@
+#include "base/error.h"
+#include "base/hostlist.h"
+#include "base/words.h"
+#include "cmd/cli.h"
+#include "rehearse/rehearsal.h"
+#include "rehearse/session.h"
+#include "site/load.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static gboolean check_root(GError **error)
+{
+    return geteuid() == 0 || error_fail(error, "a rehearsal needs root; run this with sudo");
+}
+
+static char *machine_names(const Ledger *ledger)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < ledger->machines->len; i++) {
+        const LedgerMachine *machine = ledger->machines->pdata[i];
+        if (!g_str_equal(machine->name, LEDGER_SWITCH))
+            g_ptr_array_add(names, machine->name);
+    }
+    return hostlist_compress(names);
+}
+
+static int start(char **argv)
+{
+    int nodes = 2;
+    gboolean fresh = FALSE;
+    const GOptionEntry options[] = {
+        {.long_name = "nodes", .arg = G_OPTION_ARG_INT, .arg_data = &nodes},
+        {.long_name = "fresh", .arg_data = &fresh},
+        {0},
+    };
+    const char *path = cli_parse(&(CliSpec){"rehearse", options, 1, 1, FALSE}, argv)[0];
+    if (nodes < 1)
+        return cli_usage("rehearse", "--nodes must be at least 1");
+    g_autofree char *state = cli_state(TRUE);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Site) site = site_load(path, &error);
+    if (!site || !check_root(&error) ||
+        !rehearsal_start(state, site, (RehearsalOptions){nodes, fresh}, &error))
+        return cli_fail(error);
+    g_autoptr(Ledger) ledger = ledger_open(state, &error);
+    if (!ledger)
+        return cli_fail(error);
+    g_autofree char *names = machine_names(ledger);
+    printf("The rehearsal of %s is ready, with the machines %s and the users demo1 and demo2.\n"
+           "Its GPUs, and any architecture other than this machine's, are stand-ins.\n",
+           site->name, names);
+    return CLI_FINE;
+}
+
+static int exec(char **argv)
+{
+    g_autofree char *user = NULL;
+    g_autofree char *on = NULL;
+    const GOptionEntry options[] = {
+        {.long_name = "user", .arg = G_OPTION_ARG_FILENAME, .arg_data = &user},
+        {.long_name = "on", .arg = G_OPTION_ARG_FILENAME, .arg_data = &on},
+        {0},
+    };
+    const char *const *command =
+        cli_parse(&(CliSpec){"rehearse", options, 0, G_MAXUINT, TRUE}, argv);
+    g_autofree char *state = cli_state(TRUE);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Ledger) ledger = check_root(&error) ? ledger_open(state, &error) : NULL;
+    if (!ledger)
+        return cli_fail(error);
+    if (!ledger->is_ready || !ledger_find(ledger, NULL)) {
+        error_fail(&error, "no rehearsal is ready in %s; start one with 'tarn rehearse start SITE'",
+                   state);
+        return cli_fail(error);
+    }
+    const LedgerMachine *machine = g_strcmp0(on, LEDGER_SWITCH) ? ledger_find(ledger, on) : NULL;
+    if (!machine) {
+        g_autofree char *names = machine_names(ledger);
+        error_fail(&error, "'%s' is not live in this rehearsal; these are: %s", on, names);
+        return cli_fail(error);
+    }
+    int status = session_run(ledger, machine, user ? user : "root", command, &error);
+    return status < 0 ? cli_fail(error) : status;
+}
+
+static int stop(char **argv)
+{
+    cli_parse(&(CliSpec){.name = "rehearse"}, argv);
+    g_autofree char *state = cli_state(TRUE);
+    g_autoptr(GError) error = NULL;
+    if (!check_root(&error) || !rehearsal_stop(state, &error))
+        return cli_fail(error);
+    printf("No rehearsal runs in %s now.\n", state);
+    return CLI_FINE;
+}
+
+int cmd_rehearse(char **argv)
+{
+    argv = cli_skip_state(argv + 1);
+    const char *verb = *argv ? *argv : "";
+    if (g_str_equal(verb, "start"))
+        return start(argv);
+    if (g_str_equal(verb, "exec"))
+        return exec(argv);
+    if (g_str_equal(verb, "stop"))
+        return stop(argv);
+    /* What `exec` runs inside the machine. */
+    if (g_str_equal(verb, "log-in") && argv[1])
+        return session_log_in(argv[1], (const char *const *)argv + 2);
+    if (g_strv_contains(WORDS("--help", "-h"), verb))
+        return cli_help("rehearse");
+    return cli_usage("rehearse", "'rehearse' needs one of: start, exec, stop");
+}

@@ -1,0 +1,24 @@
+#include "base/run.h"
+#include "base/words.h"
+#include "cmd/cli.h"
+#include "slurm/interactive.h"
+
+#include <stdio.h>
+
+int cmd_sinteractive(char **argv)
+{
+    const char *const *args = (const char *const *)argv + 1;
+    if (g_strv_contains(args, "--help") || g_strv_contains(args, "-h"))
+        return cli_help("sinteractive");
+    g_autoptr(GPtrArray) dropped = words_new();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) command = interactive_command(args, dropped, &error);
+    if (!command) {
+        fprintf(stderr, "sinteractive: %s\n", error->message);
+        return CLI_USAGE;
+    }
+    for (guint i = 0; i < dropped->len; i++)
+        fprintf(stderr, "sinteractive: %s is for batch scripts; ignored\n", words_of(dropped)[i]);
+    g_auto(GStrv) env = interactive_environment(g_get_environ());
+    return run_replace(words_of(command), env);
+}

@@ -1,0 +1,58 @@
+#include "base/words.h"
+#include "cmd/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const struct {
+    const char *name;
+    int (*run)(char **argv);
+} commands[] = {
+    {"down", cmd_down}, {"exec", cmd_exec},         {"init", cmd_init},
+    {"logs", cmd_logs}, {"rehearse", cmd_rehearse}, {"status", cmd_status},
+    {"up", cmd_up},     {"validate", cmd_validate},
+};
+
+static int dispatch(char **argv)
+{
+    g_autofree char *program = g_path_get_basename(argv[0]);
+    if (g_str_equal(program, "sinteractive"))
+        return cmd_sinteractive(argv);
+
+    argv = cli_skip_state(argv + 1);
+    if (!*argv)
+        return cli_usage("", "name a command");
+    if (g_strv_contains(WORDS("--help", "-h", "help"), *argv))
+        return cli_help("tarn");
+    if (g_str_equal(*argv, "--version"))
+        return puts("tarn " TARN_VERSION) < 0;
+    g_autoptr(GPtrArray) names = words_new();
+    for (guint i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_str_equal(*argv, commands[i].name))
+            return commands[i].run(argv);
+        words_add(names, "%s", commands[i].name);
+    }
+    g_autofree char *hint = words_suggest(*argv, words_of(names));
+    return cli_usage("", "there is no command '%s'; %s", *argv, hint);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    /* tarn waits for its children, and its files must not land on a closed standard stream. */
+    signal(SIGCHLD, SIG_DFL);
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return CLI_FAILED;
+
+    int status = dispatch(argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "tarn: cannot write the output: %s\n", g_strerror(errno));
+        return CLI_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,23 @@
+/* The control groups of emulated machines. A rehearsal has one directory in each hierarchy (its
+ * TOPS), and each machine one below it, which the machine sees as its root. */
+#pragma once
+
+#include <glib.h>
+
+/* Adds to TOPS the directories to make for the rehearsal NAME: none without control groups. */
+void cgroups_choose(const char *name, GPtrArray *tops);
+
+gboolean cgroups_make_tops(const GPtrArray *tops, GError **error);
+
+/* Makes MACHINE's groups, and a cgroup namespace for the caller that is rooted at them. */
+gboolean cgroups_become_machine(const GPtrArray *tops, const char *machine, GError **error);
+
+/* Mounts /sys/fs/cgroup. For a process that has become a machine, inside its root. */
+gboolean cgroups_mount(const GPtrArray *tops, GError **error);
+
+/* Moves the caller among the ordinary processes of MACHINE. */
+gboolean cgroups_join(const GPtrArray *tops, const char *machine, GError **error);
+
+/* A frozen process cannot die. */
+void cgroups_thaw(const GPtrArray *tops);
+gboolean cgroups_remove(const GPtrArray *tops, GError **error);

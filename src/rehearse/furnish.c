@@ -1,0 +1,49 @@
+#include "rehearse/furnish.h"
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/share.h"
+#include "base/size.h"
+#include "base/words.h"
+
+#include <unistd.h>
+
+gboolean furnish_stock(const char *dir, GError **error)
+{
+    g_autofree char *tarn = g_build_filename(dir, "programs", "tarn", NULL);
+    g_autofree char *hook = g_build_filename(dir, "programs", "tarn-hook", NULL);
+    g_autofree char *own_hook = process_companion("tarn-hook");
+    return files_copy("/proc/self/exe", tarn, 0755, error) &&
+           files_copy(own_hook, hook, 0755, error);
+}
+
+static gboolean install_nvidia_smi(const NodeGroup *group, GError **error)
+{
+    g_autofree char *type = g_ascii_strup(group->gpu_type ? group->gpu_type : "gpu", -1);
+    g_autofree char *count = g_strdup_printf("%u", group->gpus);
+    g_autofree char *memory = g_strdup_printf("%u", (guint)(group->gpu_memory / SIZE_MIB));
+    g_autofree char *script =
+        share_fill("rehearse/nvidia-smi", WORDS("TYPE", type, "COUNT", count, "MEMORY", memory));
+    return files_write("/usr/local/bin/nvidia-smi", script, 0755, error);
+}
+
+/* A fresh file: the host's may be a link, to something that the machine does not have. */
+static gboolean replace(const char *path, const char *text, GError **error)
+{
+    unlink(path);
+    return files_write(path, text, 0644, error);
+}
+
+gboolean furnish_machine(const PlannedMachine *machine, const char *hosts, GError **error)
+{
+    g_autofree char *name = g_strconcat(machine->name, "\n", NULL);
+    g_autofree char *switches = share_fill("rehearse/nsswitch.conf", NULL);
+    const NodeGroup *group = machine->group;
+    return replace("/etc/hosts", hosts, error) && replace("/etc/hostname", name, error) &&
+           replace("/etc/resolv.conf", "", error) &&
+           replace("/etc/nsswitch.conf", switches, error) &&
+           files_copy("programs/tarn", FURNISH_TARN, 0755, error) &&
+           files_copy("programs/tarn-hook", "/usr/local/libexec/tarn/tarn-hook", 0755, error) &&
+           files_link("tarn", "/usr/local/bin/sinteractive", error) &&
+           (!group || !group->gpus || install_nvidia_smi(group, error));
+}

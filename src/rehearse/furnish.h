@@ -1,0 +1,12 @@
+/* What an installer would have put on a real machine, and the stand-ins for what it lacks. */
+#pragma once
+
+#include "rehearse/plan.h"
+
+#define FURNISH_TARN "/usr/local/bin/tarn"
+
+/* Where a rehearsal's directory keeps the programs that its machines get. */
+gboolean furnish_stock(const char *dir, GError **error);
+
+/* For a process inside MACHINE whose working directory is the rehearsal's. */
+gboolean furnish_machine(const PlannedMachine *machine, const char *hosts, GError **error);

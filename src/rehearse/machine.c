@@ -1,0 +1,155 @@
+#include "rehearse/machine.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "rehearse/cgroups.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define OTHER_NAMESPACES (CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC)
+#define SETUP_TIMEOUT 60
+#define EXIT_TIMEOUT 30
+#define READY "ready"
+#define MESSAGE_MAX 1024
+
+/* Forks a child into the PID namespace of PIDFD, or into a new one if that is negative. Later
+ * children of the caller are born in its own again. */
+static pid_t fork_into(int pidfd, GError **error)
+{
+    files_autoclose int own = open("/proc/self/ns/pid", O_RDONLY | O_CLOEXEC);
+    if (own < 0 || (pidfd < 0 ? unshare(CLONE_NEWPID) : setns(pidfd, CLONE_NEWPID)) < 0) {
+        error_errno(error, "cannot use PID namespaces (in a container, it must be privileged)");
+        return -1;
+    }
+    pid_t pid = fork();
+    if (pid < 0)
+        error_errno(error, "cannot start a process");
+    if (pid != 0 && setns(own, CLONE_NEWPID) < 0)
+        g_error("cannot return to the PID namespace");
+    return pid;
+}
+
+static gboolean build(const Ledger *ledger, const char *name, MachineSetup setup,
+                      gconstpointer data, GError **error)
+{
+    if (!cgroups_become_machine(ledger->cgroups, name, error))
+        return FALSE;
+    if (unshare(OTHER_NAMESPACES) < 0 || sethostname(name, strlen(name)) < 0)
+        return error_errno(error, "cannot make namespaces");
+    return setup(data, error);
+}
+
+/* Keeps nothing of its maker open: neither its locks nor its terminal. */
+static void keep_only(int fd, int as)
+{
+    dup2(fd, as);
+    close_range(as + 1, ~0U, 0);
+    int null = open("/dev/null", O_RDWR);
+    for (int stream = 0; stream < as; stream++)
+        dup2(null, stream);
+    close_range(as + 1, ~0U, 0);
+}
+
+static G_GNUC_NORETURN void live(int link, const Ledger *ledger, const char *name,
+                                 MachineSetup setup, gconstpointer data)
+{
+    const int channel = 3;
+    keep_only(link, channel);
+    setsid();
+    /* If the maker dies before the ledger has this process, nobody could find it to end it. */
+    char go = 0;
+    if (read(channel, &go, 1) != 1)
+        _exit(1);
+    GError *error = NULL;
+    const char *answer = build(ledger, name, setup, data, &error) ? READY : error->message;
+    if (send(channel, answer, strlen(answer), MSG_NOSIGNAL) < 0 || error)
+        _exit(1);
+    close(channel);
+    /* The kernel reaps the orphans of a first process that ignores SIGCHLD. */
+    signal(SIGCHLD, SIG_IGN);
+    execle("/bin/sleep", "tarn-machine", "infinity", NULL, (char *[]){NULL});
+    _exit(1);
+}
+
+gboolean machine_create(Ledger *ledger, const char *name, MachineSetup setup, gconstpointer data,
+                        GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(error, "cannot make a socket");
+    files_autoclose int link = ends[0];
+    pid_t pid = fork_into(-1, error);
+    if (pid == 0) {
+        close(link);
+        live(ends[1], ledger, name, setup, data);
+    }
+    close(ends[1]);
+    if (pid < 0 || !ledger_add_machine(ledger, name, pid, error))
+        return FALSE;
+
+    char answer[MESSAGE_MAX + 1] = "";
+    struct pollfd answered = {.fd = link, .events = POLLIN};
+    if (send(link, "g", 1, MSG_NOSIGNAL) != 1 || poll(&answered, 1, SETUP_TIMEOUT * 1000) <= 0 ||
+        read(link, answer, MESSAGE_MAX) <= 0)
+        return error_fail(error, "the machine %s did not come up", name);
+    return g_str_equal(answer, READY) ||
+           error_fail(error, "cannot make the machine %s: %s", name, answer);
+}
+
+pid_t machine_fork(const Ledger *ledger, const LedgerMachine *machine, GError **error)
+{
+    files_autoclose int pidfd = pidfd_open(machine->pid, 0);
+    if (pidfd < 0) {
+        error_errno(error, "cannot reach the machine %s", machine->name);
+        return -1;
+    }
+    pid_t pid = fork_into(pidfd, error);
+    if (pid != 0)
+        return pid;
+    GError *failure = NULL;
+    if (cgroups_join(ledger->cgroups, machine->name, &failure) &&
+        setns(pidfd, OTHER_NAMESPACES | CLONE_NEWCGROUP) < 0)
+        error_errno(&failure, "cannot enter the machine %s", machine->name);
+    if (failure) {
+        g_printerr("tarn: %s\n", failure->message);
+        _exit(1);
+    }
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return 0;
+}
+
+void machine_enter_network(gpointer machine)
+{
+    if (setns(pidfd_open(((const LedgerMachine *)machine)->pid, 0), CLONE_NEWNET) < 0)
+        _exit(1);
+}
+
+gboolean machine_destroy_all(const Ledger *ledger, GError **error)
+{
+    for (guint i = 0; i < ledger->machines->len; i++) {
+        const LedgerMachine *machine = ledger->machines->pdata[i];
+        if (ledger_machine_is_alive(machine))
+            kill(machine->pid, SIGKILL);
+    }
+    cgroups_thaw(ledger->cgroups);
+    for (guint i = 0; i < ledger->machines->len; i++) {
+        const LedgerMachine *machine = ledger->machines->pdata[i];
+        if (ledger_machine_is_alive(machine) && !process_await_exit(machine->pid, EXIT_TIMEOUT))
+            return error_fail(error, "the machine %s (process %d) does not end", machine->name,
+                              machine->pid);
+        waitpid(machine->pid, NULL, WNOHANG);
+    }
+    if (!cgroups_remove(ledger->cgroups, error))
+        return FALSE;
+    unlink(ledger->path);
+    return TRUE;
+}

@@ -1,0 +1,12 @@
+/* The rehearsal's network: a bridge inside the switch machine, with no way out and nothing on the
+ * host. */
+#pragma once
+
+#include "rehearse/ledger.h"
+#include "rehearse/plan.h"
+
+/* Makes the bridge, and GPUS stand-in devices, whose numbers (dev_t) go into DEVICES. A stand-in
+ * is a macvtap device on a link to nowhere: anyone can open it, unless a control group forbids. */
+gboolean network_make_switch(const Ledger *ledger, guint gpus, GArray *devices, GError **error);
+
+gboolean network_connect(const Ledger *ledger, const PlannedMachine *planned, GError **error);

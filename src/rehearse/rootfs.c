@@ -1,0 +1,146 @@
+#include "rehearse/rootfs.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/words.h"
+#include "cluster/instance.h"
+#include "rehearse/cgroups.h"
+#include "rehearse/furnish.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+/* Mounts take paths relative to the rehearsal's directory, whose own path may hold anything. */
+#define STAGE "stage"
+#define NEW_ROOT STAGE "/root"
+#define OLD_ROOT "/.host"
+
+char *rootfs_state_dir(const char *dir, const char *machine)
+{
+    return g_build_filename(dir, "machines", machine, "state", NULL);
+}
+
+static gboolean mount_new(const char *type, const char *path, const char *options, GError **error)
+{
+    return (g_mkdir_with_parents(path, 0755) == 0 && mount(type, path, type, 0, options) == 0) ||
+           error_errno(error, "cannot mount %s on %s", type, path);
+}
+
+static gboolean mount_from_host(const char *source, const char *path, int mode, GError **error)
+{
+    return files_make_dir(source, mode, NULL, error) &&
+           ((g_mkdir_with_parents(path, 0755) == 0 &&
+             mount(source, path, NULL, MS_BIND, NULL) == 0) ||
+            error_errno(error, "cannot mount %s", path));
+}
+
+static gboolean mount_overlay(const char *path, guint layer, GError **error)
+{
+    g_autofree char *upper = g_strdup_printf(STAGE "/upper%u", layer);
+    g_autofree char *work = g_strdup_printf(STAGE "/work%u", layer);
+    g_autofree char *options =
+        g_strdup_printf("lowerdir=%s,upperdir=%s,workdir=%s", path, upper, work);
+    g_autofree char *target = g_strconcat(NEW_ROOT, path, NULL);
+    return files_make_dir(upper, 0755, NULL, error) && files_make_dir(work, 0755, NULL, error) &&
+           mount_new("overlay", target, options, error);
+}
+
+/* An overlay shows one file system, so system directories that are mounts need their own. */
+static gboolean mount_overlays(GError **error)
+{
+    const char *const *paths = WORDS("/", "/usr", "/usr/local", "/opt", "/var");
+    for (guint i = 0; paths[i]; i++) {
+        struct statx status;
+        gboolean is_mount = statx(AT_FDCWD, paths[i], AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+                            (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+        if ((i == 0 || is_mount) && !mount_overlay(paths[i], i, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean make_device(const char *name, dev_t number, GError **error)
+{
+    g_autofree char *path = g_strconcat("/dev/", name, NULL);
+    return (mknod(path, S_IFCHR, number) == 0 && chmod(path, 0666) == 0) ||
+           error_errno(error, "cannot make %s", path);
+}
+
+static gboolean make_devices(const RootSpec *spec, GError **error)
+{
+    static const struct {
+        const char *name;
+        guint major, minor;
+    } devices[] = {{"null", 1, 3},    {"zero", 1, 5}, {"full", 1, 7}, {"random", 1, 8},
+                   {"urandom", 1, 9}, {"tty", 5, 0},  {"ptmx", 5, 2}};
+    for (guint i = 0; i < G_N_ELEMENTS(devices); i++)
+        if (!make_device(devices[i].name, makedev(devices[i].major, devices[i].minor), error))
+            return FALSE;
+    const NodeGroup *group = spec->machine->group;
+    for (guint i = 0; group && i < group->gpus; i++) {
+        g_autofree char *name = g_strdup_printf("nvidia%u", i);
+        if (!make_device(name, g_array_index(spec->gpu_devices, dev_t, i), error))
+            return FALSE;
+    }
+    return files_link("/proc/self/fd", "/dev/fd", error) &&
+           files_link("fd/0", "/dev/stdin", error) && files_link("fd/1", "/dev/stdout", error) &&
+           files_link("fd/2", "/dev/stderr", error);
+}
+
+static gboolean mount_system(const RootSpec *spec, GError **error)
+{
+    static const char *const mounts[][3] = {
+        {"proc", "/proc", NULL},
+        {"sysfs", "/sys", NULL},
+        {"tmpfs", "/dev", "mode=755"},
+        {"devpts", "/dev/pts", "newinstance,gid=5,mode=620,ptmxmode=666"},
+        {"tmpfs", "/dev/shm", NULL},
+        {"tmpfs", "/run", "mode=755"},
+        {"tmpfs", "/tmp", NULL},
+        {"tmpfs", "/var/tmp", NULL},
+        {"tmpfs", "/etc/slurm", "mode=755"}, /* the host may have a Slurm of its own */
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(mounts); i++)
+        if (!mount_new(mounts[i][0], mounts[i][1], mounts[i][2], error))
+            return FALSE;
+    return make_devices(spec, error) && cgroups_mount(spec->cgroups, error);
+}
+
+static gboolean mount_disks(const RootSpec *spec, GError **error)
+{
+    const PlannedMachine *machine = spec->machine;
+    for (guint i = 0; i < spec->site->areas->len; i++) {
+        const StorageArea *area = spec->site->areas->pdata[i];
+        g_autofree char *source = g_build_filename("shared", area->name, NULL);
+        if (!mount_from_host(source, area->path, 0755, error))
+            return FALSE;
+    }
+    g_autofree char *state = rootfs_state_dir(".", machine->name);
+    g_autofree char *local = g_build_filename("machines", machine->name, "local", NULL);
+    return mount_from_host(state, INSTANCE_SYSTEM_STATE, 0755, error) &&
+           (!machine->group || mount_from_host(local, machine->group->local_disk, 01777, error));
+}
+
+gboolean rootfs_build(gconstpointer data, GError **error)
+{
+    const RootSpec *spec = data;
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 || chdir(spec->dir) < 0)
+        return error_errno(error, "cannot part from the host's mounts");
+    if (!mount_new("tmpfs", STAGE, "mode=755", error) || !mount_overlays(error) ||
+        !files_make_dir(NEW_ROOT OLD_ROOT, 0700, NULL, error))
+        return FALSE;
+    /* From here on a link in the host's files cannot lead out of the overlay. The working directory
+     * stays on the host, as the source of the disks. */
+    if (syscall(SYS_pivot_root, NEW_ROOT, NEW_ROOT OLD_ROOT) < 0)
+        return error_errno(error, "cannot change the root");
+    if (!spec->machine ? !mount_new("sysfs", "/sys", NULL, error)
+                       : !(mount_system(spec, error) && mount_disks(spec, error) &&
+                           furnish_machine(spec->machine, spec->hosts, error)))
+        return FALSE;
+    return (chdir("/") == 0 && umount2(OLD_ROOT, MNT_DETACH) == 0 && rmdir(OLD_ROOT) == 0) ||
+           error_errno(error, "cannot let go of the host's root");
+}

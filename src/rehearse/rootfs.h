@@ -1,0 +1,21 @@
+/* The files of an emulated machine: the host's, under an overlay that lives in memory. */
+#pragma once
+
+#include "rehearse/plan.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    const char *dir; /* on the host: the site's shared areas, and each machine's own disks */
+    const Site *site;
+    const PlannedMachine *machine; /* NULL for the switch, which needs no files of its own */
+    const char *hosts;
+    const GPtrArray *cgroups;
+    const GArray *gpu_devices; /* of dev_t */
+} RootSpec;
+
+/* The host directory that MACHINE sees as its state directory. */
+char *rootfs_state_dir(const char *dir, const char *machine);
+
+/* A MachineSetup that takes a RootSpec. */
+gboolean rootfs_build(gconstpointer data, GError **error);

@@ -1,0 +1,21 @@
+/* Running a command in an emulated machine, as if logged in to it. */
+#pragma once
+
+#include "rehearse/ledger.h"
+
+/* Runs ARGV, or a shell if it is empty, with the caller's standard streams. Returns its status as a
+ * shell would report it, or -1 with ERROR set. */
+int session_run(const Ledger *ledger, const LedgerMachine *machine, const char *user,
+                const char *const *argv, GError **error);
+
+/* The same for the machine's own tarn with ARGS, as root and without a login. */
+int session_run_tarn_here(const Ledger *ledger, const LedgerMachine *machine,
+                          const char *const *args, GError **error);
+
+/* The half of session_run() that runs inside the machine. Returns only on failure. */
+int session_log_in(const char *user, const char *const *argv);
+
+/* Runs the machine's own tarn with ARGS as root in each of MACHINES, all at once. The error holds
+ * what the first that failed printed. */
+gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const char *const *args,
+                          guint timeout, GError **error);

@@ -1,0 +1,71 @@
+/* The partitions in slurm.conf. */
+#include "base/duration.h"
+#include "base/size.h"
+#include "base/words.h"
+#include "render/parts.h"
+
+static void append_time(GString *line, const char *key, Amount time)
+{
+    g_autofree char *text = duration_format_slurm(time.value);
+    parts_setting(line, key, "%s", text);
+}
+
+static void append_sharing(GString *line, const Partition *partition, const Capacity *capacity)
+{
+    /* Memory cannot be shared, so a job's default must leave room for all that share its cores. */
+    guint sharers = partition_is_shared(partition) ? partition->jobs_per_gpu.value : 1;
+    guint memory = MAX(capacity->memory_per_core / SIZE_MIB / sharers, 1);
+    parts_setting(line, "DefMemPerCPU", "%u", memory);
+    if (partition->whole_nodes)
+        parts_setting(line, "OverSubscribe", "EXCLUSIVE");
+    else if (sharers > 1)
+        parts_setting(line, "OverSubscribe", "FORCE:%u", sharers);
+
+    /* Fair share charges a job for its cores, or for the cores that go with its GPUs. */
+    if (capacity->gpus && sharers == 1)
+        parts_setting(line, "TRESBillingWeights", "CPU=1,GRES/gpu=%u", capacity->cores_per_gpu);
+    else if (sharers > 1)
+        parts_setting(line, "TRESBillingWeights", "CPU=%.3f,GRES/shard=%.3f", 1.0 / sharers,
+                      (double)capacity->cores_per_gpu / sharers);
+}
+
+static void append_preemption(GString *line, const Site *site, const Partition *partition)
+{
+    gboolean yields = partition->kind == PARTITION_PREEMPTIBLE;
+    parts_setting(line, "PriorityTier", "%d", yields ? 1 : 2);
+    parts_setting(line, "PreemptMode", "%s", yields ? "REQUEUE" : "OFF");
+    parts_setting(line, "AllowQos", "%s", yields ? SITE_PREEMPTIBLE : "normal");
+    if (yields)
+        parts_setting(line, "GraceTime", "%u", (guint)site->preempt_warning.value);
+}
+
+static void append_partition(GString *line, const Site *site, const Partition *partition)
+{
+    Capacity capacity = site_capacity(site_partition_nodes(site, partition));
+    g_autofree char *nodes = partition->nodes ? site_hostlist(partition->nodes) : g_strdup("ALL");
+    g_autofree char *accounts = words_join(partition->accounts, ",");
+    g_autofree char *qos = parts_partition_qos(site, partition);
+
+    parts_setting(line, "PartitionName", "%s", partition->name);
+    parts_setting(line, "Nodes", "%s", nodes);
+    if (partition->is_default)
+        parts_setting(line, "Default", "YES");
+    append_time(line, "MaxTime", partition->max_time);
+    append_time(line, "DefaultTime", partition->default_time);
+    if (partition->max_nodes_per_job.value)
+        parts_setting(line, "MaxNodes", "%u", (guint)partition->max_nodes_per_job.value);
+    if (*accounts)
+        parts_setting(line, "AllowAccounts", "%s", accounts);
+    if (qos)
+        parts_setting(line, "QOS", "%s", qos);
+    append_sharing(line, partition, &capacity);
+    if (site->preempt_warning.value)
+        append_preemption(line, site, partition);
+    g_string_append_c(line, '\n');
+}
+
+void parts_partitions(GString *slurm_conf, const Site *site)
+{
+    for (guint i = 0; i < site->partitions->len; i++)
+        append_partition(slurm_conf, site, site->partitions->pdata[i]);
+}

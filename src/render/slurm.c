@@ -1,0 +1,90 @@
+/* Slurm's configuration files. */
+#include "base/share.h"
+#include "base/words.h"
+#include "render/parts.h"
+
+static void append_fragment(GString *text, const char *name, const char *const *pairs)
+{
+    g_autofree char *fragment = share_fill(name, pairs);
+    g_string_append_printf(text, "\n%s", fragment);
+}
+
+static char *tracked_resources(const Site *site)
+{
+    GString *list = g_string_new(parts_shares_gpus(site) ? "gres/gpu,gres/shard" : "gres/gpu");
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < site->groups->len; i++) {
+        const NodeGroup *group = site->groups->pdata[i];
+        if (group->gpus && group->gpu_type && g_hash_table_add(seen, group->gpu_type))
+            g_string_append_printf(list, ",gres/gpu:%s", group->gpu_type);
+    }
+    return g_string_free(list, FALSE);
+}
+
+/* With IPv6 enabled too, Slurm's look-ups still work on a machine whose only address is 127.0.0.1,
+ * such as a laptop with no network. */
+static const char *communication_line(const Target *target)
+{
+    if (!target->loopback_only)
+        return "";
+    return target->name_is_loopback
+               ? "CommunicationParameters=EnableIPv6,NoCtldInAddrAny,NoInAddrAny\n"
+               : "CommunicationParameters=EnableIPv6\n";
+}
+
+void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
+{
+    g_autofree char *controller_port = g_strdup_printf("%u", target->controller_port);
+    g_autofree char *node_port = g_strdup_printf("%u", target->node_port);
+    g_autofree char *accounting_port = g_strdup_printf("%u", target->accounting_port);
+    g_autofree char *resources = tracked_resources(site);
+    gboolean is_one_machine = target->loopback_only || target->stand_in;
+    /* clang-format off */
+    const char *const *pairs = WORDS(
+        "CLUSTER", site->name,
+        "ROOT", target->root,
+        "HEAD", target->head,
+        "HEAD_ADDRESS", target->loopback_only ? "127.0.0.1" : target->head,
+        "SLURM_USER", target->owner ? target->owner : RENDER_SLURM_USER,
+        "SLURMD_USER", target->owner ? target->owner : "root",
+        "CONTROLLER_PORT", controller_port,
+        "NODE_PORT", node_port,
+        "ACCOUNTING_PORT", accounting_port,
+        "COMMUNICATION", communication_line(target),
+        "CREDENTIAL_LIFE", is_one_machine ? "10" : "60",
+        "GRES_TYPES", parts_shares_gpus(site) ? "gpu,shard" : "gpu",
+        "RESOURCES", resources,
+        "TASK_PLUGIN", target->binds_cores ? "task/affinity" : "task/none",
+        "CGROUP_VERSION", target->cgroups == CGROUPS_V1 ? "v1" : "v2",
+        "JOB_DIRS", target->job_dirs,
+        "CONFINED", target->cgroups ? "yes" : "no");
+    /* clang-format on */
+
+    g_autofree char *common = share_fill("slurm/slurm.conf", pairs);
+    GString *conf = g_string_new(common);
+    append_fragment(conf, target->cgroups ? "slurm/confined.conf" : "slurm/unconfined.conf", pairs);
+    if (is_one_machine)
+        append_fragment(conf, "slurm/declared.conf", pairs);
+    if (site->preempt_warning.value)
+        append_fragment(conf, "slurm/preemption.conf", pairs);
+    if (parts_shares_gpus(site))
+        append_fragment(conf, "slurm/sharing.conf", pairs);
+    GString *gres = g_string_new("AutoDetect=off\n");
+    g_string_append_c(conf, '\n');
+    parts_nodes(conf, gres, site, target);
+    parts_partitions(conf, site);
+    parts_add(files, TARGET_ETC "/slurm.conf", 0644, g_string_free(conf, FALSE));
+    parts_add(files, TARGET_ETC "/gres.conf", 0644, g_string_free(gres, FALSE));
+
+    if (target->is_head)
+        parts_add(files, TARGET_ETC "/slurmdbd.conf", 0600,
+                  share_fill("slurm/slurmdbd.conf", pairs))
+            ->user = target_user(target, RENDER_SLURM_USER);
+    if (target->node)
+        parts_add(files, TARGET_ETC "/hook.conf", 0644, share_fill("slurm/hook.conf", pairs));
+    if (target->node && target->cgroups) {
+        parts_add(files, TARGET_ETC "/cgroup.conf", 0644, share_fill("slurm/cgroup.conf", pairs));
+        parts_add(files, TARGET_ETC "/job_container.conf", 0644,
+                  share_fill("slurm/job_container.conf", pairs));
+    }
+}

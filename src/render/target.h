@@ -1,0 +1,57 @@
+/* One machine's place in a cluster and what it is able to do. It is found once, before a start;
+ * everything that differs between the ways to run tarn follows from it. */
+#pragma once
+
+#include "people/person.h"
+
+/* Below a target's root. Everything in "run" is made anew at each start. */
+#define TARGET_RUN "run"
+#define TARGET_ETC "run/etc"
+#define TARGET_BIN "run/bin"
+#define TARGET_SERVICES "run/services"
+#define TARGET_MUNGE_SOCKET "run/munge/socket"
+#define TARGET_DATABASE_SOCKET "run/database/socket"
+#define TARGET_MUNGE_KEY "munge/key"
+#define TARGET_HOOK TARGET_ETC "/tarn-hook"
+#define TARGET_LOOPBACK TARGET_ETC "/tarn-loopback.so"
+
+/* The reason that Slurm shows for a node that a rehearsal declares but does not run. */
+#define TARGET_NOT_LIVE "not live in this rehearsal"
+
+typedef enum {
+    CGROUPS_NONE,
+    CGROUPS_V1,
+    CGROUPS_V2,
+} Cgroups;
+
+typedef struct {
+    char *root; /* the instance's directory, by a path that is short and plain */
+    char *head; /* the head's host name */
+    gboolean is_head;
+    char *node;                 /* this machine's node name; NULL if it runs no jobs */
+    char *job_dirs;             /* where this node keeps its jobs' directories */
+    char *owner;                /* the one user of a personal cluster; NULL in a shared one */
+    gboolean is_self_described; /* the site is made from the hardware at each start */
+    GPtrArray *people;          /* of Person; the users of a shared cluster */
+
+    guint controller_port;
+    guint node_port;
+    guint accounting_port;
+    gboolean loopback_only;
+    gboolean name_is_loopback; /* the host name resolves to 127.0.0.1 and nothing else */
+
+    Cgroups cgroups; /* with these, jobs are confined and get a private /tmp */
+    gboolean binds_cores;
+    GPtrArray *gpu_files; /* words; empty for /dev/nvidia0 and up */
+    gboolean stand_in;    /* the hardware is emulated */
+    GPtrArray *live;      /* words: the nodes that run; empty for all */
+} Target;
+
+Target *target_new(void);
+void target_free(Target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
+
+char *target_path(const Target *target, const char *relative);
+
+/* The account to switch to for what SERVICE_USER would own; NULL where there is only one user. */
+const char *target_user(const Target *target, const char *service_user);

@@ -1,0 +1,122 @@
+#include "site/load.h"
+
+#include "base/error.h"
+#include "base/hostlist.h"
+#include "base/words.h"
+#include "site/sections.h"
+
+#include <stdio.h>
+
+#define PROJECTS_MAX 5000
+#define SHARE_MAX 1000000
+
+static void read_head(Site *site, const Value *value, Findings *findings)
+{
+    g_auto(Section) section = section_open(value, "'head'", findings);
+    const Value *name = section_get(&section, "name");
+    const char *text = field_text(name, "login", findings);
+    if (!text)
+        return;
+    g_autoptr(GPtrArray) names = words_new();
+    if (hostlist_expand(text, 1, names, NULL) && names->len == 1)
+        site->head = g_strdup(names->pdata[0]);
+    else
+        findings_add(findings, name->place, "give one name without a domain, such as login",
+                     "'%s' is not one short host name", text);
+}
+
+static void read_project(Site *site, GHashTable *seen, const Value *key, const Value *settings,
+                         Findings *findings)
+{
+    g_autofree char *name = field_name(key, findings);
+    g_auto(Section) section = section_open(settings, "a project", findings);
+    Amount share = field_count(section_get(&section, "share"), 1, SHARE_MAX, findings);
+    if (!name)
+        return;
+    Project *project = site_add_project(site, name);
+    project->share = MAX(share.value, 1);
+    if (!g_hash_table_add(seen, project->name))
+        findings_add(findings, key->place, "keep one of them", "project '%s' is given twice", name);
+}
+
+/* Either a list of names, or a map from names to settings. */
+static void read_projects(Site *site, const Value *value, Findings *findings)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    gboolean is_map = value && value->kind == VALUE_MAP;
+    g_autoptr(GPtrArray) names = is_map ? g_ptr_array_ref(value->keys) : field_list(value);
+    if (value && names->len > PROJECTS_MAX)
+        findings_add(findings, value->place, "list fewer", "there are more than %d projects",
+                     PROJECTS_MAX);
+    for (guint i = 0; i < MIN(names->len, PROJECTS_MAX); i++)
+        read_project(site, seen, names->pdata[i], is_map ? value->items->pdata[i] : NULL, findings);
+    if (!site->projects->len)
+        site_add_project(site, "general");
+}
+
+static void read_network(Site *site, const Value *value, Findings *findings)
+{
+    g_auto(Section) section = section_open(value, "'network'", findings);
+    site->internet = field_choice(section_get(&section, "internet"),
+                                  WORDS("open", "none", "allow-list"), findings);
+}
+
+static void read_site(Site *site, const Value *root, Findings *findings)
+{
+    g_auto(Section) section = section_open(root, "the site file", findings);
+    const Value *version = section_need(&section, "version", G_STRINGIFY(SITE_VERSION));
+    if (version && field_count(version, 1, G_MAXINT, findings).value > SITE_VERSION)
+        findings_add(findings, version->place,
+                     "write 'version: " G_STRINGIFY(SITE_VERSION) "', or use a newer tarn",
+                     "this tarn does not know version %s", version->text);
+    site->name = field_name(section_need(&section, "name", "lab"), findings);
+    read_head(site, section_get(&section, "head"), findings);
+    sections_read_nodes(site, section_need(&section, "nodes", "{gpu1: {cores: 16, memory: 64 GB}}"),
+                        findings);
+    read_projects(site, section_get(&section, "projects"), findings);
+    sections_read_scheduling(site, section_get(&section, "scheduling"), findings);
+    sections_read_storage(site, section_get(&section, "storage"), findings);
+    read_network(site, section_get(&section, "network"), findings);
+}
+
+Site *site_parse(const char *bytes, gsize length, Findings *findings)
+{
+    g_autoptr(Document) document = document_parse(bytes, length, findings);
+    if (!document)
+        return NULL;
+    if (document->root->kind == VALUE_EMPTY) {
+        findings_add(findings, (Place){0}, "start one with 'tarn init'", "the site file is empty");
+        return NULL;
+    }
+    g_autoptr(Site) site = site_new();
+    site->text = g_strdup(findings->text);
+    read_site(site, document->root, findings);
+    sections_check_limits(site, findings);
+    return findings->count ? NULL : g_steal_pointer(&site);
+}
+
+GBytes *site_read(const char *path, GError **error)
+{
+    FILE *file = fopen(path, "re");
+    g_autofree char *bytes = g_malloc(DOCUMENT_MAX_BYTES + 1);
+    gsize length = file ? fread(bytes, 1, DOCUMENT_MAX_BYTES + 1, file) : 0;
+    gboolean read = (file && !ferror(file)) || error_errno(error, "cannot read %s", path);
+    if (file)
+        fclose(file);
+    return read ? g_bytes_new_take(g_steal_pointer(&bytes), length) : NULL;
+}
+
+Site *site_load(const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = site_read(path, error);
+    if (!bytes)
+        return NULL;
+    g_autoptr(Findings) findings = findings_new(path);
+    Site *site = site_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), findings);
+    if (!site) {
+        g_autofree char *report = findings_format(findings);
+        error_fail(error, "the site file has %u error%s\n%s", findings->count,
+                   words_plural(findings->count), g_strchomp(report));
+    }
+    return site;
+}

@@ -1,0 +1,13 @@
+/* The readers of a site file's sections, and the checks between them. Private to this folder. */
+#pragma once
+
+#include "site/fields.h"
+
+void sections_read_nodes(Site *site, const Value *value, Findings *findings);
+
+/* Needs the nodes and the projects. */
+void sections_read_scheduling(Site *site, const Value *value, Findings *findings);
+void sections_read_storage(Site *site, const Value *value, Findings *findings);
+
+/* Finds what would drain a node or leave a job waiting for ever. */
+void sections_check_limits(const Site *site, Findings *findings);

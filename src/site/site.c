@@ -1,0 +1,186 @@
+#include "site/site.h"
+
+#include "base/hostlist.h"
+#include "base/size.h"
+#include "base/words.h"
+
+#define JOB_MEMORY_PERCENT 95
+
+static void group_free(gpointer data)
+{
+    NodeGroup *group = data;
+    g_free(group->name);
+    g_ptr_array_unref(group->hosts);
+    g_ptr_array_unref(group->features);
+    g_free(group->architecture);
+    g_free(group->gpu_type);
+    g_free(group->local_disk);
+    g_free(group);
+}
+
+static void partition_free(gpointer data)
+{
+    Partition *partition = data;
+    g_free(partition->name);
+    g_clear_pointer(&partition->nodes, g_ptr_array_unref);
+    g_ptr_array_unref(partition->accounts);
+    g_free(partition);
+}
+
+static void project_free(gpointer data)
+{
+    Project *project = data;
+    g_free(project->name);
+    g_free(project);
+}
+
+static void area_free(gpointer data)
+{
+    StorageArea *area = data;
+    g_free(area->name);
+    g_free(area->path);
+    g_free(area);
+}
+
+Site *site_new(void)
+{
+    Site *site = g_new0(Site, 1);
+    site->groups = g_ptr_array_new_with_free_func(group_free);
+    site->nodes = g_ptr_array_new_with_free_func(g_free);
+    site->node_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    site->partitions = g_ptr_array_new_with_free_func(partition_free);
+    site->projects = g_ptr_array_new_with_free_func(project_free);
+    site->areas = g_ptr_array_new_with_free_func(area_free);
+    return site;
+}
+
+void site_free(Site *site)
+{
+    g_free(site->text);
+    g_free(site->name);
+    g_free(site->head);
+    g_ptr_array_unref(site->groups);
+    g_ptr_array_unref(site->nodes);
+    g_hash_table_unref(site->node_by_name);
+    g_ptr_array_unref(site->partitions);
+    g_ptr_array_unref(site->projects);
+    g_ptr_array_unref(site->areas);
+    g_free(site);
+}
+
+NodeGroup *site_add_group(Site *site, const char *name, Place place)
+{
+    NodeGroup *group = g_new(NodeGroup, 1);
+    *group = (NodeGroup){
+        .name = g_strdup(name), .place = place, .hosts = words_new(), .features = words_new()};
+    g_ptr_array_add(site->groups, group);
+    return group;
+}
+
+Partition *site_add_partition(Site *site, const char *name, Place place, PartitionKind kind)
+{
+    Partition *partition = g_new(Partition, 1);
+    *partition =
+        (Partition){.name = g_strdup(name), .place = place, .kind = kind, .accounts = words_new()};
+    g_ptr_array_add(site->partitions, partition);
+    return partition;
+}
+
+StorageArea *site_add_area(Site *site, const char *name, Place place)
+{
+    StorageArea *area = g_new(StorageArea, 1);
+    *area =
+        (StorageArea){.name = g_strdup(name), .path = g_strconcat("/", name, NULL), .place = place};
+    g_ptr_array_add(site->areas, area);
+    return area;
+}
+
+Project *site_add_project(Site *site, const char *name)
+{
+    Project *project = g_new(Project, 1);
+    *project = (Project){.name = g_strdup(name), .share = 1};
+    g_ptr_array_add(site->projects, project);
+    return project;
+}
+
+void site_add_node(Site *site, NodeGroup *group, const char *name)
+{
+    char *kept = g_strdup(name);
+    g_ptr_array_add(group->hosts, kept);
+    Node *node = g_new(Node, 1);
+    *node = (Node){kept, group};
+    g_ptr_array_add(site->nodes, node);
+    g_hash_table_insert(site->node_by_name, g_ascii_strdown(name, -1), node);
+}
+
+const Node *site_find_node(const Site *site, const char *name)
+{
+    g_autofree char *key = g_ascii_strdown(name, -1);
+    return g_hash_table_lookup(site->node_by_name, key);
+}
+
+const StorageArea *site_find_area(const Site *site, const char *name)
+{
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        if (g_ascii_strcasecmp(area->name, name) == 0)
+            return area;
+    }
+    return NULL;
+}
+
+const GPtrArray *site_partition_nodes(const Site *site, const Partition *partition)
+{
+    return partition->nodes ? partition->nodes : site->nodes;
+}
+
+guint64 site_job_memory(const NodeGroup *group)
+{
+    return group->memory / SIZE_MIB * JOB_MEMORY_PERCENT / 100 * SIZE_MIB;
+}
+
+Capacity site_capacity(const GPtrArray *nodes)
+{
+    Capacity capacity = {.nodes = nodes->len};
+    for (guint i = 0; i < nodes->len; i++) {
+        const NodeGroup *group = ((const Node *)nodes->pdata[i])->group;
+        guint64 memory = site_job_memory(group) / MAX(group->cores, 1);
+        if (i == 0 || memory < capacity.memory_per_core)
+            capacity.memory_per_core = memory;
+        if (!group->gpus)
+            continue;
+        guint cores = MAX(group->cores / group->gpus, 1);
+        if (!capacity.gpus || cores < capacity.cores_per_gpu)
+            capacity.cores_per_gpu = cores;
+        if (!capacity.gpus)
+            capacity.gpu_type = group->gpu_type;
+        capacity.mixed_gpus |= g_strcmp0(capacity.gpu_type, group->gpu_type) != 0;
+        capacity.gpus += group->gpus;
+        capacity.gpus_per_node = MAX(capacity.gpus_per_node, group->gpus);
+    }
+    return capacity;
+}
+
+char *site_hostlist(const GPtrArray *nodes)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_sized_new(nodes->len);
+    for (guint i = 0; i < nodes->len; i++)
+        g_ptr_array_add(names, (gpointer)((const Node *)nodes->pdata[i])->name);
+    return hostlist_compress(names);
+}
+
+gboolean partition_is_shared(const Partition *partition)
+{
+    return partition->jobs_per_gpu.value > 1;
+}
+
+gboolean partition_has_limits(const Partition *partition)
+{
+    return partition->max_gpus_per_job.value || partition->max_running_per_user.value;
+}
+
+gboolean site_partition_is_long(const Site *site, const Partition *partition)
+{
+    return site->kept_gpus.value && partition->kind != PARTITION_PREEMPTIBLE &&
+           partition->max_time.value > site->kept_time.value;
+}

@@ -1,0 +1,143 @@
+/* The model of a site: its hardware and policy, with every default filled in. */
+#pragma once
+
+#include <glib.h>
+
+#define SITE_VERSION 1
+#define SITE_MAX_NODES 20000
+#define SITE_DEFAULT_LOCAL_DISK "/var/tmp"
+#define SITE_PREEMPTIBLE "preemptible"
+
+/* A position in the site file, counted from 1. Line 0 means that nothing was written. */
+typedef struct {
+    guint line;
+    guint column;
+} Place;
+
+/* A number from the site file, kept with its place for later checks. 0 means no limit. */
+typedef struct {
+    guint64 value;
+    Place place;
+} Amount;
+
+typedef struct {
+    char *name;
+    Place place;
+    GPtrArray *hosts;    /* words */
+    GPtrArray *features; /* words */
+    char *architecture;
+    guint sockets;
+    guint cores;
+    guint threads_per_core;
+    guint64 memory;
+    guint gpus;
+    char *gpu_type;
+    guint64 gpu_memory; /* 0 if not given, or shared with the CPU */
+    char *local_disk;
+    Place local_disk_place;
+} NodeGroup;
+
+typedef struct {
+    const char *name;
+    const NodeGroup *group;
+} Node;
+
+typedef enum {
+    PARTITION_NAMED,       /* users ask for it by name */
+    PARTITION_BY_TIME,     /* a job's time limit selects it */
+    PARTITION_PREEMPTIBLE, /* its jobs give way to all others */
+} PartitionKind;
+
+typedef struct {
+    char *name;
+    Place place;
+    PartitionKind kind;
+    GPtrArray *nodes;    /* of Node, in the order of the site file; NULL for all */
+    GPtrArray *accounts; /* words; empty admits every project */
+    gboolean is_default;
+    gboolean whole_nodes;
+    Amount jobs_per_gpu; /* above 1, jobs share cores and GPUs */
+    Amount max_time;
+    Amount default_time;
+    Amount max_gpus_per_job;
+    Amount max_nodes_per_job;
+    Amount max_running_per_user;
+} Partition;
+
+typedef struct {
+    char *name;
+    guint share;
+} Project;
+
+typedef struct {
+    char *name;
+    char *path;
+    Place place;
+    guint64 quota;
+    guint64 files;
+    guint64 purge_after;
+    gboolean backup;
+} StorageArea;
+
+typedef enum {
+    INTERNET_OPEN,
+    INTERNET_NONE,
+    INTERNET_ALLOW_LIST,
+} Internet;
+
+typedef struct {
+    char *text; /* the file that this was loaded from */
+    char *name;
+    char *head;
+    GPtrArray *groups;        /* of NodeGroup */
+    GPtrArray *nodes;         /* of Node */
+    GHashTable *node_by_name; /* keys in lower case */
+    GPtrArray *partitions;    /* of Partition; those selected by time come first, shortest first */
+    GPtrArray *projects;      /* of Project; never empty */
+    GPtrArray *areas;         /* of StorageArea; always has "home" and "scratch" */
+    Amount max_gpus_per_user;
+    Amount max_gpus_per_project;
+    Amount kept_gpus;       /* GPUs that jobs longer than kept_time leave free */
+    Amount kept_time;       /* seconds */
+    Amount preempt_warning; /* seconds; 0 without a preemptible tier */
+    Internet internet;
+} Site;
+
+/* What a set of nodes offers. Per-core and per-GPU figures are those of its leanest node. */
+typedef struct {
+    guint nodes;
+    guint gpus;
+    guint gpus_per_node; /* the most on one node */
+    guint cores_per_gpu;
+    const char *gpu_type; /* of the first node with GPUs; may be NULL */
+    gboolean mixed_gpus;
+    guint64 memory_per_core; /* what jobs may use, in bytes */
+} Capacity;
+
+Site *site_new(void);
+void site_free(Site *site);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
+
+/* These add an empty element, which SITE owns. */
+NodeGroup *site_add_group(Site *site, const char *name, Place place);
+Partition *site_add_partition(Site *site, const char *name, Place place, PartitionKind kind);
+StorageArea *site_add_area(Site *site, const char *name, Place place);
+Project *site_add_project(Site *site, const char *name);
+void site_add_node(Site *site, NodeGroup *group, const char *name);
+
+/* These ignore letter case, and return NULL for an unknown name. */
+const Node *site_find_node(const Site *site, const char *name);
+const StorageArea *site_find_area(const Site *site, const char *name);
+
+const GPtrArray *site_partition_nodes(const Site *site, const Partition *partition);
+Capacity site_capacity(const GPtrArray *nodes);
+char *site_hostlist(const GPtrArray *nodes);
+
+/* The memory that jobs may use on a node of GROUP: the firmware and the system take the rest. */
+guint64 site_job_memory(const NodeGroup *group);
+
+gboolean partition_is_shared(const Partition *partition);
+gboolean partition_has_limits(const Partition *partition);
+
+/* TRUE if PARTITION's jobs may not use the GPUs that are kept for short jobs. */
+gboolean site_partition_is_long(const Site *site, const Partition *partition);

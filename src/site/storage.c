@@ -1,0 +1,72 @@
+/* The 'storage' section: the file systems that every machine shares. */
+#include "base/duration.h"
+#include "base/size.h"
+#include "base/words.h"
+#include "site/sections.h"
+
+#include <string.h>
+
+#define AREAS_MAX 100
+
+static void read_area(Site *site, const Value *key, const Value *value, Findings *findings)
+{
+    g_autofree char *name = field_name(key, findings);
+    if (!name)
+        return;
+    StorageArea *area = site_add_area(site, name, key->place);
+    g_autofree char *what = g_strdup_printf("storage area '%s'", name);
+    g_auto(Section) section = section_open(value, what, findings);
+
+    Value implied = {.kind = VALUE_TEXT, .place = key->place, .text = area->path};
+    const Value *written = section_get(&section, "path");
+    char *path = field_path(written ? written : &implied, findings);
+    if (path) {
+        g_free(area->path);
+        area->path = path;
+    }
+    area->quota = field_size(section_get(&section, "quota"), SIZE_MIB, 1ULL << 60, findings).value;
+    area->files = field_count(section_get(&section, "files"), 1, 1ULL << 40, findings).value;
+    area->backup = field_choice(section_get(&section, "backup"), WORDS("none", "daily"), findings);
+    const Value *purge = section_get(&section, "purge_after");
+    area->purge_after = field_duration(purge, DURATION_DAY, 3650 * DURATION_DAY, findings).value;
+}
+
+static gboolean paths_overlap(const char *a, const char *b)
+{
+    size_t shared = MIN(strlen(a), strlen(b));
+    return strncmp(a, b, shared) == 0 &&
+           (a[shared] == '/' || b[shared] == '/' || a[shared] == b[shared]);
+}
+
+static void check_overlaps(const Site *site, guint index, Findings *findings)
+{
+    const StorageArea *area = site->areas->pdata[index];
+    for (guint i = 0; i < index; i++) {
+        const StorageArea *other = site->areas->pdata[i];
+        if (paths_overlap(area->path, other->path))
+            findings_add(findings, area->place.line ? area->place : other->place,
+                         "give each area a directory of its own",
+                         "storage areas '%s' (%s) and '%s' (%s) overlap", other->name, other->path,
+                         area->name, area->path);
+    }
+    for (guint i = 0; i < site->groups->len; i++) {
+        const NodeGroup *group = site->groups->pdata[i];
+        if (paths_overlap(area->path, group->local_disk))
+            findings_add(findings, group->local_disk_place,
+                         "set local_disk to a directory on the node's own disk",
+                         "the local disk %s overlaps the shared area '%s' (%s)", group->local_disk,
+                         area->name, area->path);
+    }
+}
+
+void sections_read_storage(Site *site, const Value *value, Findings *findings)
+{
+    guint count = field_entries(value, "'storage'", AREAS_MAX, findings);
+    for (guint i = 0; i < count; i++)
+        read_area(site, value->keys->pdata[i], value->items->pdata[i], findings);
+    for (const char *const *name = WORDS("home", "scratch"); *name; name++)
+        if (!site_find_area(site, *name))
+            site_add_area(site, *name, (Place){0});
+    for (guint i = 0; i < site->areas->len; i++)
+        check_overlaps(site, i, findings);
+}

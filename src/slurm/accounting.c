@@ -1,0 +1,101 @@
+#include "slurm/accounting.h"
+
+#include "base/run.h"
+#include "base/words.h"
+
+#define RECONCILE_TIMEOUT 1800
+
+static void entry_free(gpointer data)
+{
+    AccountingEntry *entry = data;
+    g_free(entry->name);
+    g_free(entry->account);
+    g_free(entry->settings);
+    g_free(entry);
+}
+
+GPtrArray *accounting_entries_new(void)
+{
+    return g_ptr_array_new_with_free_func(entry_free);
+}
+
+void accounting_entries_add(GPtrArray *entries, AccountingKind kind, const char *name,
+                            const char *account, const char *settings)
+{
+    AccountingEntry *entry = g_new(AccountingEntry, 1);
+    *entry = (AccountingEntry){kind, g_strdup(name), g_strdup(account), g_strdup(settings)};
+    g_ptr_array_add(entries, entry);
+}
+
+char *accounting_commands(const GPtrArray *entries, const char *existing)
+{
+    static const char *const nouns[] = {"qos", "account", "user"};
+    g_autoptr(GPtrArray) lines = words_split(existing, "\n");
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < lines->len; i++)
+        g_hash_table_add(known, lines->pdata[i]);
+
+    GString *commands = g_string_new(NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        const AccountingEntry *entry = entries->pdata[i];
+        /* Slurm keeps names in lower case. */
+        g_autofree char *name = g_ascii_strdown(entry->name, -1);
+        g_autofree char *listing = entry->account ? g_strconcat(entry->account, "|", name, NULL)
+                                                  : g_strconcat(name, "|", NULL);
+        gboolean exists = entry->kind == ACCOUNTING_QOS || g_hash_table_contains(known, listing);
+        if (exists && entry->kind == ACCOUNTING_USER)
+            continue;
+        g_string_append_printf(commands, exists ? "modify %s where Name=%s set" : "add %s Name=%s",
+                               nouns[entry->kind], entry->name);
+        if (entry->account)
+            g_string_append_printf(commands, " Account=%s", entry->account);
+        g_string_append_printf(commands, "%s%s\n", *entry->settings ? " " : "", entry->settings);
+    }
+    return g_string_free(commands, FALSE);
+}
+
+static char *list(char **env, const char *what, const char *format, GError **error)
+{
+    char *listing = NULL;
+    run_to_end(&(Run){.argv = WORDS("sacctmgr", "-nP", "list", what, format), .env = env}, &listing,
+               error);
+    return listing;
+}
+
+static gboolean apply(char **env, const char *commands, GError **error)
+{
+    g_autofree char *script = g_strconcat(commands, "exit\n", NULL);
+    Run run = {.argv = WORDS("sacctmgr", "--immediate", "--quiet"),
+               .env = env,
+               .input = script,
+               .timeout = RECONCILE_TIMEOUT};
+    return !*commands || run_to_end(&run, NULL, error);
+}
+
+gboolean accounting_declare_qos(char **env, const GPtrArray *entries, GError **error)
+{
+    g_autoptr(GPtrArray) wanted = words_new();
+    for (guint i = 0; i < entries->len; i++) {
+        const AccountingEntry *entry = entries->pdata[i];
+        if (entry->kind == ACCOUNTING_QOS && !g_str_equal(entry->name, ACCOUNTING_BUILT_IN_QOS))
+            words_add(wanted, "%s", entry->name);
+    }
+    if (!wanted->len)
+        return TRUE;
+    g_autofree char *listing = list(env, "qos", "format=name", error);
+    if (!listing)
+        return FALSE;
+    g_autoptr(GPtrArray) existing = words_split(listing, "\n");
+    g_autoptr(GString) commands = g_string_new(NULL);
+    for (const char *const *name = words_of(wanted); *name; name++)
+        if (!words_contain(existing, *name))
+            g_string_append_printf(commands, "add qos Name=%s\n", *name);
+    return apply(env, commands->str, error);
+}
+
+gboolean accounting_reconcile(char **env, const GPtrArray *entries, GError **error)
+{
+    g_autofree char *existing = list(env, "associations", "format=account,user", error);
+    g_autofree char *commands = existing ? accounting_commands(entries, existing) : NULL;
+    return commands && apply(env, commands, error);
+}

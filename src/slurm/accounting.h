@@ -1,0 +1,35 @@
+/* Bringing Slurm's accounting database to hold the limits, accounts and users that tarn wants.
+ * Entries that tarn does not name are left as they are. */
+#pragma once
+
+#include <glib.h>
+
+#define ACCOUNTING_BUILT_IN_QOS "normal"
+
+typedef enum {
+    ACCOUNTING_QOS,
+    ACCOUNTING_ACCOUNT,
+    ACCOUNTING_USER,
+} AccountingKind;
+
+/* Names and settings go to sacctmgr as they are, so they must be plain words. */
+typedef struct {
+    AccountingKind kind;
+    char *name;
+    char *account;  /* of a user */
+    char *settings; /* "Key=value ..."; may be empty */
+} AccountingEntry;
+
+GPtrArray *accounting_entries_new(void);
+void accounting_entries_add(GPtrArray *entries, AccountingKind kind, const char *name,
+                            const char *account, const char *settings);
+
+/* Makes the QOS among ENTRIES exist, without their limits. The controller does not start without
+ * its partitions' QOS, but limits cannot name GPUs until it has started. */
+gboolean accounting_declare_qos(char **env, const GPtrArray *entries, GError **error);
+
+/* The rest, in the order of ENTRIES. Needs a controller that has started once. */
+gboolean accounting_reconcile(char **env, const GPtrArray *entries, GError **error);
+
+/* sacctmgr's commands for that, given the associations that EXISTING lists as "account|user". */
+char *accounting_commands(const GPtrArray *entries, const char *existing);
