@@ -31,3 +31,11 @@ executable('tarn-hook', 'src/cmd/hook.c', install: true, install_dir: private_di
 shared_module('tarn-loopback', 'src/cmd/loopback.c',
   name_prefix: '', install: true, install_dir: private_dir)
 install_symlink('sinteractive', pointing_to: 'tarn', install_dir: get_option('bindir'))
+install_data('share/tarn.bash-completion', rename: 'tarn',
+  install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+install_data('share/site.schema.json')
+
+executable('bench-render', 'bench/render.c', dependencies: core, build_by_default: false)
+
+subdir('docs/man')
+subdir('tests')

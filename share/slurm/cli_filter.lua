@@ -5,6 +5,12 @@ local partitions = dofile(here .. "partitions.lua")
 local gpus = dofile(here .. "gpus.lua")
 
 local SPELLINGS = {"gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task"}
+-- A filter cannot unset these. Those that a step would inherit are unset by the task prolog.
+local PER_GPU = {
+    ["cpus-per-gpu"] = "cpus-per-task",
+    ["mem-per-gpu"] = "mem",
+    ["ntasks-per-gpu"] = "ntasks-per-node",
+}
 
 ---@param options table
 ---@return table|nil
@@ -48,9 +54,18 @@ end
 
 function slurm_cli_pre_submit(options)
     local partition = options.type == "srun" and partition_of(options)
-    if partition and partition.shared then
-        ask_for_shard(options, partition)
+    if not partition or not partition.shared then
+        return slurm.SUCCESS
     end
+    for option, instead in pairs(PER_GPU) do
+        local value = tonumber((options[option] or ""):match("^%d+")) or 0
+        if value > 0 and value < slurm.NO_VAL16 then
+            slurm.log_error("%s", ("%s shares its GPUs, so srun cannot take --%s there; use --%s")
+                :format(partition.name, option, instead))
+            return slurm.ERROR
+        end
+    end
+    ask_for_shard(options, partition)
     return slurm.SUCCESS
 end
 

@@ -25,21 +25,30 @@ function gpus.parse(list)
     return request and request.count > 0 and request or nil, others
 end
 
+--- What to tell a user who asks for a type of GPU that PARTITION lacks; nil if it has it.
+---@param partition table
+---@param request table
+---@return string|nil
+function gpus.wrong_type(partition, request)
+    local types = partition.gpu_types
+    if not request.type or (" " .. types .. " "):find(" " .. request.type .. " ", 1, true) then
+        return nil
+    end
+    return ("partition %s has no GPUs of type %s; %s"):format(partition.name, request.type,
+        types == "" and "leave the type out" or "it has: " .. types)
+end
+
 --- Why a shared partition cannot give REQUEST, or nil if it can.
 ---@param partition table
 ---@param request table
 ---@param most integer how many GPUs this spelling may ask for
 ---@return string|nil
 function gpus.objection(partition, request, most)
-    if request.type and request.type ~= partition.gpu_type then
-        return ("partition %s has no GPUs of type %s; leave the type out")
-            :format(partition.name, request.type)
-    end
     if request.count > most then
         return ("partition %s gives a job a share of one GPU on each node; ask for --gres=gpu:1")
             :format(partition.name)
     end
-    return nil
+    return gpus.wrong_type(partition, request)
 end
 
 return gpus

@@ -4,6 +4,9 @@ local here = debug.getinfo(1, "S").source:match("^@(.*/)")
 local partitions = dofile(here .. "partitions.lua")
 local gpus = dofile(here .. "gpus.lua")
 
+-- From slurm_errno.h. Slurm prints its own text for the code after tarn's message.
+local INVALID_PARTITION, NO_PARTITION, INVALID_GRES = 2000, 2001, 2072
+
 local SPELLINGS = {"tres_per_node", "tres_per_job", "tres_per_socket", "tres_per_task"}
 
 local by_name, tiers, names, default = {}, {}, {}, nil
@@ -62,7 +65,7 @@ local function look_up(list)
             partition = {kind = "named", name = name, max_minutes = slurm.INFINITE, cores_per_gpu = 0}
         end
         if found[1] and (partition.kind ~= found[1].kind or partition.shared ~= found[1].shared) then
-            refuse(slurm.ERROR, "a job cannot wait in both %s and %s; name one", found[1].name, name)
+            refuse(INVALID_PARTITION, "a job cannot wait in both %s and %s", found[1].name, name)
         end
         found[#found + 1] = partition
     end
@@ -99,7 +102,7 @@ local function place(job)
 
     local widest = asked[#asked] or default or tiers[#tiers]
     if not widest then
-        refuse(slurm.ERROR, "name a partition with --partition: %s", table.concat(names, ", "))
+        refuse(NO_PARTITION, "name a partition with --partition: %s", table.concat(names, ", "))
     end
     minutes = minutes or widest.default_minutes
     local chosen = not asked[1] and tier_for(minutes)
@@ -124,11 +127,21 @@ local function share_gpus(job, partition)
             local most = spelling == "tres_per_job" and given(job.min_nodes) or 1
             local objection = gpus.objection(partition, request, most)
             if objection then
-                refuse(slurm.ERROR, "%s", objection)
+                refuse(INVALID_GRES, "%s", objection)
             end
             prefix = request.prefix
             job[spelling] = table.concat(others, ",")
         end
+    end
+    -- Either of these would take the whole GPU from everyone else.
+    if job.shared == slurm.JOB_SHARED_NONE then
+        job.shared = slurm.JOB_SHARED_OK
+    end
+    local tasks = given(job.ntasks_per_tres, slurm.NO_VAL16)
+    if tasks then
+        job.ntasks_per_tres = slurm.NO_VAL16
+        job.ntasks_per_node = tasks
+        prefix = prefix or "gres:"
     end
     if not prefix then
         return
@@ -147,6 +160,45 @@ local function share_gpus(job, partition)
     end
 end
 
+--- Slurm checks these only for a job that is not held, and does not say what is wrong.
+---@param job table
+---@param partition table
+local function check_hardware(job, partition)
+    for _, spelling in ipairs(SPELLINGS) do
+        local request = gpus.parse(job[spelling])
+        local objection = request and gpus.wrong_type(partition, request)
+        if objection then
+            refuse(INVALID_GRES, "%s", objection)
+        end
+        local is_total = spelling == "tres_per_job"
+        local most = is_total and partition.gpus or partition.gpus_per_node
+        if request and request.count > most then
+            refuse(INVALID_GRES, "the job asks for %d GPUs%s, and partition %s has %d",
+                request.count, is_total and "" or " on a node", partition.name, most)
+        end
+    end
+end
+
+--- Slurm enforces the limit, but would let two kinds of job wait for ever: one that gets GPUs with
+--- a whole node, and one that is over a cap in a partition with a pool for long jobs.
+---@param job table
+---@param partition table
+local function check_gpu_limit(job, partition)
+    local nodes = given(job.min_nodes) or 1
+    local tasks = given(job.num_tasks) or nodes * (given(job.ntasks_per_node, slurm.NO_VAL16) or 1)
+    local times = {tres_per_job = 1, tres_per_task = tasks}
+    local is_whole = partition.whole_nodes or job.shared == slurm.JOB_SHARED_NONE
+    local least = is_whole and nodes * partition.fewest_gpus or 0
+    for _, spelling in ipairs(SPELLINGS) do
+        local request = gpus.parse(job[spelling])
+        least = math.max(least, request and request.count * (times[spelling] or nodes) or 0)
+    end
+    if partition.gpu_limit and least > partition.gpu_limit then
+        refuse(slurm.ESLURM_ACCOUNTING_POLICY, "the job would hold %d GPUs%s; the limit in %s is %d",
+            least, is_whole and " with its whole nodes" or "", partition.name, partition.gpu_limit)
+    end
+end
+
 ---@param job table
 ---@param partition table
 local function shape_gpus(job, partition)
@@ -156,22 +208,24 @@ local function shape_gpus(job, partition)
     for _, spelling in ipairs(SPELLINGS) do
         local request = gpus.parse(job[spelling])
         if request and request.name == "shard" then
-            refuse(slurm.ERROR, "partition %s does not share GPUs; ask for --gres=gpu:1", partition.name)
+            refuse(INVALID_GRES, "%s does not share GPUs; ask for --gres=gpu:1", partition.name)
         end
     end
 end
 
 --- Gives a job that does not say how many cores it wants those that go with its GPUs. Memory
---- follows the cores. Slurm's own DefCpuPerGPU would also override --cpus-per-task.
+--- follows the cores, so a job that states its memory per core is left alone. Slurm's own
+--- DefCpuPerGPU would also override --cpus-per-task.
 ---@param job table
 ---@param partition table
 local function default_cores(job, partition)
-    if given(job.cpus_per_task, slurm.NO_VAL16) or job.cpus_per_tres or partition.whole_nodes
-        or partition.cores_per_gpu == 0 then
+    if given(job.cpus_per_task, slurm.NO_VAL16) or job.cpus_per_tres or job.min_mem_per_cpu
+        or partition.whole_nodes or partition.cores_per_gpu == 0 then
         return
     end
     local per_task = gpus.parse(job.tres_per_task)
     local request = per_task or gpus.parse(job.tres_per_node) or gpus.parse(job.tres_per_job)
+        or gpus.parse(job.tres_per_socket)
     if not request then
         return
     end
@@ -189,6 +243,11 @@ local function submit(job)
         job.qos = "preemptible"
     end
     shape_gpus(job, partition)
+    -- A job that may wait in several partitions needs only one of them to have its GPUs.
+    if by_name[job.partition] and not partition.shared then
+        check_hardware(job, partition)
+        check_gpu_limit(job, partition)
+    end
     default_cores(job, partition)
 end
 
@@ -211,8 +270,8 @@ local function modify(change, job, is_root)
             end
             check_time(partition, given(minutes))
         end
-    elseif current.kind == "by_time" and is_pending and (is_root or minutes < job.time_limit) then
-        local tier = given(change.time_limit) and (tier_for(minutes) or default)
+    elseif current.kind == "by_time" and is_pending and given(change.time_limit) then
+        local tier = tier_for(minutes) or default
         change.partition = tier and tier.name or job.partition
     end
     shape_gpus(change, current)

@@ -166,6 +166,10 @@ static int reset(int jobs)
 static int task_prolog(const Settings *settings, const char *job)
 {
     printf("export SLURM_TMPDIR=%s/%s\n", settings->job_dirs, job);
+    /* A job on a shared GPU holds a shard, so its steps must not count anything by the GPU. */
+    if (getenv("SLURM_SHARDS_ON_NODE"))
+        puts("unset SLURM_CPUS_PER_GPU\nunset SLURM_MEM_PER_GPU\nunset SLURM_NTASKS_PER_GPU\n"
+             "unset SLURM_NTASKS_PER_TRES");
     if (settings->confined)
         return 0;
     const char *tmp = getenv("TMPDIR");

@@ -8,13 +8,30 @@
 
 #include <unistd.h>
 
+#define COMPANIONS WORDS("tarn-hook", "tarn-loopback.so")
+
 gboolean furnish_stock(const char *dir, GError **error)
 {
+    for (const char *const *name = COMPANIONS; *name; name++) {
+        g_autofree char *from = process_companion(*name);
+        g_autofree char *to = g_build_filename(dir, "programs", *name, NULL);
+        if (!files_copy(from, to, 0755, error))
+            return FALSE;
+    }
     g_autofree char *tarn = g_build_filename(dir, "programs", "tarn", NULL);
-    g_autofree char *hook = g_build_filename(dir, "programs", "tarn-hook", NULL);
-    g_autofree char *own_hook = process_companion("tarn-hook");
-    return files_copy("/proc/self/exe", tarn, 0755, error) &&
-           files_copy(own_hook, hook, 0755, error);
+    return files_copy("/proc/self/exe", tarn, 0755, error);
+}
+
+static gboolean install_tarn(GError **error)
+{
+    for (const char *const *name = COMPANIONS; *name; name++) {
+        g_autofree char *from = g_build_filename("programs", *name, NULL);
+        g_autofree char *to = g_build_filename("/usr/local/libexec/tarn", *name, NULL);
+        if (!files_copy(from, to, 0755, error))
+            return FALSE;
+    }
+    return files_copy("programs/tarn", FURNISH_TARN, 0755, error) &&
+           files_link("tarn", "/usr/local/bin/sinteractive", error);
 }
 
 static gboolean install_nvidia_smi(const NodeGroup *group, GError **error)
@@ -41,9 +58,6 @@ gboolean furnish_machine(const PlannedMachine *machine, const char *hosts, GErro
     const NodeGroup *group = machine->group;
     return replace("/etc/hosts", hosts, error) && replace("/etc/hostname", name, error) &&
            replace("/etc/resolv.conf", "", error) &&
-           replace("/etc/nsswitch.conf", switches, error) &&
-           files_copy("programs/tarn", FURNISH_TARN, 0755, error) &&
-           files_copy("programs/tarn-hook", "/usr/local/libexec/tarn/tarn-hook", 0755, error) &&
-           files_link("tarn", "/usr/local/bin/sinteractive", error) &&
+           replace("/etc/nsswitch.conf", switches, error) && install_tarn(error) &&
            (!group || !group->gpus || install_nvidia_smi(group, error));
 }

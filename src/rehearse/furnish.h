@@ -5,7 +5,7 @@
 
 #define FURNISH_TARN "/usr/local/bin/tarn"
 
-/* Where a rehearsal's directory keeps the programs that its machines get. */
+/* Copies tarn's programs into the rehearsal's directory DIR, from where its machines get them. */
 gboolean furnish_stock(const char *dir, GError **error);
 
 /* For a process inside MACHINE whose working directory is the rehearsal's. */

@@ -4,12 +4,14 @@
 #include "base/words.h"
 #include "render/parts.h"
 
+#include <string.h>
+
 static void append_text(GString *table, const char *key, const char *text)
 {
     g_string_append_printf(table, ", %s = \"", key);
     for (const guchar *c = (const guchar *)text; *c; c++)
-        g_string_append_printf(table,
-                               g_ascii_isalnum(*c) || *c == '-' || *c == '_' ? "%c" : "\\%03u", *c);
+        g_string_append_printf(table, g_ascii_isalnum(*c) || strchr("-_ ", *c) ? "%c" : "\\%03u",
+                               *c);
     g_string_append_c(table, '"');
 }
 
@@ -38,8 +40,15 @@ static void append_partition(GString *table, const Site *site, const Partition *
     append_flag(table, "default", partition->is_default);
     append_flag(table, "whole_nodes", partition->whole_nodes);
     append_flag(table, "shared", partition_is_shared(partition));
-    if (partition_is_shared(partition) && capacity.gpu_type)
-        append_text(table, "gpu_type", capacity.gpu_type);
+    append_number(table, "gpus", capacity.gpus);
+    append_number(table, "gpus_per_node", capacity.gpus_per_node);
+    append_number(table, "fewest_gpus", capacity.fewest_gpus);
+    Amount gpu_limit = site_gpus_per_job(site, partition);
+    if (gpu_limit.value)
+        append_number(table, "gpu_limit", gpu_limit.value);
+    g_autoptr(GPtrArray) types = site_gpu_types(site_partition_nodes(site, partition));
+    g_autofree char *list = words_join(types, " ");
+    append_text(table, "gpu_types", list);
     g_string_append(table, "},\n");
 }
 

@@ -12,12 +12,9 @@ static void append_fragment(GString *text, const char *name, const char *const *
 static char *tracked_resources(const Site *site)
 {
     GString *list = g_string_new(parts_shares_gpus(site) ? "gres/gpu,gres/shard" : "gres/gpu");
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < site->groups->len; i++) {
-        const NodeGroup *group = site->groups->pdata[i];
-        if (group->gpus && group->gpu_type && g_hash_table_add(seen, group->gpu_type))
-            g_string_append_printf(list, ",gres/gpu:%s", group->gpu_type);
-    }
+    g_autoptr(GPtrArray) types = site_gpu_types(site->nodes);
+    for (const char *const *type = words_of(types); *type; type++)
+        g_string_append_printf(list, ",gres/gpu:%s", *type);
     return g_string_free(list, FALSE);
 }
 

@@ -14,23 +14,12 @@ static void check_within(Amount limit, const char *key, guint available, const c
 /* A whole node comes with all its GPUs, which count against every limit on GPUs. */
 static void check_whole_nodes(const Site *site, const Partition *partition, Findings *findings)
 {
-    const GPtrArray *nodes = site_partition_nodes(site, partition);
-    guint fewest = G_MAXUINT;
-    for (guint i = 0; i < nodes->len; i++)
-        fewest = MIN(fewest, ((const Node *)nodes->pdata[i])->group->gpus);
-    guint gpus = site_capacity(site->nodes).gpus;
-    Amount long_gpus = {0, site->kept_gpus.place};
-    if (site_partition_is_long(site, partition) && site->kept_gpus.value < gpus)
-        long_gpus.value = gpus - site->kept_gpus.value;
-
-    const Amount limits[] = {partition->max_gpus_per_job, site->max_gpus_per_user,
-                             site->max_gpus_per_project, long_gpus};
-    for (guint i = 0; i < G_N_ELEMENTS(limits); i++)
-        if (limits[i].value && limits[i].value < fewest)
-            findings_add(findings, limits[i].place, "allow a whole node, or remove 'whole_nodes'",
-                         "no job could start in '%s': this allows %u GPUs, and its whole nodes "
-                         "have %u",
-                         partition->name, (guint)limits[i].value, fewest);
+    guint fewest = site_capacity(site_partition_nodes(site, partition)).fewest_gpus;
+    Amount limit = site_gpus_per_job(site, partition);
+    if (limit.value && limit.value < fewest)
+        findings_add(findings, limit.place, "allow a whole node, or remove 'whole_nodes'",
+                     "no job could start in '%s': this allows %u GPUs, and its whole nodes have %u",
+                     partition->name, (guint)limit.value, fewest);
     if (partition_is_shared(partition))
         findings_add(findings, partition->jobs_per_gpu.place, "keep one of the two",
                      "'%s' cannot both share GPUs and give out whole nodes", partition->name);
@@ -47,7 +36,8 @@ static void check_hardware(const Site *site, const Partition *partition, Finding
     if (partition_is_shared(partition) && !capacity.gpus)
         findings_add(findings, partition->jobs_per_gpu.place, "give it nodes that have GPUs",
                      "%s has no GPUs to share", holder);
-    if (partition_is_shared(partition) && capacity.mixed_gpus)
+    g_autoptr(GPtrArray) types = site_gpu_types(site_partition_nodes(site, partition));
+    if (partition_is_shared(partition) && types->len > 1)
         findings_add(findings, partition->jobs_per_gpu.place, "make one partition for each type",
                      "%s shares GPUs of several types, so a job could not choose one", holder);
     if (partition->whole_nodes)

@@ -147,14 +147,12 @@ Capacity site_capacity(const GPtrArray *nodes)
         guint64 memory = site_job_memory(group) / MAX(group->cores, 1);
         if (i == 0 || memory < capacity.memory_per_core)
             capacity.memory_per_core = memory;
+        capacity.fewest_gpus = i ? MIN(capacity.fewest_gpus, group->gpus) : group->gpus;
         if (!group->gpus)
             continue;
         guint cores = MAX(group->cores / group->gpus, 1);
         if (!capacity.gpus || cores < capacity.cores_per_gpu)
             capacity.cores_per_gpu = cores;
-        if (!capacity.gpus)
-            capacity.gpu_type = group->gpu_type;
-        capacity.mixed_gpus |= g_strcmp0(capacity.gpu_type, group->gpu_type) != 0;
         capacity.gpus += group->gpus;
         capacity.gpus_per_node = MAX(capacity.gpus_per_node, group->gpus);
     }
@@ -167,6 +165,34 @@ char *site_hostlist(const GPtrArray *nodes)
     for (guint i = 0; i < nodes->len; i++)
         g_ptr_array_add(names, (gpointer)((const Node *)nodes->pdata[i])->name);
     return hostlist_compress(names);
+}
+
+GPtrArray *site_gpu_types(const GPtrArray *nodes)
+{
+    GPtrArray *types = words_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < nodes->len; i++) {
+        const NodeGroup *group = ((const Node *)nodes->pdata[i])->group;
+        if (group->gpus && group->gpu_type && g_hash_table_add(seen, group->gpu_type))
+            words_add(types, "%s", group->gpu_type);
+    }
+    return types;
+}
+
+Amount site_gpus_per_job(const Site *site, const Partition *partition)
+{
+    Amount tightest = partition->max_gpus_per_job;
+    if (partition->kind == PARTITION_PREEMPTIBLE)
+        return tightest;
+    Amount pool = {0, site->kept_gpus.place};
+    guint gpus = site_partition_is_long(site, partition) ? site_capacity(site->nodes).gpus : 0;
+    if (site->kept_gpus.value < gpus)
+        pool.value = gpus - site->kept_gpus.value;
+    const Amount limits[] = {site->max_gpus_per_user, site->max_gpus_per_project, pool};
+    for (guint i = 0; i < G_N_ELEMENTS(limits); i++)
+        if (limits[i].value && (!tightest.value || limits[i].value < tightest.value))
+            tightest = limits[i];
+    return tightest;
 }
 
 gboolean partition_is_shared(const Partition *partition)

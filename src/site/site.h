@@ -108,9 +108,8 @@ typedef struct {
     guint nodes;
     guint gpus;
     guint gpus_per_node; /* the most on one node */
+    guint fewest_gpus;   /* on one node */
     guint cores_per_gpu;
-    const char *gpu_type; /* of the first node with GPUs; may be NULL */
-    gboolean mixed_gpus;
     guint64 memory_per_core; /* what jobs may use, in bytes */
 } Capacity;
 
@@ -133,8 +132,14 @@ const GPtrArray *site_partition_nodes(const Site *site, const Partition *partiti
 Capacity site_capacity(const GPtrArray *nodes);
 char *site_hostlist(const GPtrArray *nodes);
 
+/* Each named type of GPU among NODES, once, as words. */
+GPtrArray *site_gpu_types(const GPtrArray *nodes);
+
 /* The memory that jobs may use on a node of GROUP: the firmware and the system take the rest. */
 guint64 site_job_memory(const NodeGroup *group);
+
+/* The tightest of the limits that bound the GPUs of one job in PARTITION; 0 if there is none. */
+Amount site_gpus_per_job(const Site *site, const Partition *partition);
 
 gboolean partition_is_shared(const Partition *partition);
 gboolean partition_has_limits(const Partition *partition);

@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# The measurements. Each acts on the Slurm that the environment reaches, in the current directory.
+
+now() { echo $((${EPOCHREALTIME/[.,]/} / 1000)); }
+median() { sort -n | awk '{v[NR] = $1} END {print v[int((NR + 1) / 2)]}'; }
+
+# Gives up after a minute.
+await() {
+    local end=$((SECONDS + 60))
+    until "$@" &>/dev/null; do
+        ((SECONDS < end)) || { echo "gave up on: $*" >&2 && return 1; }
+        sleep 0.02
+    done
+}
+
+first_job() {
+    sbatch --quiet --output=/dev/null --wrap 'touch first-job'
+    await test -e first-job
+}
+
+# Median milliseconds from calling sbatch to the script's first line, on an idle cluster. The pauses
+# spread the calls evenly over the controller's one-second tick.
+latency() {
+    local pause start
+    for pause in 0.{0..9}5 1.{0..9}; do
+        rm -f started
+        sleep "$pause"
+        start=$(now)
+        sbatch --quiet --output=/dev/null --wrap 'date +%s%3N >started'
+        await test -s started
+        echo $(($(<started) - start))
+    done | median
+}
+
+# Milliseconds for 300 jobs that do nothing, from the first's start until the queue is empty.
+throughput() {
+    rm -f begun
+    sbatch --quiet --output=/dev/null --array=1-300 --wrap ': >>begun'
+    await test -e begun
+    local start end=$((SECONDS + 600))
+    start=$(now)
+    while [[ $(squeue --noheader) ]] && ((SECONDS < end)); do sleep 0.2; done
+    echo $(($(now) - start))
+}

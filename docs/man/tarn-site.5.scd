@@ -1,0 +1,172 @@
+tarn-site(5)
+
+# NAME
+
+tarn-site - the file that describes a cluster's hardware and policy
+
+# SYNOPSIS
+
+```
+version: 1
+name: lab
+nodes:
+  gpu:
+    names: gpu[1-2]
+    cores: 32
+    memory: 256 GB
+    gpus: {type: l40s, count: 4}
+```
+
+# DESCRIPTION
+
+A site file is YAML in UTF-8. Anchors and merge keys work, as do any line ends and
+a byte-order mark. Keys and choices are read in any letter case. An unknown key is
+an error. *tarn validate* reports all errors at once; _site.schema.json_ gives
+editors the file's shape.
+
+The limits are 1 MB, 32 levels, 4 MB with aliases written out, 20,000 nodes,
+100 partitions, 20 times in *by_walltime*, 100 storage areas and 5,000 projects.
+
+# VALUES
+
+_size_
+	A number and a unit: 512 GB, 2T, 1.5TiB. Every unit is a power of 1024, as
+	in Slurm. A bare number, or one with a comma, is refused as ambiguous.
+
+_time_
+	90m, 3h, 1h30m, 7 days, 1:30:00 or 1-00:00:00. A bare number, 1:30, months
+	and years are refused as ambiguous. Time limits are rounded up to a minute,
+	and are at most 365 days.
+
+_count_
+	A whole number: 8, 500k, 1M.
+
+_name_
+	Up to 40 letters, digits, hyphens and underscores. It is kept in lower case.
+
+_hosts_
+	Short host names of up to 48 characters in Slurm's notation, such as
+	gpu[01-04,09], or a list of these. Inside braces or brackets, YAML needs
+	quotes around a range.
+
+# KEYS
+
+*version*
+	1. Required.
+
+*name*: _name_
+	Slurm's name for the cluster. Required. Its history belongs to this name.
+
+*head*: {*name*: _host_}
+	The head's host name; head by default. If that is a node's name, the head
+	runs jobs too.
+
+*projects*
+	A list of names, or a map from names to {*share*: _count_}. Each is a Slurm
+	account, with a fair share of 1 by default. Without this key there is one
+	project, general.
+
+## nodes
+
+A map from names to groups of machines that are alike. Required.
+
+*names*: _hosts_
+	By default, one node with the group's name.
+
+*cores*: _count_
+	Physical cores of the whole node. Required. A CPU in a job's request is one
+	of these, with all its threads.
+
+*sockets*, *threads_per_core*: _count_
+	1 by default.
+
+*memory*: _size_
+	Installed memory. Required. Jobs may use 95% of it.
+
+*gpus*: _count_, or {*type*: _name_, *count*: _count_, *memory*: _size_ or shared}
+	With a type, jobs may ask for --gpus=_TYPE_:_N_ as well as --gpus=_N_.
+
+*architecture*
+	x86_64 (the default) or aarch64; amd64 and arm64 mean the same.
+
+*local_disk*: _path_
+	Where jobs get their $SLURM_TMPDIR and /tmp. /var/tmp by default.
+
+*features*: _names_
+	For --constraint. The architecture and the GPU type are always features.
+
+## scheduling
+
+*max_time*: _time_
+	The limit of every partition that has none of its own. 7d by default.
+
+*default_time*: _time_
+	For a job that gives no time. By default its partition's limit, or the
+	shortest time in *by_walltime*.
+
+*by_walltime*: _times_
+	Makes a partition upto-_TIME_ on all nodes for each. A job that names no
+	partition goes to the shortest that fits, and the longest is the limit.
+
+*max_gpus_per_user*, *max_gpus_per_project*: _count_
+	The GPUs that one may hold at once, over all partitions. Preemptible jobs
+	and shares of a GPU do not count.
+
+*keep_for_short_jobs*: {*gpus*: _count_, *max_time*: _time_}
+	Jobs in partitions with a longer limit together leave this many GPUs free.
+	A short job that names no partition goes to upto-_TIME_, which may use them.
+	A longer partition cannot also have *max_gpus_per_job* or
+	*max_running_per_user*, since Slurm gives a partition one set of limits.
+
+*preemptible*: true, or {*warning*: _time_, *max_time*: _time_, *nodes*: _hosts_}
+	Makes the partition preemptible, whose jobs are requeued when others need
+	their place. They are warned first; by default 2m before.
+
+*partitions*
+	A map from names to the keys below. Without this and *by_walltime* there is
+	one partition, main.
+
+## A partition
+
+*nodes*: _hosts_ or group names
+	All nodes by default. Every node must be in a partition.
+
+*default*: true
+	Takes jobs that name no partition. A site's only partition is its default.
+	With several and no default, jobs must name one.
+
+*accounts*: _projects_
+	Admits only these. All by default.
+
+*max_time*, *default_time*: _time_
+	As above, for this partition.
+
+*whole_nodes*: true
+	A job gets its nodes with all their cores, memory and GPUs.
+
+*jobs_per_gpu*: _count_
+	Up to this many jobs share each GPU and each core, with no fence between
+	them. Memory is not shared, so the default per core is divided by this.
+
+*max_gpus_per_job*, *max_nodes_per_job*, *max_running_per_user*: _count_
+	No limit by default.
+
+## storage
+
+A map from names to the file systems that every machine shares. home and scratch
+always exist. A personal cluster uses none of them.
+
+*path*: _path_
+	/_NAME_ by default.
+
+*quota*: _size_, *files*: _count_, *backup*: daily or none, *purge_after*: _time_
+	Checked, but not enforced by this version. *tarn status* says so.
+
+## network
+
+*internet*: open, none or allow-list
+	Checked, but not enforced by this version. *tarn status* says so.
+
+# SEE ALSO
+
+*tarn*(1), *slurm.conf*(5)

@@ -1,0 +1,163 @@
+#!/usr/bin/env bats
+# The commands that need no cluster, and what ships with them.
+load helpers
+
+setup() {
+    export TARN_STATE=$BATS_TEST_TMPDIR/state
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+    tarn down
+    [ "$(id -u)" != 0 ] || tarn rehearse stop
+}
+
+COMMANDS=(init validate up status logs exec down rehearse)
+
+completions() {
+    # shellcheck source=share/tarn.bash-completion
+    source "$ROOT/share/tarn.bash-completion"
+    COMP_WORDS=(tarn "$@")
+    COMP_CWORD=$#
+    _tarn || true
+    echo "${COMPREPLY[*]}"
+}
+
+@test "init describes this machine in a file that is valid, and overwrites nothing" {
+    run -0 tarn init
+    contains "$output" "architecture: $(uname -m)"
+    contains "$output" "cores: $(lscpu -p=core,socket | grep -v '#' | sort -u | wc -l)"
+    tarn init site.yaml
+    equal "$(tarn validate --json site.yaml | jq -c '[.valid, .nodes]')" '[true,1]'
+    echo mine >site.yaml
+    run -1 tarn init site.yaml
+    equal "$(cat site.yaml)" mine
+    contains "$(taskset -c 0 "$BUILD/tarn" init)" "cores: 1"
+}
+
+@test "init reads GPUs from NVML (a stand-in library)" {
+    cc -shared -fPIC -o libnvidia-ml.so.1 "$BATS_TEST_DIRNAME/nvml_stand_in.c"
+    export LD_LIBRARY_PATH=$PWD
+    contains "$(STAND_IN_PRODUCT="NVIDIA H100 80GB HBM3" tarn init)" \
+        "gpus: {type: h100, count: 2, memory: 80 GB}"
+    contains "$(STAND_IN_PRODUCT="NVIDIA GB10" STAND_IN_UNIFIED=1 tarn init)" \
+        "gpus: {type: gb10, count: 2}"
+}
+
+@test "without NVML, device nodes (stand-ins) count as GPUs, and a personal cluster hands them out" {
+    need_root
+    tarn rehearse start "$ROOT/examples/workstation.yaml"
+    mine() { tarn rehearse exec --on ws1 --user demo1 -- tarn "$@"; }
+    contains "$(mine init)" "gpus: {count: 2}"
+    mine up
+    equal "$(mine exec -- srun --gpus=2 printenv CUDA_VISIBLE_DEVICES)" 0,1
+    run -0 mine exec -- srun printenv CUDA_VISIBLE_DEVICES
+    equal "$output" ""
+    mine down
+}
+
+@test "validate gives all errors at once, as text or JSON" {
+    printf 'version: 1\nname: lab\nnodes:\n  gpu: {cores: 8, memory: 512}\nschedling: {}\n' >site.yaml
+    run -1 tarn validate site.yaml
+    contains "$output" "site.yaml:4:27: error: '512' is ambiguous"
+    contains "$output" "site.yaml:5:1: error: unknown key 'schedling'"
+    run -1 tarn validate --json site.yaml
+    equal "$(jq -c '[.valid, (.errors[] | [.line, .column, .remedy])]' <<<"$output")" \
+        "[false,[4,27,\"write it like 512 GB or 1.5 TB\"],[5,1,\"did you mean 'scheduling'?\"]]"
+    run -1 tarn up --personal site.yaml
+    contains "$output" "site.yaml:5:1: error"
+    [ ! -e "$TARN_STATE" ]
+}
+
+@test "validate answers for a file that is missing, a directory, a program or endless" {
+    for file in missing . "$BUILD/tarn-hook" /dev/zero; do
+        run -1 tarn validate "$file"
+        contains "$output" "$file"
+    done
+}
+
+@test "the examples are valid and short, and the code names none of the sites" {
+    for site in workstation rocky jade2 scholar; do
+        tarn validate "$ROOT/examples/$site.yaml"
+        (($(wc -l <"$ROOT/examples/$site.yaml") < 100))
+    done
+    run -1 grep -riE 'rocky|jade2|scholar' "$ROOT/src" "$ROOT/share"
+}
+
+@test "the JSON Schema and the manual have the loader's keys" {
+    /usr/bin/python3 "$BATS_TEST_DIRNAME/schema.py" "$BUILD/tarn" "$ROOT"
+}
+
+@test "wrong usage exits 2, and a missing cluster exits 1 with the way to start one" {
+    run -2 tarn
+    run -2 tarn stauts
+    contains "$output" "did you mean 'status'?"
+    for wrong in validate exec "status --bogus" "down now" rehearse "rehearse start --nodes 0 x"; do
+        read -ra words <<<"$wrong"
+        run -2 tarn "${words[@]}"
+    done
+    for command in status logs "exec true"; do
+        read -ra words <<<"$command"
+        run -1 tarn "${words[@]}"
+        contains "$output" "tarn up"
+    done
+}
+
+@test "state from a newer tarn is refused" {
+    mkdir -p "$TARN_STATE/cluster"
+    echo '{"format": 2}' >"$TARN_STATE/cluster/machine.json"
+    run -1 tarn up --personal
+    contains "$output" "newer tarn"
+    rm -r "$TARN_STATE"
+}
+
+@test "every command has help with examples, and its options are in the manual and completion" {
+    manual=$(MANWIDTH=200 man -l "$BUILD/docs/man/tarn.1")
+    for command in "${COMMANDS[@]}"; do
+        contains "$(tarn --help)" "  $command "
+        contains "$(completions '')" "$command"
+        run -0 tarn "$command" --help
+        contains "$output" "Examples:"
+        offered="$(completions "$command" -) $(completions "$command" start -) $(completions "$command" exec -)"
+        mapfile -t options < <(sed '/^$/q' <<<"$output" | grep -o -- '--[a-z]\+')
+        for option in "${options[@]}"; do
+            contains "$manual" "$option"
+            contains "$offered" "$option"
+        done
+    done
+    equal "$(completions rehearse st)" "start stop"
+    equal "$(completions --state x rehearse exec --user d)" "demo1 demo2"
+}
+
+@test "the layering check finds an include that points up" {
+    mkdir site
+    echo '#include "cluster/instance.h"' >site/wrong.c
+    run -1 "$ROOT/scripts/check-layers" .
+    contains "$output" "site/wrong.c:1"
+}
+
+@test "an installed tarn runs a job" {
+    DESTDIR=$PWD/root meson install -C "$BUILD" --no-rebuild --quiet
+    BUILD=$PWD/root/usr/local/bin
+    tarn up --personal
+    tarn exec -- srun true
+    [ -e root/usr/local/share/man/man5/tarn-site.5 ]
+}
+
+@test "quickstart starts a personal cluster, runs a job and says how to stop" {
+    run -0 "$ROOT/quickstart" 3>&-
+    contains "$output" "Hello from job"
+    contains "$output" "tarn down"
+    tarn status
+}
+
+@test "quickstart with a site runs a GPU job in its rehearsal" {
+    need_root
+    for site in rocky jade2 scholar; do
+        run -0 "$ROOT/quickstart" "$ROOT/examples/$site.yaml" 3>&-
+        contains "$output" "Hello from job"
+        contains "$output" "GPU 0: NVIDIA"
+        contains "$output" "rehearse stop"
+        tarn rehearse stop
+    done
+}

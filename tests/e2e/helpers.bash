@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# Shared by the tests that start real clusters.
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+BUILD=${TARN_BUILD:-$ROOT/build}
+# Emulated processors need longer waits.
+PATIENCE=${TARN_TEST_PATIENCE:-1}
+
+tarn() {
+    timeout $((120 * PATIENCE)) "$BUILD/tarn" "$@" 3>&-
+}
+
+need_root() {
+    [ "$(id -u)" = 0 ] || skip "needs root"
+}
+
+# For setup_file: starts a rehearsal of the site file $1 in a state directory of this file's own.
+start_rehearsal() {
+    [ "$(id -u)" = 0 ] || return 0
+    export TARN_STATE=$BATS_FILE_TMPDIR/state
+    tarn rehearse start "$@"
+}
+
+stop_rehearsal() {
+    [ "$(id -u)" = 0 ] || return 0
+    tarn rehearse stop
+}
+
+as() { tarn rehearse exec --user "$1" -- "${@:2}"; }
+on() { tarn rehearse exec --on "$1" -- "${@:2}"; }
+
+# Runs a command as the cluster's ordinary user. A personal cluster's tests define their own.
+user() { as demo1 "$@"; }
+
+# eventually SECONDS COMMAND...
+eventually() {
+    local end=$((SECONDS + $1 * PATIENCE))
+    until "${@:2}"; do
+        if ((SECONDS >= end)); then
+            echo "not true within $1 s: ${*:2}" >&2
+            return 1
+        fi
+        sleep 0.2
+    done
+}
+
+contains() {
+    [[ $1 == *"$2"* ]] || {
+        printf 'expected: %s\nin: %s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+equal() {
+    [ "$1" = "$2" ] || {
+        printf 'expected: %s\ngot: %s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+submit() { user sbatch --parsable "$@"; }
+
+# Submits a job that stays until it is cancelled.
+occupy() { submit -o /dev/null "$@" --wrap 'sleep 600'; }
+
+# field JOB NAME: one of squeue's --Format fields.
+field() { user squeue -h -t all -j "$1" -O "$2:0" | xargs; }
+field_is() { [ "$(field "$1" "$2")" = "$3" ]; }
+await_state() { eventually "${3:-30}" field_is "$1" state "$2"; }
+await_reason() { eventually 30 field_is "$1" reason "$2"; }
+
+output_of() { user cat "slurm-$1.out"; }
+printed() { [[ $(output_of "$1" 2>/dev/null) == *"$2"* ]]; }
+
+# Runs the script $1 as a batch job with the options that follow, and prints its output.
+batch() {
+    local job
+    job=$(submit "${@:2}" <<<"#!/bin/bash"$'\n'"$1") || return
+    eventually 60 has_ended "$job"
+    output_of "$job"
+}
+
+has_ended() { [ -z "$(user squeue -h -j "$1" -t PD,R,CG,CF)" ]; }
+queue_is_empty() { [ -z "$(user squeue -h)" ]; }
+
+# refused WORDS SBATCH_OPTION...
+refused() {
+    local said
+    if said=$(submit "${@:2}" --wrap true 2>&1); then
+        echo "accepted: ${*:2}" >&2
+        return 1
+    fi
+    contains "$said" "$1"
+}
+
+clear_queue() {
+    [ "$(id -u)" = 0 ] || return 0
+    as root scancel --user=demo1
+    as root scancel --user=demo2
+    eventually 60 queue_is_empty
+}

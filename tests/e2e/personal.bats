@@ -1,0 +1,283 @@
+#!/usr/bin/env bats
+# A one-user cluster. As root, these run as the user nobody.
+# shellcheck disable=SC2016 # jobs expand their own variables
+# shellcheck disable=SC2030,SC2031 # setup runs in each test's own process
+load helpers
+
+setup_file() {
+    # The checkout may be out of that user's reach.
+    WORK=$(mktemp -d /tmp/tarn-test.XXXXXX)
+    export WORK
+    chmod 755 "$WORK"
+    cp "$BUILD"/{tarn,tarn-hook,tarn-loopback.so} "$ROOT/examples/workstation.yaml" "$WORK"
+}
+
+teardown_file() { rm -rf "$WORK"; }
+
+setup() {
+    HOME_DIR=$WORK/$BATS_TEST_NUMBER
+    STATE=$HOME_DIR/state
+    BECOME=()
+    WITHIN=()
+    mkdir "$HOME_DIR"
+    if [ "$(id -u)" = 0 ]; then
+        chown nobody "$HOME_DIR"
+        BECOME=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    fi
+    cd "$HOME_DIR" || return
+}
+
+teardown() {
+    tarn down
+    [ -z "${MACHINE-}" ] || kill "$MACHINE"
+    equal "$(processes)" ""
+}
+
+tarn() {
+    timeout $((120 * PATIENCE)) "${WITHIN[@]}" "${BECOME[@]}" env -i HOME="$HOME_DIR" \
+        PATH="$HOME_DIR/bin:/usr/bin:/bin" ${STATE:+"TARN_STATE=$STATE"} "$WORK/tarn" "$@" 3>&-
+}
+
+user() { tarn exec -- "$@"; }
+
+# The live processes that work in this test's directory: services and jobs.
+processes() {
+    find /proc/[0-9]*/cwd -maxdepth 0 -lname "$HOME_DIR/*" -printf '%h\n' 2>/dev/null
+    pgrep -f "^s6-svscan $HOME_DIR|^sleep 60[0-9]$" || true
+}
+
+service_pid() { tarn status --json | jq ".services[] | select(.name == \"$1\") | .pid"; }
+is_up() { tarn status >/dev/null; }
+
+# Later commands run where the host name resolves to $1, with the addresses $2 besides 127.0.0.1.
+move_to_machine() {
+    need_root
+    printf '127.0.0.1 localhost\n%s box\n' "$1" >"$HOME_DIR/hosts"
+    unshare -mnu bash -c 'hostname box && mount --bind hosts /etc/hosts && ip link set lo up &&
+        for address in $0; do ip address add "$address" dev lo; done && touch ready && exec sleep 500' \
+        "$2" 3>&- &
+    MACHINE=$!
+    eventually 10 test -e ready
+    WITHIN=(nsenter -m -n -u -t "$MACHINE" --wdns="$HOME_DIR")
+}
+
+# Runs a step under srun, and checks everything that listens meanwhile.
+only_loopback_listens() {
+    tarn up
+    run -0 user salloc -Q srun ss -Hltn
+    ((${#lines[@]} >= 5))
+    equal "$(awk '$4 !~ /^127\.0\.0\.1:/' <<<"$output")" ""
+    equal "$(batch 'srun printenv LD_PRELOAD || echo none' | tail -1)" none
+}
+
+@test "with no root, site file or state option, up gives a cluster that runs a job" {
+    STATE=
+    tarn up
+    [ -d "$HOME_DIR/.local/state/tarn" ]
+    equal "$(batch 'echo "$PWD $(id -un)"')" "$HOME_DIR $("${BECOME[@]}" id -un)"
+    equal "$(tarn status --json | jq -c '[.way, .state, [.services[].name]]')" \
+        '["personal","up",["munged","mariadb","slurmdbd","slurmctld","slurmd"]]'
+    run -5 user bash -c 'exit 5'
+    run -127 user no-such-program
+    contains "$(user tarn logs slurmctld)" "slurmctld version"
+    contains "$(user sinteractive <<<'srun echo nested $SLURM_JOB_ID' 2>&1)" "nested 2"
+    equal "$(batch 'echo "ran in $SLURM_TMPDIR"' --export=NONE | cut -c1-8)" "ran in /"
+}
+
+@test "a second up, even at the same time, changes nothing" {
+    tarn up --personal &
+    tarn up --personal
+    wait $!
+    job=$(occupy)
+    await_state "$job" RUNNING
+    before=$(tarn status --json)
+    run -0 tarn up --personal
+    contains "$output" "already running"
+    equal "$(tarn status --json)" "$before"
+}
+
+@test "down then up keeps the queue and the history, and reruns a running job" {
+    tarn up
+    done=$(submit --wrap true)
+    await_state "$done" COMPLETED
+    held=$(submit --hold --wrap 'echo released')
+    running=$(submit --wrap 'echo "run ${SLURM_RESTART_COUNT:-0}"; setsid -f sleep 601; sleep 600')
+    eventually 30 printed "$running" "run 0"
+    run -0 tarn down
+    contains "$output" "stopped 1 running job"
+    equal "$(processes)" ""
+    run -1 tarn status
+    run -1 user squeue
+    tarn down
+
+    tarn up
+    equal "$(user sacct -nPX -j "$done" -o state)" COMPLETED
+    user scontrol release "$held"
+    eventually 30 printed "$held" released
+    eventually 60 printed "$running" "run 1"
+    (($(submit --hold --wrap true) > running))
+}
+
+@test "a service that dies comes back, and the running job goes on" {
+    tarn up
+    job=$(occupy)
+    await_state "$job" RUNNING
+    for service in slurmd slurmdbd munged; do
+        pid=$(service_pid $service)
+        kill -KILL "$pid"
+        replaced() { is_up && [ "$(service_pid "$service")" != "$pid" ]; }
+        eventually 30 replaced
+    done
+    equal "$(field "$job" state)" RUNNING
+}
+
+@test "after the supervisor is killed, up replaces what it left" {
+    tarn up
+    job=$(submit --hold --wrap true)
+    old=$(service_pid slurmctld)
+    kill -KILL "$(cut -d' ' -f1 "$STATE/cluster/run/supervisor")"
+    tarn up
+    [ "$(service_pid slurmctld)" != "$old" ]
+    equal "$(field "$job" state)" PENDING
+}
+
+@test "a start that fails names the service, shows its log and leaves nothing running" {
+    mkdir bin
+    for service in munged slurmdbd slurmctld slurmd; do
+        printf '#!/bin/sh\necho "broken on purpose"\nexit 3\n' >bin/$service
+        chmod +x bin/$service
+        run -1 tarn up
+        contains "$output" "$service did not start: it exited with status 3"
+        contains "$output" "broken on purpose"
+        equal "$(processes)" ""
+        contains "$(tarn logs $service)" "broken on purpose"
+        rm bin/$service
+    done
+    tarn up
+}
+
+@test "a start that is interrupted leaves nothing running" {
+    mkdir bin
+    printf '#!/bin/sh\ntouch "%s/reached"\nexec sleep 602\n' "$HOME_DIR" >bin/slurmctld
+    chmod +x bin/slurmctld
+    "${BECOME[@]}" env PATH="$HOME_DIR/bin:$PATH" "$WORK/tarn" up --state "$STATE" 2>said 3>&- &
+    eventually 30 test -e reached
+    kill -TERM $!
+    run ! wait $!
+    stopped() { [ -s said ]; }
+    eventually 30 stopped
+    contains "$(cat said)" interrupted
+    equal "$(processes)" ""
+}
+
+@test "a long state path with spaces and quotes works" {
+    STATE="$HOME_DIR/my cluster's \"state\" #1 \$x/$(printf 'long-%.0s' {1..40})/é"
+    tarn up
+    job=$(submit --hold --wrap 'srun tarn status')
+    alias=$(user printenv SLURM_CONF)
+    tarn down
+    [ ! -e "${alias%/c/*}" ]
+    tarn up
+    user scontrol release "$job"
+    eventually 30 printed "$job" "is up"
+}
+
+@test "ports that were taken meanwhile are replaced by free ones" {
+    tarn up
+    port=$(jq .controller_port "$STATE/cluster/machine.json")
+    tarn down
+    timeout 60 python3 -c "
+import socket, time
+with socket.create_server(('127.0.0.1', $port)):
+    open('ready', 'w').close()
+    time.sleep(60)" 3>&- &
+    MACHINE=$!
+    eventually 10 test -e ready
+    tarn up
+    user srun true
+}
+
+@test "it listens on loopback only where the host name is 127.0.0.1" {
+    move_to_machine 127.0.0.1 10.9.0.1/24
+    only_loopback_listens
+    equal "$(user which srun)" /usr/bin/srun
+}
+
+@test "it listens on loopback only where the host name is Debian's 127.0.1.1" {
+    move_to_machine 127.0.1.1 10.9.0.1/24
+    only_loopback_listens
+}
+
+@test "it listens on loopback only where the host name is a network address" {
+    move_to_machine 10.9.0.1 10.9.0.1/24
+    only_loopback_listens
+}
+
+@test "it works on a machine with no network" {
+    move_to_machine 127.0.1.1 ""
+    only_loopback_listens
+}
+
+@test "another local user cannot submit, even with a copy of the configuration" {
+    need_root
+    tarn up
+    cp "$STATE/cluster/run/etc/slurm.conf" copy.conf
+    run ! timeout 60 setpriv --reuid=daemon --regid=daemon --clear-groups env SLURM_CONF="$PWD/copy.conf" \
+        sbatch -o /dev/null --wrap true
+    contains "$output" "authentication"
+    equal "$(user squeue -h -t all)" ""
+}
+
+@test "jobs get a temporary directory that is cleaned, and status says what is not enforced" {
+    tarn up
+    mkdir keep && touch keep/file
+    run -0 batch 'cd $SLURM_TMPDIR; stat -c %a .; echo $PWD $TMPDIR
+        mkdir -p a/b; touch a/b/f; ln -s ~/keep link; chmod 0 a/b a .'
+    equal "$(xargs <<<"$output")" "700 $STATE/cluster/jobs/1 $STATE/cluster/jobs/1"
+    cleaned() { [ -z "$(find "$STATE/cluster/jobs" -mindepth 1 ! -name trash)" ]; }
+    eventually 30 cleaned
+    [ -e keep/file ]
+    equal "$(tarn status --json | jq -c '[.limits[] | {(.name): .state}] | add')" \
+        '{"cores":"measured, not enforced","memory":"measured, not enforced","gpus":"not enforced","tmp":"not enforced"}'
+}
+
+@test "a job that stays over its memory is ended" {
+    tarn up
+    job=$(submit --mem=32M --wrap 'python3 -c "import time; kept = b\"x\" * 2**28; time.sleep(100)"')
+    eventually 60 printed "$job" "memory limit"
+    eventually 60 has_ended "$job"
+}
+
+@test "a site file's policy applies, on the hardware that is really here" {
+    sed 's/cores: 16/cores: 4096/' "$WORK/workstation.yaml" >site.yaml
+    echo 'scheduling: {max_time: 2h, max_gpus_per_user: 1, preemptible: yes}' >>site.yaml
+    run -0 tarn up site.yaml
+    contains "$output" "declares 4096 cores"
+    refused "at most 2h" --time=3:00:00
+    user srun --partition=preemptible true
+
+    sed -i 's/2h/4h/' site.yaml
+    run -1 tarn up site.yaml
+    contains "$output" "tarn down"
+    tarn down
+    tarn up site.yaml
+    tarn down
+    tarn up
+    submit --hold --time=3:00:00 --wrap true
+
+    tarn down
+    sed -i 's/name: workstation/name: renamed/' site.yaml
+    run -1 tarn up site.yaml
+    contains "$output" "name: workstation"
+}
+
+@test "a site that cannot be this machine, or a directory that is not tarn's, is refused" {
+    echo '{version: 1, name: two, nodes: {n: {names: "n[1-2]", cores: 1, memory: 1G}}}' >two.yaml
+    run -1 tarn up two.yaml
+    contains "$output" "tarn rehearse start two.yaml"
+    [ ! -e "$STATE" ]
+    "${BECOME[@]}" mkdir -p "$STATE/cluster/run"
+    run -1 tarn up
+    contains "$output" "is not tarn's"
+    [ -d "$STATE/cluster/run" ]
+}

@@ -1,0 +1,10 @@
+unit_tests = []
+foreach name : ['hardware', 'hostlist', 'quantities', 'render', 'site', 'slurm']
+  program = executable('test-' + name, 'unit' / name + '.c',
+    c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    dependencies: core,
+    build_by_default: false)
+  test(name, program, protocol: 'tap', timeout: 300)
+  unit_tests += program
+endforeach
+alias_target('unit-tests', unit_tests)

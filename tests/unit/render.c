@@ -1,0 +1,89 @@
+/* Compares what the renderers give with tests/golden. With TARN_UPDATE_GOLDEN set, rewrites it. */
+#include "render/render.h"
+
+#include "base/files.h"
+#include "base/words.h"
+#include "site/load.h"
+#include "slurm/accounting.h"
+
+/* These are copied from share/ as they are. */
+static gboolean is_fixed(const char *path)
+{
+    return g_regex_match_simple(
+        "/(finish|down|requeue-preempted|(gpus|job_submit|cli_filter).lua)$", path, 0, 0);
+}
+
+static void compare(const char *name, const Target *target)
+{
+    g_autofree char *example = g_strdup_printf(SOURCE_ROOT "/examples/%s.yaml", name);
+    g_autoptr(Site) site = site_load(example, NULL);
+    g_assert_nonnull(site);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GPtrArray) files = render_files(site, target);
+    for (guint i = 0; i < files->len; i++) {
+        const RenderedFile *file = files->pdata[i];
+        g_string_append_printf(text, "==> %s %o %s\n%s", file->path, file->mode,
+                               file->user ? file->user : "-",
+                               is_fixed(file->path) ? "" : file->text);
+    }
+    g_autoptr(GPtrArray) entries = render_accounting(site, target);
+    g_autofree char *commands = accounting_commands(entries, "");
+    g_string_append_printf(text, "==> sacctmgr\n%s", commands);
+
+    g_autofree char *path = g_strdup_printf(SOURCE_ROOT "/tests/golden/%s.txt", name);
+    if (g_getenv("TARN_UPDATE_GOLDEN"))
+        g_assert_true(files_write(path, text->str, 0644, NULL));
+    g_autofree char *golden = files_peek(path);
+    g_assert_cmpstr(g_strchomp(text->str), ==, golden);
+}
+
+static Target *shared_target(const char *node)
+{
+    Target *target = target_new();
+    target->root = g_strdup("/var/lib/tarn/cluster");
+    target->head = g_strdup("head");
+    target->is_head = !node;
+    target->node = g_strdup(node);
+    target->job_dirs = node ? g_strdup("/var/tmp/tarn") : NULL;
+    target->cgroups = CGROUPS_V2;
+    return target;
+}
+
+static void head(gconstpointer name)
+{
+    g_autoptr(Target) target = shared_target(NULL);
+    compare(name, target);
+}
+
+static void rehearsed_node(void)
+{
+    g_autoptr(Target) target = shared_target("scholar-l000");
+    target->stand_in = TRUE;
+    words_extend(target->live, WORDS("scholar-l000", "scholar-k000", "scholar-k001"));
+    person_list_add(target->people, "demo1", 60601, "scholar");
+    compare("scholar", target);
+}
+
+static void personal(void)
+{
+    g_autoptr(Target) target = target_new();
+    target->root = g_strdup("/state/cluster");
+    target->head = g_strdup("localhost");
+    target->is_head = target->loopback_only = target->binds_cores = TRUE;
+    target->node = g_strdup("ws1");
+    target->job_dirs = g_strdup("/state/cluster/jobs");
+    target->owner = g_strdup("owner");
+    words_extend(target->gpu_files, WORDS("/dev/nvidia2", "/dev/nvidia5"));
+    compare("workstation", target);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_data_func("/render/head-with-tiers", "rocky", head);
+    g_test_add_data_func("/render/head-with-limits", "jade2", head);
+    g_test_add_data_func("/render/head-with-preemption", "lab", head);
+    g_test_add_func("/render/rehearsed-node", rehearsed_node);
+    g_test_add_func("/render/personal", personal);
+    return g_test_run();
+}

@@ -1,0 +1,220 @@
+#include "base/duration.h"
+#include "base/files.h"
+#include "base/size.h"
+#include "render/render.h"
+#include "site/load.h"
+
+#include <string.h>
+
+#define HEAD "version: 1\nname: lab\nnodes:\n"
+/* Line 4. What follows it starts on line 5. */
+#define NODES HEAD "  g: {names: 'g[1-2]', cores: 8, memory: 64 GB, gpus: 4}\n"
+#define PARTITION(settings) NODES "scheduling:\n  partitions:\n    p: {" settings "}\n"
+
+typedef struct {
+    const char *name;
+    const char *text;
+    const char *place;
+    const char *words;
+} Mistake;
+
+static const Mistake mistakes[] = {
+    {"empty", "# nothing\n", "1:1", "tarn init"},
+    {"not-a-map", "hello\n", "1:1", "keys and values"},
+    {"syntax", NODES "a: [1\nb: 2: 3\n", "6:", "not valid YAML"},
+    {"tab", HEAD "  g:\n\tcores: 8\n", "5:", "spaces"},
+    {"range-in-braces", HEAD "  g: {names: g[1-2], cores: 8}\n", "4:", "quotes"},
+    {"not-utf8", NODES "# caf\xe9\n", "5:6", "UTF-8"},
+    {"two-documents", NODES "---\na: 1\n", "6:1", "second document"},
+    {"repeated-key", NODES "name: other\n", "5:1", "given twice"},
+    {"unknown-key", NODES "schedulng: {}\n", "5:1", "did you mean 'scheduling'?"},
+    {"misspelt-needed-key", HEAD "  g: {cors: 8, memory: 1G}\n", "4:7", "did you mean 'cores'?"},
+    {"missing-key", HEAD "  g: {cores: 8}\n", "4:6", "has no 'memory'"},
+    {"missing-value", HEAD "  g:\n    cores:\n    memory: 1G\n", "5:5", "missing"},
+    {"unknown-alias", NODES "storage: *x\n", "5:", "anchor 'x'"},
+    {"alias-of-itself", NODES "storage: &x {a: *x}\n", "5:", "anchor 'x'"},
+    {"newer-version", "version: 2\nname: a\nnodes: {g: {cores: 1, memory: 1G}}\n", "1:10", "newer"},
+    {"no-nodes", HEAD, "3:1", "no nodes"},
+    {"bare-size", HEAD "  g: {cores: 8, memory: 512}\n", "4:25", "'512' is ambiguous"},
+    {"tiny-memory", HEAD "  g: {cores: 8, memory: 64 KB}\n", "4:25", "too small"},
+    {"bare-time", NODES "scheduling: {max_time: 1:30}\n", "5:24", "'1:30' is ambiguous"},
+    {"overlap", NODES "  h: {names: 'G[2-3]', cores: 8, memory: 1G}\n", "5:", "already has G2"},
+    {"too-many-nodes", NODES "  h: {names: 'h[1-19999]', cores: 8, memory: 1G}\n", "5:", "20,000"},
+    {"uneven-sockets", HEAD "  g: {cores: 9, sockets: 2, memory: 1G}\n", "4:14", "drain"},
+    {"numeric-type", HEAD "  g: {cores: 8, memory: 1G, gpus: {type: 4090, count: 1}}\n", "4:42",
+     "rtx4090"},
+    {"line-in-a-name", NODES "projects: [\"a\\nProlog=/x\"]\n", "5:", "cannot be a name"},
+    {"nul-in-a-name", NODES "projects: [\"a\\0b\"]\n", "5:", "cannot be a name"},
+    {"line-in-a-path", NODES "storage: {a: {path: \"/a\\nb\"}}\n", "5:", "plain absolute"},
+    {"system-path", NODES "storage: {a: {path: /data/../etc}}\n", "5:21", "system"},
+    {"disk-in-tmp", HEAD "  g: {cores: 8, memory: 1G, local_disk: /tmp}\n", "4:41", "own"},
+    {"disk-is-shared", HEAD "  g: {cores: 8, memory: 1G, local_disk: /scratch/x}\n", "4:41",
+     "overlaps"},
+    {"nested-areas", NODES "storage: {a: {path: /home/a}}\n", "5:11", "overlap"},
+    {"empty-partition", PARTITION("nodes: []"), "7:16", "wait for ever"},
+    {"unknown-node", PARTITION("nodes: 'g[1-3]'"), "7:", "called 'g3'"},
+    {"idle-node", PARTITION("nodes: g1"), "4:3", "no partition has g2"},
+    {"unknown-account", PARTITION("accounts: [generl]"), "7:20", "'general'"},
+    {"gpu-limit", PARTITION("max_gpus_per_job: 9"), "7:27", "has 8 GPUs"},
+    {"node-limit", PARTITION("max_nodes_per_job: 3"), "7:28", "has 2 nodes"},
+    {"zero-limit", PARTITION("max_running_per_user: 0"), "7:31", "too small"},
+    {"whole-nodes", PARTITION("max_gpus_per_job: 1, whole_nodes: yes"), "7:27", "no job could"},
+    {"long-default", PARTITION("default_time: 2h, max_time: 1h"), "7:23", "longer than the 1h"},
+    {"two-defaults", PARTITION("default: true") "    q: {default: true}\n", "8:5", "both"},
+    {"site-default", NODES "scheduling: {default_time: 2d, by_walltime: [1d]}\n", "5:28", "longer"},
+    {"cap", NODES "scheduling: {max_gpus_per_user: 9}\n", "5:33", "has 8 GPUs"},
+    {"all-kept", NODES "scheduling: {keep_for_short_jobs: {gpus: 8, max_time: 1h}}\n", "5:42",
+     "for ever"},
+    {"kept-with-limits",
+     PARTITION("max_running_per_user: 1") "  keep_for_short_jobs: {gpus: 1, max_time: 1h}\n", "7:5",
+     "one set of limits"},
+};
+
+static char *report_on(const char *text, guint *count)
+{
+    g_autoptr(Findings) findings = findings_new("site");
+    g_autoptr(Site) site = site_parse(text, strlen(text), findings);
+    g_assert_null(site);
+    *count = findings->count;
+    return findings_format(findings);
+}
+
+static void one_mistake_gives_one_error(gconstpointer data)
+{
+    const Mistake *mistake = data;
+    guint count = 0;
+    g_autofree char *report = report_on(mistake->text, &count);
+    g_autofree char *start = g_strconcat("site:", mistake->place, NULL);
+    if (count != 1 || !g_str_has_prefix(report, start) || !strstr(report, mistake->words))
+        g_error("expected %s and \"%s\" in:\n%s", start, mistake->words, report);
+}
+
+static void all_errors_come_in_order(void)
+{
+    guint count = 0;
+    g_autofree char *report =
+        report_on("version: 1\r\nscheduling: {max_time: 5}\r\nname: lab\r\nnodes:\r\n"
+                  "  g: {cores: 8, memory: 1G, colour: réd}\r\n",
+                  &count);
+    g_assert_cmpstr(report, ==,
+                    "site:2:24: error: '5' is ambiguous: a number in it has no unit\n"
+                    "    2 | scheduling: {max_time: 5}\n"
+                    "      |                        ^\n"
+                    "      = write it like 90m, 3h, 7d or 1-12:00:00\n"
+                    "site:5:29: error: unknown key 'colour' in node group 'g'\n"
+                    "    5 |   g: {cores: 8, memory: 1G, colour: réd}\n"
+                    "      |                             ^\n"
+                    "      = choose from: names, architecture, cores, sockets, threads_per_core, "
+                    "memory, gpus, local_disk, features\n");
+}
+
+static void assert_refused(const GString *text, const char *words)
+{
+    guint count = 0;
+    g_autofree char *report = report_on(text->str, &count);
+    if (!strstr(report, words))
+        g_error("expected \"%s\" in:\n%.500s", words, report);
+}
+
+static void limits(void)
+{
+    g_autoptr(GString) text = g_string_new(NODES "x: ");
+    for (guint level = 1; level < 32; level++)
+        g_string_insert(text, (gssize)(strlen(NODES "x: ") + level - 1), "[]");
+    assert_refused(text, "unknown key 'x'");
+    g_string_insert(text, (gssize)(strlen(NODES "x: ") + 31), "[]");
+    assert_refused(text, "more than 32 levels");
+
+    g_string_assign(text, "a0: &a0 [x]\n");
+    for (guint level = 1; level < 30; level++)
+        g_string_append_printf(text, "a%1$u: &a%1$u [*a%2$u, *a%2$u, *a%2$u]\n", level, level - 1);
+    assert_refused(text, "aliases expand");
+
+    g_string_assign(text, NODES);
+    while (text->len <= 1 << 20)
+        g_string_append(text, "# padding\n");
+    assert_refused(text, "1 MB");
+}
+
+static Site *load(const char *text)
+{
+    g_autoptr(Findings) findings = findings_new("site");
+    Site *site = site_parse(text, strlen(text), findings);
+    if (!site)
+        g_error("%s", findings_format(findings));
+    return site;
+}
+
+static void files_as_people_save_them(void)
+{
+    g_autoptr(Site) site = load("\xEF\xBB\xBF---\r\nVersion: 1\r\n\r\nName: Lab\r\nnodes:\r\n"
+                                "  a: &big\r\n    cores: 8\r\n    memory: 1.5 tb\r\n"
+                                "    Local-Disk: /nvme/\r\n    architecture: ARM64\r\n"
+                                "  b: {cores: 4, <<: *big, names: ['no', 'b[1-19998]']}\r\n"
+                                "scheduling: {default time: 1-00:00:00}\r\n---\r\n");
+    const NodeGroup *group = site_find_node(site, "no")->group;
+    g_assert_cmpstr(site->name, ==, "lab");
+    g_assert_cmpuint(site->nodes->len, ==, 20000);
+    g_assert_cmpuint(group->cores, ==, 4);
+    g_assert_cmpuint(group->memory, ==, 1536 * SIZE_GIB);
+    g_assert_cmpstr(group->local_disk, ==, "/nvme");
+    g_assert_cmpstr(group->architecture, ==, "aarch64");
+    const Partition *main = site->partitions->pdata[0];
+    g_assert_true(main->is_default);
+    g_assert_cmpuint(main->default_time.value, ==, DURATION_DAY);
+    g_assert_cmpuint(main->max_time.value, ==, 7 * DURATION_DAY);
+}
+
+static void edit(GString *text, GRand *random)
+{
+    static const char *const slips[] = {"",  ":",   " ",  "\n", "0", "-", "[",  "}",
+                                        "'", "&a ", "*a", "é",  "#", ",", "\t", "{"};
+    gssize at = g_rand_int_range(random, 0, (int)text->len - 4);
+    g_string_erase(text, at, g_rand_int_range(random, 0, 4));
+    g_string_insert(text, at, slips[g_rand_int_range(random, 0, G_N_ELEMENTS(slips))]);
+}
+
+/* Whatever slips an example has, it is either explained or can be rendered. */
+static void slips_are_explained_or_harmless(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    g_autoptr(Target) target = target_new();
+    target->root = g_strdup("/state");
+    target->head = g_strdup("head");
+    target->is_head = TRUE;
+    guint valid = 0;
+    guint rounds = 0;
+    g_autoptr(GDir) examples = g_dir_open(SOURCE_ROOT "/examples", 0, NULL);
+    for (const char *name; (name = g_dir_read_name(examples));) {
+        g_autofree char *path = g_build_filename(SOURCE_ROOT "/examples", name, NULL);
+        g_autofree char *original = files_peek(path);
+        g_rand_set_seed(random, g_str_hash(name));
+        for (guint round = 0; original && round < 400; round++, rounds++) {
+            g_autoptr(GString) text = g_string_new(original);
+            for (guint i = 0; i <= round % 3; i++)
+                edit(text, random);
+            g_autoptr(Findings) findings = findings_new("site");
+            g_autoptr(Site) site = site_parse(text->str, text->len, findings);
+            g_autofree char *report = findings_format(findings);
+            g_assert_true(site ? !*report : strstr(report, ": error: ") != NULL);
+            if (site)
+                g_ptr_array_unref(render_files(site, target));
+            valid += site != NULL;
+        }
+    }
+    g_assert_true(valid > 0 && valid < rounds);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (guint i = 0; i < G_N_ELEMENTS(mistakes); i++) {
+        g_autofree char *name = g_strconcat("/site/mistake/", mistakes[i].name, NULL);
+        g_test_add_data_func(name, &mistakes[i], one_mistake_gives_one_error);
+    }
+    g_test_add_func("/site/all-errors-come-in-order", all_errors_come_in_order);
+    g_test_add_func("/site/limits", limits);
+    g_test_add_func("/site/files-as-people-save-them", files_as_people_save_them);
+    g_test_add_func("/site/slips-are-explained-or-harmless", slips_are_explained_or_harmless);
+    return g_test_run();
+}
