@@ -22,7 +22,7 @@ first_job() {
 # spread the calls evenly over the controller's one-second tick.
 latency() {
     local pause start
-    for pause in 0.{0..9}5 1.{0..9}; do
+    for pause in 0.{0..9} 0.{0..9}5; do
         rm -f started
         sleep "$pause"
         start=$(now)
@@ -32,13 +32,13 @@ latency() {
     done | median
 }
 
-# Milliseconds for 300 jobs that do nothing, from the first's start until the queue is empty.
+# Jobs a second, over 1,000 that do nothing, from the first's start until the queue is empty.
 throughput() {
     rm -f begun
-    sbatch --quiet --output=/dev/null --array=1-300 --wrap ': >>begun'
+    sbatch --quiet --output=/dev/null --array=1-1000 --wrap ': >>begun'
     await test -e begun
     local start end=$((SECONDS + 600))
     start=$(now)
     while [[ $(squeue --noheader) ]] && ((SECONDS < end)); do sleep 0.2; done
-    echo $(($(now) - start))
+    awk -v ms=$(($(now) - start)) 'BEGIN {printf "%.1f\n", 1000 * 1000 / ms}'
 }

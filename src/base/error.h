@@ -13,7 +13,16 @@ typedef enum {
 GQuark error_domain(void);
 
 /* Sets ERROR and returns FALSE, so that a caller can `return error_fail(...)`. */
-gboolean error_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define error_fail(...) (error_set(__VA_ARGS__), error_false())
 
 /* The same, with the text for the current errno appended. */
-gboolean error_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define error_errno(...) (error_set_errno(__VA_ARGS__), error_false())
+
+/* The macros let a static analyzer see the result. */
+void error_set(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline gboolean error_false(void)
+{
+    return FALSE;
+}

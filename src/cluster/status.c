@@ -56,6 +56,17 @@ static gboolean is_live(const Target *target, const char *name)
     return !target->live->len || words_contain(target->live, name);
 }
 
+/* Whether A and B can share a line. */
+static gboolean look_alike(const SlurmNode *a, const SlurmNode *b, const Site *site,
+                           const Target *target)
+{
+    const Node *first = site_find_node(site, a->name);
+    const Node *second = site_find_node(site, b->name);
+    gboolean live = is_live(target, a->name);
+    return first && second && first->group == second->group && live == is_live(target, b->name) &&
+           (!live || (g_str_equal(a->state, b->state) && g_str_equal(a->reason, b->reason)));
+}
+
 static gboolean report_nodes(json_t *report, const GPtrArray *nodes, const Site *site,
                              const Target *target)
 {
@@ -63,18 +74,13 @@ static gboolean report_nodes(json_t *report, const GPtrArray *nodes, const Site 
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < nodes->len; i++) {
         const SlurmNode *node = nodes->pdata[i];
-        const SlurmNode *next = i + 1 < nodes->len ? nodes->pdata[i + 1] : NULL;
         const Node *declared = site_find_node(site, node->name);
-        const Node *next_declared = next ? site_find_node(site, next->name) : NULL;
         if (!declared)
             continue;
         gboolean live = is_live(target, node->name);
         all_work = all_work && (!live || slurm_node_takes_jobs(node));
         g_ptr_array_add(names, node->name);
-        if (next_declared && next_declared->group == declared->group &&
-            live == is_live(target, next->name) &&
-            (!live ||
-             (g_str_equal(node->state, next->state) && g_str_equal(node->reason, next->reason))))
+        if (i + 1 < nodes->len && look_alike(node, nodes->pdata[i + 1], site, target))
             continue;
         json_array_append_new(json_object_get(report, "nodes"),
                               describe_nodes(names, node, declared->group, live, target));
