@@ -31,6 +31,7 @@
     <file>slurm/job_submit.lua</file>
     <file>slurm/on-loopback</file>
     <file>slurm/preemption.conf</file>
+    <file>slurm/prolog.conf</file>
     <file>slurm/requeue-preempted</file>
     <file>slurm/sharing.conf</file>
     <file>slurm/slurm.conf</file>

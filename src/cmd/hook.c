@@ -1,7 +1,7 @@
 /* Slurm's Prolog, TaskProlog and Epilog: gives each job its $SLURM_TMPDIR and takes it away.
  *
- * It runs three times for every job, once in the user's own environment, so it uses the C library
- * alone. Its settings are in hook.conf beside it. */
+ * It runs up to three times for every job, once in the user's own environment, so it uses the C
+ * library alone. Its settings are in hook.conf beside it. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -165,7 +165,12 @@ static int reset(int jobs)
 /* Slurm applies the lines that this prints to the task's environment. */
 static int task_prolog(const Settings *settings, const char *job)
 {
-    printf("export SLURM_TMPDIR=%s/%s\n", settings->job_dirs, job);
+    /* In a personal cluster there is no Prolog. Elsewhere the directory is there already. */
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", settings->job_dirs, job);
+    if (mkdir(path, 0700) == 0)
+        chmod(path, 0700);
+    printf("export SLURM_TMPDIR=%s\n", path);
     /* A job on a shared GPU holds a shard, so its steps must not count anything by the GPU. */
     if (getenv("SLURM_SHARDS_ON_NODE"))
         puts("unset SLURM_CPUS_PER_GPU\nunset SLURM_MEM_PER_GPU\nunset SLURM_NTASKS_PER_GPU\n"
@@ -175,7 +180,7 @@ static int task_prolog(const Settings *settings, const char *job)
     const char *tmp = getenv("TMPDIR");
     if (!tmp || strcmp(tmp, "/tmp") == 0 ||
         strncmp(tmp, settings->job_dirs, strlen(settings->job_dirs)) == 0)
-        printf("export TMPDIR=%s/%s\n", settings->job_dirs, job);
+        printf("export TMPDIR=%s\n", path);
     /* Slurm leaves it unset in a job without GPUs, which CUDA takes to mean all of them. */
     if (!getenv("CUDA_VISIBLE_DEVICES"))
         puts("export CUDA_VISIBLE_DEVICES=");

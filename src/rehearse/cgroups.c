@@ -18,8 +18,9 @@
 #define REMOVE_TIMEOUT 20
 #define WALK_DESCRIPTORS 16
 
-/* In version 2 only a leaf may hold processes. Slurm expects the slice that systemd would make. */
-#define LEAF_V2 "init.scope"
+/* A machine's processes live in a leaf: version 2 demands it, and in version 1 every job step reads
+ * the root's list of tasks a byte at a time. Slurm expects the slice that systemd would make. */
+#define LEAF "init.scope"
 #define SLICE_V2 "system.slice"
 
 /* Version 1 has several hierarchies. */
@@ -100,7 +101,7 @@ static char *group_of(const char *top, const char *machine, const char *below)
 gboolean cgroups_join(const GPtrArray *tops, const char *machine, GError **error)
 {
     for (guint i = 0; i < tops->len; i++) {
-        g_autofree char *group = group_of(tops->pdata[i], machine, is_v2(tops) ? LEAF_V2 : NULL);
+        g_autofree char *group = group_of(tops->pdata[i], machine, LEAF);
         /* "tasks" moves one thread, which is all there is, without waiting on every processor. */
         if (!poke(group, is_v2(tops) ? "cgroup.procs" : "tasks", "0", error))
             return FALSE;
@@ -118,13 +119,19 @@ gboolean cgroups_become_machine(const GPtrArray *tops, const char *machine, GErr
     }
     if (unshare(CLONE_NEWCGROUP) < 0)
         return error_errno(error, "cannot make a cgroup namespace");
+    for (guint i = 0; i < tops->len; i++) {
+        g_autofree char *leaf = group_of(tops->pdata[i], machine, LEAF);
+        if (!(is_v2(tops) ? files_make_dir(leaf, 0755, NULL, error)
+                          : make_group(leaf, FALSE, error)))
+            return FALSE;
+    }
+    if (!cgroups_join(tops, machine, error))
+        return FALSE;
     if (!is_v2(tops))
         return TRUE;
-    g_autofree char *leaf = group_of(tops->pdata[0], machine, LEAF_V2);
     g_autofree char *slice = group_of(tops->pdata[0], machine, SLICE_V2);
     g_autofree char *scope = g_build_filename(slice, "slurmstepd.scope", NULL);
-    return files_make_dir(leaf, 0755, NULL, error) && cgroups_join(tops, machine, error) &&
-           make_group(slice, TRUE, error) && make_group(scope, TRUE, error);
+    return make_group(slice, TRUE, error) && make_group(scope, TRUE, error);
 }
 
 gboolean cgroups_mount(const GPtrArray *tops, GError **error)

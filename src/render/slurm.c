@@ -53,6 +53,7 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
         "RESOURCES", resources,
         "TASK_PLUGIN", target->binds_cores ? "task/affinity" : "task/none",
         "CGROUP_VERSION", target->cgroups == CGROUPS_V1 ? "v1" : "v2",
+        "PROLOG_FLAGS", target->cgroups ? "Alloc,Contain" : "Alloc",
         "JOB_DIRS", target->job_dirs,
         "CONFINED", target->cgroups ? "yes" : "no");
     /* clang-format on */
@@ -60,6 +61,9 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     g_autofree char *common = share_fill("slurm/slurm.conf", pairs);
     GString *conf = g_string_new(common);
     append_fragment(conf, target->cgroups ? "slurm/confined.conf" : "slurm/unconfined.conf", pairs);
+    /* Slurm spends 10 ms on every script. One user's tasks can make their directory themselves. */
+    if (!target->owner)
+        append_fragment(conf, "slurm/prolog.conf", pairs);
     if (is_one_machine)
         append_fragment(conf, "slurm/declared.conf", pairs);
     if (site->preempt_warning.value)
