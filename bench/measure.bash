@@ -32,13 +32,13 @@ latency() {
     done | median
 }
 
-# Jobs a second, over 1,000 that do nothing, from the first's start until the queue is empty.
+# Jobs a second, over $JOBS that do nothing, from the first's start until the queue is empty.
 throughput() {
     rm -f begun
-    sbatch --quiet --output=/dev/null --array=1-1000 --wrap ': >>begun'
+    sbatch --quiet --output=/dev/null "--array=1-${JOBS:=400}" --wrap ': >>begun'
     await test -e begun
     local start end=$((SECONDS + 600))
     start=$(now)
     while [[ $(squeue --noheader) ]] && ((SECONDS < end)); do sleep 0.2; done
-    awk -v ms=$(($(now) - start)) 'BEGIN {printf "%.1f\n", 1000 * 1000 / ms}'
+    awk -v ms=$(($(now) - start)) -v jobs="$JOBS" 'BEGIN {printf "%.1f\n", jobs * 1000 / ms}'
 }

@@ -25,7 +25,8 @@ an error. *tarn validate* reports all errors at once; _site.schema.json_ gives
 editors the file's shape.
 
 The limits are 1 MB, 32 levels, 4 MB with aliases written out, 20,000 nodes,
-100 partitions, 20 times in *by_walltime*, 100 storage areas and 5,000 projects.
+100 partitions, 20 times in *by_walltime*, 100 storage areas, 100 features a
+group and 5,000 projects.
 
 # VALUES
 

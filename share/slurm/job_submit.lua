@@ -236,6 +236,21 @@ local function default_cores(job, partition)
     end
 end
 
+--- The partition's default must fit its leanest node, which may have no GPUs and little memory.
+---@param job table
+---@param partition table
+local function default_memory(job, partition)
+    if job.min_mem_per_cpu or job.min_mem_per_node or job.mem_per_tres then
+        return
+    end
+    for _, spelling in ipairs(SPELLINGS) do
+        local request = gpus.parse(job[spelling])
+        if request and request.name == "gpu" and partition.megabytes_per_gpu_core then
+            job.min_mem_per_cpu = partition.megabytes_per_gpu_core
+        end
+    end
+end
+
 ---@param job table
 local function submit(job)
     local partition = place(job)
@@ -249,6 +264,7 @@ local function submit(job)
         check_gpu_limit(job, partition)
     end
     default_cores(job, partition)
+    default_memory(job, partition)
 end
 
 --- Owners may move a waiting job between named partitions that treat jobs alike. Where time

@@ -1,9 +1,19 @@
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/supervisor.h"
 #include "cmd/cli.h"
 #include "slurm/interactive.h"
 
 #include <stdio.h>
+
+/* Outside `tarn exec`, an installed sinteractive still finds the caller's cluster. */
+static char **cluster_environment(void)
+{
+    g_autoptr(Instance) instance = g_getenv("SLURM_CONF") ? NULL : cli_open_instance(NULL);
+    return instance && instance->target->owner && supervisor_is_running(instance)
+               ? instance_user_environment(instance)
+               : g_get_environ();
+}
 
 int cmd_sinteractive(char **argv)
 {
@@ -19,6 +29,6 @@ int cmd_sinteractive(char **argv)
     }
     for (guint i = 0; i < dropped->len; i++)
         fprintf(stderr, "sinteractive: %s is for batch scripts; ignored\n", words_of(dropped)[i]);
-    g_auto(GStrv) env = interactive_environment(g_get_environ());
+    g_auto(GStrv) env = interactive_environment(cluster_environment());
     return run_replace(words_of(command), env);
 }

@@ -1,6 +1,7 @@
 /* The fixed Lua filters, and the table that tells them about the site. */
 #include "base/duration.h"
 #include "base/share.h"
+#include "base/size.h"
 #include "base/words.h"
 #include "render/parts.h"
 
@@ -42,6 +43,8 @@ static void append_partition(GString *table, const Site *site, const Partition *
     append_flag(table, "shared", partition_is_shared(partition));
     append_number(table, "gpus", capacity.gpus);
     append_number(table, "gpus_per_node", capacity.gpus_per_node);
+    if (capacity.memory_per_gpu_core > capacity.memory_per_core)
+        append_number(table, "megabytes_per_gpu_core", capacity.memory_per_gpu_core / SIZE_MIB);
     append_number(table, "fewest_gpus", capacity.fewest_gpus);
     Amount gpu_limit = site_gpus_per_job(site, partition);
     if (gpu_limit.value)

@@ -139,10 +139,15 @@ static void pair_up(Value *map, Findings *findings)
         merge_map(map, seen, merged->pdata[i], findings);
 }
 
+static void report_depth(Findings *findings, Place place)
+{
+    findings_add(findings, place, "check the brackets and the indentation",
+                 "values are nested more than %d levels deep", DOCUMENT_MAX_DEPTH);
+}
+
 static Value *refuse_depth(Reader *reader)
 {
-    findings_add(reader->findings, reader->last_place, "check the brackets and the indentation",
-                 "values are nested more than %d levels deep", DOCUMENT_MAX_DEPTH);
+    report_depth(reader->findings, reader->last_place);
     return NULL;
 }
 
@@ -220,6 +225,10 @@ static const char *syntax_remedy(const char *text, guint line_number)
     const char *line = line_number <= g_strv_length(lines) ? lines[line_number - 1] : "";
     if (strchr(line, '\t'))
         return "indent with spaces: YAML does not allow tabs";
+    if (strstr(line, "\u00A0"))
+        return "this line has a no-break space, as pasted from a web page; type a plain space";
+    if (g_str_has_prefix(line, "```"))
+        return "remove the ``` lines that came with the pasted text";
     if (g_regex_match_simple("[[{].*\\w\\[", line, 0, 0))
         return "inside [ ] or { }, put quotes around a host range: \"gpu[01-04]\"";
     return "check the indentation, colons, brackets and quotes on this line and the one above";
@@ -236,6 +245,11 @@ static void report_syntax(Reader *reader, struct fy_diag *diagnostics)
                  "this is not valid YAML: %s", problem ? problem->msg : "it ends unexpectedly");
 }
 
+static Place place_after(Place place, char character)
+{
+    return character == '\n' ? (Place){place.line + 1, 1} : (Place){place.line, place.column + 1};
+}
+
 /* Sets FINDINGS' text to BYTES with plain line ends and no byte-order mark. */
 static gboolean take_text(const char *bytes, gsize length, Findings *findings)
 {
@@ -248,8 +262,7 @@ static gboolean take_text(const char *bytes, gsize length, Findings *findings)
     if (!g_utf8_validate_len(bytes, length, &end)) {
         Place place = {1, 1};
         for (const char *at = bytes; at < end; at = g_utf8_next_char(at))
-            place =
-                *at == '\n' ? (Place){place.line + 1, 1} : (Place){place.line, place.column + 1};
+            place = place_after(place, *at);
         findings_add(findings, place, "save it as UTF-8", "the file is not UTF-8 text");
         return FALSE;
     }
@@ -260,6 +273,24 @@ static gboolean take_text(const char *bytes, gsize length, Findings *findings)
     return TRUE;
 }
 
+/* libfyaml scans a whole line of open brackets before it gives the first event, at 350 bytes each.
+ * Brackets in comments count too, so only a depth that no real file has is refused here. */
+static gboolean check_brackets(Findings *findings)
+{
+    Place place = {1, 1};
+    guint depth = 0;
+    for (const char *at = findings->text; *at; at = g_utf8_next_char(at)) {
+        depth += *at == '[' || *at == '{';
+        depth -= depth && (*at == ']' || *at == '}');
+        if (depth > DOCUMENT_MAX_DEPTH * DOCUMENT_MAX_DEPTH) {
+            report_depth(findings, place);
+            return FALSE;
+        }
+        place = place_after(place, *at);
+    }
+    return TRUE;
+}
+
 static void ignore_output(G_GNUC_UNUSED struct fy_diag *diagnostics, G_GNUC_UNUSED void *user,
                           G_GNUC_UNUSED const char *text, G_GNUC_UNUSED size_t length)
 {
@@ -267,7 +298,7 @@ static void ignore_output(G_GNUC_UNUSED struct fy_diag *diagnostics, G_GNUC_UNUS
 
 Document *document_parse(const char *bytes, gsize length, Findings *findings)
 {
-    if (!take_text(bytes, length, findings))
+    if (!take_text(bytes, length, findings) || !check_brackets(findings))
         return NULL;
     g_autoptr(Document) document = g_new0(Document, 1);
     document->values = g_ptr_array_new_with_free_func(value_free);

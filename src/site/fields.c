@@ -118,7 +118,7 @@ char *field_name(const Value *value, Findings *findings)
         valid = valid && (g_ascii_isalnum(*c) || *c == '-' || *c == '_');
     if (!valid) {
         findings_add(findings, value->place,
-                     "use up to " G_STRINGIFY(FIELDS_NAME_MAX) " letters, digits, '-' and '_'",
+                     "use up to " G_STRINGIFY(FIELDS_NAME_MAX) " of a-z, 0-9, '-' and '_'",
                      "'%s' cannot be a name", text);
         return NULL;
     }

@@ -6,6 +6,7 @@
 
 #define CORES_MAX 4096
 #define GPUS_MAX 64
+#define FEATURES_MAX 100
 #define MEMORY_LEAST (256 * SIZE_MIB)
 #define MEMORY_MOST (256 * 1024 * SIZE_GIB)
 
@@ -124,8 +125,12 @@ static void read_group(Site *site, const Value *key, const Value *value, guint *
     if (!group->local_disk)
         group->local_disk = g_strdup(SITE_DEFAULT_LOCAL_DISK);
 
-    g_autoptr(GPtrArray) features = field_list(section_get(&section, "features"));
-    for (guint i = 0; i < features->len; i++) {
+    const Value *listed = section_get(&section, "features");
+    g_autoptr(GPtrArray) features = field_list(listed);
+    if (listed && features->len > FEATURES_MAX)
+        findings_add(findings, listed->place, "list fewer", "there are more than %d features",
+                     FEATURES_MAX);
+    for (guint i = 0; i < MIN(features->len, FEATURES_MAX); i++) {
         char *feature = field_name(features->pdata[i], findings);
         if (feature)
             g_ptr_array_add(group->features, feature);

@@ -153,6 +153,8 @@ Capacity site_capacity(const GPtrArray *nodes)
         guint cores = MAX(group->cores / group->gpus, 1);
         if (!capacity.gpus || cores < capacity.cores_per_gpu)
             capacity.cores_per_gpu = cores;
+        if (!capacity.gpus || memory < capacity.memory_per_gpu_core)
+            capacity.memory_per_gpu_core = memory;
         capacity.gpus += group->gpus;
         capacity.gpus_per_node = MAX(capacity.gpus_per_node, group->gpus);
     }

@@ -110,7 +110,8 @@ typedef struct {
     guint gpus_per_node; /* the most on one node */
     guint fewest_gpus;   /* on one node */
     guint cores_per_gpu;
-    guint64 memory_per_core; /* what jobs may use, in bytes */
+    guint64 memory_per_core;     /* what jobs may use, in bytes */
+    guint64 memory_per_gpu_core; /* the same, among the nodes that have GPUs */
 } Capacity;
 
 Site *site_new(void);

@@ -141,6 +141,7 @@ completions() {
     BUILD=$PWD/root/usr/local/bin
     tarn up --personal
     tarn exec -- srun true
+    contains "$(timeout 60 "$BUILD/sinteractive" <<<'printenv SLURM_JOB_NAME' 2>&1)" interactive
     [ -e root/usr/local/share/man/man5/tarn-site.5 ]
 }
 

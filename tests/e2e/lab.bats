@@ -83,9 +83,8 @@ EOF
 }
 
 @test "the example job outlasts its time limit by saving, requeueing and resuming" {
-    # With one minute, the warning is due at the controller's first look, within 30 s.
-    job=$(submit --time=1 /dev/stdin 33 <"$ROOT/examples/jobs/checkpoint.sh")
-    eventually 150 printed "$job" "finished all 33 steps"
+    job=$(submit --time=1 --signal=B:USR1@5 /dev/stdin 65 <"$ROOT/examples/jobs/checkpoint.sh")
+    eventually 200 printed "$job" "finished all 65 steps"
     saved=$(output_of "$job" | sed -n 's/^saved at step //p' | tail -1)
     ((saved > 0))
     printed "$job" "resumed at step $saved"

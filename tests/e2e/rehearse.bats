@@ -71,6 +71,21 @@ EOF
     equal "$(user srun -p front hostname) $(user srun -p back hostname)" "n01 n21"
 }
 
+@test "among unlike nodes, jobs without GPUs keep off the GPU nodes, and others get their memory" {
+    cat >"$BATS_TEST_TMPDIR/site.yaml" <<'EOF'
+version: 1
+name: mixed
+nodes:
+  big: {cores: 20, memory: 200 GB, gpus: 2}
+  small: {cores: 4, memory: 4 GB}
+EOF
+    tarn rehearse start "$BATS_TEST_TMPDIR/site.yaml"
+    equal "$(user srun hostname)" small
+    job=$(occupy --gpus=1)
+    await_state "$job" RUNNING
+    contains "$(field "$job" tres-alloc)" cpu=10,mem=95G,
+}
+
 @test "rehearsals run side by side, and a second start does no harm" {
     tarn rehearse start "$ROOT/examples/workstation.yaml"
     job=$(occupy --gpus=1)

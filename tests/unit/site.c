@@ -24,6 +24,8 @@ static const Mistake mistakes[] = {
     {"syntax", NODES "a: [1\nb: 2: 3\n", "6:", "not valid YAML"},
     {"tab", HEAD "  g:\n\tcores: 8\n", "5:", "spaces"},
     {"range-in-braces", HEAD "  g: {names: g[1-2], cores: 8}\n", "4:", "quotes"},
+    {"no-break-space", "version:\u00a01\nname: lab\n", "1:", "no-break space"},
+    {"fence", "```yaml\n" NODES "```\n", "1:1", "remove the ```"},
     {"not-utf8", NODES "# caf\xe9\n", "5:6", "UTF-8"},
     {"two-documents", NODES "---\na: 1\n", "6:1", "second document"},
     {"repeated-key", NODES "name: other\n", "5:1", "given twice"},
@@ -124,6 +126,11 @@ static void limits(void)
     assert_refused(text, "unknown key 'x'");
     g_string_insert(text, (gssize)(strlen(NODES "x: ") + 31), "[]");
     assert_refused(text, "more than 32 levels");
+
+    g_string_assign(text, "x: ");
+    while (text->len < 900000)
+        g_string_append_c(text, '[');
+    assert_refused(text, "site:1:1028: error: values are nested");
 
     g_string_assign(text, "a0: &a0 [x]\n");
     for (guint level = 1; level < 30; level++)
