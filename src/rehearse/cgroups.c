@@ -69,7 +69,8 @@ static gboolean poke(const char *directory, const char *file, const char *text, 
 static gboolean make_group(const char *path, gboolean v2, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    if (v2 && !poke(parent, "cgroup.subtree_control", "+cpu +cpuset +memory", error))
+    /* Slurm 22.05 overlooks the last controller in the kernel's list, so that one is a spare. */
+    if (v2 && !poke(parent, "cgroup.subtree_control", "+cpu +cpuset +memory +pids", error))
         return FALSE;
     if (mkdir(path, 0755) < 0 && errno != EEXIST)
         return error_errno(error, "cannot make the control group %s", path);

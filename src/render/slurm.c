@@ -83,6 +83,8 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
             ->user = target_user(target, RENDER_SLURM_USER);
     if (target->node)
         parts_add(files, TARGET_ETC "/hook.conf", 0644, share_fill("slurm/hook.conf", pairs));
+    if (target->node && !target->cgroups)
+        parts_add(files, TARGET_ETC "/cgroup.conf", 0644, share_fill("slurm/no-cgroup.conf", NULL));
     if (target->node && target->cgroups) {
         parts_add(files, TARGET_ETC "/cgroup.conf", 0644, share_fill("slurm/cgroup.conf", pairs));
         parts_add(files, TARGET_ETC "/job_container.conf", 0644,
