@@ -66,11 +66,16 @@ static gboolean poke(const char *directory, const char *file, const char *text, 
     return files_poke(path, text, error);
 }
 
+/* Slurm 22.05 overlooks the last controller in the kernel's list, so that one is a spare. */
+static gboolean hand_down_controllers(const char *group, GError **error)
+{
+    return poke(group, "cgroup.subtree_control", "+cpu +cpuset +memory +pids", error);
+}
+
 static gboolean make_group(const char *path, gboolean v2, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    /* Slurm 22.05 overlooks the last controller in the kernel's list, so that one is a spare. */
-    if (v2 && !poke(parent, "cgroup.subtree_control", "+cpu +cpuset +memory +pids", error))
+    if (v2 && !hand_down_controllers(parent, error))
         return FALSE;
     if (mkdir(path, 0755) < 0 && errno != EEXIST)
         return error_errno(error, "cannot make the control group %s", path);
@@ -131,8 +136,7 @@ gboolean cgroups_become_machine(const GPtrArray *tops, const char *machine, GErr
     if (!is_v2(tops))
         return TRUE;
     g_autofree char *slice = group_of(tops->pdata[0], machine, SLICE_V2);
-    g_autofree char *scope = g_build_filename(slice, "slurmstepd.scope", NULL);
-    return make_group(slice, TRUE, error) && make_group(scope, TRUE, error);
+    return make_group(slice, TRUE, error) && hand_down_controllers(slice, error);
 }
 
 gboolean cgroups_mount(const GPtrArray *tops, GError **error)
@@ -142,6 +146,10 @@ gboolean cgroups_mount(const GPtrArray *tops, GError **error)
     const char *type = is_v2(tops) ? "cgroup2" : "tmpfs";
     if (mount(type, ROOT, type, 0, is_v2(tops) ? NULL : "mode=755") < 0)
         return error_errno(error, "cannot mount " ROOT);
+    /* A step that ends moves itself to the root, which only the kernel's true root allows. */
+    if (is_v2(tops) &&
+        mount(ROOT "/" LEAF "/cgroup.procs", ROOT "/cgroup.procs", NULL, MS_BIND, NULL) < 0)
+        return error_errno(error, "cannot mount " ROOT "/cgroup.procs");
     for (const char *const *controller = CAPABILITIES_CONTROLLERS_V1; !is_v2(tops) && *controller;
          controller++) {
         g_auto(GStrv) entry = own_entry(*controller);
