@@ -14,13 +14,18 @@ static gboolean append_value(const GMatchInfo *match, GString *result, gpointer 
     g_error("no value for @%s@", key);
 }
 
-char *share_fill(const char *name, const char *const *pairs)
+const char *share_text(const char *name)
 {
     g_autofree char *path = g_strconcat("/tarn/", name, NULL);
     g_autoptr(GBytes) bytes = g_resources_lookup_data(path, 0, NULL);
     if (!bytes)
         g_error("share/%s is not in share/resources.xml", name);
+    return g_bytes_get_data(bytes, NULL);
+}
+
+char *share_fill(const char *name, const char *const *pairs)
+{
     g_autoptr(GRegex) keys = g_regex_new("@([A-Z_]+)@", G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_eval(keys, g_bytes_get_data(bytes, NULL), -1, 0, 0, append_value,
-                                (gpointer)pairs, NULL);
+    return g_regex_replace_eval(keys, share_text(name), -1, 0, 0, append_value, (gpointer)pairs,
+                                NULL);
 }

@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* The text of share/NAME as it is. It lasts as long as the program. */
+const char *share_text(const char *name);
+
 /* The text of share/NAME with each @KEY@ replaced. PAIRS lists keys and values in turn, or is NULL.
  * Values go in as they are, and are not searched for further keys. */
 char *share_fill(const char *name, const char *const *pairs);

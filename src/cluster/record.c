@@ -83,6 +83,12 @@ gboolean record_save(const char *path, const Target *target, GError **error)
                                         (json_int_t)person->uid, "project", person->project));
     }
     json_object_set_new(record, "people", people);
+    json_t *members = json_array();
+    for (guint i = 0; i < target->members->len; i++) {
+        const Member *member = target->members->pdata[i];
+        json_array_append_new(members, json_pack("[ss]", member->name, member->address));
+    }
+    json_object_set_new(record, "members", members);
     return files_save_json(path, RECORD_FORMAT, record, error);
 }
 
@@ -103,6 +109,13 @@ Target *record_load(const char *path, GError **error)
         if (json_unpack(json_array_get(people, i), "{ss sI ss}", "name", &name, "uid", &uid,
                         "project", &project) == 0)
             person_list_add(target->people, name, uid, project);
+    }
+    const json_t *members = json_object_get(record, "members");
+    for (size_t i = 0; i < json_array_size(members); i++) {
+        const char *name = NULL;
+        const char *address = NULL;
+        if (json_unpack(json_array_get(members, i), "[ss]", &name, &address) == 0)
+            member_list_put(target->members, name, address, "");
     }
     return target;
 }

@@ -34,6 +34,7 @@ static gboolean enrol(const char *dir, const Site *site, const GPtrArray *plan,
     target->stand_in = TRUE;
     for (guint i = 0; i < plan->len; i++) {
         const PlannedMachine *other = plan->pdata[i];
+        member_list_put(target->members, other->name, other->address, "");
         if (other->group)
             words_add(target->live, "%s", other->name);
     }

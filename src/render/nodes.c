@@ -4,13 +4,16 @@
 #include "base/words.h"
 #include "render/parts.h"
 
-/* No emulated machine has a route to it, so the controller's pings fail at once and send nothing.
- */
-#define NOT_LIVE_ADDRESS "10.255.255.254"
+/* For a node that has not joined. A name could take Slurm seconds to look up; a connection to this
+ * address fails at once, and sends nothing. */
+#define NO_ADDRESS "255.255.255.255"
 
 typedef struct {
     const NodeGroup *group;
     guint jobs_per_gpu; /* 0 unless a shared partition has the node */
+    guint sockets;
+    guint cores;
+    guint threads_per_core;
     gboolean is_live;
 } Traits;
 
@@ -54,31 +57,29 @@ static void append_gres(GString *conf, GString *gres, const char *names, Traits 
         g_string_append_printf(gres, "NodeName=%s Name=shard Count=%u\n", names, shards);
 }
 
-static void append_run(GString *conf, GString *gres, const GPtrArray *hosts, Traits traits,
-                       const Target *target)
+static void append_run(GString *conf, GString *gres, const GPtrArray *hosts,
+                       const GPtrArray *addresses, Traits traits, const Target *target)
 {
     const NodeGroup *group = traits.group;
     g_autofree char *names = hostlist_compress(hosts);
     g_autofree char *features = features_of(group, target);
     parts_setting(conf, "NodeName", "%s", names);
-    if (target->loopback_only)
-        parts_setting(conf, "NodeAddr", "127.0.0.1");
+    g_autofree char *address_list = words_join(addresses, ",");
+    parts_setting(conf, "NodeAddr", "%s", address_list);
     /* With CPUs equal to the cores, a "CPU" in a request is a whole core. */
-    parts_setting(conf, "CPUs", "%u", group->cores);
-    parts_setting(conf, "Sockets", "%u", group->sockets);
-    parts_setting(conf, "CoresPerSocket", "%u", group->cores / group->sockets);
-    parts_setting(conf, "ThreadsPerCore", "%u", group->threads_per_core);
+    parts_setting(conf, "CPUs", "%u", traits.cores);
+    parts_setting(conf, "Sockets", "%u", traits.sockets);
+    parts_setting(conf, "CoresPerSocket", "%u", traits.cores / traits.sockets);
+    parts_setting(conf, "ThreadsPerCore", "%u", traits.threads_per_core);
     parts_setting(conf, "RealMemory", "%u", (guint)(site_job_memory(group) / SIZE_MIB));
     parts_setting(conf, "Features", "%s", features);
     /* Lower weights fill first, which keeps GPU nodes free for the jobs that need them. */
     parts_setting(conf, "Weight", "%u", group->gpus + 1);
     if (group->gpus)
         append_gres(conf, gres, names, traits, target);
-    if (!traits.is_live) {
-        g_string_append(conf, " State=DOWN Reason=\"" TARGET_NOT_LIVE "\" NodeAddr=");
-        for (guint i = 0; i < hosts->len; i++)
-            g_string_append(conf, i ? "," NOT_LIVE_ADDRESS : NOT_LIVE_ADDRESS);
-    }
+    if (!traits.is_live)
+        g_string_append_printf(conf, " State=DOWN Reason=\"%s\"",
+                               target->stand_in ? TARGET_NOT_LIVE : TARGET_NOT_JOINED);
     g_string_append_c(conf, '\n');
 }
 
@@ -98,27 +99,54 @@ static GHashTable *sharing_of(const Site *site)
     return sharing;
 }
 
+static Traits traits_of(const Node *node, const Member *member, guint jobs_per_gpu,
+                        const Target *target)
+{
+    const NodeGroup *group = node->group;
+    if (member && member->cores)
+        return (Traits){
+            group, jobs_per_gpu, member->sockets, member->cores, member->threads_per_core, TRUE};
+    return (Traits){group,
+                    jobs_per_gpu,
+                    group->sockets,
+                    group->cores,
+                    group->threads_per_core,
+                    member || target->loopback_only};
+}
+
+static gboolean are_alike(Traits a, Traits b)
+{
+    return a.group == b.group && a.jobs_per_gpu == b.jobs_per_gpu && a.sockets == b.sockets &&
+           a.cores == b.cores && a.threads_per_core == b.threads_per_core && a.is_live == b.is_live;
+}
+
 void parts_nodes(GString *slurm_conf, GString *gres_conf, const Site *site, const Target *target)
 {
     g_autoptr(GHashTable) sharing = sharing_of(site);
-    g_autoptr(GHashTable) live = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < target->live->len; i++)
-        g_hash_table_add(live, target->live->pdata[i]);
+    g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < target->members->len; i++) {
+        Member *member = target->members->pdata[i];
+        g_hash_table_insert(members, (gpointer)site_find_node(site, member->name), member);
+    }
 
     g_autoptr(GPtrArray) run = g_ptr_array_new();
+    g_autoptr(GPtrArray) addresses = words_new();
+    const char *unknown = target->loopback_only ? "127.0.0.1" : NO_ADDRESS;
     Traits current = {0};
     for (guint i = 0; i < site->nodes->len; i++) {
         const Node *node = site->nodes->pdata[i];
-        Traits traits = {node->group, GPOINTER_TO_UINT(g_hash_table_lookup(sharing, node)),
-                         !target->live->len || g_hash_table_contains(live, node->name)};
-        if (current.group && (traits.group != current.group || traits.is_live != current.is_live ||
-                              traits.jobs_per_gpu != current.jobs_per_gpu)) {
-            append_run(slurm_conf, gres_conf, run, current, target);
+        const Member *member = g_hash_table_lookup(members, node);
+        Traits traits =
+            traits_of(node, member, GPOINTER_TO_UINT(g_hash_table_lookup(sharing, node)), target);
+        if (current.group && !are_alike(traits, current)) {
+            append_run(slurm_conf, gres_conf, run, addresses, current, target);
             g_ptr_array_set_size(run, 0);
+            g_ptr_array_set_size(addresses, 0);
         }
         current = traits;
         g_ptr_array_add(run, (gpointer)node->name);
+        words_add(addresses, "%s", member ? member->address : unknown);
     }
     if (current.group)
-        append_run(slurm_conf, gres_conf, run, current, target);
+        append_run(slurm_conf, gres_conf, run, addresses, current, target);
 }

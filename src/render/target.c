@@ -7,6 +7,7 @@ Target *target_new(void)
     Target *target = g_new(Target, 1);
     *target = (Target){
         .people = person_list_new(),
+        .members = member_list_new(),
         .controller_port = 6817,
         .node_port = 6818,
         .accounting_port = 6819,
@@ -24,6 +25,7 @@ void target_free(Target *target)
     g_free(target->job_dirs);
     g_free(target->owner);
     g_ptr_array_unref(target->people);
+    g_ptr_array_unref(target->members);
     g_ptr_array_unref(target->gpu_files);
     g_ptr_array_unref(target->live);
     g_free(target);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "people/person.h"
+#include "render/member.h"
 
 /* Below a target's root. Everything in "run" is made anew at each start. */
 #define TARGET_RUN "run"
@@ -17,6 +18,7 @@
 
 /* The reason that Slurm shows for a node that a rehearsal declares but does not run. */
 #define TARGET_NOT_LIVE "not live in this rehearsal"
+#define TARGET_NOT_JOINED "has not joined"
 
 typedef enum {
     CGROUPS_NONE,
@@ -33,6 +35,7 @@ typedef struct {
     char *owner;                /* the one user of a personal cluster; NULL in a shared one */
     gboolean is_self_described; /* the site is made from the hardware at each start */
     GPtrArray *people;          /* of Person; the users of a shared cluster */
+    GPtrArray *members;         /* of Member; its machines, the head too */
 
     guint controller_port;
     guint node_port;

@@ -1,29 +1,14 @@
 #include "site/load.h"
 
 #include "base/error.h"
-#include "base/hostlist.h"
 #include "base/words.h"
+#include "site/extras.h"
 #include "site/sections.h"
 
 #include <stdio.h>
 
 #define PROJECTS_MAX 5000
 #define SHARE_MAX 1000000
-
-static void read_head(Site *site, const Value *value, Findings *findings)
-{
-    g_auto(Section) section = section_open(value, "'head'", findings);
-    const Value *name = section_get(&section, "name");
-    const char *text = field_text(name, "login", findings);
-    if (!text)
-        return;
-    g_autoptr(GPtrArray) names = words_new();
-    if (hostlist_expand(text, 1, names, NULL) && names->len == 1)
-        site->head = g_strdup(names->pdata[0]);
-    else
-        findings_add(findings, name->place, "give one name without a domain, such as login",
-                     "'%s' is not one short host name", text);
-}
 
 static void read_project(Site *site, GHashTable *seen, const Value *key, const Value *settings,
                          Findings *findings)
@@ -70,13 +55,15 @@ static void read_site(Site *site, const Value *root, Findings *findings)
                      "write 'version: " G_STRINGIFY(SITE_VERSION) "', or use a newer tarn",
                      "this tarn does not know version %s", version->text);
     site->name = field_name(section_need(&section, "name", "lab"), findings);
-    read_head(site, section_get(&section, "head"), findings);
+    sections_read_head(site, section_get(&section, "head"), findings);
     sections_read_nodes(site, section_need(&section, "nodes", "{gpu1: {cores: 16, memory: 64 GB}}"),
                         findings);
+    sections_read_login(site, section_get(&section, "login"), findings);
     read_projects(site, section_get(&section, "projects"), findings);
     sections_read_scheduling(site, section_get(&section, "scheduling"), findings);
     sections_read_storage(site, section_get(&section, "storage"), findings);
     read_network(site, section_get(&section, "network"), findings);
+    extras_read(site, section_get(&section, "slurm"), findings);
 }
 
 Site *site_parse(const char *bytes, gsize length, Findings *findings)

@@ -4,6 +4,10 @@
 #include "site/fields.h"
 
 void sections_read_nodes(Site *site, const Value *value, Findings *findings);
+void sections_read_head(Site *site, const Value *value, Findings *findings);
+
+/* Needs the head and the nodes. */
+void sections_read_login(Site *site, const Value *value, Findings *findings);
 
 /* Needs the nodes and the projects. */
 void sections_read_scheduling(Site *site, const Value *value, Findings *findings);

@@ -39,6 +39,8 @@ static void area_free(gpointer data)
     StorageArea *area = data;
     g_free(area->name);
     g_free(area->path);
+    g_free(area->source);
+    g_free(area->options);
     g_free(area);
 }
 
@@ -51,6 +53,8 @@ Site *site_new(void)
     site->partitions = g_ptr_array_new_with_free_func(partition_free);
     site->projects = g_ptr_array_new_with_free_func(project_free);
     site->areas = g_ptr_array_new_with_free_func(area_free);
+    site->logins = words_new();
+    site->extras = words_new();
     return site;
 }
 
@@ -59,6 +63,9 @@ void site_free(Site *site)
     g_free(site->text);
     g_free(site->name);
     g_free(site->head);
+    g_free(site->head_address);
+    g_ptr_array_unref(site->logins);
+    g_ptr_array_unref(site->extras);
     g_ptr_array_unref(site->groups);
     g_ptr_array_unref(site->nodes);
     g_hash_table_unref(site->node_by_name);
@@ -117,6 +124,15 @@ const Node *site_find_node(const Site *site, const char *name)
 {
     g_autofree char *key = g_ascii_strdown(name, -1);
     return g_hash_table_lookup(site->node_by_name, key);
+}
+
+const char *site_find_machine(const Site *site, const char *name)
+{
+    const Node *node = site_find_node(site, name);
+    for (const char *const *login = words_of(site->logins); !node && *login; login++)
+        if (g_ascii_strcasecmp(*login, name) == 0)
+            return *login;
+    return node ? node->name : NULL;
 }
 
 const StorageArea *site_find_area(const Site *site, const char *name)

@@ -69,9 +69,20 @@ typedef struct {
     guint share;
 } Project;
 
+typedef enum {
+    MOUNT_FROM_HEAD, /* the head's own directory, over NFS */
+    MOUNT_EXISTING,  /* each machine mounts it by other means; tarn only checks */
+    MOUNT_NFS,
+    MOUNT_CEPHFS,
+    MOUNT_LUSTRE,
+} MountKind;
+
 typedef struct {
     char *name;
     char *path;
+    MountKind mount;
+    char *source;  /* as mount(8) takes it; NULL for the first two kinds */
+    char *options; /* the same; may be NULL */
     Place place;
     guint64 quota;
     guint64 files;
@@ -89,6 +100,9 @@ typedef struct {
     char *text; /* the file that this was loaded from */
     char *name;
     char *head;
+    char *head_address;       /* NULL to find it on the head */
+    GPtrArray *logins;        /* words: machines for logging in, which run no jobs */
+    GPtrArray *extras;        /* words: further lines for slurm.conf */
     GPtrArray *groups;        /* of NodeGroup */
     GPtrArray *nodes;         /* of Node */
     GHashTable *node_by_name; /* keys in lower case */
@@ -128,6 +142,9 @@ void site_add_node(Site *site, NodeGroup *group, const char *name);
 /* These ignore letter case, and return NULL for an unknown name. */
 const Node *site_find_node(const Site *site, const char *name);
 const StorageArea *site_find_area(const Site *site, const char *name);
+
+/* The site's own spelling of the node or login machine NAME, or NULL. */
+const char *site_find_machine(const Site *site, const char *name);
 
 const GPtrArray *site_partition_nodes(const Site *site, const Partition *partition);
 Capacity site_capacity(const GPtrArray *nodes);

@@ -8,6 +8,42 @@
 
 #define AREAS_MAX 100
 
+/* Text for mount(8), which must not pass for one of its own options. */
+static char *read_mount_text(const Value *value, const char *pattern, const char *example,
+                             Findings *findings)
+{
+    const char *text = field_text(value, example, findings);
+    if (!text || (g_regex_match_simple("^\\w[][\\w.,:/@=+-]{0,999}\\z", text, G_REGEX_RAW, 0) &&
+                  g_regex_match_simple(pattern, text, G_REGEX_RAW, 0)))
+        return g_strdup(text);
+    g_autofree char *remedy = g_strdup_printf("write it without blanks, like %s", example);
+    findings_add(findings, value->place, remedy, "mount cannot take '%s' here", text);
+    return NULL;
+}
+
+/* Either a word, or a map that names a server. */
+static void read_mount(StorageArea *area, const Value *value, Findings *findings)
+{
+    static const char *const examples[] = {"files:/export/home", "mon1,mon2:/home",
+                                           "mgs@tcp:/lustre"};
+    if (!value || value->kind != VALUE_MAP) {
+        area->mount = field_choice(value, WORDS("head", "existing"), findings);
+        return;
+    }
+    g_auto(Section) section = section_open(value, "'mount'", findings);
+    guint type = field_choice(section_need(&section, "type", "nfs"),
+                              WORDS("nfs", "cephfs", "lustre"), findings);
+    area->mount = MOUNT_NFS + type;
+    area->source = read_mount_text(section_need(&section, "source", examples[type]), "[:=]/",
+                                   examples[type], findings);
+    const Value *options = section_get(&section, "options");
+    area->options = read_mount_text(options, "", "noatime,nodev", findings);
+    if (area->options && g_regex_match_simple("(^|,)secret=", area->options, 0, 0))
+        findings_add(findings, options->place,
+                     "put it in a file on each machine, and write secretfile=PATH",
+                     "every user can read the site file, so it cannot hold a secret");
+}
+
 static void read_area(Site *site, const Value *key, const Value *value, Findings *findings)
 {
     g_autofree char *name = field_name(key, findings);
@@ -24,6 +60,7 @@ static void read_area(Site *site, const Value *key, const Value *value, Findings
         g_free(area->path);
         area->path = path;
     }
+    read_mount(area, section_get(&section, "mount"), findings);
     area->quota = field_size(section_get(&section, "quota"), SIZE_MIB, 1ULL << 60, findings).value;
     area->files = field_count(section_get(&section, "files"), 1, 1ULL << 40, findings).value;
     area->backup = field_choice(section_get(&section, "backup"), WORDS("none", "daily"), findings);

@@ -1,0 +1,15 @@
+core_sources += files(
+  'alias.c',
+  'boot.c',
+  'capabilities.c',
+  'database.c',
+  'generation.c',
+  'hardware.c',
+  'instance.c',
+  'lifecycle.c',
+  'logs.c',
+  'ports.c',
+  'record.c',
+  'status.c',
+  'supervisor.c',
+)

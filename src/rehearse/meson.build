@@ -1,0 +1,11 @@
+core_sources += files(
+  'cgroups.c',
+  'furnish.c',
+  'ledger.c',
+  'machine.c',
+  'network.c',
+  'plan.c',
+  'rehearsal.c',
+  'rootfs.c',
+  'session.c',
+)

@@ -1,0 +1,21 @@
+/* A machine that belongs to a shared cluster, as the head knows it. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    char *name;
+    char *address; /* IPv4 */
+    char *key;     /* its public Ed25519 key, in base64 */
+    /* Its processors as it reported them; all 0 where the site file's hold. */
+    guint sockets;
+    guint cores;
+    guint threads_per_core;
+} Member;
+
+/* An array that owns its elements of type Member. */
+GPtrArray *member_list_new(void);
+
+/* Adds a member, or gives the one called NAME the new ADDRESS and KEY. */
+Member *member_list_put(GPtrArray *members, const char *name, const char *address, const char *key);
+Member *member_list_find(const GPtrArray *members, const char *name);

@@ -1,0 +1,5 @@
+core_sources += files(
+  'accounting.c',
+  'control.c',
+  'interactive.c',
+)
