@@ -9,7 +9,12 @@ nodes:
     sockets: 2
     cores: 112
     memory: 2 TB
-    gpus: {type: h200, count: 8, memory: 141 GB}
+    gpus: {type: h200, count: 8, memory: 141 GB, sockets: [0, 0, 0, 0, 1, 1, 1, 1]}  # sockets †
+    fabric:
+      type: roce
+      adapters: mlx5_[0-7]  # names †
+      speed: 400 Gb/s
+      traffic_class: 106    # †
     local_disk: /localscratch
     features: [nvswitch]
 
@@ -19,10 +24,26 @@ scheduling:
   partitions:
     interactive: {max_time: 8h}
 
-storage:
-  home: {quota: 50 GB, files: 500k, backup: daily}     # quota and files †
-  scratch: {quota: 20 TB, files: 1M, purge_after: 60d} # quota and files †
-  project: {quota: 1 TB, files: 500k, backup: daily}   # quota and files †
+storage:  # quotas, files and sources †
+  home:
+    mount: {type: cephfs, source: "ceph.example.org:/home", options: name=rocky}
+    quota: 50 GB
+    files: 500k
+    backup: daily
+  scratch:
+    mount: {type: cephfs, source: "ceph.example.org:/scratch", options: name=rocky}
+    quota: 20 TB
+    files: 1M
+    purge_after: 60d
+  project:
+    mount: {type: cephfs, source: "ceph.example.org:/project", options: name=rocky}
+    quota: 1 TB
+    files: 500k
+    backup: daily
 
 network:
   internet: allow-list
+  interface: eth0  # the 200 Gb/s adapter; name †
+  switches:
+    tank1: rg[01-13]
+    tank2: rg[14-26]

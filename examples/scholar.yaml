@@ -10,6 +10,7 @@ nodes:
     names: scholar-l[000-015]
     architecture: aarch64
     cores: 20
+    fast_cores: 5-9,15-19  # which ones †
     memory: 128 GB
     gpus: {type: gb10, count: 1, memory: shared}
   k:

@@ -3,9 +3,10 @@
 local here = debug.getinfo(1, "S").source:match("^@(.*/)")
 local partitions = dofile(here .. "partitions.lua")
 local gpus = dofile(here .. "gpus.lua")
+local core_kinds = dofile(here .. "cores.lua")
 
 -- From slurm_errno.h. Slurm prints its own text for the code after tarn's message.
-local INVALID_PARTITION, NO_PARTITION, INVALID_GRES = 2000, 2001, 2072
+local INVALID_PARTITION, NO_PARTITION, INVALID_FEATURE, INVALID_GRES = 2000, 2001, 2029, 2072
 
 local SPELLINGS = {"tres_per_node", "tres_per_job", "tres_per_socket", "tres_per_task"}
 
@@ -218,7 +219,8 @@ end
 --- DefCpuPerGPU would also override --cpus-per-task.
 ---@param job table
 ---@param partition table
-local function default_cores(job, partition)
+---@param kind string|nil the only kind of core that the job takes
+local function default_cores(job, partition, kind)
     if given(job.cpus_per_task, slurm.NO_VAL16) or job.cpus_per_tres or job.min_mem_per_cpu
         or partition.whole_nodes or partition.cores_per_gpu == 0 then
         return
@@ -231,6 +233,9 @@ local function default_cores(job, partition)
     end
     local tasks = given(job.ntasks_per_node, slurm.NO_VAL16) or given(job.num_tasks) or 1
     local cores = partition.cores_per_gpu
+    if kind and partition[kind] then
+        cores = math.max(math.min(cores, partition[kind] // partition.gpus_per_node), 1)
+    end
     if request.name == "gpu" and (per_task or tasks <= request.count * cores) then
         job.cpus_per_tres = request.prefix .. "gpu:" .. cores
     end
@@ -252,6 +257,23 @@ local function default_memory(job, partition)
 end
 
 ---@param job table
+---@param partition table
+---@return string|nil kind
+local function choose_cores(job, partition)
+    local kind, objection = core_kinds.wanted(job.features)
+    if kind and by_name[job.partition] then
+        objection = core_kinds.objection(job, partition, kind)
+    end
+    if objection then
+        refuse(INVALID_FEATURE, "%s", objection)
+    end
+    if kind then
+        core_kinds.confine(job, kind)
+    end
+    return kind
+end
+
+---@param job table
 local function submit(job)
     local partition = place(job)
     if partition.kind == "preemptible" then
@@ -263,7 +285,7 @@ local function submit(job)
         check_hardware(job, partition)
         check_gpu_limit(job, partition)
     end
-    default_cores(job, partition)
+    default_cores(job, partition, choose_cores(job, partition))
     default_memory(job, partition)
 end
 
@@ -278,6 +300,9 @@ local function modify(change, job, is_root)
     local is_pending = job.job_state % 256 == 0
     if not is_root and change.qos and change.qos ~= job.qos then
         refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its QOS")
+    end
+    if change.features and core_kinds.wanted(change.features) ~= core_kinds.wanted(job.features) then
+        refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its kind of cores")
     end
     if change.partition and change.partition ~= job.partition then
         for _, partition in ipairs(is_root and {} or look_up(change.partition)) do

@@ -1,1 +1,7 @@
-core_sources += files()
+core_sources += files(
+  'adapters.c',
+  'general.c',
+  'measure.c',
+  'roce.c',
+  'settings.c',
+)

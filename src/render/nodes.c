@@ -2,6 +2,7 @@
 #include "base/hostlist.h"
 #include "base/size.h"
 #include "base/words.h"
+#include "render/fabric.h"
 #include "render/parts.h"
 
 /* For a node that has not joined. A name could take Slurm seconds to look up; a connection to this
@@ -17,12 +18,28 @@ typedef struct {
     gboolean is_live;
 } Traits;
 
-static char *features_of(const NodeGroup *group, const Target *target)
+/* The declared kinds say nothing of a machine with another number of cores. */
+static gboolean has_core_kinds(Traits traits)
 {
+    return traits.group->core_kinds->len == traits.cores;
+}
+
+/* Slurm ties a resource to whole sockets, so it is shown each block of alike cores as one. */
+static guint cores_per_socket(Traits traits)
+{
+    guint real = traits.cores / traits.sockets;
+    return has_core_kinds(traits) ? site_core_block(traits.group, real) : real;
+}
+
+static char *features_of(Traits traits, const Target *target)
+{
+    const NodeGroup *group = traits.group;
     g_autoptr(GPtrArray) features = words_new();
     words_add(features, "%s", group->architecture);
     if (group->gpus && group->gpu_type)
         words_add(features, "%s", group->gpu_type);
+    for (guint kind = 0; has_core_kinds(traits) && kind < CORE_KINDS; kind++)
+        words_add(features, "%s-cores", site_core_kind_name(kind));
     for (guint i = 0; i < group->features->len; i++)
         if (!words_contain(features, group->features->pdata[i]))
             words_add(features, "%s", words_of(group->features)[i]);
@@ -31,30 +48,82 @@ static char *features_of(const NodeGroup *group, const Target *target)
     return words_join(features, ",");
 }
 
-static void append_gres(GString *conf, GString *gres, const char *names, Traits traits,
+/* Slurm prefers a GPU's own cores, and takes others when those are too few. A machine whose sockets
+ * are not the declared ones, or a personal cluster's part of one, gets no affinity. */
+static gboolean has_affinity(Traits traits, const Target *target)
+{
+    return traits.group->gpu_sockets->len && traits.sockets == traits.group->sockets &&
+           !target->gpu_files->len;
+}
+
+static void append_gpus(GString *gres, GPtrArray *resources, const char *names, Traits traits,
                         const Target *target)
 {
     const NodeGroup *group = traits.group;
-    guint shards = traits.jobs_per_gpu * group->gpus;
-    parts_setting(conf, "Gres", "gpu:%s%s%u", group->gpu_type ? group->gpu_type : "",
-                  group->gpu_type ? ":" : "", group->gpus);
-    if (shards)
-        g_string_append_printf(conf, ",shard:%u", shards);
-
-    guint lines = target->gpu_files->len ? group->gpus : 1;
-    for (guint i = 0; i < lines; i++) {
+    const guint8 *sockets = has_affinity(traits, target) ? group->gpu_sockets->data : NULL;
+    guint width = traits.cores / traits.sockets;
+    for (guint first = 0, last = 0; first < group->gpus; first = ++last) {
+        while (!target->gpu_files->len && last + 1 < group->gpus &&
+               (!sockets || sockets[last + 1] == sockets[first]))
+            last++;
         parts_setting(gres, "NodeName", "%s", names);
         parts_setting(gres, "Name", "gpu");
         if (group->gpu_type)
             parts_setting(gres, "Type", "%s", group->gpu_type);
         if (target->gpu_files->len)
-            parts_setting(gres, "File", "%s", words_of(target->gpu_files)[i]);
+            parts_setting(gres, "File", "%s", words_of(target->gpu_files)[first]);
         else
-            parts_setting(gres, "File", "/dev/nvidia[0-%u]", group->gpus - 1);
+            parts_setting(gres, "File", "/dev/nvidia[%u-%u]", first, last);
+        if (sockets)
+            parts_setting(gres, "Cores", "%u-%u", sockets[first] * width,
+                          (sockets[first] + 1) * width - 1);
         g_string_append(gres, " Flags=nvidia_gpu_env\n");
     }
-    if (shards)
+    words_add(resources, "gpu:%s%s%u", group->gpu_type ? group->gpu_type : "",
+              group->gpu_type ? ":" : "", group->gpus);
+
+    guint shards = traits.jobs_per_gpu * group->gpus;
+    if (shards) {
         g_string_append_printf(gres, "NodeName=%s Name=shard Count=%u\n", names, shards);
+        words_add(resources, "shard:%u", shards);
+    }
+}
+
+/* Marks each block with a resource that is never used up. A job that needs the mark on each of its
+ * sockets gets only cores of that kind; see cores.lua. */
+static void append_core_marks(GString *gres, GPtrArray *resources, const char *names, Traits traits,
+                              const Target *target)
+{
+    guint width = cores_per_socket(traits);
+    for (guint kind = 0; kind < CORE_KINDS; kind++) {
+        guint count = 0;
+        for (guint first = 0; first < traits.cores; first += width) {
+            if (traits.group->core_kinds->data[first] != kind)
+                continue;
+            parts_setting(gres, "NodeName", "%s", names);
+            parts_setting(gres, "Name", RENDER_CORE_MARK);
+            parts_setting(gres, "Type", "%s", site_core_kind_name(kind));
+            parts_setting(gres, "File", "%s/" RENDER_CORE_MARK_FILE, target->root, first);
+            parts_setting(gres, "Cores", "%u-%u", first, first + width - 1);
+            g_string_append_c(gres, '\n');
+            count++;
+        }
+        words_add(resources, RENDER_CORE_MARK ":%s:no_consume:%u", site_core_kind_name(kind),
+                  count);
+    }
+}
+
+static void append_gres(GString *conf, GString *gres, const char *names, Traits traits,
+                        const Target *target)
+{
+    g_autoptr(GPtrArray) resources = words_new();
+    if (traits.group->gpus)
+        append_gpus(gres, resources, names, traits, target);
+    if (has_core_kinds(traits))
+        append_core_marks(gres, resources, names, traits, target);
+    g_autofree char *list = words_join(resources, ",");
+    if (*list)
+        parts_setting(conf, "Gres", "%s", list);
 }
 
 static void append_run(GString *conf, GString *gres, const GPtrArray *hosts,
@@ -62,21 +131,20 @@ static void append_run(GString *conf, GString *gres, const GPtrArray *hosts,
 {
     const NodeGroup *group = traits.group;
     g_autofree char *names = hostlist_compress(hosts);
-    g_autofree char *features = features_of(group, target);
+    g_autofree char *features = features_of(traits, target);
     parts_setting(conf, "NodeName", "%s", names);
     g_autofree char *address_list = words_join(addresses, ",");
     parts_setting(conf, "NodeAddr", "%s", address_list);
     /* With CPUs equal to the cores, a "CPU" in a request is a whole core. */
     parts_setting(conf, "CPUs", "%u", traits.cores);
-    parts_setting(conf, "Sockets", "%u", traits.sockets);
-    parts_setting(conf, "CoresPerSocket", "%u", traits.cores / traits.sockets);
+    parts_setting(conf, "Sockets", "%u", traits.cores / cores_per_socket(traits));
+    parts_setting(conf, "CoresPerSocket", "%u", cores_per_socket(traits));
     parts_setting(conf, "ThreadsPerCore", "%u", traits.threads_per_core);
     parts_setting(conf, "RealMemory", "%u", (guint)(site_job_memory(group) / SIZE_MIB));
     parts_setting(conf, "Features", "%s", features);
     /* Lower weights fill first, which keeps GPU nodes free for the jobs that need them. */
     parts_setting(conf, "Weight", "%u", group->gpus + 1);
-    if (group->gpus)
-        append_gres(conf, gres, names, traits, target);
+    append_gres(conf, gres, names, traits, target);
     if (!traits.is_live)
         g_string_append_printf(conf, " State=DOWN Reason=\"%s\"",
                                target->stand_in ? TARGET_NOT_LIVE : TARGET_NOT_JOINED);

@@ -46,6 +46,9 @@ static void append_partition(GString *table, const Site *site, const Partition *
     if (capacity.memory_per_gpu_core > capacity.memory_per_core)
         append_number(table, "megabytes_per_gpu_core", capacity.memory_per_gpu_core / SIZE_MIB);
     append_number(table, "fewest_gpus", capacity.fewest_gpus);
+    for (guint kind = 0; kind < CORE_KINDS; kind++)
+        if (capacity.cores_of_kind[kind])
+            append_number(table, site_core_kind_name(kind), capacity.cores_of_kind[kind]);
     Amount gpu_limit = site_gpus_per_job(site, partition);
     if (gpu_limit.value)
         append_number(table, "gpu_limit", gpu_limit.value);
@@ -71,8 +74,10 @@ void parts_policy(GPtrArray *files, const Site *site, const Target *target)
     parts_add(files, TARGET_ETC "/partitions.lua", 0644, g_string_free(table, FALSE));
 
     add_fixed(files, "gpus.lua", 0644);
-    if (target->is_head)
+    if (target->is_head) {
+        add_fixed(files, "cores.lua", 0644);
         add_fixed(files, "job_submit.lua", 0644);
+    }
     if (target->is_head && site->preempt_warning.value)
         add_fixed(files, "requeue-preempted", 0755);
     if (parts_shares_gpus(site))

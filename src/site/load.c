@@ -39,13 +39,6 @@ static void read_projects(Site *site, const Value *value, Findings *findings)
         site_add_project(site, "general");
 }
 
-static void read_network(Site *site, const Value *value, Findings *findings)
-{
-    g_auto(Section) section = section_open(value, "'network'", findings);
-    site->internet = field_choice(section_get(&section, "internet"),
-                                  WORDS("open", "none", "allow-list"), findings);
-}
-
 static void read_site(Site *site, const Value *root, Findings *findings)
 {
     g_auto(Section) section = section_open(root, "the site file", findings);
@@ -62,7 +55,7 @@ static void read_site(Site *site, const Value *root, Findings *findings)
     read_projects(site, section_get(&section, "projects"), findings);
     sections_read_scheduling(site, section_get(&section, "scheduling"), findings);
     sections_read_storage(site, section_get(&section, "storage"), findings);
-    read_network(site, section_get(&section, "network"), findings);
+    sections_read_network(site, section_get(&section, "network"), findings);
     extras_read(site, section_get(&section, "slurm"), findings);
 }
 

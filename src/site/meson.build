@@ -1,4 +1,5 @@
 core_sources += files(
+  'cores.c',
   'document.c',
   'extras.c',
   'fields.c',
@@ -6,8 +7,10 @@ core_sources += files(
   'limits.c',
   'load.c',
   'machines.c',
+  'network.c',
   'nodes.c',
   'scheduling.c',
+  'selection.c',
   'site.c',
   'storage.c',
 )

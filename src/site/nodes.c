@@ -83,6 +83,7 @@ static void read_gpus(NodeGroup *group, const Value *value, Findings *findings)
     const Value *memory = section_get(&section, "memory");
     if (!memory || memory->kind != VALUE_TEXT || g_ascii_strcasecmp(memory->text, "shared") != 0)
         group->gpu_memory = field_size(memory, MEMORY_LEAST, MEMORY_MOST, findings).value;
+    sections_read_gpu_sockets(group, section_get(&section, "sockets"), findings);
 }
 
 static void read_processors(NodeGroup *group, Section *section, Findings *findings)
@@ -101,6 +102,7 @@ static void read_processors(NodeGroup *group, Section *section, Findings *findin
         findings_add(findings, cores.place, "'cores' is the node's total; check it with lscpu",
                      "%u cores do not divide among %u sockets, so Slurm would drain the nodes",
                      group->cores, group->sockets);
+    sections_read_fast_cores(group, section_get(section, "fast_cores"), findings);
 }
 
 static void read_group(Site *site, const Value *key, const Value *value, guint *named,
@@ -118,6 +120,7 @@ static void read_group(Site *site, const Value *key, const Value *value, guint *
     const Value *memory = section_need(&section, "memory", "256 GB");
     group->memory = field_size(memory, MEMORY_LEAST, MEMORY_MOST, findings).value;
     read_gpus(group, section_get(&section, "gpus"), findings);
+    sections_read_fabric(&group->fabric, section_get(&section, "fabric"), findings);
 
     const Value *disk = section_get(&section, "local_disk");
     group->local_disk = field_path(disk, findings);

@@ -6,6 +6,17 @@
 void sections_read_nodes(Site *site, const Value *value, Findings *findings);
 void sections_read_head(Site *site, const Value *value, Findings *findings);
 
+/* These need GROUP's cores, sockets and GPUs. */
+void sections_read_fast_cores(NodeGroup *group, const Value *value, Findings *findings);
+void sections_read_gpu_sockets(NodeGroup *group, const Value *value, Findings *findings);
+
+void sections_read_fabric(Fabric *fabric, const Value *value, Findings *findings);
+
+/* These need the nodes. The first gives an array of the Node that VALUE names, by host or by group,
+ * in the order of the site file. */
+GPtrArray *sections_select_nodes(const Site *site, const Value *value, Findings *findings);
+void sections_read_network(Site *site, const Value *value, Findings *findings);
+
 /* Needs the head and the nodes. */
 void sections_read_login(Site *site, const Value *value, Findings *findings);
 

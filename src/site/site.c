@@ -13,7 +13,10 @@ static void group_free(gpointer data)
     g_ptr_array_unref(group->hosts);
     g_ptr_array_unref(group->features);
     g_free(group->architecture);
+    g_byte_array_unref(group->core_kinds);
     g_free(group->gpu_type);
+    g_byte_array_unref(group->gpu_sockets);
+    g_ptr_array_unref(group->fabric.adapters);
     g_free(group->local_disk);
     g_free(group);
 }
@@ -44,6 +47,14 @@ static void area_free(gpointer data)
     g_free(area);
 }
 
+static void switch_free(gpointer data)
+{
+    Switch *leaf = data;
+    g_free(leaf->name);
+    g_ptr_array_unref(leaf->nodes);
+    g_free(leaf);
+}
+
 Site *site_new(void)
 {
     Site *site = g_new0(Site, 1);
@@ -53,6 +64,7 @@ Site *site_new(void)
     site->partitions = g_ptr_array_new_with_free_func(partition_free);
     site->projects = g_ptr_array_new_with_free_func(project_free);
     site->areas = g_ptr_array_new_with_free_func(area_free);
+    site->switches = g_ptr_array_new_with_free_func(switch_free);
     site->logins = words_new();
     site->extras = words_new();
     return site;
@@ -72,6 +84,8 @@ void site_free(Site *site)
     g_ptr_array_unref(site->partitions);
     g_ptr_array_unref(site->projects);
     g_ptr_array_unref(site->areas);
+    g_free(site->interface);
+    g_ptr_array_unref(site->switches);
     g_free(site);
 }
 
@@ -79,7 +93,14 @@ NodeGroup *site_add_group(Site *site, const char *name, Place place)
 {
     NodeGroup *group = g_new(NodeGroup, 1);
     *group = (NodeGroup){
-        .name = g_strdup(name), .place = place, .hosts = words_new(), .features = words_new()};
+        .name = g_strdup(name),
+        .place = place,
+        .hosts = words_new(),
+        .features = words_new(),
+        .core_kinds = g_byte_array_new(),
+        .gpu_sockets = g_byte_array_new(),
+        .fabric.adapters = words_new(),
+    };
     g_ptr_array_add(site->groups, group);
     return group;
 }
@@ -108,6 +129,14 @@ Project *site_add_project(Site *site, const char *name)
     *project = (Project){.name = g_strdup(name), .share = 1};
     g_ptr_array_add(site->projects, project);
     return project;
+}
+
+Switch *site_add_switch(Site *site, const char *name)
+{
+    Switch *leaf = g_new(Switch, 1);
+    *leaf = (Switch){g_strdup(name), g_ptr_array_new()};
+    g_ptr_array_add(site->switches, leaf);
+    return leaf;
 }
 
 void site_add_node(Site *site, NodeGroup *group, const char *name)
@@ -155,6 +184,35 @@ guint64 site_job_memory(const NodeGroup *group)
     return group->memory / SIZE_MIB * JOB_MEMORY_PERCENT / 100 * SIZE_MIB;
 }
 
+const char *site_core_kind_name(CoreKind kind)
+{
+    return kind == CORE_FAST ? "fast" : "efficient";
+}
+
+static guint common_divisor(guint a, guint b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
+guint site_core_block(const NodeGroup *group, guint per_socket)
+{
+    const GByteArray *kinds = group->core_kinds;
+    guint block = per_socket;
+    for (guint core = 1; core < kinds->len; core++)
+        if (kinds->data[core] != kinds->data[core - 1])
+            block = common_divisor(block, core);
+    return block;
+}
+
+static void count_core_kinds(Capacity *capacity, const NodeGroup *group)
+{
+    guint counts[CORE_KINDS] = {0};
+    for (guint core = 0; core < group->core_kinds->len; core++)
+        counts[group->core_kinds->data[core]]++;
+    for (guint kind = 0; kind < CORE_KINDS; kind++)
+        capacity->cores_of_kind[kind] = MAX(capacity->cores_of_kind[kind], counts[kind]);
+}
+
 Capacity site_capacity(const GPtrArray *nodes)
 {
     Capacity capacity = {.nodes = nodes->len};
@@ -164,6 +222,8 @@ Capacity site_capacity(const GPtrArray *nodes)
         if (i == 0 || memory < capacity.memory_per_core)
             capacity.memory_per_core = memory;
         capacity.fewest_gpus = i ? MIN(capacity.fewest_gpus, group->gpus) : group->gpus;
+        if (i == 0 || group != ((const Node *)nodes->pdata[i - 1])->group)
+            count_core_kinds(&capacity, group);
         if (!group->gpus)
             continue;
         guint cores = MAX(group->cores / group->gpus, 1);

@@ -20,6 +20,26 @@ typedef struct {
     Place place;
 } Amount;
 
+typedef enum {
+    FABRIC_ROCE,
+    FABRIC_INFINIBAND,
+} FabricKind;
+
+/* The RDMA adapters that carry a node's GPU traffic. */
+typedef struct {
+    GPtrArray *adapters; /* words; empty if the node has no fabric */
+    FabricKind kind;
+    double gigabits;     /* a second, of each adapter; 0 if not given */
+    guint traffic_class; /* 0 if not given */
+    gboolean isolated_rails;
+} Fabric;
+
+typedef enum {
+    CORE_EFFICIENT,
+    CORE_FAST,
+    CORE_KINDS,
+} CoreKind;
+
 typedef struct {
     char *name;
     Place place;
@@ -29,10 +49,13 @@ typedef struct {
     guint sockets;
     guint cores;
     guint threads_per_core;
+    GByteArray *core_kinds; /* a CoreKind for each declared core; empty if they are alike */
     guint64 memory;
     guint gpus;
     char *gpu_type;
-    guint64 gpu_memory; /* 0 if not given, or shared with the CPU */
+    guint64 gpu_memory;      /* 0 if not given, or shared with the CPU */
+    GByteArray *gpu_sockets; /* the socket of each declared GPU; empty if not given */
+    Fabric fabric;
     char *local_disk;
     Place local_disk_place;
 } NodeGroup;
@@ -41,6 +64,11 @@ typedef struct {
     const char *name;
     const NodeGroup *group;
 } Node;
+
+typedef struct {
+    char *name;
+    GPtrArray *nodes; /* of Node */
+} Switch;
 
 typedef enum {
     PARTITION_NAMED,       /* users ask for it by name */
@@ -115,6 +143,8 @@ typedef struct {
     Amount kept_time;       /* seconds */
     Amount preempt_warning; /* seconds; 0 without a preemptible tier */
     Internet internet;
+    char *interface;     /* for general and storage traffic; NULL if not declared */
+    GPtrArray *switches; /* of Switch; a node is in at most one */
 } Site;
 
 /* What a set of nodes offers. Per-core and per-GPU figures are those of its leanest node. */
@@ -124,8 +154,9 @@ typedef struct {
     guint gpus_per_node; /* the most on one node */
     guint fewest_gpus;   /* on one node */
     guint cores_per_gpu;
-    guint64 memory_per_core;     /* what jobs may use, in bytes */
-    guint64 memory_per_gpu_core; /* the same, among the nodes that have GPUs */
+    guint cores_of_kind[CORE_KINDS]; /* the most on one node */
+    guint64 memory_per_core;         /* what jobs may use, in bytes */
+    guint64 memory_per_gpu_core;     /* the same, among the nodes that have GPUs */
 } Capacity;
 
 Site *site_new(void);
@@ -137,6 +168,7 @@ NodeGroup *site_add_group(Site *site, const char *name, Place place);
 Partition *site_add_partition(Site *site, const char *name, Place place, PartitionKind kind);
 StorageArea *site_add_area(Site *site, const char *name, Place place);
 Project *site_add_project(Site *site, const char *name);
+Switch *site_add_switch(Site *site, const char *name);
 void site_add_node(Site *site, NodeGroup *group, const char *name);
 
 /* These ignore letter case, and return NULL for an unknown name. */
@@ -152,6 +184,12 @@ char *site_hostlist(const GPtrArray *nodes);
 
 /* Each named type of GPU among NODES, once, as words. */
 GPtrArray *site_gpu_types(const GPtrArray *nodes);
+
+/* "efficient" or "fast". */
+const char *site_core_kind_name(CoreKind kind);
+
+/* The most cores that divide both PER_SOCKET and every run of alike cores in GROUP. */
+guint site_core_block(const NodeGroup *group, guint per_socket);
 
 /* The memory that jobs may use on a node of GROUP: the firmware and the system take the rest. */
 guint64 site_job_memory(const NodeGroup *group);

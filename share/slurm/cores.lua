@@ -1,0 +1,65 @@
+-- Jobs that ask for one kind of core, with --constraint=fast-cores or efficient-cores.
+--
+-- Slurm sees each block of alike cores as a socket, which bears a resource "cores:KIND" that is
+-- never used up. With binding enforced, a job that needs one for each socket gets no other socket.
+local cores = {}
+
+--- The kind that the constraint FEATURES asks for, or nil and perhaps what is wrong with it.
+---@param features string|nil
+---@return string|nil kind
+---@return string|nil objection
+function cores.wanted(features)
+    local kind
+    for word in (features or ""):gmatch("[%w_-]+") do
+        local named = word == "fast-cores" and "fast" or word == "efficient-cores" and "efficient"
+        if named and kind and named ~= kind then
+            return nil, "a job gets both kinds of cores if its --constraint names neither"
+        end
+        kind = named or kind
+    end
+    -- Within brackets, or beside a choice outside them, the kind would hold for only some nodes.
+    local certain = kind and features:gsub("%b()", ""):gsub("%b[]", "")
+    if kind and (certain:find("[|*]") or not certain:find(kind .. "-cores", 1, true)) then
+        return nil, ("%s-cores holds for the whole job; join it to other features with &"):format(kind)
+    end
+    return kind
+end
+
+---@param number integer|nil
+---@return integer
+local function or_one(number)
+    return (not number or number == slurm.NO_VAL16 or number == slurm.NO_VAL) and 1 or number
+end
+
+--- Why PARTITION cannot give JOB cores of KIND alone, or nil if it can.
+---@param job table
+---@param partition table
+---@param kind string
+---@return string|nil
+function cores.objection(job, partition, kind)
+    if not partition[kind] then
+        return nil -- Slurm knows whether a node has a plain feature of that name.
+    end
+    if partition.whole_nodes or job.shared == slurm.JOB_SHARED_NONE then
+        return ("a whole node has both kinds of cores; leave out %s-cores"):format(kind)
+    end
+    local tasks = math.max(or_one(job.ntasks_per_node),
+        or_one(job.max_nodes) == job.max_nodes and math.ceil(or_one(job.num_tasks) / job.max_nodes) or 1)
+    local least = tasks * or_one(job.cpus_per_task)
+    if least > partition[kind] then
+        return ("the job asks for %d %s cores on a node, and partition %s has %d")
+            :format(least, kind, partition.name, partition[kind])
+    end
+    return nil
+end
+
+---@param job table
+---@param kind string
+function cores.confine(job, kind)
+    local mark = ("gres:cores:%s:1"):format(kind)
+    job.tres_per_socket = job.tres_per_socket and job.tres_per_socket .. "," .. mark or mark
+    job.sockets_per_node = or_one(job.sockets_per_node)
+    job.bitflags = math.tointeger(job.bitflags) & ~slurm.GRES_DISABLE_BIND | slurm.GRES_ENFORCE_BIND
+end
+
+return cores

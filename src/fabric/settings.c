@@ -1,0 +1,91 @@
+/* Setting a node up, and checking that it still is. */
+#include "base/faults.h"
+#include "base/files.h"
+#include "base/words.h"
+#include "fabric/parts.h"
+#include "render/fabric.h"
+
+#include <unistd.h>
+
+#define NCCL_CONF "/etc/nccl.conf"
+
+typedef enum {
+    NCCL_ABSENT,
+    NCCL_OURS,
+    NCCL_FOREIGN,
+} NcclState;
+
+/* TEXT, if not NULL, gets what tarn's own file holds. */
+static NcclState find_nccl(char **text)
+{
+    if (g_file_test(NCCL_CONF, G_FILE_TEST_IS_SYMLINK))
+        return NCCL_FOREIGN;
+    if (!g_file_test(NCCL_CONF, G_FILE_TEST_EXISTS))
+        return NCCL_ABSENT;
+    g_autofree char *found = NULL;
+    if (!g_file_get_contents(NCCL_CONF, &found, NULL, NULL) ||
+        !g_str_has_prefix(found, RENDER_NCCL_MARK))
+        return NCCL_FOREIGN;
+    if (text)
+        *text = g_steal_pointer(&found);
+    return NCCL_OURS;
+}
+
+static char *wanted_nccl(const Site *site, const Target *target, const Fabric *fabric)
+{
+    g_autofree char *interface = general_interface(site, target);
+    return render_nccl(fabric, interface);
+}
+
+void fabric_unconfigure(void)
+{
+    if (find_nccl(NULL) == NCCL_OURS)
+        unlink(NCCL_CONF);
+    roce_apply(NULL, NULL, NULL);
+}
+
+gboolean fabric_configure(const Site *site, const Target *target, GPtrArray *notes, GError **error)
+{
+    /* A personal cluster changes nothing outside its directory, even for root. */
+    if (target->owner)
+        return TRUE;
+    const Fabric *fabric = adapters_declared(site, target);
+    if (!fabric) {
+        fabric_unconfigure();
+        return TRUE;
+    }
+    if (target->stand_in && !adapters_make_stand_ins(fabric, error))
+        return FALSE;
+    roce_apply(fabric, target, notes);
+    if (find_nccl(NULL) == NCCL_FOREIGN) {
+        words_add(notes, NCCL_CONF " is not tarn's, so it stays as it is");
+        return TRUE;
+    }
+    g_autofree char *text = wanted_nccl(site, target, fabric);
+    return files_write(NCCL_CONF, text, 0644, error);
+}
+
+static void check_nccl(const Site *site, const Target *target, const Fabric *fabric,
+                       GPtrArray *faults)
+{
+    g_autofree char *found = NULL;
+    g_autofree char *wanted = wanted_nccl(site, target, fabric);
+    if (find_nccl(&found) == NCCL_FOREIGN)
+        faults_add(faults, FABRIC_FAULT, "move it away, then restart tarn there",
+                   NCCL_CONF " is not tarn's, so NCCL may use other adapters than those declared");
+    else if (g_strcmp0(found, wanted) != 0)
+        faults_add(faults, FABRIC_FAULT, "restart tarn there, which writes it again",
+                   NCCL_CONF " %s", found ? "differs from what the site file says" : "is missing");
+}
+
+void fabric_check_settings(const Site *site, const Target *target, GPtrArray *faults)
+{
+    if (target->owner)
+        return;
+    const Fabric *fabric = adapters_declared(site, target);
+    if (fabric) {
+        check_nccl(site, target, fabric, faults);
+        roce_check(fabric, target, faults);
+    }
+    general_check(site, target, faults);
+}

@@ -1,0 +1,89 @@
+#include "render/fabric.h"
+
+#include "base/words.h"
+#include "render/parts.h"
+
+/* A site file cannot give a switch either name. */
+#define TOP_SWITCH "root"
+#define SPARE_SWITCH "none"
+
+char *render_gres_types(const Site *site)
+{
+    gboolean has_marks = site_capacity(site->nodes).cores_of_kind[CORE_FAST] > 0;
+    return g_strconcat("gpu", parts_shares_gpus(site) ? ",shard" : "",
+                       has_marks ? "," RENDER_CORE_MARK : "", NULL);
+}
+
+static void append_leaf(GString *text, GPtrArray *leaves, const char *name, const GPtrArray *nodes)
+{
+    g_autofree char *list = site_hostlist(nodes);
+    parts_setting(text, "SwitchName", "%s", name);
+    parts_setting(text, "Nodes", "%s", list);
+    g_string_append_c(text, '\n');
+    words_add(leaves, "%s", name);
+}
+
+/* Slurm runs a job only on nodes that have a switch in common, so all are under one at the top. */
+static char *topology_of(const Site *site)
+{
+    GString *text = g_string_new(NULL);
+    g_autoptr(GPtrArray) leaves = words_new();
+    g_autoptr(GHashTable) placed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < site->switches->len; i++) {
+        const Switch *leaf = site->switches->pdata[i];
+        append_leaf(text, leaves, leaf->name, leaf->nodes);
+        for (guint j = 0; j < leaf->nodes->len; j++)
+            g_hash_table_add(placed, leaf->nodes->pdata[j]);
+    }
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
+    for (guint i = 0; i < site->nodes->len; i++)
+        if (!g_hash_table_contains(placed, site->nodes->pdata[i]))
+            g_ptr_array_add(rest, site->nodes->pdata[i]);
+    if (rest->len)
+        append_leaf(text, leaves, SPARE_SWITCH, rest);
+
+    g_autofree char *list = words_join(leaves, ",");
+    parts_setting(text, "SwitchName", TOP_SWITCH);
+    parts_setting(text, "Switches", "%s", list);
+    return g_string_free(g_string_append_c(text, '\n'), FALSE);
+}
+
+/* The machine's real sockets may cut the blocks finer than the declared ones do. */
+static void add_core_marks(GPtrArray *files, const NodeGroup *group, const Member *member)
+{
+    guint cores = group->core_kinds->len;
+    guint sockets = member && member->cores ? member->sockets : group->sockets;
+    guint width = site_core_block(group, MAX(cores / sockets, 1));
+    for (guint first = 0; first < cores; first += width) {
+        g_autofree char *path = g_strdup_printf(RENDER_CORE_MARK_FILE, first);
+        parts_add(files, path, 0644, g_strdup(""));
+    }
+}
+
+void render_layout(GPtrArray *files, GString *slurm_conf, const Site *site, const Target *target)
+{
+    if (site->switches->len) {
+        g_string_append(slurm_conf, "\nTopologyPlugin=topology/tree\n");
+        parts_add(files, TARGET_ETC "/topology.conf", 0644, topology_of(site));
+    }
+    const Node *node = target->node ? site_find_node(site, target->node) : NULL;
+    if (node)
+        add_core_marks(files, node->group, member_list_find(target->members, node->name));
+}
+
+/* A value that starts with '=' holds exact names: mlx5_1 alone would also select mlx5_10. */
+char *render_nccl(const Fabric *fabric, const char *interface)
+{
+    GString *text = g_string_new(RENDER_NCCL_MARK);
+    g_autofree char *adapters = words_join(fabric->adapters, ":1,");
+    g_string_append_printf(text, "NCCL_IB_HCA==%s:1\n", adapters);
+    if (interface)
+        g_string_append_printf(text, "NCCL_SOCKET_IFNAME==%s\n", interface);
+    if (fabric->kind == FABRIC_ROCE)
+        g_string_append(text, "NCCL_IB_ROCE_VERSION_NUM=2\n");
+    if (fabric->traffic_class)
+        g_string_append_printf(text, "NCCL_IB_TC=%u\n", fabric->traffic_class);
+    if (fabric->isolated_rails)
+        g_string_append(text, "NCCL_CROSS_NIC=0\n");
+    return g_string_free(text, FALSE);
+}

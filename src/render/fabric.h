@@ -1,0 +1,22 @@
+/* What follows from a site's switches, adapters and kinds of cores. */
+#pragma once
+
+#include "render/render.h"
+
+/* The resource that marks a block of alike cores, and its file, by the block's first core. Slurm
+ * ties a resource to cores only if it has a file. */
+#define RENDER_CORE_MARK "cores"
+#define RENDER_CORE_MARK_FILE TARGET_ETC "/cores-from-%u"
+
+/* The first line of an nccl.conf that is tarn's. */
+#define RENDER_NCCL_MARK                                                                           \
+    "# Written by tarn from the site file. Remove this line to keep your edits.\n"
+
+/* The value of GresTypes. */
+char *render_gres_types(const Site *site);
+
+/* Adds topology.conf with its line in SLURM_CONF, and the files of this node's core marks. */
+void render_layout(GPtrArray *files, GString *slurm_conf, const Site *site, const Target *target);
+
+/* /etc/nccl.conf for a node with FABRIC. INTERFACE, which may be NULL, carries NCCL's sockets. */
+char *render_nccl(const Fabric *fabric, const char *interface);
