@@ -37,20 +37,25 @@ end
 ---@param kind string
 ---@return string|nil
 function cores.objection(job, partition, kind)
-    if not partition[kind] then
-        return nil -- Slurm knows whether a node has a plain feature of that name.
-    end
     if partition.whole_nodes or job.shared == slurm.JOB_SHARED_NONE then
         return ("a whole node has both kinds of cores; leave out %s-cores"):format(kind)
     end
     local tasks = math.max(or_one(job.ntasks_per_node),
         or_one(job.max_nodes) == job.max_nodes and math.ceil(or_one(job.num_tasks) / job.max_nodes) or 1)
     local least = tasks * or_one(job.cpus_per_task)
-    if least > partition[kind] then
+    if partition[kind] and least > partition[kind] then
         return ("the job asks for %d %s cores on a node, and partition %s has %d")
             :format(least, kind, partition.name, partition[kind])
     end
     return nil
+end
+
+--- Lua 5.1 has no operators for bits.
+---@param flags integer
+---@param flag integer
+---@return integer
+local function without(flags, flag)
+    return flags - math.floor(flags / flag) % 2 * flag
 end
 
 ---@param job table
@@ -59,7 +64,8 @@ function cores.confine(job, kind)
     local mark = ("gres:cores:%s:1"):format(kind)
     job.tres_per_socket = job.tres_per_socket and job.tres_per_socket .. "," .. mark or mark
     job.sockets_per_node = or_one(job.sockets_per_node)
-    job.bitflags = math.tointeger(job.bitflags) & ~slurm.GRES_DISABLE_BIND | slurm.GRES_ENFORCE_BIND
+    job.bitflags = without(without(job.bitflags, slurm.GRES_DISABLE_BIND), slurm.GRES_ENFORCE_BIND)
+        + slurm.GRES_ENFORCE_BIND
 end
 
 return cores

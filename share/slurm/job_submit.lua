@@ -10,8 +10,9 @@ local INVALID_PARTITION, NO_PARTITION, INVALID_FEATURE, INVALID_GRES = 2000, 200
 
 local SPELLINGS = {"tres_per_node", "tres_per_job", "tres_per_socket", "tres_per_task"}
 
-local by_name, tiers, names, default = {}, {}, {}, nil
+local by_name, tiers, names, default, has_core_kinds = {}, {}, {}, nil, false
 for _, partition in ipairs(partitions) do
+    has_core_kinds = has_core_kinds or partition.fast ~= nil
     by_name[partition.name] = partition
     default = partition.default and partition or default
     if partition.kind == "by_time" then
@@ -234,7 +235,7 @@ local function default_cores(job, partition, kind)
     local tasks = given(job.ntasks_per_node, slurm.NO_VAL16) or given(job.num_tasks) or 1
     local cores = partition.cores_per_gpu
     if kind and partition[kind] then
-        cores = math.max(math.min(cores, partition[kind] // partition.gpus_per_node), 1)
+        cores = math.max(math.min(cores, math.floor(partition[kind] / partition.gpus_per_node)), 1)
     end
     if request.name == "gpu" and (per_task or tasks <= request.count * cores) then
         job.cpus_per_tres = request.prefix .. "gpu:" .. cores
@@ -256,21 +257,46 @@ local function default_memory(job, partition)
     end
 end
 
+--- Slurm cuts a job with one kind of core down to its tasks' cores before it counts those of its
+--- GPUs, and then finds too few. So the tasks get the GPUs' cores.
 ---@param job table
 ---@param partition table
----@return string|nil kind
+local function spread_gpu_cores(job, partition)
+    local per_gpu = gpus.parse(job.cpus_per_tres)
+    local per_task, in_all = gpus.parse(job.tres_per_task), gpus.parse(job.tres_per_job)
+    local request = per_task or in_all or gpus.parse(job.tres_per_node)
+    if not per_gpu or not request then
+        return
+    end
+    local fewest = in_all and math.ceil(in_all.count / math.max(partition.gpus_per_node or 1, 1)) or 1
+    local nodes = math.max(given(job.min_nodes) or 1, fewest)
+    local count = request.count * (in_all and 1 or nodes)
+    local tasks = given(job.num_tasks)
+        or count * (given(job.ntasks_per_tres, slurm.NO_VAL16) or 0)
+    tasks = math.max(tasks, nodes * (given(job.ntasks_per_node, slurm.NO_VAL16) or 1))
+    local each = per_task and per_task.count or count / tasks
+    job.cpus_per_tres = ""
+    job.cpus_per_task = math.max(math.floor(per_gpu.count * each + 1e-6), 1)
+    job.min_cpus = tasks * job.cpus_per_task
+end
+
+---@param job table
+---@param partition table
 local function choose_cores(job, partition)
     local kind, objection = core_kinds.wanted(job.features)
-    if kind and by_name[job.partition] then
+    -- On other sites the word is a plain feature.
+    if not has_core_kinds then
+        kind, objection = nil, nil
+    end
+    default_cores(job, partition, kind)
+    if kind then
+        spread_gpu_cores(job, partition)
         objection = core_kinds.objection(job, partition, kind)
+        core_kinds.confine(job, kind)
     end
     if objection then
         refuse(INVALID_FEATURE, "%s", objection)
     end
-    if kind then
-        core_kinds.confine(job, kind)
-    end
-    return kind
 end
 
 ---@param job table
@@ -285,7 +311,7 @@ local function submit(job)
         check_hardware(job, partition)
         check_gpu_limit(job, partition)
     end
-    default_cores(job, partition, choose_cores(job, partition))
+    choose_cores(job, partition)
     default_memory(job, partition)
 end
 
