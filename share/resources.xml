@@ -1,16 +1,26 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/tarn">
+    <file>adopt-home</file>
+    <file>fabric/bandwidth</file>
+    <file>help/adopt.txt</file>
+    <file>help/apply.txt</file>
+    <file>help/doctor.txt</file>
     <file>help/down.txt</file>
     <file>help/exec.txt</file>
     <file>help/init.txt</file>
+    <file>help/join.txt</file>
+    <file>help/key.txt</file>
     <file>help/logs.txt</file>
+    <file>help/node.txt</file>
     <file>help/rehearse.txt</file>
     <file>help/sinteractive.txt</file>
     <file>help/status.txt</file>
     <file>help/tarn.txt</file>
     <file>help/up.txt</file>
+    <file>help/upgrade.txt</file>
     <file>help/validate.txt</file>
+    <file>install-packages</file>
     <file>mariadb.cnf</file>
     <file>mariadb.sql</file>
     <file>profile.sh</file>
@@ -24,7 +34,7 @@
     <file>slurm/cgroup.conf</file>
     <file>slurm/cli_filter.lua</file>
     <file>slurm/confined.conf</file>
-    <file>slurm/declared.conf</file>
+    <file>slurm/cores.lua</file>
     <file>slurm/gpus.lua</file>
     <file>slurm/hook.conf</file>
     <file>slurm/job_container.conf</file>
@@ -38,5 +48,7 @@
     <file>slurm/slurm.conf</file>
     <file>slurm/slurmdbd.conf</file>
     <file>slurm/unconfined.conf</file>
+    <file>sshd_config</file>
+    <file>tarn.service</file>
   </gresource>
 </gresources>

@@ -1,5 +1,5 @@
 core_sources = []
 foreach folder : ['base', 'site', 'gpu', 'import', 'people', 'slurm', 'render', 'booking', 'fabric',
-                  'cluster', 'rehearse', 'cmd']
+                  'host', 'cluster', 'admin', 'steward', 'rehearse', 'cmd']
   subdir(folder)
 endforeach

@@ -8,6 +8,8 @@
 typedef enum {
     TARN_ERROR_FAILED,
     TARN_ERROR_USAGE,
+    TARN_ERROR_UNREACHABLE, /* another machine gave no answer */
+    TARN_ERROR_DENIED,      /* it does not know the caller's key */
 } TarnError;
 
 GQuark error_domain(void);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 
 typedef struct {
     char *kind; /* a fixed word for programs, such as "mount" */
@@ -13,3 +14,9 @@ typedef struct {
 GPtrArray *faults_new(void);
 void faults_add(GPtrArray *faults, const char *kind, const char *remedy, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+
+json_t *faults_to_json(const GPtrArray *faults);
+void faults_from_json(const json_t *array, GPtrArray *faults);
+
+/* Adds each to NOTES, with its remedy. */
+void faults_note(const GPtrArray *faults, GPtrArray *notes);

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/file.h>
@@ -60,25 +61,39 @@ gboolean files_write(const char *path, const char *text, int mode, GError **erro
     return replace(path, text, strlen(text), mode, G_FILE_SET_CONTENTS_ONLY_EXISTING, error);
 }
 
+gboolean files_store(const char *path, const void *bytes, gsize length, int mode, GError **error)
+{
+    return replace(path, bytes, length, mode, G_FILE_SET_CONTENTS_DURABLE, error);
+}
+
 gboolean files_copy(const char *from, const char *to, int mode, GError **error)
 {
     g_autofree char *bytes = NULL;
     gsize length = 0;
-    return g_file_get_contents(from, &bytes, &length, error) &&
-           replace(to, bytes, length, mode, G_FILE_SET_CONTENTS_ONLY_EXISTING, error);
+    g_autofree char *old = NULL;
+    gsize old_length = 0;
+    if (!g_file_get_contents(from, &bytes, &length, error))
+        return FALSE;
+    if (g_file_get_contents(to, &old, &old_length, NULL) && old_length == length &&
+        memcmp(old, bytes, length) == 0)
+        return TRUE;
+    return replace(to, bytes, length, mode, G_FILE_SET_CONTENTS_ONLY_EXISTING, error);
 }
 
 gboolean files_link(const char *target, const char *path, GError **error)
 {
     if (!make_parents(path, error))
         return FALSE;
+    g_autofree char *present = g_file_read_link(path, NULL);
+    if (g_strcmp0(present, target) == 0)
+        return TRUE;
     unlink(path);
     return symlink(target, path) == 0 || error_errno(error, "cannot make the link %s", path);
 }
 
 gboolean files_poke(const char *path, const char *text, GError **error)
 {
-    files_autoclose int fd = open(path, O_WRONLY | O_CLOEXEC);
+    files_autoclose int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     return (fd >= 0 && write(fd, text, strlen(text)) >= 0) ||
            error_errno(error, "cannot write '%s' to %s", text, path);
 }
@@ -87,6 +102,26 @@ char *files_peek(const char *path)
 {
     char *text = NULL;
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+GPtrArray *files_list(const char *path)
+{
+    GPtrArray *names = words_new();
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));)
+        words_add(names, "%s", name);
+    words_sort(names);
+    return names;
+}
+
+GPtrArray *files_match(const char *pattern)
+{
+    GPtrArray *paths = words_new();
+    glob_t found = {0};
+    if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
+        words_extend(paths, (const char *const *)found.gl_pathv);
+    globfree(&found);
+    return paths;
 }
 
 gboolean files_remove_tree(const char *path, GError **error)

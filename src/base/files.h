@@ -17,6 +17,10 @@ gboolean files_give(const char *path, const char *user, GError **error);
 
 /* Replaces PATH atomically, making missing parents. Does not wait for the disk. */
 gboolean files_write(const char *path, const char *text, int mode, GError **error);
+/* The same, for what must survive a power cut. */
+gboolean files_store(const char *path, const void *bytes, gsize length, int mode, GError **error);
+
+/* Leaves TO as it is if it has the same bytes. */
 gboolean files_copy(const char *from, const char *to, int mode, GError **error);
 gboolean files_link(const char *target, const char *path, GError **error);
 
@@ -25,6 +29,12 @@ gboolean files_poke(const char *path, const char *text, GError **error);
 
 /* The text of a small file without the blanks around it, or NULL. */
 char *files_peek(const char *path);
+
+/* The names in the directory PATH, sorted, as words; none if it cannot be read. */
+GPtrArray *files_list(const char *path);
+
+/* The paths that match PATTERN, as words. */
+GPtrArray *files_match(const char *pattern);
 
 /* Removes PATH and all below it, following no link and entering no other file system. */
 gboolean files_remove_tree(const char *path, GError **error);

@@ -4,6 +4,7 @@ core_sources += files(
   'faults.c',
   'files.c',
   'hostlist.c',
+  'object.c',
   'process.c',
   'quantity.c',
   'run.c',

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
@@ -86,6 +87,29 @@ GArray *process_find_family(const char *entry)
             g_array_append_val(family, pid);
     }
     return family;
+}
+
+gboolean process_is_running(const char *name)
+{
+    const size_t kept = 15;
+    g_autoptr(GPtrArray) paths = files_match("/proc/[0-9]*/comm");
+    for (guint i = 0; i < paths->len; i++) {
+        g_autofree char *own = files_peek(paths->pdata[i]);
+        if (own && strncmp(own, name, kept) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+pid_t process_of_user(uid_t uid)
+{
+    g_autoptr(GPtrArray) paths = files_match("/proc/[0-9]*");
+    for (guint i = 0; i < paths->len; i++) {
+        struct stat status;
+        if (stat(paths->pdata[i], &status) == 0 && status.st_uid == uid)
+            return (pid_t)g_ascii_strtoll(strrchr(paths->pdata[i], '/') + 1, NULL, 10);
+    }
+    return 0;
 }
 
 char *process_own_path(void)

@@ -15,6 +15,12 @@ gboolean process_await_exit(pid_t pid, guint timeout);
  * array of pid_t. Never includes the caller. */
 GArray *process_find_family(const char *entry);
 
+/* TRUE if a process is called NAME, of which the kernel keeps 15 bytes. */
+gboolean process_is_running(const char *name);
+
+/* A process of the user UID, or 0. */
+pid_t process_of_user(uid_t uid);
+
 /* The path of a file that is built with the running program: beside it in a build tree, or in the
  * private directory of an installation. */
 char *process_companion(const char *name);

@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define DEATH_TIMEOUT 5
+
 /* The streams are files in memory: nothing blocks on a full pipe, or on a grandchild that keeps
  * one open. */
 struct Running {
@@ -76,8 +78,10 @@ gboolean run_finish(Running *running, char **output, GError **error)
     gboolean in_time = process_await_exit(owned->pid, owned->timeout);
     if (!in_time)
         kill(owned->pid, SIGKILL);
-    int status = 0;
-    waitpid(owned->pid, &status, 0);
+    /* One that is stuck in a driver does not die. */
+    int status = -1;
+    if (in_time || process_await_exit(owned->pid, DEATH_TIMEOUT))
+        waitpid(owned->pid, &status, 0);
 
     g_autofree char *printed = stream_text(owned->output);
     if (status == 0) {
@@ -97,6 +101,12 @@ gboolean run_to_end(const Run *run, char **output, GError **error)
 {
     Running *running = run_start(run, error);
     return running && run_finish(running, output, error);
+}
+
+gboolean run_system(const char *const *argv, guint timeout, char **output, GError **error)
+{
+    char *env[] = {(char[]){"PATH=" RUN_SYSTEM_PATH}, NULL};
+    return run_to_end(&(Run){.argv = argv, .env = env, .timeout = timeout}, output, error);
 }
 
 int run_replace(const char *const *argv, char **env)

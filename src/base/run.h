@@ -26,6 +26,10 @@ gboolean run_finish(Running *running, char **output, GError **error);
 
 gboolean run_to_end(const Run *run, char **output, GError **error);
 
+/* Runs one of the system's programs, whatever the caller's PATH and language are. */
+gboolean run_system(const char *const *argv, guint timeout, char **output, GError **error);
+#define RUN_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 /* Replaces this process with ARGV. Returns only on failure, having said why, with the status that
  * a shell would give. */
 int run_replace(const char *const *argv, char **env);

@@ -34,6 +34,16 @@ gboolean words_contain(const GPtrArray *words, const char *word)
     return g_strv_contains(words_of(words), word);
 }
 
+static gint compare_words(gconstpointer a, gconstpointer b)
+{
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void words_sort(GPtrArray *words)
+{
+    g_ptr_array_sort(words, compare_words);
+}
+
 char *words_join(const GPtrArray *words, const char *separator)
 {
     return g_strjoinv(separator, (char **)words->pdata);

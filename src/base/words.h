@@ -12,6 +12,7 @@ void words_add(GPtrArray *words, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void words_extend(GPtrArray *words, const char *const *more);
 const char *const *words_of(const GPtrArray *words);
 gboolean words_contain(const GPtrArray *words, const char *word);
+void words_sort(GPtrArray *words);
 char *words_join(const GPtrArray *words, const char *separator);
 
 /* The parts of TEXT between any of the characters in SEPARATORS, without empty ones. */

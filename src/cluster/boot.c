@@ -4,48 +4,32 @@
 #include "base/wait.h"
 #include "base/words.h"
 #include "cluster/database.h"
+#include "cluster/health.h"
 #include "cluster/supervisor.h"
 #include "slurm/accounting.h"
 #include "slurm/control.h"
 
 #define REGISTER_TIMEOUT 60
 
-static gboolean is_installed(const char *program)
+/* Starts SERVICE if it is down, and again if its configuration has changed. */
+static gboolean launch(const Instance *instance, Service service, GError **error)
 {
-    g_autofree char *on_path = g_find_program_in_path(program);
-    g_autofree char *system = g_strconcat("/usr/sbin/", program, NULL);
-    return on_path || g_file_test(system, G_FILE_TEST_IS_EXECUTABLE);
-}
-
-gboolean boot_check_programs(const Target *target, GError **error)
-{
-    static const struct {
-        Service service;
-        const char *program;
-        const char *package;
-    } needs[] = {
-        {SERVICE_MUNGED, "s6-svscan", "s6"},
-        {SERVICE_MUNGED, "munged", "munge"},
-        {SERVICE_MUNGED, "sinfo", "slurm-client"},
-        {SERVICE_MARIADB, "mariadbd", "mariadb-server-core"},
-        {SERVICE_SLURMDBD, "slurmdbd", "slurmdbd"},
-        {SERVICE_SLURMCTLD, "slurmctld", "slurmctld"},
-        {SERVICE_SLURMD, "slurmd", "slurmd"},
-    };
-    g_autoptr(GPtrArray) missing = words_new();
-    for (guint i = 0; i < G_N_ELEMENTS(needs); i++)
-        if (service_runs_on(needs[i].service, target) && !is_installed(needs[i].program))
-            words_add(missing, "%s", needs[i].package);
-    g_autofree char *list = words_join(missing, " ");
-    return !missing->len ||
-           error_fail(error, "packages are missing: %s\n./quickstart --build-only installs them",
-                      list);
+    if (supervisor_service_is_stale(instance, service))
+        supervisor_stop_service(instance, service);
+    return supervisor_service_is_ready(instance, service) || supervisor_launch(instance, service, error);
 }
 
 static gboolean start(const Instance *instance, Service service, GError **error)
 {
-    return supervisor_launch(instance, service, error) &&
-           supervisor_await(instance, service, error);
+    return launch(instance, service, error) && supervisor_await(instance, service, error);
+}
+
+gboolean boot_link(const Instance *instance, GError **error)
+{
+    /* The watch is never restarted: it may be the caller, and all that it does is call tarn. */
+    return supervisor_start(instance, error) && launch(instance, SERVICE_SSHD, error) && start(instance, SERVICE_STEWARD, error) &&
+           supervisor_await(instance, SERVICE_SSHD, error) &&
+           (supervisor_service_pid(instance, SERVICE_WATCH) || supervisor_launch(instance, SERVICE_WATCH, error));
 }
 
 static gboolean await_registration(const Instance *instance, GPtrArray *notes, GError **error)
@@ -59,10 +43,7 @@ static gboolean await_registration(const Instance *instance, GPtrArray *notes, G
         const SlurmNode *node = nodes->len ? nodes->pdata[0] : NULL;
         if (node && slurm_node_is_registered(node)) {
             if (!slurm_node_takes_jobs(node))
-                words_add(notes,
-                          "%s takes no jobs: it is %s (%s). When that is mended: scontrol update "
-                          "NodeName=%s State=RESUME",
-                          name, node->state, node->reason, name);
+                words_add(notes, "%s takes no jobs: it is %s (%s). When that is mended: tarn node resume %s", name, node->state, node->reason, name);
             return TRUE;
         }
         if (!supervisor_await(instance, SERVICE_SLURMD, error))
@@ -77,7 +58,7 @@ static gboolean lay_foundations(const Instance *instance, GError **error)
     Running *installer = NULL;
     if (!database_begin(instance, &installer, error))
         return FALSE;
-    gboolean started = (supervisor_is_running(instance) || supervisor_start(instance, error)) &&
+    gboolean started = (instance->target->owner ? supervisor_start(instance, error) : boot_link(instance, error)) &&
                        start(instance, SERVICE_MUNGED, error);
     return database_finish(instance, installer, started ? error : NULL) && started;
 }
@@ -93,21 +74,47 @@ static gboolean start_head(const Instance *instance, const Site *site, GError **
         return FALSE;
     if (!accounting_declare_qos(env, entries, error))
         return supervisor_blame(instance, SERVICE_SLURMDBD, error);
-    /* slurmd starts while the accounts are made. */
+    /* Where no health check comes first, slurmd starts while the accounts are made. */
     if (!start(instance, SERVICE_SLURMCTLD, error) ||
-        (instance->target->node && !supervisor_launch(instance, SERVICE_SLURMD, error)))
+        (instance->target->owner && !launch(instance, SERVICE_SLURMD, error)))
         return FALSE;
     return accounting_reconcile(env, entries, error) ||
            supervisor_blame(instance, SERVICE_SLURMDBD, error);
 }
 
-gboolean boot_services(const Instance *instance, const Site *site, GPtrArray *notes, GError **error)
+/* slurmd does not start without its GPUs' files, so one that runs is left to finish its jobs. */
+static gboolean lacks_gpus(const GPtrArray *faults)
+{
+    for (guint i = 0; i < faults->len; i++)
+        if (g_str_has_prefix(((const Fault *)faults->pdata[i])->kind, "gpu-"))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean boot_node(const Instance *instance, const Site *site, gboolean head_answers, GPtrArray *notes, GError **error)
 {
     const Target *target = instance->target;
-    if (!lay_foundations(instance, error) ||
-        !(target->is_head ? start_head(instance, site, error)
-                          : supervisor_launch(instance, SERVICE_SLURMD, error)))
-        return FALSE;
-    return !target->node || (supervisor_await(instance, SERVICE_SLURMD, error) &&
-                             await_registration(instance, notes, error));
+    g_autoptr(GPtrArray) faults = target->owner ? faults_new() : health_check(instance, site);
+    faults_note(faults, notes);
+    if (!target->node) {
+        if (supervisor_service_pid(instance, SERVICE_SLURMD))
+            supervisor_stop_service(instance, SERVICE_SLURMD);
+        return TRUE;
+    }
+    if (!target->owner) {
+        health_record(instance, site, faults);
+        if (head_answers && !health_enforce(instance, faults, error))
+            return FALSE;
+    }
+    if (faults->len)
+        words_add(notes, "%s takes no jobs until then, and resumes by itself", target->node);
+    if (lacks_gpus(faults))
+        return supervisor_launch(instance, SERVICE_SLURMD, error);
+    return start(instance, SERVICE_SLURMD, error) && (!head_answers || faults->len || await_registration(instance, notes, error));
+}
+
+gboolean boot_services(const Instance *instance, const Site *site, gboolean head_answers, GPtrArray *notes, GError **error)
+{
+    return lay_foundations(instance, error) && (!instance->target->is_head || start_head(instance, site, error)) &&
+           boot_node(instance, site, head_answers, notes, error);
 }

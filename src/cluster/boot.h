@@ -3,10 +3,13 @@
 
 #include "cluster/instance.h"
 
-/* Returns when this machine's part of the cluster can run jobs. Under a running supervisor it
- * starts only what is down. NOTES gets what the administrator should know. */
-gboolean boot_services(const Instance *instance, const Site *site, GPtrArray *notes,
-                       GError **error);
+/* Returns when this machine's part of the cluster can run jobs, or is drained for a fault. Starts
+ * what is down and restarts what is stale; running jobs outlive both. Unless HEAD_ANSWERS, it does
+ * not wait for the controller. NOTES gets what the administrator should know. */
+gboolean boot_services(const Instance *instance, const Site *site, gboolean head_answers, GPtrArray *notes, GError **error);
 
-/* Fails, naming the package, unless every program that TARGET's role needs is installed. */
-gboolean boot_check_programs(const Target *target, GError **error);
+/* The first part of that: what lets the other machines reach this one. */
+gboolean boot_link(const Instance *instance, GError **error);
+
+/* The last part: the health check, and slurmd. */
+gboolean boot_node(const Instance *instance, const Site *site, gboolean head_answers, GPtrArray *notes, GError **error);

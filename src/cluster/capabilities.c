@@ -4,7 +4,9 @@
 #include "base/words.h"
 #include "cluster/alias.h"
 #include "cluster/hardware.h"
-#include "cluster/ports.h"
+#include "cluster/supervisor.h"
+#include "host/ports.h"
+#include "host/unit.h"
 
 #include <linux/magic.h>
 #include <pwd.h>
@@ -77,6 +79,7 @@ static char *personal_job_dirs(const Instance *instance, const NodeGroup *group,
 gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *notes,
                                     GError **error)
 {
+    gboolean is_running = supervisor_is_running(instance);
     g_autoptr(Target) previous = g_steal_pointer(&instance->target);
     g_autoptr(Hardware) hardware = hardware_probe();
     NodeGroup *group = site->groups->pdata[0];
@@ -87,15 +90,20 @@ gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *n
     target->is_head = TRUE;
     target->node = g_strdup(group->hosts->pdata[0]);
     target->loopback_only = TRUE;
+    if (previous) {
+        target->release = g_steal_pointer(&previous->release);
+        target->site_file = g_steal_pointer(&previous->site_file);
+        target->is_self_described = previous->is_self_described;
+    }
     target->name_is_loopback = name_is_loopback();
     target->binds_cores = hardware->is_regular && group->cores == hardware->cores;
     for (guint i = 0; i < group->gpus; i++)
         words_add(target->gpu_files, "%s", words_of(hardware->gpus.files)[i]);
 
-    guint ports = 0;
+    guint ports = previous ? previous->controller_port : 0;
     if (!(target->owner = own_user_name(error)) ||
         !(target->root = alias_make(instance, target->node, error)) ||
-        !(ports = ports_find_free(3, previous ? previous->controller_port : 0, error)))
+        (!is_running && !(ports = ports_find_free(3, ports, error))))
         return FALSE;
     target->controller_port = ports;
     target->node_port = ports + 1;
@@ -104,17 +112,63 @@ gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *n
     return TRUE;
 }
 
+static char *choose_head_name(const Site *site, const char *host, GError **error)
+{
+    const Node *node = site_find_node(site, host);
+    if (site->head && g_ascii_strcasecmp(site->head, host) != 0)
+        error_fail(error, "the site file says that the head is %s, and this machine is %s. Run this there, or change 'head'", site->head, host);
+    else if (!node && site_find_machine(site, host))
+        error_fail(error, "this machine, %s, is a login machine in the site file. Take it out of 'login': people can always log in to the head", host);
+    else if (node || (!site->head && site->nodes->len == 1))
+        return g_strdup((node ? node : (const Node *)site->nodes->pdata[0])->name);
+    else
+        return g_strdup(host);
+    return NULL;
+}
+
+static void replace(char **field, char *value)
+{
+    g_free(*field);
+    *field = value;
+}
+
+static gboolean name_head(Target *target, const Site *site, GError **error)
+{
+    const char *host = g_get_host_name();
+    replace(&target->head, g_strndup(host, strcspn(host, ".")));
+    /* A head that was the site's one node stays that node when the site grows. A rehearsal's head
+     * is a node only where the site file says so. */
+    const Node *kept = target->name && !site->head ? site_find_node(site, target->name) : NULL;
+    if (kept || (target->stand_in && !site_find_node(site, target->head)))
+        replace(&target->name, g_strdup(kept ? kept->name : target->head));
+    else
+        replace(&target->name, choose_head_name(site, target->head, error));
+    return target->name != NULL;
+}
+
 gboolean capabilities_find_shared(Instance *instance, const Site *site, GError **error)
 {
     Target *target = instance->target;
-    const Node *node = target->node ? site_find_node(site, target->node) : NULL;
-    if (target->node && !node)
-        return error_fail(error, "this machine is the node %s, which the site file does not have",
-                          target->node);
-    g_free(target->root);
-    target->root = g_strdup(instance->dir);
+    if (target->is_head && !name_head(target, site, error))
+        return FALSE;
+    const Node *node = site_find_node(site, target->name);
+    replace(&target->node, node ? g_strdup(node->name) : NULL);
+    replace(&target->root, g_strdup(instance->dir));
+    replace(&target->job_dirs, node ? g_build_filename(node->group->local_disk, "tarn", NULL) : NULL);
     target->cgroups = capabilities_cgroups();
-    g_free(target->job_dirs);
-    target->job_dirs = node ? g_build_filename(node->group->local_disk, "tarn", NULL) : NULL;
+    target->systemd = !target->stand_in;
     return TRUE;
+}
+
+gboolean capabilities_check_real(const Instance *instance, GError **error)
+{
+    if (!unit_systemd_runs()) {
+        g_set_error_literal(error, TARN_ERROR, TARN_ERROR_USAGE,
+                            "a machine of a shared cluster needs systemd, which is not running here. "
+                            "Use 'tarn up --personal', or 'tarn rehearse start SITE'");
+        return FALSE;
+    }
+    if (!g_regex_match_simple("^(?!/(tmp|home|root)/)[A-Za-z0-9_./-]{1,40}\\z", instance->dir, G_REGEX_RAW, 0))
+        return error_fail(error, "a shared cluster needs a short, plain state directory that every user and job can see, such as " INSTANCE_SYSTEM_STATE "; %s is not", instance->state);
+    return unit_check_free(instance->dir, error);
 }

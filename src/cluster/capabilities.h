@@ -14,5 +14,8 @@ Cgroups capabilities_cgroups(void);
 gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *notes,
                                     GError **error);
 
-/* Completes the target of a machine that was enrolled in a shared cluster. */
+/* Completes the target of a machine of a shared cluster: its role follows from SITE. */
 gboolean capabilities_find_shared(Instance *instance, const Site *site, GError **error);
+
+/* Fails unless this machine can hold INSTANCE as its part of a real shared cluster. */
+gboolean capabilities_check_real(const Instance *instance, GError **error);

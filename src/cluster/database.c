@@ -6,7 +6,6 @@
 #include "base/words.h"
 #include "cluster/supervisor.h"
 
-#include <glob.h>
 #include <stdio.h>
 
 #define DRAFT "database.new"
@@ -16,11 +15,9 @@
  * tables, without the help texts and the sys schema. */
 static char *bootstrap_script(GError **error)
 {
-    glob_t found = {0};
-    glob("/usr/share/{mariadb,mysql}/m*_system_tables{,_data}.sql", GLOB_BRACE, NULL, &found);
-    g_autofree char *tables = found.gl_pathc >= 2 ? files_peek(found.gl_pathv[0]) : NULL;
-    g_autofree char *rows = found.gl_pathc >= 2 ? files_peek(found.gl_pathv[1]) : NULL;
-    globfree(&found);
+    g_autoptr(GPtrArray) found = files_match("/usr/share/{mariadb,mysql}/m*_system_tables{,_data}.sql");
+    g_autofree char *tables = found->len >= 2 ? files_peek(found->pdata[0]) : NULL;
+    g_autofree char *rows = found->len >= 2 ? files_peek(found->pdata[1]) : NULL;
     if (tables && rows)
         return share_fill("mariadb.sql", WORDS("TABLES", tables, "ROWS", rows));
     error_fail(error, "MariaDB's system tables are not in /usr/share; install mariadb-server-core");

@@ -4,13 +4,11 @@
 #include "base/process.h"
 #include "base/run.h"
 #include "base/words.h"
-#include "render/render.h"
+#include "cluster/supervisor.h"
 
 #include <unistd.h>
 
-/* Where Slurm's commands look when SLURM_CONF is not set, and /etc/slurm has nothing. */
-#define SYSTEM_CONF "/run/slurm/conf"
-#define SYSTEM_PROFILE "/etc/profile.d/tarn.sh"
+#define RESET_FILE "run/job-dirs"
 
 static gboolean make_directories(const Target *target, GError **error)
 {
@@ -27,6 +25,7 @@ static gboolean make_directories(const Target *target, GError **error)
         {"run/munge", 0755, RENDER_MUNGE_USER},
         {"run/database", 0700, RENDER_SLURM_USER},
         {"run/slurm", 0755, RENDER_SLURM_USER},
+        {"run/steward", 0700, RENDER_LINK_USER},
     };
     for (guint i = 0; i < G_N_ELEMENTS(directories); i++) {
         g_autofree char *path = target_path(target, directories[i].path);
@@ -35,8 +34,26 @@ static gboolean make_directories(const Target *target, GError **error)
             return FALSE;
     }
     g_autofree char *key = target_path(target, TARGET_MUNGE_KEY);
-    return instance_make_key(key, error) &&
+    return (access(key, F_OK) == 0 || instance_make_key(key, error)) &&
            files_give(key, target_user(target, RENDER_MUNGE_USER), error);
+}
+
+static gboolean write_inputs(const GPtrArray *files, Service service, const Target *target, GError **error)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    for (guint i = 0; i < files->len; i++) {
+        const RenderedFile *file = files->pdata[i];
+        if (service_reads(service, file->path))
+            g_checksum_update(sum, (const guchar *)file->text, -1);
+    }
+    g_autofree char *key_file = target_path(target, TARGET_MUNGE_KEY);
+    g_autofree char *key = NULL;
+    gsize length = 0;
+    /* slurmd reports in as it starts, which mends what it missed while the keys differed. */
+    if ((service == SERVICE_MUNGED || service == SERVICE_SLURMD) && g_file_get_contents(key_file, &key, &length, NULL))
+        g_checksum_update(sum, (const guchar *)key, (gssize)length);
+    g_autofree char *path = g_build_filename(target->root, TARGET_SERVICES, service_name(service), SUPERVISOR_INPUTS, NULL);
+    return files_write(path, g_checksum_get_string(sum), 0644, error);
 }
 
 static gboolean write_files(const Site *site, const Target *target, GError **error)
@@ -49,10 +66,13 @@ static gboolean write_files(const Site *site, const Target *target, GError **err
             !files_give(path, file->user, error))
             return FALSE;
     }
+    for (Service service = 0; service < SERVICE_COUNT; service++)
+        if (service_runs_on(service, target) && !write_inputs(files, service, target, error))
+            return FALSE;
     return TRUE;
 }
 
-/* A copy, so that rebuilding or removing tarn does not break running jobs. */
+/* A copy, so that rebuilding or removing tarn does not break what runs. */
 static gboolean copy_companion(const Target *target, const char *relative, GError **error)
 {
     g_autofree char *name = g_path_get_basename(relative);
@@ -63,42 +83,39 @@ static gboolean copy_companion(const Target *target, const char *relative, GErro
 
 static gboolean install_programs(const Target *target, GError **error)
 {
-    g_autofree char *self = process_own_path();
+    g_autofree char *self = target->owner ? process_own_path() : target_path(target, TARGET_TARN);
+    if (!target->owner && !files_copy("/proc/self/exe", self, 0755, error))
+        return FALSE;
     for (const char *const *name = WORDS("tarn", "sinteractive"); *name; name++) {
         g_autofree char *link = g_build_filename(target->root, TARGET_BIN, *name, NULL);
         if (!files_link(self, link, error))
             return FALSE;
     }
-    return (!target->node || copy_companion(target, TARGET_HOOK, error)) &&
+    return copy_companion(target, TARGET_HOOK, error) &&
            (!target->loopback_only || copy_companion(target, TARGET_LOOPBACK, error));
 }
 
-/* The hook makes the directory for jobs' files, and clears what a crash left in it. */
+/* The hook makes the directory for jobs' files, and clears what a crash left in it. No job can be
+ * using it the first time since a boot or a `down`. */
 static gboolean reset_job_dirs(const Target *target, GError **error)
 {
     g_autofree char *hook = target_path(target, TARGET_HOOK);
-    return run_to_end(&(Run){.argv = WORDS(hook, "--reset")}, NULL, error);
-}
-
-static gboolean publish(const Site *site, const Target *target, GError **error)
-{
-    for (guint i = 0; i < target->people->len; i++) {
-        const Person *person = target->people->pdata[i];
-        if (!person_publish(person, site, error) ||
-            (target->is_head && !person_make_directories(person, site, error)))
-            return FALSE;
-    }
-    g_autofree char *etc = target_path(target, TARGET_ETC);
-    g_autofree char *profile = render_profile(site);
-    return files_link(etc, SYSTEM_CONF, error) && files_write(SYSTEM_PROFILE, profile, 0644, error);
+    g_autofree char *boot = files_peek("/proc/sys/kernel/random/boot_id");
+    g_autofree char *occasion = g_strjoin(" ", target->job_dirs, boot, NULL);
+    g_autofree char *path = target_path(target, RESET_FILE);
+    g_autofree char *last = files_peek(path);
+    if (g_strcmp0(last, occasion) == 0)
+        return TRUE;
+    g_autofree char *disk = g_path_get_dirname(target->job_dirs);
+    g_mkdir_with_parents(disk, 0755);
+    return run_to_end(&(Run){.argv = WORDS(hook, "--reset")}, NULL, error) && files_write(path, occasion, 0644, error);
 }
 
 gboolean generation_install(const Instance *instance, const Site *site, GError **error)
 {
     const Target *target = instance->target;
     return make_directories(target, error) && write_files(site, target, error) &&
-           install_programs(target, error) && (!target->node || reset_job_dirs(target, error)) &&
-           (target->owner || publish(site, target, error));
+           install_programs(target, error) && (!target->node || reset_job_dirs(target, error));
 }
 
 void generation_remove(const Instance *instance)
@@ -106,10 +123,6 @@ void generation_remove(const Instance *instance)
     const Target *target = instance->target;
     g_autofree char *run = instance_path(instance, TARGET_RUN);
     files_remove_tree(run, NULL);
-    if (!target->owner) {
-        unlink(SYSTEM_CONF);
-        unlink(SYSTEM_PROFILE);
-    }
     if (target->job_dirs) {
         g_autofree char *trash = g_build_filename(target->job_dirs, "trash", NULL);
         rmdir(trash);

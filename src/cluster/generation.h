@@ -1,9 +1,9 @@
-/* Putting on disk what a start needs: directories, rendered files, the key and the people. */
+/* Putting on disk what a start needs: directories, rendered files, programs and the key. */
 #pragma once
 
 #include "cluster/instance.h"
 
-/* Nothing of INSTANCE may be running. */
+/* Safe under running services and jobs: each file is replaced atomically. */
 gboolean generation_install(const Instance *instance, const Site *site, GError **error);
 
 /* Removes what only a running instance needs. Its queue, history, logs and key stay. */

@@ -2,11 +2,14 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/run.h"
 #include "base/words.h"
 #include "cluster/record.h"
 #include "site/load.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -45,6 +48,7 @@ static char *identify(const char *state)
 Instance *instance_open(const char *state, GError **error)
 {
     g_autoptr(Instance) instance = g_new0(Instance, 1);
+    instance->lock = -1;
     instance->state = g_strdup(state);
     instance->dir = g_build_filename(state, "cluster", NULL);
     instance->id = identify(state);
@@ -58,8 +62,20 @@ Instance *instance_open(const char *state, GError **error)
     return g_steal_pointer(&instance);
 }
 
+Instance *instance_take(const char *state, guint timeout, GError **error)
+{
+    g_autofree char *dir = g_build_filename(state, "cluster", NULL);
+    umask(022);
+    files_autoclose int lock = files_lock(dir, timeout, error);
+    Instance *instance = lock < 0 ? NULL : instance_open(state, error);
+    if (instance)
+        instance->lock = g_steal_fd(&lock);
+    return instance;
+}
+
 void instance_free(Instance *instance)
 {
+    files_close(&instance->lock);
     g_free(instance->state);
     g_free(instance->dir);
     g_free(instance->id);
@@ -87,32 +103,15 @@ Site *instance_load_site(const Instance *instance, GError **error)
 gboolean instance_save_site(const Instance *instance, const Site *site, GError **error)
 {
     g_autofree char *path = instance_path(instance, "site.yaml");
-    return files_write(path, site->text, 0644, error);
-}
-
-gboolean instance_enrol(const char *state, const Target *target, const Site *site,
-                        const char *key_file, GError **error)
-{
-    g_autofree char *record = g_build_filename(state, RECORD, NULL);
-    if (!record_save(record, target, error))
-        return FALSE;
-    g_autoptr(Instance) instance = instance_open(state, error);
-    if (!instance)
-        return FALSE;
-    g_autofree char *key = instance_path(instance, TARGET_MUNGE_KEY);
-    return instance_save_site(instance, site, error) && files_copy(key_file, key, 0600, error);
+    return files_store(path, site->text, strlen(site->text), 0644, error);
 }
 
 gboolean instance_make_key(const char *path, GError **error)
 {
-    if (access(path, F_OK) == 0)
-        return TRUE;
     char key[KEY_BYTES];
     if (getrandom(key, sizeof key, 0) != sizeof key)
         return error_errno(error, "cannot make a key");
-    return g_file_set_contents_full(path, key, sizeof key,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                    0600, error);
+    return files_store(path, key, sizeof key, 0600, error);
 }
 
 static char **with_slurm(char **env, const Target *target)
@@ -141,4 +140,25 @@ char **instance_plain_environment(const Instance *instance)
     g_autofree char *socket = target_path(instance->target, TARGET_DATABASE_SOCKET);
     char **env = g_environ_setenv(NULL, "PATH", path, TRUE);
     return with_slurm(g_environ_setenv(env, "MYSQL_UNIX_PORT", socket, TRUE), instance->target);
+}
+
+static void add_tarn(GPtrArray *argv, const Instance *instance, const char *const *args)
+{
+    g_ptr_array_add(argv, instance_path(instance, TARGET_TARN));
+    words_add(argv, "--state=%s", instance->state);
+    words_extend(argv, args);
+}
+
+gboolean instance_run_tarn(const Instance *instance, const char *const *args, guint timeout, char **output, GError **error)
+{
+    g_autoptr(GPtrArray) argv = words_new();
+    add_tarn(argv, instance, args);
+    return run_system(words_of(argv), timeout, output, error);
+}
+
+gboolean instance_detach_tarn(const Instance *instance, const char *verb, GError **error)
+{
+    g_autoptr(GPtrArray) argv = words_split(instance->target->systemd ? "systemd-run --quiet --collect" : "setsid --fork", " ");
+    add_tarn(argv, instance, WORDS("steward", verb));
+    return run_system(words_of(argv), 0, NULL, error);
 }

@@ -4,12 +4,16 @@
 #include "render/target.h"
 
 #define INSTANCE_SYSTEM_STATE "/var/lib/tarn"
+#define INSTANCE_SYSTEM_SITE "/etc/tarn/site.yaml"
+#define INSTANCE_LOCK_TIMEOUT 600
 
 typedef struct {
     char *state;
     char *dir;      /* STATE/cluster */
     char *id;       /* tells its processes from those of any other instance */
     Target *target; /* as of the last start; NULL before the first */
+    int lock;
+    guint patience; /* further seconds that a service may take to start */
 } Instance;
 
 /* The absolute state directory: GIVEN, or $TARN_STATE, or the caller's own. Unless OWN_ONLY, a user
@@ -18,6 +22,10 @@ char *instance_choose_state(const char *given, gboolean own_only);
 
 /* Reads what is there and makes nothing. */
 Instance *instance_open(const char *state, GError **error);
+
+/* The same for a caller that will change it: waits up to TIMEOUT seconds for others that do, and
+ * keeps them out until the instance is freed. */
+Instance *instance_take(const char *state, guint timeout, GError **error);
 void instance_free(Instance *instance);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_free)
 
@@ -28,10 +36,7 @@ gboolean instance_save_target(const Instance *instance, GError **error);
 Site *instance_load_site(const Instance *instance, GError **error);
 gboolean instance_save_site(const Instance *instance, const Site *site, GError **error);
 
-/* Makes STATE the state of a machine of a shared cluster, which `tarn up` can then start. KEY_FILE
- * holds the cluster's secret. */
-gboolean instance_enrol(const char *state, const Target *target, const Site *site,
-                        const char *key_file, GError **error);
+/* Writes a new secret for munge. */
 gboolean instance_make_key(const char *path, GError **error);
 
 /* The caller's environment, with this instance's Slurm and tarn in reach. */
@@ -39,3 +44,9 @@ char **instance_user_environment(const Instance *instance);
 
 /* For tarn's own calls: nothing that the caller has set changes what Slurm prints or does. */
 char **instance_plain_environment(const Instance *instance);
+
+/* Runs the copy of tarn that a shared cluster's services use. */
+gboolean instance_run_tarn(const Instance *instance, const char *const *args, guint timeout, char **output, GError **error);
+
+/* Starts `tarn steward VERB` so that it outlives the caller and the services. */
+gboolean instance_detach_tarn(const Instance *instance, const char *verb, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/process.h"
 #include "base/wait.h"
 #include "base/words.h"
 #include "cluster/alias.h"
@@ -9,7 +10,13 @@
 #include "cluster/capabilities.h"
 #include "cluster/generation.h"
 #include "cluster/hardware.h"
+#include "cluster/newcomers.h"
+#include "cluster/reconcile.h"
+#include "cluster/roster.h"
 #include "cluster/supervisor.h"
+#include "fabric/fabric.h"
+#include "host/system.h"
+#include "host/unit.h"
 #include "site/load.h"
 #include "slurm/control.h"
 
@@ -17,12 +24,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOCK_TIMEOUT 180
-
-static Site *describe_this_machine(GError **error)
+static Site *describe_this_machine(const char *name, GError **error)
 {
     g_autoptr(Hardware) hardware = hardware_probe();
-    g_autofree char *text = hardware_describe(hardware, "personal");
+    g_autofree char *text = hardware_describe(hardware, name);
     g_autoptr(Findings) findings = findings_new("this machine");
     Site *site = site_parse(text, strlen(text), findings);
     if (!site) {
@@ -33,7 +38,7 @@ static Site *describe_this_machine(GError **error)
 }
 
 /* Slurm's state and history belong to a cluster's name. */
-static gboolean check_name(const Instance *instance, const Site *site, GError **error)
+gboolean lifecycle_check_name(const Instance *instance, const Site *site, GError **error)
 {
     g_autofree char *path = instance_path(instance, "controller/clustername");
     g_autofree char *name = files_peek(path);
@@ -45,87 +50,111 @@ static gboolean check_name(const Instance *instance, const Site *site, GError **
 }
 
 /* tarn replaces parts of this directory at each start, so it must not be somebody's own. */
-static gboolean check_unused(const Instance *instance, GError **error)
+gboolean lifecycle_check_unused(const Instance *instance, GError **error)
 {
     g_autoptr(GDir) dir = g_dir_open(instance->dir, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));)
-        if (!g_str_has_prefix(name, "machine.json"))
+        if (!g_str_has_prefix(name, "machine.json") && !g_str_equal(name, "link"))
             return error_fail(error, "%s is not tarn's; choose another directory with --state",
                               instance->dir);
     return TRUE;
 }
 
-static gboolean check_way(const Instance *instance, gboolean personal, GError **error)
-{
-    if (!instance->target && !personal && geteuid() == 0) {
-        g_set_error_literal(error, TARN_ERROR, TARN_ERROR_USAGE,
-                            "this version cannot make a real machine the head of a shared cluster. "
-                            "Use 'tarn up --personal', or 'tarn rehearse start SITE'");
-        return FALSE;
-    }
-    if (instance->target && !instance->target->owner && personal)
-        return error_fail(error,
-                          "%s belongs to a shared cluster; choose another directory with --state",
-                          instance->state);
-    return instance->target || check_unused(instance, error);
-}
-
 static gboolean halt(const Instance *instance, GError **error)
 {
-    if (!supervisor_stop(instance, error))
+    const Target *target = instance->target;
+    if ((target->systemd && !unit_remove(error)) || !supervisor_stop(instance, error))
         return FALSE;
+    if (!target->owner && target->root) {
+        system_restore(target);
+        fabric_unconfigure();
+    }
     generation_remove(instance);
     alias_remove(instance);
     return TRUE;
 }
 
-static gboolean find_capabilities(Instance *instance, Site *site, GPtrArray *notes, GError **error)
+/* The site of a start that was given none. A new head gets a file for its administrator to edit. */
+static Site *usual_site(const Instance *instance, gboolean is_shared, GError **error)
 {
-    if (instance->target && !instance->target->owner)
-        return capabilities_find_shared(instance, site, error);
-    return files_make_dir(instance->dir, 0700, NULL, error) &&
-           capabilities_find_personal(instance, site, notes, error);
+    const Target *target = instance->target;
+    g_autofree char *saved = instance_path(instance, "site.yaml");
+    if (target && !target->is_self_described && access(saved, F_OK) == 0)
+        return instance_load_site(instance, error);
+    if (!is_shared)
+        return describe_this_machine("personal", error);
+    if (access(INSTANCE_SYSTEM_SITE, F_OK) == 0)
+        return site_load(INSTANCE_SYSTEM_SITE, error);
+    g_autoptr(Site) site = describe_this_machine("cluster", error);
+    return site && files_write(INSTANCE_SYSTEM_SITE, site->text, 0644, error) ? g_steal_pointer(&site) : NULL;
 }
 
-static gboolean start_fresh(Instance *instance, Site *given, GPtrArray *notes, GError **error)
+void lifecycle_remember(Target *target, const char *site_file)
 {
-    const Target *previous = instance->target;
-    gboolean self_described = !given && (!previous || previous->is_self_described);
-    g_autoptr(Site) own = NULL;
-    if (!given)
-        own = self_described ? describe_this_machine(error) : instance_load_site(instance, error);
+    g_autofree char *path = site_file ? realpath(site_file, NULL) : NULL;
+    if (path && g_utf8_validate(path, -1, NULL) && g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        g_free(target->site_file);
+        target->site_file = g_steal_pointer(&path);
+    }
+    g_autofree char *program = process_own_path();
+    if (!target->root || !g_str_has_prefix(program, target->root)) {
+        g_free(target->program);
+        target->program = g_utf8_make_valid(program, -1);
+    }
+}
+
+static void found_head(Instance *instance, const Site *site)
+{
+    Target *target = instance->target = target_new();
+    target->is_head = TRUE;
+    target->site_file = g_strdup(INSTANCE_SYSTEM_SITE);
+    newcomers_admit_locals(target, site);
+}
+
+static gboolean start_head(Instance *instance, Site *given, const char *site_file, gboolean is_shared, GPtrArray *notes, GError **error)
+{
+    gboolean self_described = !is_shared && !given && (!instance->target || instance->target->is_self_described);
+    g_autoptr(Site) own = given ? NULL : usual_site(instance, is_shared, error);
     Site *site = given ? given : own;
-    if (!site || !check_name(instance, site, error) || (previous && !halt(instance, error)))
+    if (!site || !lifecycle_check_name(instance, site, error) || (instance->target && !roster_check_site(instance->target, site, error)))
         return FALSE;
+    if (is_shared && !instance->target)
+        found_head(instance, site);
 
+    /* A cluster whose unit was only stopped may still have jobs. */
+    gboolean had_unit = is_shared && unit_is_enabled() && instance->target->systemd;
     wait_catch_interrupts();
-    gboolean started = find_capabilities(instance, site, notes, error);
-    if (started) {
+    if (reconcile_head(instance, site, RECONCILE_TOLERANT, notes, error)) {
         instance->target->is_self_described = self_described;
-        started = boot_check_programs(instance->target, error) &&
-                  instance_save_target(instance, error) &&
-                  instance_save_site(instance, site, error) &&
-                  generation_install(instance, site, error) &&
-                  boot_services(instance, site, notes, error);
+        lifecycle_remember(instance->target, site_file);
+        return instance_save_target(instance, error);
     }
-    if (!started && instance->target && instance->target->root) {
-        wait_settle_interrupt(error);
+    wait_settle_interrupt(error);
+    if (instance->target && instance->target->root && !had_unit)
         halt(instance, NULL);
-    }
-    return started;
+    return FALSE;
 }
 
-static gboolean start_missing(const Instance *instance, const Site *given, GPtrArray *notes,
-                              GError **error)
+static gboolean start_missing(Instance *instance, const Site *given, GPtrArray *notes, GError **error)
 {
     g_autoptr(Site) site = instance_load_site(instance, error);
     if (!site)
         return FALSE;
     if (given && !g_str_equal(given->text, site->text))
-        return error_fail(error, "the cluster is running from another site file. To change it, run "
-                                 "'tarn down' first; the queue and the history stay");
+        return error_fail(error, "the cluster is running from another site file. 'tarn apply' changes it under running jobs; so does 'tarn down' first, without them");
     words_add(notes, "it was already running");
-    return boot_services(instance, site, notes, error);
+    return instance->target->owner ? boot_services(instance, site, TRUE, notes, error) : reconcile_again(instance, notes, error);
+}
+
+static gboolean check_shared(const Instance *instance, const Site *site, gboolean personal, GError **error)
+{
+    const Target *target = instance->target;
+    if (personal || geteuid() != 0)
+        return error_fail(error, "%s belongs to a shared cluster, which only root can start; for a personal one, choose another directory with --state", instance->state);
+    if (target && !target->is_head && site)
+        return error_fail(error, "this machine takes its site file from the head; run 'tarn apply' there");
+    return (target && target->stand_in) || supervisor_is_running(instance) ||
+           (capabilities_check_real(instance, error) && (unit_is_enabled() || system_check_no_slurm(error)));
 }
 
 gboolean lifecycle_up(const char *state, const char *site_file, gboolean personal, GPtrArray *notes,
@@ -135,32 +164,39 @@ gboolean lifecycle_up(const char *state, const char *site_file, gboolean persona
     g_autoptr(Instance) seen = *error ? NULL : instance_open(state, error);
     if (!seen)
         return FALSE;
-    if (site && site->nodes->len > 1 && (!seen->target || seen->target->owner))
+    gboolean is_shared = seen->target ? !seen->target->owner : !personal && geteuid() == 0;
+    if (site && site->nodes->len > 1 && !is_shared)
         return error_fail(error,
                           "%s has %u nodes, and a personal cluster is this machine alone. To try "
                           "the whole site here, run as root: tarn rehearse start %s",
                           site_file, site->nodes->len, site_file);
-    if (!check_way(seen, personal, error))
+    if ((is_shared && !check_shared(seen, site, personal, error)) || (!seen->target && !lifecycle_check_unused(seen, error)))
         return FALSE;
 
     umask(022);
     if (g_mkdir_with_parents(seen->dir, 0755) < 0)
         return error_errno(error, "cannot make %s (--state names another directory)", seen->dir);
-    files_autoclose int lock = files_lock(seen->dir, LOCK_TIMEOUT, error);
     /* Another command may have changed it while this one waited. */
-    g_autoptr(Instance) instance = lock < 0 ? NULL : instance_open(state, error);
+    g_autoptr(Instance) instance = instance_take(state, INSTANCE_LOCK_TIMEOUT, error);
     if (!instance)
         return FALSE;
-    return supervisor_is_running(instance) ? start_missing(instance, site, notes, error)
-                                           : start_fresh(instance, site, notes, error);
+    if (supervisor_is_running(instance))
+        return start_missing(instance, site, notes, error);
+    /* systemd leaves nothing of a stopped unit but the jobs, which may go on. */
+    if (instance->target && !instance->target->systemd && !halt(instance, error))
+        return FALSE;
+    return instance->target && !instance->target->is_head ? reconcile_member(instance, NULL, notes, error)
+                                                          : start_head(instance, site, site_file, is_shared, notes, error);
 }
 
 static void vacate(const Instance *instance, GPtrArray *notes)
 {
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autoptr(GError) error = NULL;
+    const Target *target = instance->target;
     guint moved = 0;
-    if (!slurm_vacate(env, &moved, &error))
+    /* The controller requeues the jobs of a node that is down, and takes it back when it returns. */
+    if (target->is_head ? !slurm_vacate(env, &moved, &error) : !slurm_set_down(env, target->node, "stopped with 'tarn down'", &error))
         words_add(notes, "running jobs were killed: %s", error->message);
     else if (moved)
         words_add(notes, "stopped %u running job%s; batch jobs that allow it are back in the queue",
@@ -174,12 +210,10 @@ gboolean lifecycle_down(const char *state, GPtrArray *notes, GError **error)
         return seen != NULL;
     if (access(seen->dir, W_OK) < 0)
         return error_fail(error, "only root can stop this machine's cluster");
-    files_autoclose int lock = files_lock(seen->dir, LOCK_TIMEOUT, error);
-    g_autoptr(Instance) instance = lock < 0 ? NULL : instance_open(state, error);
+    g_autoptr(Instance) instance = instance_take(state, INSTANCE_LOCK_TIMEOUT, error);
     if (!instance || !instance->target)
         return instance != NULL;
-    if (supervisor_is_running(instance) && instance->target->is_head &&
-        supervisor_service_is_ready(instance, SERVICE_SLURMCTLD))
+    if (supervisor_is_running(instance) && supervisor_service_is_ready(instance, instance->target->is_head ? SERVICE_SLURMCTLD : SERVICE_SLURMD))
         vacate(instance, notes);
     return halt(instance, error);
 }

@@ -5,9 +5,19 @@
 #include "cluster/instance.h"
 
 /* Starts the instance in STATE from SITE_FILE or, if that is NULL, from the site that it last ran
- * or from this machine's hardware. If a fresh start fails, nothing is left running. */
+ * or from this machine's hardware. If a head's fresh start fails, nothing is left running; a
+ * member keeps trying. */
 gboolean lifecycle_up(const char *state, const char *site_file, gboolean personal, GPtrArray *notes,
                       GError **error);
 
 /* Running batch jobs go back in the queue. The queue, the history and the logs stay. */
 gboolean lifecycle_down(const char *state, GPtrArray *notes, GError **error);
+
+/* Fails unless INSTANCE's queue and history, if it has any, are those of SITE's cluster. */
+gboolean lifecycle_check_name(const Instance *instance, const Site *site, GError **error);
+
+/* Fails if the directory of an instance that never ran holds somebody's files. */
+gboolean lifecycle_check_unused(const Instance *instance, GError **error);
+
+/* Notes in TARGET where the running program is, and SITE_FILE if that is a file. */
+void lifecycle_remember(Target *target, const char *site_file);

@@ -1,7 +1,6 @@
 #include "cluster/record.h"
 
-#include "base/files.h"
-#include "base/words.h"
+#include "base/object.h"
 
 #define RECORD_FORMAT 1
 
@@ -39,7 +38,11 @@ static const struct {
     FIELD(FIELD_FLAG, binds_cores),
     FIELD(FIELD_WORDS, gpu_files),
     FIELD(FIELD_FLAG, stand_in),
-    FIELD(FIELD_WORDS, live),
+    FIELD(FIELD_TEXT, name),
+    FIELD(FIELD_TEXT, site_file),
+    FIELD(FIELD_TEXT, program),
+    FIELD(FIELD_TEXT, release),
+    FIELD(FIELD_FLAG, systemd),
 };
 
 static json_t *field_to_json(FieldKind kind, const void *field)
@@ -50,10 +53,7 @@ static json_t *field_to_json(FieldKind kind, const void *field)
         return json_boolean(*(const gboolean *)field);
     if (kind == FIELD_NUMBER)
         return json_integer(*(const guint *)field);
-    json_t *list = json_array();
-    for (const char *const *word = words_of(*(GPtrArray *const *)field); *word; word++)
-        json_array_append_new(list, json_string(*word));
-    return list;
+    return object_from_words(*(GPtrArray *const *)field);
 }
 
 static void field_from_json(FieldKind kind, void *field, const json_t *value)
@@ -64,9 +64,27 @@ static void field_from_json(FieldKind kind, void *field, const json_t *value)
         *(gboolean *)field = json_is_true(value);
     else if (kind == FIELD_NUMBER)
         *(guint *)field = json_integer_value(value);
-    for (size_t i = 0; kind == FIELD_WORDS && i < json_array_size(value); i++)
-        g_ptr_array_add(*(GPtrArray **)field,
-                        g_strdup(json_string_value(json_array_get(value, i))));
+    else
+        object_to_words(value, *(GPtrArray **)field);
+}
+
+void record_put_roster(json_t *object, const Target *target)
+{
+    json_t *members = json_array();
+    for (guint i = 0; i < target->members->len; i++)
+        json_array_append_new(members, member_to_json(target->members->pdata[i]));
+    json_object_set_new(object, "members", members);
+    json_object_set_new(object, "people", person_list_to_json(target->people));
+}
+
+void record_take_roster(const json_t *object, Target *target)
+{
+    const json_t *members = json_object_get(object, "members");
+    g_ptr_array_set_size(target->members, 0);
+    for (size_t i = 0; i < json_array_size(members); i++)
+        member_list_put_json(target->members, json_array_get(members, i));
+    g_ptr_array_set_size(target->people, 0);
+    person_list_from_json(json_object_get(object, "people"), target->people);
 }
 
 gboolean record_save(const char *path, const Target *target, GError **error)
@@ -75,20 +93,7 @@ gboolean record_save(const char *path, const Target *target, GError **error)
     for (guint i = 0; i < G_N_ELEMENTS(fields); i++)
         json_object_set_new(record, fields[i].name,
                             field_to_json(fields[i].kind, (const char *)target + fields[i].offset));
-    json_t *people = json_array();
-    for (guint i = 0; i < target->people->len; i++) {
-        const Person *person = target->people->pdata[i];
-        json_array_append_new(people,
-                              json_pack("{ss sI ss}", "name", person->name, "uid",
-                                        (json_int_t)person->uid, "project", person->project));
-    }
-    json_object_set_new(record, "people", people);
-    json_t *members = json_array();
-    for (guint i = 0; i < target->members->len; i++) {
-        const Member *member = target->members->pdata[i];
-        json_array_append_new(members, json_pack("[ss]", member->name, member->address));
-    }
-    json_object_set_new(record, "members", members);
+    record_put_roster(record, target);
     return files_save_json(path, RECORD_FORMAT, record, error);
 }
 
@@ -101,21 +106,6 @@ Target *record_load(const char *path, GError **error)
     for (guint i = 0; i < G_N_ELEMENTS(fields); i++)
         field_from_json(fields[i].kind, (char *)target + fields[i].offset,
                         json_object_get(record, fields[i].name));
-    const json_t *people = json_object_get(record, "people");
-    for (size_t i = 0; i < json_array_size(people); i++) {
-        const char *name = NULL;
-        const char *project = NULL;
-        json_int_t uid = 0;
-        if (json_unpack(json_array_get(people, i), "{ss sI ss}", "name", &name, "uid", &uid,
-                        "project", &project) == 0)
-            person_list_add(target->people, name, uid, project);
-    }
-    const json_t *members = json_object_get(record, "members");
-    for (size_t i = 0; i < json_array_size(members); i++) {
-        const char *name = NULL;
-        const char *address = NULL;
-        if (json_unpack(json_array_get(members, i), "[ss]", &name, &address) == 0)
-            member_list_put(target->members, name, address, "");
-    }
+    record_take_roster(record, target);
     return target;
 }

@@ -42,9 +42,10 @@ static json_t *describe_nodes(const GPtrArray *names, const SlurmNode *sample,
         json_array_append_new(stand_ins, json_string("gpus"));
     if (target->stand_in && !g_str_equal(group->architecture, system.machine))
         json_array_append_new(stand_ins, json_string("architecture"));
+    const char *absent = target->stand_in ? "not live" : "not joined";
     g_autofree char *list = hostlist_compress(names);
     return json_pack("{ss si ss ss sb ss si sI si ss? so}", "names", list, "count", names->len,
-                     "state", is_live ? sample->state : "not live", "reason",
+                     "state", is_live ? sample->state : absent, "reason",
                      is_live ? sample->reason : "", "live", is_live, "architecture",
                      group->architecture, "cores", group->cores, "memory",
                      (json_int_t)group->memory, "gpus", group->gpus, "gpu_type", group->gpu_type,
@@ -53,7 +54,7 @@ static json_t *describe_nodes(const GPtrArray *names, const SlurmNode *sample,
 
 static gboolean is_live(const Target *target, const char *name)
 {
-    return !target->live->len || words_contain(target->live, name);
+    return target->owner || member_list_find(target->members, name);
 }
 
 /* Whether A and B can share a line. */

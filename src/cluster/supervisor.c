@@ -8,11 +8,13 @@
 #include "base/words.h"
 #include "cluster/alias.h"
 #include "cluster/logs.h"
-#include "cluster/ports.h"
+#include "host/ports.h"
+#include "host/unit.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define MARK "TARN_SUPERVISED"
@@ -38,6 +40,8 @@ static void detach(G_GNUC_UNUSED gpointer data)
 {
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    /* RDMA pins memory. Only root can raise the limit; jobs inherit it. */
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -51,7 +55,47 @@ static char *identity_of(const Instance *instance, pid_t pid)
     return birthmark ? g_strdup_printf("%d %s %s", pid, birthmark, instance->id) : NULL;
 }
 
-gboolean supervisor_start(const Instance *instance, GError **error)
+static gboolean record_identity(const Instance *instance, pid_t pid, GError **error)
+{
+    g_autofree char *identity = identity_of(instance, pid);
+    g_autofree char *path = instance_path(instance, IDENTITY_FILE);
+    return identity ? files_write(path, identity, 0644, error)
+                    : error_fail(error, "s6-svscan exited at once; see %s/log/supervisor", instance->dir);
+}
+
+char *supervisor_identity(const Instance *instance)
+{
+    g_autofree char *path = instance_path(instance, IDENTITY_FILE);
+    return files_peek(path);
+}
+
+int supervisor_become(const Instance *instance)
+{
+    /* After a power cut these name processes of another boot. */
+    for (Service service = 0; service < SERVICE_COUNT; service++) {
+        g_autofree char *pid = service_file(instance, service, "pid");
+        unlink(pid);
+    }
+    g_autofree char *services = instance_path(instance, TARGET_SERVICES);
+    g_auto(GStrv) env = supervisor_environment(instance);
+    /* Without it, slurmd moves itself out of the unit. */
+    if (g_getenv("INVOCATION_ID"))
+        env = g_environ_setenv(env, "INVOCATION_ID", g_getenv("INVOCATION_ID"), TRUE);
+    record_identity(instance, getpid(), NULL);
+    return run_replace(WORDS("s6-svscan", services), env);
+}
+
+static gboolean start_in_unit(const Instance *instance, GError **error)
+{
+    if (!unit_start(error))
+        return FALSE;
+    for (Wait wait = wait_begin(READY_TIMEOUT); wait_again(&wait);)
+        if (supervisor_is_running(instance))
+            return TRUE;
+    return error_fail(error, "tarn.service did not start; see 'journalctl -u tarn'");
+}
+
+static gboolean start_detached(const Instance *instance, GError **error)
 {
     g_autofree char *services = target_path(instance->target, TARGET_SERVICES);
     g_autofree char *log = instance_path(instance, "log/supervisor");
@@ -68,16 +112,17 @@ gboolean supervisor_start(const Instance *instance, GError **error)
             detach, NULL, -1, output, output, &lock, &lock_in_child, lock >= 0 ? 1 : 0, &pid, NULL,
             NULL, NULL, error))
         return FALSE;
-    g_autofree char *identity = identity_of(instance, pid);
-    g_autofree char *path = instance_path(instance, IDENTITY_FILE);
-    return identity ? files_write(path, identity, 0644, error)
-                    : error_fail(error, "s6-svscan exited at once; see %s", log);
+    return record_identity(instance, pid, error);
+}
+
+gboolean supervisor_start(const Instance *instance, GError **error)
+{
+    return supervisor_is_running(instance) || (instance->target->systemd ? start_in_unit(instance, error) : start_detached(instance, error));
 }
 
 static pid_t supervisor_pid(const Instance *instance)
 {
-    g_autofree char *path = instance_path(instance, IDENTITY_FILE);
-    g_autofree char *recorded = files_peek(path);
+    g_autofree char *recorded = supervisor_identity(instance);
     pid_t pid = recorded ? (pid_t)g_ascii_strtoll(recorded, NULL, 10) : 0;
     g_autofree char *actual = pid > 0 ? identity_of(instance, pid) : NULL;
     return actual && g_str_equal(actual, recorded) ? pid : 0;
@@ -102,14 +147,28 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
     const Target *target = instance->target;
     if (!supervisor_service_pid(instance, service))
         return FALSE;
-    if (service == SERVICE_MUNGED || service == SERVICE_MARIADB) {
-        g_autofree char *socket = target_path(
-            target, service == SERVICE_MUNGED ? TARGET_MUNGE_SOCKET : TARGET_DATABASE_SOCKET);
-        return ports_unix_listens(socket);
-    }
-    return ports_tcp_listens(service == SERVICE_SLURMDBD    ? target->accounting_port
-                             : service == SERVICE_SLURMCTLD ? target->controller_port
-                                                            : target->node_port);
+    static const char *const sockets[SERVICE_COUNT] = {
+        [SERVICE_MUNGED] = TARGET_MUNGE_SOCKET,
+        [SERVICE_MARIADB] = TARGET_DATABASE_SOCKET,
+        [SERVICE_STEWARD] = TARGET_STEWARD_SOCKET,
+    };
+    const guint ports[SERVICE_COUNT] = {
+        [SERVICE_SLURMDBD] = target->accounting_port,
+        [SERVICE_SLURMCTLD] = target->controller_port,
+        [SERVICE_SLURMD] = target->node_port,
+        [SERVICE_SSHD] = TARGET_LINK_PORT,
+    };
+    g_autofree char *socket = sockets[service] ? target_path(target, sockets[service]) : NULL;
+    return socket ? ports_unix_listens(socket) : !ports[service] || ports_tcp_listens(ports[service]);
+}
+
+gboolean supervisor_service_is_stale(const Instance *instance, Service service)
+{
+    g_autofree char *wanted_file = service_file(instance, service, SUPERVISOR_INPUTS);
+    g_autofree char *actual_file = service_file(instance, service, "started-with");
+    g_autofree char *wanted = files_peek(wanted_file);
+    g_autofree char *actual = files_peek(actual_file);
+    return supervisor_service_pid(instance, service) && g_strcmp0(wanted, actual) != 0;
 }
 
 static gboolean control(const Instance *instance, Service service, const char *order,
@@ -125,6 +184,10 @@ gboolean supervisor_launch(const Instance *instance, Service service, GError **e
 {
     g_autofree char *exited = service_file(instance, service, "exited");
     unlink(exited);
+    if (control(instance, service, "-u", NULL))
+        return TRUE;
+    g_autofree char *services = instance_path(instance, TARGET_SERVICES);
+    run_system(WORDS("s6-svscanctl", "-a", services), CONTROL_TIMEOUT, NULL, NULL);
     /* s6 takes a moment to put a supervisor on each directory. */
     for (Wait wait = wait_begin(CONTROL_TIMEOUT); wait_again(&wait);)
         if (control(instance, service, "-u", NULL))
@@ -146,7 +209,7 @@ gboolean supervisor_blame(const Instance *instance, Service service, GError **er
 gboolean supervisor_await(const Instance *instance, Service service, GError **error)
 {
     g_autofree char *exited = service_file(instance, service, "exited");
-    for (Wait wait = wait_begin(READY_TIMEOUT); wait_again(&wait);) {
+    for (Wait wait = wait_begin(READY_TIMEOUT + instance->patience); wait_again(&wait);) {
         if (supervisor_service_is_ready(instance, service))
             return TRUE;
         g_autofree char *how = files_peek(exited);
@@ -158,18 +221,25 @@ gboolean supervisor_await(const Instance *instance, Service service, GError **er
             error_fail(error, "it exited with status %.*s", (int)strcspn(how, " "), how);
         return supervisor_blame(instance, service, error);
     }
-    error_fail(error, "it was not ready after %d s", READY_TIMEOUT);
+    error_fail(error, "it was not ready after %u s", READY_TIMEOUT + instance->patience);
     return supervisor_blame(instance, service, error);
 }
 
 /* One that never became ready has nothing to save, and may be too stuck to stop by itself. */
-static void stop_service(const Instance *instance, Service service)
+void supervisor_stop_service(const Instance *instance, Service service)
 {
     pid_t pid = supervisor_service_pid(instance, service);
     gboolean was_ready = supervisor_service_is_ready(instance, service);
     if (control(instance, service, "-d", NULL) && pid &&
         !process_await_exit(pid, was_ready ? STOP_TIMEOUT : 2))
         control(instance, service, "-k", NULL);
+    /* Its finish script must have run before the next launch looks for signs of an exit. */
+    g_autofree char *pid_file = service_file(instance, service, "pid");
+    for (Wait wait = wait_begin(1); pid && supervisor_is_running(instance) && wait_again(&wait);) {
+        g_autofree char *text = files_peek(pid_file);
+        if (!text || !*text)
+            break;
+    }
 }
 
 /* Services whose supervisor was killed still get the time to save their state. */
@@ -198,7 +268,7 @@ gboolean supervisor_stop(const Instance *instance, GError **error)
     g_autoptr(GArray) before = process_find_family(mark);
     for (guint i = SERVICE_COUNT; before->len && i-- > 0;) {
         if (service_runs_on(i, instance->target)) {
-            stop_service(instance, i);
+            supervisor_stop_service(instance, i);
             stop_orphan(instance, i, before);
         }
     }

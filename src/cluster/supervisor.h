@@ -6,8 +6,17 @@
 
 #include <sys/types.h>
 
-/* Starts s6 with every service down. */
+/* In a service's directory: a checksum of all that the service reads at its start. */
+#define SUPERVISOR_INPUTS "inputs"
+
+/* Starts s6, unless it runs. Every service but the watch stays down. */
 gboolean supervisor_start(const Instance *instance, GError **error);
+
+/* What systemd runs: turns the caller into s6. Returns only on failure, with an exit status. */
+int supervisor_become(const Instance *instance);
+
+/* Text that is new at each start of s6; NULL before the first. */
+char *supervisor_identity(const Instance *instance);
 gboolean supervisor_is_running(const Instance *instance);
 
 /* Stops the services in order, then s6, then whatever else of INSTANCE is left. Safe to repeat. */
@@ -17,6 +26,7 @@ gboolean supervisor_stop(const Instance *instance, GError **error);
 char **supervisor_environment(const Instance *instance);
 
 gboolean supervisor_launch(const Instance *instance, Service service, GError **error);
+void supervisor_stop_service(const Instance *instance, Service service);
 
 /* Waits until SERVICE listens. If it exits or is late, the error names it and shows its log. */
 gboolean supervisor_await(const Instance *instance, Service service, GError **error);
@@ -27,3 +37,6 @@ gboolean supervisor_blame(const Instance *instance, Service service, GError **er
 /* The service's process, or 0; and whether it listens. Any user may ask. */
 pid_t supervisor_service_pid(const Instance *instance, Service service);
 gboolean supervisor_service_is_ready(const Instance *instance, Service service);
+
+/* TRUE if it runs, and its inputs have changed since it started. */
+gboolean supervisor_service_is_stale(const Instance *instance, Service service);

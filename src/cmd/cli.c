@@ -9,8 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static char *state_option;
+static GPtrArray *typed; /* the command line, from the command's name on, without --state */
 
 int cli_help(const char *name)
 {
@@ -47,6 +50,17 @@ char **cli_skip_state(char **argv)
         return argv + 2;
     }
     return argv;
+}
+
+void cli_remember(char **argv)
+{
+    typed = words_new();
+    for (; *argv; argv++) {
+        if (g_str_equal(*argv, "--state") && argv[1])
+            argv++;
+        else if (!g_str_has_prefix(*argv, "--state="))
+            words_add(typed, "%s", *argv);
+    }
 }
 
 const char *const *cli_parse(const CliSpec *spec, char **argv)
@@ -111,15 +125,50 @@ void cli_print_notes(const GPtrArray *notes)
         printf("note: %s\n", words_of(notes)[i]);
 }
 
+void cli_print_lines(const GPtrArray *lines)
+{
+    for (guint i = 0; i < lines->len; i++)
+        puts(lines->pdata[i]);
+}
+
 Instance *cli_open_instance(GError **error)
 {
     g_autofree char *state = cli_state(FALSE);
     g_autoptr(Instance) instance = instance_open(state, error);
     if (instance && (!instance->target || !instance->target->root)) {
-        error_fail(error, "there is no cluster in %s; start one with 'tarn up --personal'", state);
+        error_fail(error, "there is no cluster in %s; start one with 'tarn up'", state);
         return NULL;
     }
     return g_steal_pointer(&instance);
+}
+
+static gboolean check_needs(const Instance *instance, CliNeeds needs, GError **error)
+{
+    const Target *target = instance->target;
+    if (access(instance->dir, W_OK) < 0)
+        return error_fail(error, "this needs root; run it with sudo");
+    if ((needs & CLI_NEEDS_SHARED) && target->owner)
+        return error_fail(error, "this is for a shared cluster, and %s holds a personal one", instance->state);
+    if ((needs & CLI_NEEDS_HEAD) && !target->is_head)
+        return error_fail(error, "run this on the head, %s", target->head);
+    return !(needs & CLI_NEEDS_UP) || supervisor_is_running(instance) || error_fail(error, "the cluster in %s is down; start it with 'tarn up'", instance->state);
+}
+
+Instance *cli_administer(CliNeeds needs, GError **error)
+{
+    umask(022);
+    g_autoptr(Instance) seen = cli_open_instance(error);
+    if (!seen || !check_needs(seen, needs, error))
+        return NULL;
+    if (!(needs & CLI_NEEDS_LOCK))
+        return g_steal_pointer(&seen);
+    g_autoptr(Instance) instance = instance_take(seen->state, INSTANCE_LOCK_TIMEOUT, error);
+    return instance && check_needs(instance, needs, error) ? g_steal_pointer(&instance) : NULL;
+}
+
+gboolean cli_forward(int *status)
+{
+    return cli_ask_rehearsal(NULL, words_of(typed), status);
 }
 
 gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status)

@@ -18,6 +18,16 @@ typedef struct {
     gboolean takes_command;      /* options end at the first argument */
 } CliSpec;
 
+typedef enum {
+    CLI_NEEDS_SHARED = 1,
+    CLI_NEEDS_HEAD = 2,
+    CLI_NEEDS_UP = 4,
+    CLI_NEEDS_LOCK = 8,
+} CliNeeds;
+
+/* Keeps ARGV, which starts with the command's name, for cli_forward(). */
+void cli_remember(char **argv);
+
 /* Returns the arguments, which point into ARGV. Exits after --help or wrong usage. */
 const char *const *cli_parse(const CliSpec *spec, char **argv);
 
@@ -34,21 +44,36 @@ int cli_fail(const GError *error);
 
 void cli_print_json(const json_t *value);
 void cli_print_notes(const GPtrArray *notes);
+void cli_print_lines(const GPtrArray *lines);
 
 /* The instance, if it was ever started. */
 Instance *cli_open_instance(GError **error);
+
+/* The same for a command that only root, or a personal cluster's owner, may give. */
+Instance *cli_administer(CliNeeds needs, GError **error);
 
 /* If the state directory has a running rehearsal and no running cluster, runs tarn with ARGV on the
  * rehearsal's machine ON (NULL for the head), sets *STATUS and returns TRUE. */
 gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status);
 
+/* The same for this very command, on the head. */
+gboolean cli_forward(int *status);
+
 /* Each takes its own name and what follows it. */
+int cmd_adopt(char **argv);
+int cmd_apply(char **argv);
+int cmd_doctor(char **argv);
 int cmd_down(char **argv);
 int cmd_exec(char **argv);
 int cmd_init(char **argv);
+int cmd_join(char **argv);
+int cmd_key(char **argv);
 int cmd_logs(char **argv);
+int cmd_node(char **argv);
 int cmd_rehearse(char **argv);
 int cmd_sinteractive(char **argv);
 int cmd_status(char **argv);
+int cmd_steward(char **argv);
 int cmd_up(char **argv);
+int cmd_upgrade(char **argv);
 int cmd_validate(char **argv);

@@ -1,4 +1,5 @@
 /* Slurm's Prolog, TaskProlog and Epilog: gives each job its $SLURM_TMPDIR and takes it away.
+ * Before a job it also glances at the node's health.
  *
  * It runs up to three times for every job, once in the user's own environment, so it uses the C
  * library alone. Its settings are in hook.conf beside it. */
@@ -6,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <mntent.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +15,7 @@
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,12 +35,17 @@ static int fail(const char *what, const char *name)
     return 1;
 }
 
-static bool read_settings(const char *program, Settings *settings)
+static char *beside(const char *program, const char *name, char path[PATH_MAX])
 {
     const char *slash = strrchr(program, '/');
+    snprintf(path, PATH_MAX, "%.*s%s", slash ? (int)(slash - program) + 1 : 0, program, name);
+    return path;
+}
+
+static bool read_settings(const char *program, Settings *settings)
+{
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*shook.conf", slash ? (int)(slash - program) + 1 : 0, program);
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(beside(program, "hook.conf", path), "re");
     if (!file)
         return false;
     char confined[4] = "";
@@ -69,14 +77,61 @@ static int open_own(int parent, const char *path, mode_t mode)
     return status.st_uid == geteuid() && (status.st_mode & 022) == 0 ? fd : -1;
 }
 
-static void run(const char *const *argv)
+static bool run(const char *const *argv)
 {
     pid_t pid = fork();
     if (pid == 0) {
         execve(argv[0], (char **)argv, (char *[]){(char[]){"PATH=/usr/bin:/bin"}, NULL});
         _exit(1);
     }
-    waitpid(pid, NULL, 0);
+    int status = -1;
+    waitpid(pid, &status, 0);
+    return status == 0;
+}
+
+static bool is_mounted(const char *path)
+{
+    bool found = false;
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; table && !found && (entry = getmntent(table));)
+        found = strcmp(entry->mnt_dir, path) == 0;
+    if (table)
+        endmntent(table);
+    return found;
+}
+
+/* One line of hook.watch. Nothing here can hang on a server or a driver. */
+static bool still_holds(const char *kind, const char *what, int jobs)
+{
+    struct statvfs disk;
+    if (strcmp(kind, "mount") == 0)
+        return is_mounted(what);
+    if (strcmp(kind, "file") == 0)
+        return access(what, F_OK) == 0;
+    if (strcmp(kind, "space") == 0)
+        return fstatvfs(jobs, &disk) == 0 && !(disk.f_flag & ST_RDONLY) && (!disk.f_files || disk.f_favail) &&
+               disk.f_bavail * disk.f_frsize >= strtoull(what, NULL, 10);
+    FILE *state = strcmp(kind, "link") == 0 ? fopen(what, "re") : NULL;
+    bool is_active = state && fgetc(state) == '4';
+    if (state)
+        fclose(state);
+    return is_active;
+}
+
+/* hook.watch lists what was true at the last full check. If any of it has changed, tarn makes that
+ * check now, and drains the node with a plain reason. */
+static bool is_healthy(const char *program, int jobs)
+{
+    char path[PATH_MAX];
+    char state[PATH_MAX];
+    char kind[16];
+    FILE *list = fopen(beside(program, "hook.watch", path), "re");
+    bool is_same = true;
+    while (list && is_same && fscanf(list, "%15s %4095s", kind, path) == 2)
+        is_same = still_holds(kind, path, jobs);
+    if (list)
+        fclose(list);
+    return is_same || run((const char *[]){beside(program, "tarn", path), "--state", beside(program, "../../..", state), "steward", "check", NULL});
 }
 
 /* Empties the trash in a detached process, so that the node is free for the next job at once.
@@ -210,5 +265,7 @@ int main(int argc, char **argv)
         return fail("use as tarn's own directory", settings.job_dirs);
     if (resetting)
         return reset(jobs);
-    return strcmp(context, "prolog_slurmd") == 0 ? prolog(jobs, job) : discard(jobs, job);
+    if (strcmp(context, "prolog_slurmd") != 0)
+        return discard(jobs, job);
+    return is_healthy(argv[0], jobs) ? prolog(jobs, job) : 1;
 }

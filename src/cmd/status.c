@@ -1,22 +1,11 @@
 #include "cluster/status.h"
 
-#include "base/files.h"
+#include "base/object.h"
 #include "base/size.h"
 #include "base/words.h"
 #include "cmd/cli.h"
 
 #include <stdio.h>
-
-static const char *text(const json_t *object, const char *key)
-{
-    const char *value = json_string_value(json_object_get(object, key));
-    return value ? value : "";
-}
-
-static guint64 number(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
 
 static const char *label(const json_t *nodes, const char *part)
 {
@@ -30,44 +19,44 @@ static const char *label(const json_t *nodes, const char *part)
 
 static void print_nodes(const json_t *nodes)
 {
-    g_autofree char *memory = size_format(number(nodes, "memory"));
-    guint cores = number(nodes, "cores");
-    guint gpus = number(nodes, "gpus");
-    const char *type = text(nodes, "gpu_type");
-    printf("  %-20s %-10s %s%s, %u core%s, %s", text(nodes, "names"), text(nodes, "state"),
-           text(nodes, "architecture"), label(nodes, "architecture"), cores, words_plural(cores),
+    g_autofree char *memory = size_format(object_number(nodes, "memory"));
+    guint cores = object_number(nodes, "cores");
+    guint gpus = object_number(nodes, "gpus");
+    const char *type = object_text(nodes, "gpu_type");
+    printf("  %-20s %-10s %s%s, %u core%s, %s", object_text(nodes, "names"), object_text(nodes, "state"),
+           object_text(nodes, "architecture"), label(nodes, "architecture"), cores, words_plural(cores),
            memory);
     if (gpus)
         printf(", %u %s%sGPU%s%s", gpus, type, *type ? " " : "", words_plural(gpus),
                label(nodes, "gpus"));
-    printf("%s%s\n", *text(nodes, "reason") ? "; " : "", text(nodes, "reason"));
+    printf("%s%s\n", *object_text(nodes, "reason") ? "; " : "", object_text(nodes, "reason"));
 }
 
 static void print_report(const json_t *report)
 {
     size_t i = 0;
     json_t *item = NULL;
-    printf("Cluster %s (%s) is %s.\n", text(report, "name"), text(report, "way"),
-           text(report, "state"));
-    if (g_str_equal(text(report, "state"), "down")) {
+    printf("Cluster %s (%s) is %s.\n", object_text(report, "name"), object_text(report, "way"),
+           object_text(report, "state"));
+    if (g_str_equal(object_text(report, "state"), "down")) {
         puts("Start it with 'tarn up'.");
         return;
     }
     puts("\nServices");
     json_array_foreach (json_object_get(report, "services"), i, item)
-        printf("  %-20s %s\n", text(item, "name"), text(item, "state"));
+        printf("  %-20s %s\n", object_text(item, "name"), object_text(item, "state"));
     const json_t *jobs = json_object_get(report, "jobs");
     if (json_is_object(jobs)) {
         puts("\nNodes");
         json_array_foreach (json_object_get(report, "nodes"), i, item)
             print_nodes(item);
-        printf("\nJobs\n  %u running, %u pending\n", (guint)number(jobs, "running"),
-               (guint)number(jobs, "pending"));
+        printf("\nJobs\n  %u running, %u pending\n", (guint)object_number(jobs, "running"),
+               (guint)object_number(jobs, "pending"));
     }
     puts("\nLimits");
     json_array_foreach (json_object_get(report, "limits"), i, item)
-        printf("  %-20s %s%s%s\n", text(item, "name"), text(item, "state"),
-               *text(item, "detail") ? ": " : "", text(item, "detail"));
+        printf("  %-20s %s%s%s\n", object_text(item, "name"), object_text(item, "state"),
+               *object_text(item, "detail") ? ": " : "", object_text(item, "detail"));
     json_array_foreach (json_object_get(report, "notes"), i, item)
         printf("%snote: %s\n", i ? "" : "\n", json_string_value(item));
 }
@@ -95,5 +84,5 @@ int cmd_status(char **argv)
         cli_print_json(report);
     else
         print_report(report);
-    return g_str_equal(text(report, "state"), "up") ? CLI_FINE : CLI_FAILED;
+    return g_str_equal(object_text(report, "state"), "up") ? CLI_FINE : CLI_FAILED;
 }

@@ -12,9 +12,21 @@ static const struct {
     const char *name;
     int (*run)(char **argv);
 } commands[] = {
-    {"down", cmd_down}, {"exec", cmd_exec},         {"init", cmd_init},
-    {"logs", cmd_logs}, {"rehearse", cmd_rehearse}, {"status", cmd_status},
-    {"up", cmd_up},     {"validate", cmd_validate},
+    {"adopt", cmd_adopt},
+    {"apply", cmd_apply},
+    {"doctor", cmd_doctor},
+    {"down", cmd_down},
+    {"exec", cmd_exec},
+    {"init", cmd_init},
+    {"join", cmd_join},
+    {"key", cmd_key},
+    {"logs", cmd_logs},
+    {"node", cmd_node},
+    {"rehearse", cmd_rehearse},
+    {"status", cmd_status},
+    {"up", cmd_up},
+    {"upgrade", cmd_upgrade},
+    {"validate", cmd_validate},
 };
 
 static int dispatch(char **argv)
@@ -30,6 +42,10 @@ static int dispatch(char **argv)
         return cli_help("tarn");
     if (g_str_equal(*argv, "--version"))
         return puts("tarn " TARN_VERSION) < 0;
+    /* What the services run. It is no part of the interface. */
+    if (g_str_equal(*argv, "steward"))
+        return cmd_steward(argv);
+    cli_remember(argv);
     g_autoptr(GPtrArray) names = words_new();
     for (guint i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (g_str_equal(*argv, commands[i].name))

@@ -1,20 +1,56 @@
+#include "base/error.h"
 #include "base/words.h"
 #include "cluster/lifecycle.h"
 #include "cmd/cli.h"
+#include "host/packages.h"
 
 #include <stdio.h>
+#include <unistd.h>
+
+/* All that a personal cluster or a rehearsal needs. */
+static int install_only(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Site) site = site_new();
+    Target target = {.is_head = TRUE, .node = (char[]){"any"}, .stand_in = TRUE};
+    if (geteuid() == 0 ? !packages_install(site, &target, &error) : !packages_check(site, &target, &error))
+        return cli_fail(error);
+    puts("The packages are installed. Nothing was started.");
+    return CLI_FINE;
+}
+
+static void print_next_steps(const char *state)
+{
+    g_autoptr(Instance) instance = instance_open(state, NULL);
+    const Target *target = instance ? instance->target : NULL;
+    if (!target || !target->systemd || !target->is_head)
+        return;
+    printf("This machine is its head%s%s, and brings it up at boot.\n"
+           "To add a machine:  tarn node invite\n"
+           "To add users:      adduser NAME, then tarn adopt\n"
+           "To change it:      edit %s, then tarn apply\n",
+           target->node ? " and the node " : ", with no jobs of its own", target->node ? target->node : "", target->site_file);
+}
 
 int cmd_up(char **argv)
 {
     gboolean personal = FALSE;
-    const GOptionEntry options[] = {{.long_name = "personal", .arg_data = &personal}, {0}};
+    gboolean only_install = FALSE;
+    const GOptionEntry options[] = {
+        {.long_name = "personal", .arg_data = &personal},
+        {.long_name = "install-only", .arg_data = &only_install},
+        {0},
+    };
     const char *site = cli_parse(&(CliSpec){"up", options, 0, 1, FALSE}, argv)[0];
+    if (only_install)
+        return install_only();
     g_autofree char *state = cli_state(TRUE);
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(GError) error = NULL;
     if (!lifecycle_up(state, site, personal, notes, &error))
         return cli_fail(error);
     printf("The cluster in %s is up.\n", state);
+    print_next_steps(state);
     cli_print_notes(notes);
     return CLI_FINE;
 }

@@ -1,28 +1,13 @@
 #include "gpu/inventory.h"
 
 #include "base/words.h"
+#include "gpu/nvml.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define MINOR_MAX 254 /* 255 is /dev/nvidiactl */
 #define PRODUCT_MAX 96
-
-typedef struct {
-    unsigned long long total, free, used;
-} NvmlMemory;
-
-/* Each call returns 0 for success. */
-typedef struct {
-    int (*init)(void);
-    int (*shutdown)(void);
-    int (*count)(unsigned *count);
-    int (*device)(unsigned index, void **device);
-    int (*minor)(void *device, unsigned *minor);
-    int (*product)(void *device, char *name, unsigned length);
-    int (*memory)(void *device, NvmlMemory *memory);
-} Nvml;
 
 char *gpu_type_from_product(const char *product)
 {
@@ -39,24 +24,6 @@ char *gpu_type_from_product(const char *product)
         numbered = numbered || strpbrk(*part, "0123456789");
     }
     return g_ascii_isalpha(type->str[0]) ? g_strdup(type->str) : NULL;
-}
-
-static gboolean nvml_load(Nvml *nvml)
-{
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-    if (!library)
-        return FALSE;
-    *nvml = (Nvml){
-        .init = dlsym(library, "nvmlInit_v2"),
-        .shutdown = dlsym(library, "nvmlShutdown"),
-        .count = dlsym(library, "nvmlDeviceGetCount_v2"),
-        .device = dlsym(library, "nvmlDeviceGetHandleByIndex_v2"),
-        .minor = dlsym(library, "nvmlDeviceGetMinorNumber"),
-        .product = dlsym(library, "nvmlDeviceGetName"),
-        .memory = dlsym(library, "nvmlDeviceGetMemoryInfo"),
-    };
-    return nvml->init && nvml->shutdown && nvml->count && nvml->device && nvml->minor &&
-           nvml->product && nvml->memory && nvml->init() == 0;
 }
 
 static void add_from_nvml(GpuInventory *inventory, const Nvml *nvml, unsigned index)
@@ -96,7 +63,7 @@ GpuInventory gpu_inventory_take(void)
     GpuInventory inventory = {.files = words_new()};
     Nvml nvml = {0};
     unsigned count = 0;
-    if (nvml_load(&nvml)) {
+    if (nvml_open(&nvml) == NVML_SUCCESS) {
         if (nvml.count(&count) == 0)
             for (unsigned index = 0; index < count; index++)
                 add_from_nvml(&inventory, &nvml, index);

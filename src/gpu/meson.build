@@ -1,3 +1,6 @@
 core_sources += files(
+  'checks.c',
   'inventory.c',
+  'nvml.c',
+  'xid.c',
 )

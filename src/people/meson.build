@@ -1,3 +1,4 @@
 core_sources += files(
+  'accounts.c',
   'person.c',
 )

@@ -1,7 +1,13 @@
 #include "people/person.h"
 
-#include "base/files.h"
+#include "base/error.h"
+#include "base/object.h"
 #include "base/words.h"
+#include "people/accounts.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define USERDB "/run/userdb"
 
@@ -9,6 +15,7 @@ static void person_free(gpointer data)
 {
     Person *person = data;
     g_free(person->name);
+    g_free(person->group);
     g_free(person->project);
     g_free(person);
 }
@@ -18,46 +25,123 @@ GPtrArray *person_list_new(void)
     return g_ptr_array_new_with_free_func(person_free);
 }
 
-void person_list_add(GPtrArray *people, const char *name, uid_t uid, const char *project)
+Person *person_list_add(GPtrArray *people, const char *name, uid_t uid, const char *project)
 {
     Person *person = g_new(Person, 1);
-    *person = (Person){g_strdup(name), uid, g_strdup(project)};
+    *person = (Person){g_strdup(name), uid, g_strdup(name), uid, g_strdup(project)};
     g_ptr_array_add(people, person);
+    return person;
 }
 
-static char *directory_in(const Person *person, const Site *site, const char *area)
+void person_set_group(Person *person, const char *group, gid_t gid)
 {
-    return g_build_filename(site_find_area(site, area)->path, person->name, NULL);
+    g_autofree char *old = person->group;
+    person->group = g_strdup(group);
+    person->gid = gid;
 }
 
-/* nss-systemd finds a record by name through its file, and by id through a link to it. */
-static gboolean write_record(const Person *person, const char *kind, const json_t *record,
-                             GError **error)
+const Person *person_list_find(const GPtrArray *people, const char *name)
 {
+    for (guint i = 0; i < people->len; i++)
+        if (g_str_equal(((const Person *)people->pdata[i])->name, name))
+            return people->pdata[i];
+    return NULL;
+}
+
+json_t *person_list_to_json(const GPtrArray *people)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < people->len; i++) {
+        const Person *person = people->pdata[i];
+        json_array_append_new(array, json_pack("{ss sI ss sI ss}", "name", person->name, "uid", (json_int_t)person->uid, "group", person->group, "gid", (json_int_t)person->gid, "project", person->project));
+    }
+    return array;
+}
+
+void person_list_from_json(const json_t *array, GPtrArray *people)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *item = json_array_get(array, i);
+        Person *person = person_list_add(people, object_text(item, "name"), object_number(item, "uid"), object_text(item, "project"));
+        if (*object_text(item, "group"))
+            person_set_group(person, object_text(item, "group"), object_number(item, "gid"));
+    }
+}
+
+/* nss-systemd finds a record by name through its file, and by id through a link to it. With no
+ * RECORD, removes both. */
+static gboolean set_record(const char *name, guint id, const char *kind, const json_t *record, GError **error)
+{
+    g_autofree char *by_name = g_strdup_printf(USERDB "/%s.%s", name, kind);
+    g_autofree char *by_id = g_strdup_printf(USERDB "/%u.%s", id, kind);
+    if (!record) {
+        unlink(by_name);
+        unlink(by_id);
+        return TRUE;
+    }
     g_autofree char *text = json_dumps(record, JSON_COMPACT);
-    g_autofree char *by_name = g_strdup_printf(USERDB "/%s.%s", person->name, kind);
-    g_autofree char *by_id = g_strdup_printf(USERDB "/%u.%s", person->uid, kind);
     return files_write(by_name, text, 0644, error) && files_link(by_name, by_id, error);
 }
 
-gboolean person_publish(const Person *person, const Site *site, GError **error)
+static gboolean is_taken(const GPtrArray *accounts, const char *name, guint id)
 {
-    g_autofree char *home = directory_in(person, site, "home");
-    json_int_t id = person->uid;
-    g_autoptr(json_t) user =
-        json_pack("{ss sI sI ss ss ss}", "userName", person->name, "uid", id, "gid", id,
-                  "homeDirectory", home, "shell", "/bin/bash", "disposition", "regular");
-    g_autoptr(json_t) group = json_pack("{ss sI}", "groupName", person->name, "gid", id);
-    return write_record(person, "group", group, error) && write_record(person, "user", user, error);
+    return accounts_by_name(accounts, name) || accounts_by_id(accounts, id);
 }
 
-gboolean person_make_directories(const Person *person, const Site *site, GError **error)
+gboolean person_list_publish(const GPtrArray *people, const Site *site, GError **error)
 {
-    for (const char *const *area = WORDS("home", "scratch"); *area; area++) {
-        g_autofree char *path = directory_in(person, site, *area);
-        if (!g_file_test(path, G_FILE_TEST_EXISTS) &&
-            !files_make_dir(path, 0700, person->name, error))
+    g_autoptr(GPtrArray) users = accounts_users();
+    g_autoptr(GPtrArray) groups = accounts_groups();
+    for (guint i = 0; i < people->len; i++) {
+        const Person *person = people->pdata[i];
+        g_autofree char *home = g_build_filename(site_find_area(site, "home")->path, person->name, NULL);
+        g_autoptr(json_t) user = json_pack("{ss sI sI ss ss ss}", "userName", person->name, "uid", (json_int_t)person->uid, "gid", (json_int_t)person->gid,
+                  "homeDirectory", home, "shell", "/bin/bash", "disposition", "regular");
+        g_autoptr(json_t) group = json_pack("{ss sI}", "groupName", person->group, "gid", (json_int_t)person->gid);
+        if (!set_record(person->group, person->gid, "group", is_taken(groups, person->group, person->gid) ? NULL : group, error) ||
+            !set_record(person->name, person->uid, "user", is_taken(users, person->name, person->uid) ? NULL : user, error))
             return FALSE;
     }
     return TRUE;
+}
+
+void person_list_withdraw(const GPtrArray *people)
+{
+    for (guint i = 0; i < people->len; i++) {
+        const Person *person = people->pdata[i];
+        set_record(person->name, person->uid, "user", NULL, NULL);
+        set_record(person->group, person->gid, "group", NULL, NULL);
+    }
+}
+
+static void find_clash(const GPtrArray *accounts, const char *name, guint id, const char *kind, GPtrArray *faults)
+{
+    const char *remedy = "run 'tarn adopt' on this machine; 'tarn adopt --dry-run' shows what it does";
+    const Account *namesake = accounts_by_name(accounts, name);
+    const Account *holder = accounts_by_id(accounts, id);
+    if (namesake && namesake->id != id)
+        faults_add(faults, "accounts", remedy, "%s has %s %u here, and %u in the cluster", name, kind, namesake->id, id);
+    if (holder && (!namesake || namesake->id != id))
+        faults_add(faults, "accounts", remedy, "%s %u belongs to %s here, and to %s in the cluster", kind, id, holder->name, name);
+}
+
+void person_list_find_clashes(const GPtrArray *people, GPtrArray *faults)
+{
+    g_autoptr(GPtrArray) users = accounts_users();
+    g_autoptr(GPtrArray) groups = accounts_groups();
+    for (guint i = 0; i < people->len; i++) {
+        const Person *person = people->pdata[i];
+        guint before = faults->len;
+        find_clash(users, person->name, person->uid, "uid", faults);
+        if (faults->len == before && accounts_id_is_regular(person->gid))
+            find_clash(groups, person->group, person->gid, "gid", faults);
+    }
+}
+
+gboolean person_make_directory(const Person *person, const StorageArea *area, GError **error)
+{
+    g_autofree char *path = g_build_filename(area->path, person->name, NULL);
+    if (mkdir(path, 0700) < 0)
+        return errno == EEXIST || error_errno(error, "cannot make %s", path);
+    return lchown(path, person->uid, person->gid) == 0 || error_errno(error, "cannot give %s to %s", path, person->name);
 }

@@ -5,6 +5,7 @@
 #include "base/share.h"
 #include "base/size.h"
 #include "base/words.h"
+#include "cluster/instance.h"
 
 #include <unistd.h>
 
@@ -51,13 +52,15 @@ static gboolean replace(const char *path, const char *text, GError **error)
     return files_write(path, text, 0644, error);
 }
 
-gboolean furnish_machine(const PlannedMachine *machine, const char *hosts, GError **error)
+gboolean furnish_machine(const PlannedMachine *machine, const Site *site, GError **error)
 {
     g_autofree char *name = g_strconcat(machine->name, "\n", NULL);
+    /* As Debian's installer writes it. */
+    g_autofree char *hosts = g_strconcat("127.0.0.1 localhost\n127.0.1.1 ", name, NULL);
     g_autofree char *switches = share_fill("rehearse/nsswitch.conf", NULL);
     const NodeGroup *group = machine->group;
     return replace("/etc/hosts", hosts, error) && replace("/etc/hostname", name, error) &&
            replace("/etc/resolv.conf", "", error) &&
-           replace("/etc/nsswitch.conf", switches, error) && install_tarn(error) &&
+           replace("/etc/nsswitch.conf", switches, error) && install_tarn(error) && replace(INSTANCE_SYSTEM_SITE, site->text, error) &&
            (!group || !group->gpus || install_nvidia_smi(group, error));
 }

@@ -9,4 +9,4 @@
 gboolean furnish_stock(const char *dir, GError **error);
 
 /* For a process inside MACHINE whose working directory is the rehearsal's. */
-gboolean furnish_machine(const PlannedMachine *machine, const char *hosts, GError **error);
+gboolean furnish_machine(const PlannedMachine *machine, const Site *site, GError **error);

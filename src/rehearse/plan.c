@@ -40,7 +40,7 @@ static GHashTable *choose_live(const Site *site, guint per_group)
 GPtrArray *plan_machines(const Site *site, guint per_group, GError **error)
 {
     g_autoptr(GHashTable) live = choose_live(site, per_group);
-    if (g_hash_table_size(live) >= PLAN_MAX_MACHINES) {
+    if (g_hash_table_size(live) + MIN(per_group, site->logins->len) >= PLAN_MAX_MACHINES) {
         error_fail(error, "%u live nodes are more than a rehearsal's limit of %d; lower --nodes",
                    g_hash_table_size(live), PLAN_MAX_MACHINES - 1);
         return NULL;
@@ -54,15 +54,7 @@ GPtrArray *plan_machines(const Site *site, guint per_group, GError **error)
         if (node != head && g_hash_table_contains(live, node))
             add_machine(machines, node->name, node->group);
     }
+    for (guint i = 0; i < MIN(per_group, site->logins->len); i++)
+        add_machine(machines, site->logins->pdata[i], NULL);
     return machines;
-}
-
-char *plan_hosts(const GPtrArray *machines)
-{
-    GString *hosts = g_string_new("127.0.0.1 localhost\n");
-    for (guint i = 0; i < machines->len; i++) {
-        const PlannedMachine *machine = machines->pdata[i];
-        g_string_append_printf(hosts, "%s %s\n", machine->address, machine->name);
-    }
-    return g_string_free(hosts, FALSE);
 }

@@ -9,12 +9,9 @@
 typedef struct {
     const char *name;
     char *address;
-    const NodeGroup *group; /* NULL for a head that runs no jobs */
+    const NodeGroup *group; /* NULL for a machine that runs no jobs */
 } PlannedMachine;
 
 /* An array of PlannedMachine that refers into SITE: the head, then the first PER_GROUP nodes of
- * each group, and more where a partition would otherwise have fewer than that. */
+ * each group, and more where a partition would otherwise have fewer than that; then as many login machines. */
 GPtrArray *plan_machines(const Site *site, guint per_group, GError **error);
-
-/* /etc/hosts for all of them. */
-char *plan_hosts(const GPtrArray *machines);

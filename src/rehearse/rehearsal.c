@@ -1,11 +1,11 @@
 #include "rehearse/rehearsal.h"
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/object.h"
 #include "base/wait.h"
 #include "base/words.h"
-#include "cluster/boot.h"
 #include "cluster/instance.h"
+#include "host/packages.h"
 #include "rehearse/cgroups.h"
 #include "rehearse/furnish.h"
 #include "rehearse/machine.h"
@@ -16,75 +16,86 @@
 #include <sys/stat.h>
 
 #define LOCK_TIMEOUT 300
-#define UP_TIMEOUT 600
+#define UP_TIMEOUT 1800
 #define DOWN_TIMEOUT 90
 
 /* In a range that neither Debian nor systemd gives out. */
 #define FIRST_DEMO_UID 60601
 
-/* Does for MACHINE what joining does for a real one: gives it its role, the site and the key. */
-static gboolean enrol(const char *dir, const Site *site, const GPtrArray *plan,
-                      const PlannedMachine *machine, GError **error)
+/* What the head's first `tarn up` would find on a real machine. Its other machines are as good as
+ * reinstalled, so they join anew. */
+static gboolean found_head(const char *dir, const Site *site, const PlannedMachine *head, GError **error)
 {
-    const PlannedMachine *head = plan->pdata[0];
-    g_autoptr(Target) target = target_new();
-    target->head = g_strdup(head->name);
-    target->is_head = machine == head;
-    target->node = machine->group ? g_strdup(machine->name) : NULL;
-    target->stand_in = TRUE;
-    for (guint i = 0; i < plan->len; i++) {
-        const PlannedMachine *other = plan->pdata[i];
-        member_list_put(target->members, other->name, other->address, "");
-        if (other->group)
-            words_add(target->live, "%s", other->name);
-    }
+    g_autofree char *state = rootfs_state_dir(dir, head->name);
+    g_autoptr(Instance) instance = instance_open(state, error);
+    if (!instance)
+        return FALSE;
+    Target *target = target_new();
+    target->is_head = target->stand_in = TRUE;
+    target->site_file = g_strdup(INSTANCE_SYSTEM_SITE);
+    target->release = instance->target ? g_strdup(instance->target->release) : NULL;
     const Project *project = site->projects->pdata[0];
     person_list_add(target->people, "demo1", FIRST_DEMO_UID, project->name);
     person_list_add(target->people, "demo2", FIRST_DEMO_UID + 1, project->name);
-
-    g_autofree char *state = rootfs_state_dir(dir, machine->name);
-    g_autofree char *key = g_build_filename(dir, "key", NULL);
-    return boot_check_programs(target, error) && instance_make_key(key, error) &&
-           instance_enrol(state, target, site, key, error);
+    g_clear_pointer(&instance->target, target_free);
+    instance->target = target;
+    Target whole = {.is_head = TRUE, .node = (char *)head->name, .stand_in = TRUE};
+    return packages_check(site, &whole, error) && instance_save_target(instance, error) && instance_save_site(instance, site, error);
 }
 
 static gboolean make_machines(Ledger *ledger, const char *dir, const Site *site,
                               const GPtrArray *plan, GError **error)
 {
     g_autoptr(GArray) devices = g_array_new(FALSE, FALSE, sizeof(dev_t));
-    g_autofree char *hosts = plan_hosts(plan);
-    RootSpec spec = {dir, site, NULL, hosts, ledger->cgroups, devices};
+    RootSpec spec = {dir, site, NULL, ledger->cgroups, devices};
     if (!machine_create(ledger, LEDGER_SWITCH, rootfs_build, &spec, error) ||
         !network_make_switch(ledger, site_capacity(site->nodes).gpus_per_node, devices, error))
         return FALSE;
     for (guint i = 0; i < plan->len; i++) {
         spec.machine = plan->pdata[i];
-        if (!enrol(dir, site, plan, spec.machine, error) ||
-            !machine_create(ledger, spec.machine->name, rootfs_build, &spec, error) ||
+        if (!machine_create(ledger, spec.machine->name, rootfs_build, &spec, error) ||
             !network_connect(ledger, spec.machine, error))
             return FALSE;
     }
     return TRUE;
 }
 
-/* Runs a tarn command on the head, or on all the other machines. */
+/* The head, or all the other machines. */
+static GPtrArray *select_machines(const Ledger *ledger, gboolean head)
+{
+    GPtrArray *machines = g_ptr_array_new();
+    for (guint i = 0; i < ledger->machines->len; i++) {
+        LedgerMachine *machine = ledger->machines->pdata[i];
+        if (!g_str_equal(machine->name, LEDGER_SWITCH) && g_str_equal(machine->name, ledger->head) == head)
+            g_ptr_array_add(machines, machine);
+    }
+    return machines;
+}
+
 static gboolean command(const Ledger *ledger, gboolean on_head, const char *verb, guint timeout,
                         GError **error)
 {
-    g_autoptr(GPtrArray) machines = g_ptr_array_new();
-    for (guint i = 0; i < ledger->machines->len; i++) {
-        LedgerMachine *machine = ledger->machines->pdata[i];
-        if (!g_str_equal(machine->name, LEDGER_SWITCH) &&
-            g_str_equal(machine->name, ledger->head) == on_head)
-            g_ptr_array_add(machines, machine);
-    }
-    return session_run_tarn(ledger, machines, WORDS(verb), timeout, error);
+    g_autoptr(GPtrArray) machines = select_machines(ledger, on_head);
+    return session_run_tarn(ledger, machines, &(SessionCall){.args = WORDS(verb), .timeout = timeout}, error);
 }
 
-static gboolean boot(const Ledger *ledger, GError **error)
+static gboolean join(const Ledger *ledger, GError **error)
 {
-    return command(ledger, TRUE, "up", UP_TIMEOUT, error) &&
-           command(ledger, FALSE, "up", UP_TIMEOUT, error);
+    g_autoptr(GPtrArray) head = select_machines(ledger, TRUE);
+    g_autoptr(GPtrArray) others = select_machines(ledger, FALSE);
+    g_autoptr(GPtrArray) args = words_split("node invite --json", " ");
+    g_autoptr(GPtrArray) printed = words_new();
+    for (guint i = 0; i < others->len; i++)
+        words_add(args, "%s", ((const LedgerMachine *)others->pdata[i])->name);
+    if (!others->len)
+        return TRUE;
+    if (!session_run_tarn(ledger, head, &(SessionCall){.args = words_of(args), .outputs = printed, .timeout = UP_TIMEOUT}, error))
+        return FALSE;
+    g_autoptr(json_t) made = json_loads(printed->pdata[0], 0, NULL);
+    g_autoptr(GPtrArray) invitations = words_new();
+    for (guint i = 0; i < others->len; i++)
+        words_add(invitations, "%s", object_text(json_array_get(made, i), "invitation"));
+    return session_run_tarn(ledger, others, &(SessionCall){.args = WORDS("join"), .inputs = invitations, .timeout = UP_TIMEOUT}, error);
 }
 
 static gboolean is_whole(const Ledger *ledger)
@@ -110,8 +121,8 @@ static gboolean build(Ledger *ledger, const char *dir, const Site *site, const G
     cgroups_choose(name, ledger->cgroups);
     ledger->head = g_strdup(((const PlannedMachine *)plan->pdata[0])->name);
     if (!ledger_save(ledger, error) || !cgroups_make_tops(ledger->cgroups, error) ||
-        !furnish_stock(dir, error) || !make_machines(ledger, dir, site, plan, error) ||
-        !boot(ledger, error))
+        !furnish_stock(dir, error) || !found_head(dir, site, plan->pdata[0], error) || !make_machines(ledger, dir, site, plan, error) ||
+        !command(ledger, TRUE, "up", UP_TIMEOUT, error) || !join(ledger, error))
         return FALSE;
     ledger->is_ready = TRUE;
     return ledger_save(ledger, error);
@@ -136,7 +147,7 @@ gboolean rehearsal_start(const char *state, const Site *site, RehearsalOptions o
             old->per_group != options.per_group)
             return error_fail(error, "another rehearsal is running. End it with 'tarn rehearse "
                                      "stop', or run this one beside it with --state");
-        return boot(old, error);
+        return command(old, TRUE, "up", UP_TIMEOUT, error) && command(old, FALSE, "up", UP_TIMEOUT, error);
     }
     g_autofree char *dir = g_build_filename(home, "sites", site->name, NULL);
     if (!take_down(old, error) || (options.fresh && !files_remove_tree(dir, error)))

@@ -4,14 +4,17 @@
 #include "base/files.h"
 #include "base/words.h"
 #include "cluster/instance.h"
+#include "host/mounts.h"
 #include "rehearse/cgroups.h"
 #include "rehearse/furnish.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* Mounts take paths relative to the rehearsal's directory, whose own path may hold anything. */
@@ -38,26 +41,41 @@ static gboolean mount_from_host(const char *source, const char *path, int mode, 
             error_errno(error, "cannot mount %s", path));
 }
 
-static gboolean mount_overlay(const char *path, guint layer, GError **error)
+/* A new machine has nothing where the site's areas go, whatever the host has there. */
+static gboolean cover_areas(const Site *site, const char *path, const char *upper, GError **error)
+{
+    g_autofree char *prefix = g_strconcat(path, path[1] ? "/" : "", NULL);
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        if (!g_str_has_prefix(area->path, prefix))
+            continue;
+        g_autofree char *cover = g_build_filename(upper, area->path + strlen(prefix), NULL);
+        if (g_mkdir_with_parents(cover, 0755) < 0 || setxattr(cover, "trusted.overlay.opaque", "y", 1, 0) < 0)
+            return error_errno(error, "cannot cover the host's %s", area->path);
+    }
+    return TRUE;
+}
+
+static gboolean mount_overlay(const Site *site, const char *path, guint layer, GError **error)
 {
     g_autofree char *upper = g_strdup_printf(STAGE "/upper%u", layer);
     g_autofree char *work = g_strdup_printf(STAGE "/work%u", layer);
     g_autofree char *options =
         g_strdup_printf("lowerdir=%s,upperdir=%s,workdir=%s", path, upper, work);
     g_autofree char *target = g_strconcat(NEW_ROOT, path, NULL);
-    return files_make_dir(upper, 0755, NULL, error) && files_make_dir(work, 0755, NULL, error) &&
+    return files_make_dir(upper, 0755, NULL, error) && files_make_dir(work, 0755, NULL, error) && cover_areas(site, path, upper, error) &&
            mount_new("overlay", target, options, error);
 }
 
 /* An overlay shows one file system, so system directories that are mounts need their own. */
-static gboolean mount_overlays(GError **error)
+static gboolean mount_overlays(const Site *site, GError **error)
 {
     const char *const *paths = WORDS("/", "/usr", "/usr/local", "/opt", "/var");
     for (guint i = 0; paths[i]; i++) {
         struct statx status;
         gboolean is_mount = statx(AT_FDCWD, paths[i], AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
                             (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
-        if ((i == 0 || is_mount) && !mount_overlay(paths[i], i, error))
+        if ((i == 0 || is_mount) && !mount_overlay(site, paths[i], i, error))
             return FALSE;
     }
     return TRUE;
@@ -113,12 +131,8 @@ static gboolean mount_system(const RootSpec *spec, GError **error)
 static gboolean mount_disks(const RootSpec *spec, GError **error)
 {
     const PlannedMachine *machine = spec->machine;
-    for (guint i = 0; i < spec->site->areas->len; i++) {
-        const StorageArea *area = spec->site->areas->pdata[i];
-        g_autofree char *source = g_build_filename("shared", area->name, NULL);
-        if (!mount_from_host(source, area->path, 0755, error))
-            return FALSE;
-    }
+    if (!mount_from_host("shared", MOUNTS_STAND_IN, 0700, error))
+        return FALSE;
     g_autofree char *state = rootfs_state_dir(".", machine->name);
     g_autofree char *local = g_build_filename("machines", machine->name, "local", NULL);
     return mount_from_host(state, INSTANCE_SYSTEM_STATE, 0755, error) &&
@@ -130,7 +144,7 @@ gboolean rootfs_build(gconstpointer data, GError **error)
     const RootSpec *spec = data;
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 || chdir(spec->dir) < 0)
         return error_errno(error, "cannot part from the host's mounts");
-    if (!mount_new("tmpfs", STAGE, "mode=755", error) || !mount_overlays(error) ||
+    if (!mount_new("tmpfs", STAGE, "mode=755", error) || !mount_overlays(spec->site, error) ||
         !files_make_dir(NEW_ROOT OLD_ROOT, 0700, NULL, error))
         return FALSE;
     /* From here on a link in the host's files cannot lead out of the overlay. The working directory
@@ -139,7 +153,7 @@ gboolean rootfs_build(gconstpointer data, GError **error)
         return error_errno(error, "cannot change the root");
     if (!spec->machine ? !mount_new("sysfs", "/sys", NULL, error)
                        : !(mount_system(spec, error) && mount_disks(spec, error) &&
-                           furnish_machine(spec->machine, spec->hosts, error)))
+                           furnish_machine(spec->machine, spec->site, error)))
         return FALSE;
     return (chdir("/") == 0 && umount2(OLD_ROOT, MNT_DETACH) == 0 && rmdir(OLD_ROOT) == 0) ||
            error_errno(error, "cannot let go of the host's root");

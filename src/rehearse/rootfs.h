@@ -9,7 +9,6 @@ typedef struct {
     const char *dir; /* on the host: the site's shared areas, and each machine's own disks */
     const Site *site;
     const PlannedMachine *machine; /* NULL for the switch, which needs no files of its own */
-    const char *hosts;
     const GPtrArray *cgroups;
     const GArray *gpu_devices; /* of dev_t */
 } RootSpec;

@@ -14,14 +14,13 @@
 #include <linux/magic.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 static volatile pid_t command_pid;
 
@@ -55,7 +54,7 @@ static char **login_environment(const struct passwd *account)
     words_add(env, "USER=%s", account->pw_name);
     words_add(env, "LOGNAME=%s", account->pw_name);
     words_add(env, "SHELL=/bin/bash");
-    words_add(env, "PATH=" SYSTEM_PATH);
+    words_add(env, "PATH=" RUN_SYSTEM_PATH);
     return with_terminal_settings((char **)g_ptr_array_free(env, FALSE));
 }
 
@@ -100,7 +99,7 @@ int session_run_tarn_here(const Ledger *ledger, const LedgerMachine *machine,
                           const char *const *args, GError **error)
 {
     g_autoptr(GPtrArray) command = tarn_command(args);
-    g_auto(GStrv) env = g_environ_setenv(NULL, "PATH", SYSTEM_PATH, TRUE);
+    g_auto(GStrv) env = g_environ_setenv(NULL, "PATH", RUN_SYSTEM_PATH, TRUE);
     env = with_terminal_settings(env);
     fflush(stdout);
     pid_t pid = machine_fork(ledger, machine, error);
@@ -134,23 +133,24 @@ typedef struct {
     int output;
 } Child;
 
-static Child start_child(const Ledger *ledger, const LedgerMachine *machine, const GPtrArray *argv,
-                         GError **error)
+static Child start_child(const Ledger *ledger, const LedgerMachine *machine, const GPtrArray *argv, const char *input, GError **error)
 {
     Child child = {.output = memfd_create("output", MFD_CLOEXEC)};
     child.pid = machine_fork(ledger, machine, error);
     if (child.pid == 0) {
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        dup2(memfd_create("input", MFD_CLOEXEC), STDIN_FILENO);
+        if (pwrite(STDIN_FILENO, input, strlen(input), 0) < 0)
+            _exit(1);
         dup2(child.output, STDOUT_FILENO);
         dup2(child.output, STDERR_FILENO);
         setsid();
-        _exit(run_replace(words_of(argv), (char **)WORDS("PATH=" SYSTEM_PATH)));
+        _exit(run_replace(words_of(argv), (char **)WORDS("PATH=" RUN_SYSTEM_PATH)));
     }
     return child;
 }
 
 /* Reaps CHILD, after killing it if WAIT runs out first. */
-static gboolean finish_child(Child child, const char *name, Wait *wait, GError **error)
+static gboolean finish_child(Child child, const char *name, Wait *wait, GPtrArray *outputs, GError **error)
 {
     files_autoclose int output = child.output;
     int status = 0;
@@ -165,23 +165,24 @@ static gboolean finish_child(Child child, const char *name, Wait *wait, GError *
     }
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", output);
     g_autofree char *printed = files_peek(path);
+    if (outputs)
+        words_add(outputs, "%s", printed ? printed : "");
     return status == 0 || error_fail(error, "on %s: %s", name, printed ? printed : "");
 }
 
-gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const char *const *args,
-                          guint timeout, GError **error)
+gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const SessionCall *call, GError **error)
 {
-    g_autoptr(GPtrArray) argv = tarn_command(args);
+    g_autoptr(GPtrArray) argv = tarn_command(call->args);
     g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(Child));
     g_autoptr(GError) first = NULL;
     for (guint i = 0; i < machines->len && !first; i++) {
-        Child child = start_child(ledger, machines->pdata[i], argv, &first);
+        Child child = start_child(ledger, machines->pdata[i], argv, call->inputs ? call->inputs->pdata[i] : "", &first);
         g_array_append_val(children, child);
     }
-    Wait wait = wait_begin(timeout);
+    Wait wait = wait_begin(call->timeout);
     for (guint i = 0; i < children->len; i++) {
         const LedgerMachine *machine = machines->pdata[i];
-        finish_child(g_array_index(children, Child, i), machine->name, &wait,
+        finish_child(g_array_index(children, Child, i), machine->name, &wait, call->outputs,
                      first ? NULL : &first);
     }
     if (!first)

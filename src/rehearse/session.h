@@ -15,7 +15,13 @@ int session_run_tarn_here(const Ledger *ledger, const LedgerMachine *machine,
 /* The half of session_run() that runs inside the machine. Returns only on failure. */
 int session_log_in(const char *user, const char *const *argv);
 
-/* Runs the machine's own tarn with ARGS as root in each of MACHINES, all at once. The error holds
- * what the first that failed printed. */
-gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const char *const *args,
-                          guint timeout, GError **error);
+typedef struct {
+    const char *const *args;
+    const GPtrArray *inputs; /* words: the standard input for each machine; may be NULL */
+    GPtrArray *outputs;      /* words: gets what each printed; may be NULL */
+    guint timeout;
+} SessionCall;
+
+/* Runs the machine's own tarn as root in each of MACHINES, all at once. The error holds what the
+ * first that failed printed. */
+gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const SessionCall *call, GError **error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 
 typedef struct {
     char *name;
@@ -19,3 +20,11 @@ GPtrArray *member_list_new(void);
 /* Adds a member, or gives the one called NAME the new ADDRESS and KEY. */
 Member *member_list_put(GPtrArray *members, const char *name, const char *address, const char *key);
 Member *member_list_find(const GPtrArray *members, const char *name);
+
+json_t *member_to_json(const Member *member);
+
+/* As member_list_put(). Returns NULL, having changed nothing, unless every value is well formed. */
+Member *member_list_put_json(GPtrArray *members, const json_t *object);
+
+gboolean member_key_is_fit(const char *key);
+gboolean member_address_is_fit(const char *address);

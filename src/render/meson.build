@@ -1,5 +1,6 @@
 core_sources += files(
   'accounting.c',
+  'fabric.c',
   'member.c',
   'nodes.c',
   'partitions.c',

@@ -7,6 +7,7 @@
 
 #define RENDER_SLURM_USER "slurm"
 #define RENDER_MUNGE_USER "munge"
+#define RENDER_LINK_USER "tarn-link"
 
 typedef struct {
     char *path; /* below the target's root */
@@ -24,6 +25,10 @@ GPtrArray *render_accounting(const Site *site, const Target *target);
 /* The settings that every login shell of a shared cluster starts with. */
 char *render_profile(const Site *site);
 
+/* The line of authorized_keys that lets KEY reach the steward as the caller ROLE NAME, and do
+ * nothing else. It stops working at EXPIRES, unless that is 0. */
+char *render_link_key(const Target *target, const char *key, const char *role, const char *name, gint64 expires);
+
 /* MariaDB's command, as words, for the data in DIRECTORY below the root. */
 GPtrArray *render_database_command(const Target *target, const char *directory);
 
@@ -34,8 +39,14 @@ typedef enum {
     SERVICE_SLURMDBD,
     SERVICE_SLURMCTLD,
     SERVICE_SLURMD,
+    SERVICE_STEWARD, /* answers the other machines, as root */
+    SERVICE_SSHD, /* lets them reach the steward, without privilege */
+    SERVICE_WATCH, /* the timer */
     SERVICE_COUNT,
 } Service;
 
 const char *service_name(Service service);
+
+/* TRUE if SERVICE must restart when the rendered file PATH changes. */
+gboolean service_reads(Service service, const char *path);
 gboolean service_runs_on(Service service, const Target *target);

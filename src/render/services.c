@@ -5,7 +5,8 @@
 
 const char *service_name(Service service)
 {
-    static const char *const names[] = {"munged", "mariadb", "slurmdbd", "slurmctld", "slurmd"};
+    static const char *const names[] = {"munged", "mariadb", "slurmdbd", "slurmctld",
+                                        "slurmd", "steward", "sshd",     "watch"};
     return names[service];
 }
 
@@ -13,7 +14,47 @@ gboolean service_runs_on(Service service, const Target *target)
 {
     if (service == SERVICE_SLURMD)
         return target->node != NULL;
+    if (service >= SERVICE_STEWARD)
+        return !target->owner;
     return service == SERVICE_MUNGED || target->is_head;
+}
+
+gboolean service_reads(Service service, const char *path)
+{
+    static const char *const own[SERVICE_COUNT] = {
+        [SERVICE_MARIADB] = TARGET_ETC "/mariadb.cnf",
+        [SERVICE_SLURMDBD] = TARGET_ETC "/slurmdbd.conf",
+        [SERVICE_SSHD] = TARGET_ETC "/sshd_config",
+    };
+    g_autofree char *script = g_build_filename(TARGET_SERVICES, service_name(service), "run", NULL);
+    for (Service other = 0; other < SERVICE_COUNT; other++)
+        if (g_strcmp0(path, own[other]) == 0)
+            return other == service;
+    return g_str_equal(path, script) ||
+           ((service == SERVICE_SLURMCTLD || service == SERVICE_SLURMD) &&
+            g_str_has_prefix(path, TARGET_ETC));
+}
+
+char *render_link_key(const Target *target, const char *key, const char *role, const char *name,
+                      gint64 expires)
+{
+    g_autoptr(GDateTime) end = g_date_time_new_from_unix_utc(expires);
+    g_autofree char *expiry = g_date_time_format(end, ",expiry-time=\"%Y%m%d%H%M%SZ\"");
+    return g_strdup_printf("restrict%s,command=\"exec s6-sudo -e %s/" TARGET_STEWARD_SOCKET
+                           " %s %s $SSH_CONNECTION\" ssh-ed25519 %s\n",
+                           expires ? expiry : "", target->root, role, name, key);
+}
+
+static void add_steward(GPtrArray *argv, Service service, const Target *target)
+{
+    if (service == SERVICE_STEWARD) {
+        words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C1000"));
+        words_add(argv, "%s/" TARGET_STEWARD_SOCKET, target->root);
+        words_add(argv, "s6-sudod");
+    }
+    words_add(argv, "%s/" TARGET_TARN, target->root);
+    words_add(argv, "--state=%s/..", target->root);
+    words_extend(argv, WORDS("steward", service == SERVICE_STEWARD ? "answer" : "watch", "--"));
 }
 
 GPtrArray *render_database_command(const Target *target, const char *directory)
@@ -42,8 +83,12 @@ static void add_munged(GPtrArray *argv, const Target *target)
 
 static GPtrArray *command_of(Service service, const Target *target)
 {
-    static const char *const users[] = {RENDER_MUNGE_USER, NULL, RENDER_SLURM_USER,
-                                        RENDER_SLURM_USER, NULL};
+    static const char *const users[SERVICE_COUNT] = {
+        [SERVICE_MUNGED] = RENDER_MUNGE_USER,
+        [SERVICE_SLURMDBD] = RENDER_SLURM_USER,
+        [SERVICE_SLURMCTLD] = RENDER_SLURM_USER,
+        [SERVICE_SSHD] = RENDER_LINK_USER,
+    };
     GPtrArray *argv = words_new();
     if (target_user(target, users[service])) {
         words_add(argv, "s6-setuidgid");
@@ -54,6 +99,11 @@ static GPtrArray *command_of(Service service, const Target *target)
     } else if (service == SERVICE_MARIADB) {
         g_autoptr(GPtrArray) options = render_database_command(target, "database");
         words_extend(argv, words_of(options));
+    } else if (service == SERVICE_SSHD) {
+        words_extend(argv, WORDS("/usr/sbin/sshd", "-D", "-e", "-f"));
+        words_add(argv, "%s/" TARGET_ETC "/sshd_config", target->root);
+    } else if (service >= SERVICE_STEWARD) {
+        add_steward(argv, service, target);
     } else {
         if (target->loopback_only) {
             words_add(argv, "env");
@@ -85,8 +135,24 @@ static void add_service(GPtrArray *files, Service service, const Target *target)
         g_autofree char *source = g_strconcat("service/", *name, NULL);
         g_autofree char *path =
             g_build_filename(TARGET_SERVICES, service_name(service), *name, NULL);
-        parts_add(files, path, 0755, share_fill(source, pairs));
+        /* The watch starts with the supervisor, and at boot it starts the others. */
+        if (service != SERVICE_WATCH || !g_str_equal(*name, "down"))
+            parts_add(files, path, 0755, share_fill(source, pairs));
     }
+}
+
+/* The head admits every member, and a member admits the head. */
+static char *link_members(const Target *target)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < target->members->len; i++) {
+        const Member *member = target->members->pdata[i];
+        g_autofree char *line =
+            render_link_key(target, member->key, i ? "member" : "head", member->name, 0);
+        if ((i > 0) == target->is_head)
+            g_string_append(text, line);
+    }
+    return g_string_free(text, FALSE);
 }
 
 void parts_services(GPtrArray *files, const Target *target)
@@ -94,7 +160,11 @@ void parts_services(GPtrArray *files, const Target *target)
     for (Service service = 0; service < SERVICE_COUNT; service++)
         if (service_runs_on(service, target))
             add_service(files, service, target);
-    const char *const *pairs = WORDS("ROOT", target->root);
+    const char *const *pairs = WORDS("ROOT", target->root, "PORT", G_STRINGIFY(TARGET_LINK_PORT));
+    if (!target->owner) {
+        parts_add(files, TARGET_ETC "/sshd_config", 0644, share_fill("sshd_config", pairs));
+        parts_add(files, TARGET_LINK_MEMBERS, 0644, link_members(target));
+    }
     if (target->is_head)
         parts_add(files, TARGET_ETC "/mariadb.cnf", 0644, share_fill("mariadb.cnf", pairs));
     /* These listen too. Slurm can hold them to the host name's address, and to no other. */

@@ -1,6 +1,7 @@
 /* Slurm's configuration files. */
 #include "base/share.h"
 #include "base/words.h"
+#include "render/fabric.h"
 #include "render/parts.h"
 
 static void append_fragment(GString *text, const char *name, const char *const *pairs)
@@ -35,13 +36,14 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     g_autofree char *node_port = g_strdup_printf("%u", target->node_port);
     g_autofree char *accounting_port = g_strdup_printf("%u", target->accounting_port);
     g_autofree char *resources = tracked_resources(site);
+    g_autofree char *gres_types = render_gres_types(site);
     gboolean is_one_machine = target->loopback_only || target->stand_in;
     /* clang-format off */
     const char *const *pairs = WORDS(
         "CLUSTER", site->name,
         "ROOT", target->root,
         "HEAD", target->head,
-        "HEAD_ADDRESS", target->loopback_only ? "127.0.0.1" : target->head,
+        "HEAD_ADDRESS", target_head_address(target),
         "SLURM_USER", target->owner ? target->owner : RENDER_SLURM_USER,
         "SLURMD_USER", target->owner ? target->owner : "root",
         "CONTROLLER_PORT", controller_port,
@@ -49,10 +51,11 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
         "ACCOUNTING_PORT", accounting_port,
         "COMMUNICATION", communication_line(target),
         "CREDENTIAL_LIFE", is_one_machine ? "10" : "60",
-        "GRES_TYPES", parts_shares_gpus(site) ? "gpu,shard" : "gpu",
+        "GRES_TYPES", gres_types,
         "RESOURCES", resources,
         "TASK_PLUGIN", target->binds_cores ? "task/affinity" : "task/none",
         "CGROUP_VERSION", target->cgroups == CGROUPS_V1 ? "v1" : "v2",
+        "IGNORE_SYSTEMD", target->systemd ? "no" : "yes",
         "PROLOG_FLAGS", target->cgroups ? "Alloc,Contain" : "Alloc",
         "JOB_DIRS", target->job_dirs,
         "CONFINED", target->cgroups ? "yes" : "no");
@@ -64,12 +67,11 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     /* Slurm spends 10 ms on every script. One user's tasks can make their directory themselves. */
     if (!target->owner)
         append_fragment(conf, "slurm/prolog.conf", pairs);
-    if (is_one_machine)
-        append_fragment(conf, "slurm/declared.conf", pairs);
     if (site->preempt_warning.value)
         append_fragment(conf, "slurm/preemption.conf", pairs);
     if (parts_shares_gpus(site))
         append_fragment(conf, "slurm/sharing.conf", pairs);
+    render_layout(files, conf, site, target);
     for (const char *const *line = words_of(site->extras); *line; line++)
         g_string_append_printf(conf, "%s\n", *line);
     GString *gres = g_string_new("AutoDetect=off\n");

@@ -12,7 +12,6 @@ Target *target_new(void)
         .node_port = 6818,
         .accounting_port = 6819,
         .gpu_files = words_new(),
-        .live = words_new(),
     };
     return target;
 }
@@ -27,7 +26,10 @@ void target_free(Target *target)
     g_ptr_array_unref(target->people);
     g_ptr_array_unref(target->members);
     g_ptr_array_unref(target->gpu_files);
-    g_ptr_array_unref(target->live);
+    g_free(target->name);
+    g_free(target->site_file);
+    g_free(target->program);
+    g_free(target->release);
     g_free(target);
 }
 
@@ -39,4 +41,9 @@ char *target_path(const Target *target, const char *relative)
 const char *target_user(const Target *target, const char *service_user)
 {
     return target->owner ? NULL : service_user;
+}
+
+const char *target_head_address(const Target *target)
+{
+    return target->members->len ? ((const Member *)target->members->pdata[0])->address : "127.0.0.1";
 }

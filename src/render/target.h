@@ -5,7 +5,7 @@
 #include "people/person.h"
 #include "render/member.h"
 
-/* Below a target's root. Everything in "run" is made anew at each start. */
+/* Below a target's root. Everything in "run" is derived, and goes at `down`. */
 #define TARGET_RUN "run"
 #define TARGET_ETC "run/etc"
 #define TARGET_BIN "run/bin"
@@ -14,9 +14,17 @@
 #define TARGET_DATABASE_SOCKET "run/database/socket"
 #define TARGET_MUNGE_KEY "munge/key"
 #define TARGET_HOOK TARGET_ETC "/tarn-hook"
+#define TARGET_TARN TARGET_ETC "/tarn"
+#define TARGET_STEWARD_SOCKET "run/steward/socket"
+#define TARGET_LINK_KEY "link/key"
+#define TARGET_LINK_MEMBERS "link/members"
+#define TARGET_LINK_GUESTS "link/guests"
 #define TARGET_LOOPBACK TARGET_ETC "/tarn-loopback.so"
 
-/* The reason that Slurm shows for a node that a rehearsal declares but does not run. */
+/* Where tarn's own sshd listens, on each machine of a shared cluster. */
+#define TARGET_LINK_PORT 6816
+
+/* The reasons that Slurm shows for a node that is declared and no member. */
 #define TARGET_NOT_LIVE "not live in this rehearsal"
 #define TARGET_NOT_JOINED "has not joined"
 
@@ -30,12 +38,17 @@ typedef struct {
     char *root; /* the instance's directory, by a path that is short and plain */
     char *head; /* the head's host name */
     gboolean is_head;
+    char *name; /* this machine's, among the members */
     char *node;                 /* this machine's node name; NULL if it runs no jobs */
     char *job_dirs;             /* where this node keeps its jobs' directories */
     char *owner;                /* the one user of a personal cluster; NULL in a shared one */
     gboolean is_self_described; /* the site is made from the hardware at each start */
     GPtrArray *people;          /* of Person; the users of a shared cluster */
-    GPtrArray *members;         /* of Member; its machines, the head too */
+    GPtrArray *members;         /* of Member; its machines, the head first */
+    char *site_file; /* the one that the administrator edits */
+    char *program;   /* the installed tarn, of which the services run a copy */
+    char *release;   /* of the Slurm that last ran on the head's state */
+    gboolean systemd; /* a unit holds the services */
 
     guint controller_port;
     guint node_port;
@@ -47,7 +60,6 @@ typedef struct {
     gboolean binds_cores;
     GPtrArray *gpu_files; /* words; empty for /dev/nvidia0 and up */
     gboolean stand_in;    /* the hardware is emulated */
-    GPtrArray *live;      /* words: the nodes that run; empty for all */
 } Target;
 
 Target *target_new(void);
@@ -55,6 +67,9 @@ void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 
 char *target_path(const Target *target, const char *relative);
+
+/* The address at which the other machines reach the head. */
+const char *target_head_address(const Target *target);
 
 /* The account to switch to for what SERVICE_USER would own; NULL where there is only one user. */
 const char *target_user(const Target *target, const char *service_user);

@@ -1,6 +1,8 @@
 #include "slurm/control.h"
 
+#include "base/duration.h"
 #include "base/error.h"
+#include "base/hostlist.h"
 #include "base/run.h"
 #include "base/wait.h"
 #include "base/words.h"
@@ -10,6 +12,7 @@
 #define CALL_TIMEOUT 30
 #define VACATE_TIMEOUT 45 /* Slurm's KillWait is 30 s */
 #define IDS_PER_CALL 1000
+#define JOB_NODES_MAX 100000
 
 /* What the command printed, as lines. */
 static GPtrArray *call(char **env, const char *const *argv, GError **error)
@@ -69,6 +72,60 @@ gboolean slurm_node_takes_jobs(const SlurmNode *node)
                                 node->state, 0, 0);
 }
 
+gboolean slurm_node_is_drained(const SlurmNode *node)
+{
+    return g_str_has_prefix(node->state, "drain") || g_str_has_prefix(node->state, "inval");
+}
+
+gboolean slurm_set_nodes(char **env, const char *nodes, const char *state, const char *reason, GError **error)
+{
+    g_autofree char *which = g_strconcat("NodeName=", nodes, NULL);
+    g_autofree char *what = g_strconcat("State=", state, NULL);
+    /* scontrol drops quotes around a reason, and sinfo prints one on a line. */
+    g_autofree char *why = reason ? g_strdelimit(g_strdup_printf("Reason=\"%s\"", reason), "\r\n", ' ') : NULL;
+    return order(env, WORDS("scontrol", "update", which, what, why), error);
+}
+
+gboolean slurm_set_down(char **env, const char *node, const char *reason, GError **error)
+{
+    g_autoptr(GPtrArray) found = slurm_list_nodes(env, node, error);
+    const SlurmNode *known = found && found->len ? found->pdata[0] : NULL;
+    return found && slurm_set_nodes(env, node, "DOWN", known && slurm_node_is_drained(known) ? known->reason : reason, error);
+}
+
+static void job_free(gpointer data)
+{
+    SlurmJob *job = data;
+    g_free(job->id);
+    g_free(job->user);
+    g_free(job->partitions);
+    g_ptr_array_unref(job->nodes);
+    g_free(job);
+}
+
+GPtrArray *slurm_list_jobs(char **env, const char *on, GError **error)
+{
+    g_autoptr(GPtrArray) lines = call(env, WORDS("squeue", "-ah", "--format=%i|%u|%P|%l|%N", on ? "--nodelist" : NULL, on), error);
+    if (!lines)
+        return NULL;
+    GPtrArray *jobs = g_ptr_array_new_with_free_func(job_free);
+    for (guint i = 0; i < lines->len; i++) {
+        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", 5);
+        if (g_strv_length(fields) < 5)
+            continue;
+        SlurmJob *job = g_new(SlurmJob, 1);
+        *job = (SlurmJob){g_strdup(fields[0]), g_strdup(fields[1]), g_strdup(fields[2]), words_new(), 0};
+        /* squeue leaves out the hours when there are none. */
+        gboolean has_hours = strchr(fields[3], ':') != strrchr(fields[3], ':');
+        g_autofree char *limit = g_strconcat(has_hours ? "" : "0:", fields[3], NULL);
+        duration_parse(limit, &job->time_limit, NULL);
+        if (*fields[4])
+            hostlist_expand(fields[4], JOB_NODES_MAX, job->nodes, NULL);
+        g_ptr_array_add(jobs, job);
+    }
+    return jobs;
+}
+
 static GPtrArray *list_jobs(char **env, const char *states, GError **error)
 {
     return call(env, WORDS("squeue", "-ahr", "--format=%A", "--states", states), error);
@@ -84,15 +141,26 @@ gboolean slurm_count_jobs(char **env, SlurmQueue *queue, GError **error)
     return states != NULL;
 }
 
-static gboolean close_partitions(char **env, GError **error)
+GPtrArray *slurm_list_partitions(char **env, gboolean up, GError **error)
 {
-    g_autoptr(GPtrArray) names = call(env, WORDS("sinfo", "-ah", "--format=%R"), error);
-    for (guint i = 0; names && i < names->len; i++) {
+    g_autoptr(GPtrArray) lines = call(env, WORDS("sinfo", "-ah", "--format=%a %R"), error);
+    GPtrArray *names = lines ? words_new() : NULL;
+    for (guint i = 0; lines && i < lines->len; i++) {
+        const char *blank = strchr(lines->pdata[i], ' ');
+        if (blank && g_str_has_prefix(lines->pdata[i], "up ") == up)
+            words_add(names, "%s", blank + 1);
+    }
+    return names;
+}
+
+gboolean slurm_set_partitions(char **env, const GPtrArray *names, gboolean up, GError **error)
+{
+    for (guint i = 0; i < names->len; i++) {
         g_autofree char *which = g_strconcat("PartitionName=", names->pdata[i], NULL);
-        if (!order(env, WORDS("scontrol", "update", which, "State=DOWN"), error))
+        if (!order(env, WORDS("scontrol", "update", which, up ? "State=UP" : "State=DOWN"), error))
             return FALSE;
     }
-    return names != NULL;
+    return TRUE;
 }
 
 /* Gives the running jobs' ids to a command. It fails for each job that it does not apply to, so
@@ -115,7 +183,8 @@ static guint apply_to_running(char **env, const char *command, const char *verb)
 
 gboolean slurm_vacate(char **env, guint *moved, GError **error)
 {
-    if (!close_partitions(env, error))
+    g_autoptr(GPtrArray) open = slurm_list_partitions(env, TRUE, error);
+    if (!open || !slurm_set_partitions(env, open, FALSE, error))
         return FALSE;
     *moved = apply_to_running(env, "scontrol", "requeue");
     if (*moved)

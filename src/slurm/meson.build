@@ -2,4 +2,6 @@ core_sources += files(
   'accounting.c',
   'control.c',
   'interactive.c',
+  'probe.c',
+  'release.c',
 )

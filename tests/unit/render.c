@@ -10,7 +10,7 @@
 static gboolean is_fixed(const char *path)
 {
     return g_regex_match_simple(
-        "/(finish|down|requeue-preempted|(gpus|job_submit|cli_filter).lua)$", path, 0, 0);
+        "/(finish|down|requeue-preempted|(cores|gpus|job_submit|cli_filter).lua)$", path, 0, 0);
 }
 
 static void compare(const char *name, const Target *target)
@@ -46,6 +46,8 @@ static Target *shared_target(const char *node)
     target->node = g_strdup(node);
     target->job_dirs = node ? g_strdup("/var/tmp/tarn") : NULL;
     target->cgroups = CGROUPS_V2;
+    target->systemd = !node;
+    member_list_put(target->members, "head", "192.0.2.1", "KEY1");
     return target;
 }
 
@@ -59,7 +61,9 @@ static void rehearsed_node(void)
 {
     g_autoptr(Target) target = shared_target("scholar-l000");
     target->stand_in = TRUE;
-    words_extend(target->live, WORDS("scholar-l000", "scholar-k000", "scholar-k001"));
+    member_list_put(target->members, "scholar-l000", "192.0.2.2", "KEY2");
+    member_list_put(target->members, "scholar-k000", "192.0.2.3", "KEY3");
+    member_list_put(target->members, "scholar-k001", "192.0.2.4", "KEY4");
     person_list_add(target->people, "demo1", 60601, "scholar");
     compare("scholar", target);
 }

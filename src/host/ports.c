@@ -1,4 +1,4 @@
-#include "cluster/ports.h"
+#include "host/ports.h"
 
 #include "base/error.h"
 #include "base/files.h"

@@ -1,0 +1,141 @@
+#include "admin/doctor.h"
+
+#include "admin/examine.h"
+#include "base/hostlist.h"
+#include "base/words.h"
+#include "cluster/health.h"
+#include "cluster/link.h"
+#include "cluster/supervisor.h"
+#include "fabric/fabric.h"
+#include "slurm/control.h"
+#include "slurm/release.h"
+
+typedef struct {
+    const Instance *instance;
+    const Site *site;
+    json_t *own;      /* this machine, as examine_machine() sees it */
+    json_t *findings; /* faults, each with its "machine" */
+    GHashTable *ailing; /* the machines that have any */
+} Visit;
+
+/* Empties FAULTS. */
+static void record(Visit *visit, const char *machine, GPtrArray *faults)
+{
+    g_autoptr(json_t) list = faults_to_json(faults);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        json_object_set_new(json_array_get(list, i), "machine", json_string(machine));
+    json_array_extend(visit->findings, list);
+    if (faults->len)
+        g_hash_table_add(visit->ailing, g_strdup(machine));
+    g_ptr_array_set_size(faults, 0);
+}
+
+static void judge_member(const Visit *visit, const LinkAnswer *answer, GPtrArray *faults)
+{
+    const json_t *reply = answer->reply;
+    if (!reply) {
+        faults_add(faults, "unreachable", "check that it is on and that no firewall stands between it and the head, and run 'tarn up' on it", "%s", answer->error->message);
+        return;
+    }
+    faults_from_json(json_object_get(reply, "faults"), faults);
+    link_check_skew(object_number(reply, "skew"), faults);
+    release_check_member(visit->instance->target->release, object_text(reply, "release"), faults);
+    if (!g_str_equal(object_text(reply, "version"), TARN_VERSION))
+        faults_add(faults, "version", "install the same version on both, and run 'tarn upgrade'", "it runs tarn %s, and the head " TARN_VERSION, object_text(reply, "version"));
+    if (!g_str_equal(object_text(reply, "digest"), object_text(visit->own, "digest")))
+        faults_add(faults, "behind", "run 'tarn up' on it; 'tarn logs watch' there shows why it does not follow by itself", "it does not have the head's configuration");
+}
+
+static guint visit_members(Visit *visit)
+{
+    const Target *target = visit->instance->target;
+    g_autoptr(GPtrArray) faults = faults_new();
+    g_autoptr(GPtrArray) answers = link_ask_all(visit->instance, "examine", NULL, LINK_QUICK * 3);
+    for (guint i = 0; i < answers->len; i++) {
+        const LinkAnswer *answer = answers->pdata[i];
+        judge_member(visit, answer, faults);
+        record(visit, answer->member->name, faults);
+    }
+    g_autoptr(GPtrArray) absent = g_ptr_array_new();
+    const Site *site = visit->site;
+    for (guint i = 0; !target->stand_in && !target->owner && i < site->nodes->len + site->logins->len; i++) {
+        const char *name = i < site->nodes->len ? ((const Node *)site->nodes->pdata[i])->name : site->logins->pdata[i - site->nodes->len];
+        if (!member_list_find(target->members, name))
+            g_ptr_array_add(absent, (gpointer)name);
+    }
+    g_autofree char *list = hostlist_compress(absent);
+    if (absent->len)
+        faults_add(faults, "not-joined", "run 'tarn node invite' for each, or take them out of the site file", "declared, but not joined");
+    record(visit, list, faults);
+    return answers->len;
+}
+
+/* Adds the nodes that take jobs to WORKING. */
+static void visit_controller(Visit *visit, const char *head, GPtrArray *working)
+{
+    const Target *target = visit->instance->target;
+    g_auto(GStrv) env = instance_plain_environment(visit->instance);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) faults = faults_new();
+    g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, target->is_head ? NULL : target->node, &error);
+    g_autoptr(GPtrArray) closed = nodes ? slurm_list_partitions(env, FALSE, &error) : NULL;
+    if (!closed)
+        faults_add(faults, "controller", "run 'tarn up' on the head, and see 'tarn logs slurmctld' there", "the controller does not answer: %s", error->message);
+    for (guint i = 0; closed && i < closed->len; i++) {
+        g_autofree char *remedy = g_strdup_printf("run 'scontrol update PartitionName=%s State=UP'", words_of(closed)[i]);
+        faults_add(faults, "partition", remedy, "the partition %s starts no jobs", words_of(closed)[i]);
+    }
+    record(visit, head, faults);
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        const SlurmNode *node = nodes->pdata[i];
+        g_autofree char *remedy = g_strdup_printf("once the cause is mended, run 'tarn node resume %s'", node->name);
+        gboolean is_explained = g_hash_table_contains(visit->ailing, node->name) && (!slurm_node_is_drained(node) || g_str_has_prefix(node->reason, HEALTH_REASON));
+        if (slurm_node_takes_jobs(node))
+            words_add(working, "%s", node->name);
+        else if ((target->owner || member_list_find(target->members, node->name)) && !is_explained && !g_str_has_prefix(node->state, "maint"))
+            faults_add(faults, "node", remedy, "it takes no jobs: it is %s%s%s", node->state, *node->reason ? ", " : "", node->reason);
+        record(visit, node->name, faults);
+    }
+}
+
+static void check_upgrade(const Visit *visit, GPtrArray *faults)
+{
+    const Target *target = visit->instance->target;
+    const char *installed = object_text(visit->own, "release");
+    if (!target->is_head)
+        release_check_member(target->release, installed, faults);
+    else if (target->release && !g_str_equal(installed, target->release))
+        faults_add(faults, "upgrade", "run 'tarn upgrade'", "Slurm %s is installed, and the cluster's state is from %s", installed, target->release);
+}
+
+json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error)
+{
+    const Target *target = instance->target;
+    g_autoptr(Site) site = instance_load_site(instance, error);
+    g_autoptr(json_t) own = site ? examine_machine(instance, error) : NULL;
+    if (!own)
+        return NULL;
+    g_autoptr(GHashTable) ailing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Visit visit = {instance, site, own, json_array(), ailing};
+    const char *name = target->owner ? target->node : target->name;
+    g_autoptr(GPtrArray) faults = faults_new();
+    faults_from_json(json_object_get(own, "faults"), faults);
+    check_upgrade(&visit, faults);
+    record(&visit, name, faults);
+    guint others = target->is_head ? visit_members(&visit) : 0;
+
+    g_autoptr(GPtrArray) working = words_new();
+    /* Slurm's commands would spend many seconds on a controller that is known to be down. */
+    if (supervisor_service_is_ready(instance, SERVICE_MUNGED) && (!target->is_head || supervisor_service_is_ready(instance, SERVICE_SLURMCTLD)))
+        visit_controller(&visit, name, working);
+    g_autoptr(json_t) report = json_pack("{si so}", "machines", others + 1, "findings", visit.findings);
+    if (fabric) {
+        g_auto(GStrv) env = instance_plain_environment(instance);
+        json_t *bandwidth = fabric_measure(env, site, target, working, faults, error);
+        if (!bandwidth)
+            return NULL;
+        json_object_set_new(report, "bandwidth", bandwidth);
+        record(&visit, "fabric", faults);
+    }
+    return g_steal_pointer(&report);
+}

@@ -1,0 +1,9 @@
+/* Looking over the whole cluster from the head, or over one machine elsewhere. */
+#pragma once
+
+#include "base/object.h"
+#include "cluster/instance.h"
+
+/* As `tarn doctor --json` prints it: the "machines" that were examined, and the "findings". With
+ * FABRIC, also the "bandwidth" that jobs measured between pairs of nodes. */
+json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error);

@@ -1,0 +1,148 @@
+#include "admin/invitation.h"
+
+#include "base/error.h"
+#include "base/words.h"
+#include "render/render.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define INVITATIONS "link/invitations"
+#define INVITATION_FORMAT 1
+#define LOCK_TIMEOUT 120
+#define PREFIX "tarn1"
+#define CHECK_LENGTH 8
+#define ID_LENGTH 16
+#define KEY_BEGIN "-----BEGIN OPENSSH PRIVATE KEY-----\n"
+#define KEY_END "-----END OPENSSH PRIVATE KEY-----"
+#define VOID "the invitation has been used, or has expired; 'tarn node invite' on the head makes another"
+
+static char *fingerprint(const char *text, gsize length)
+{
+    g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return g_strndup(sum, length);
+}
+
+static char *file_of(const Instance *instance, const char *id)
+{
+    return g_strdup_printf("%s/" INVITATIONS "/%s.json", instance->dir, id);
+}
+
+/* NULL if it is not there, or has expired. */
+static json_t *load(const char *path)
+{
+    g_autoptr(json_t) stored = files_load_json(path, INVITATION_FORMAT, NULL);
+    return object_number(stored, "expires") > g_get_real_time() / G_USEC_PER_SEC ? g_steal_pointer(&stored) : NULL;
+}
+
+/* Tells sshd which invitations stand, and deletes the others. */
+static gboolean publish(const Instance *instance, GError **error)
+{
+    g_autofree char *directory = instance_path(instance, INVITATIONS);
+    files_autoclose int lock = files_lock(directory, LOCK_TIMEOUT, error);
+    if (lock < 0)
+        return FALSE;
+    g_autofree char *pattern = file_of(instance, "*");
+    g_autoptr(GPtrArray) paths = files_match(pattern);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (const char *const *path = words_of(paths); *path; path++) {
+        g_autoptr(json_t) stored = load(*path);
+        if (!stored) {
+            unlink(*path);
+            continue;
+        }
+        g_autofree char *id = fingerprint(object_text(stored, "key"), ID_LENGTH);
+        g_autofree char *line = render_link_key(instance->target, object_text(stored, "key"), "guest", id, object_number(stored, "expires"));
+        g_string_append(lines, line);
+    }
+    g_autofree char *guests = instance_path(instance, TARGET_LINK_GUESTS);
+    return files_write(guests, lines->str, 0644, error);
+}
+
+/* Returns the public half. *BODY gets the private one, on one line. */
+static char *make_pair(const char *directory, char **body, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("%s/draft-%d", directory, getpid());
+    g_autofree char *public_path = g_strconcat(path, ".pub", NULL);
+    unlink(public_path);
+    char *public = link_make_key(path, error);
+    g_autofree char *text = files_peek(path);
+    unlink(path);
+    unlink(public_path);
+    GString *line = g_string_new(text);
+    for (const char *const *part = WORDS(KEY_BEGIN, KEY_END, "\n"); *part; part++)
+        g_string_replace(line, *part, "", 0);
+    *body = g_string_free(line, FALSE);
+    return public;
+}
+
+char *invitation_make(const Instance *instance, const char *name, gint64 expires, GError **error)
+{
+    g_autofree char *directory = instance_path(instance, INVITATIONS);
+    g_autofree char *body = NULL;
+    g_autofree char *key = files_make_dir(directory, 0700, NULL, error) ? make_pair(directory, &body, error) : NULL;
+    if (!key)
+        return NULL;
+    g_autofree char *id = fingerprint(key, ID_LENGTH);
+    g_autofree char *path = file_of(instance, id);
+    g_autoptr(json_t) stored = json_pack("{ss ss sI}", "key", key, "name", name ? name : "", "expires", (json_int_t)expires);
+    if (!files_save_json(path, INVITATION_FORMAT, stored, error) || !publish(instance, error))
+        return NULL;
+    const Member *head = instance->target->members->pdata[0];
+    g_autofree char *text = g_strdup_printf(PREFIX ",%s,%" G_GINT64_FORMAT ",%s,%s", head->address, expires, head->key, body);
+    g_autofree char *check = fingerprint(text, CHECK_LENGTH);
+    return g_strjoin(",", text, check, NULL);
+}
+
+Invitation *invitation_parse(const char *text, GError **error)
+{
+    /* Mail and chat programs break long lines. */
+    g_autoptr(GPtrArray) pieces = words_split(text, " \t\r\n");
+    g_autofree char *joined = words_join(pieces, "");
+    g_auto(GStrv) parts = g_regex_split_simple("(" PREFIX ",([\\d.]+),(\\d+),([\\w+/]+),([\\w+/=]+)),([0-9a-f]{" G_STRINGIFY(CHECK_LENGTH) "})", joined, G_REGEX_RAW, 0);
+    g_autofree char *check = g_strv_length(parts) > 6 ? fingerprint(parts[1], CHECK_LENGTH) : NULL;
+    if (!check || !g_str_equal(check, parts[6]) || !member_address_is_fit(parts[2]) || !member_key_is_fit(parts[4])) {
+        error_fail(error, "%s; paste the whole line that 'tarn node invite' printed on the head",
+                   strstr(joined, PREFIX ",") ? "the invitation was cut short or changed" : "that is no invitation");
+        return NULL;
+    }
+    Invitation *invitation = g_new(Invitation, 1);
+    *invitation = (Invitation){g_strdup(parts[2]), g_strdup(parts[4]), g_strconcat(KEY_BEGIN, parts[5], "\n" KEY_END "\n", NULL), g_ascii_strtoll(parts[3], NULL, 10)};
+    return invitation;
+}
+
+void invitation_free(Invitation *invitation)
+{
+    g_free(invitation->address);
+    g_free(invitation->head_key);
+    g_free(invitation->private_key);
+    g_free(invitation);
+}
+
+char *invitation_look_up(const Instance *instance, const char *id, GError **error)
+{
+    g_autofree char *path = file_of(instance, id);
+    g_autoptr(json_t) stored = strchr(id, '/') ? NULL : load(path);
+    if (!stored)
+        error_fail(error, VOID);
+    return stored ? g_strdup(object_text(stored, "name")) : NULL;
+}
+
+gboolean invitation_use(const Instance *instance, const char *id, GError **error)
+{
+    g_autofree char *path = file_of(instance, id);
+    return unlink(path) == 0 ? publish(instance, error) : error_fail(error, VOID);
+}
+
+gboolean invitation_check_name(const Target *target, const Site *site, const char *invited, const char *name, const char *key, GError **error)
+{
+    const Member *member = member_list_find(target->members, name);
+    if (g_strcmp0(site_find_machine(site, name), name) != 0)
+        return error_fail(error, "the site file has no machine called '%s'", name);
+    if (*invited && !g_str_equal(invited, name))
+        return error_fail(error, "the invitation is for %s", invited);
+    if (member && member == target->members->pdata[0])
+        return error_fail(error, "%s is the head; give this machine another host name", name);
+    return !member || *invited || g_strcmp0(member->key, key) == 0 ||
+           error_fail(error, "%s has already joined, from %s. If this machine replaces it, use the line from 'tarn node invite %s'", name, member->address, name);
+}

@@ -1,0 +1,30 @@
+/* An invitation is a key that the head's sshd admits until it is used or expires. The line that is
+ * pasted holds its private half, and the head's address and public key. */
+#pragma once
+
+#include "cluster/link.h"
+
+typedef struct {
+    char *address;
+    char *head_key;
+    char *private_key; /* the text of a key file */
+    gint64 expires;
+} Invitation;
+
+/* On the head: the text to give to `tarn join`. With a NAME, it makes a machine that one, whatever
+ * its host name, and though that name has joined before. */
+char *invitation_make(const Instance *instance, const char *name, gint64 expires, GError **error);
+
+/* Finds the invitation in what somebody pasted. */
+Invitation *invitation_parse(const char *text, GError **error);
+void invitation_free(Invitation *invitation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invitation, invitation_free)
+
+/* On the head: the name that the invitation ID is for, or "" for any. Fails if it is void. */
+char *invitation_look_up(const Instance *instance, const char *id, GError **error);
+
+/* Succeeds once for each invitation. */
+gboolean invitation_use(const Instance *instance, const char *id, GError **error);
+
+/* Fails unless a machine with KEY may be NAME, on an invitation for INVITED. */
+gboolean invitation_check_name(const Target *target, const Site *site, const char *invited, const char *name, const char *key, GError **error);

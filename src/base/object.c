@@ -1,0 +1,34 @@
+#include "base/object.h"
+
+const char *object_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+gint64 object_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+gboolean object_flag(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+json_t *object_from_words(const GPtrArray *words)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < words->len; i++) {
+        g_autofree char *text = g_utf8_make_valid(words->pdata[i], -1);
+        json_array_append_new(array, json_string(text));
+    }
+    return array;
+}
+
+void object_to_words(const json_t *array, GPtrArray *words)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_is_string(json_array_get(array, i)))
+            g_ptr_array_add(words, g_strdup(json_string_value(json_array_get(array, i))));
+}

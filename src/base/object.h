@@ -1,0 +1,14 @@
+/* Reading and building JSON. */
+#pragma once
+
+#include "base/files.h"
+
+/* "" or 0 where OBJECT has no such value. */
+const char *object_text(const json_t *object, const char *key);
+gint64 object_number(const json_t *object, const char *key);
+gboolean object_flag(const json_t *object, const char *key);
+
+json_t *object_from_words(const GPtrArray *words);
+
+/* Appends the strings in ARRAY to WORDS. */
+void object_to_words(const json_t *array, GPtrArray *words);

@@ -1,0 +1,24 @@
+/* All that a member takes from the head: the site file, the members, the people and the key. Each
+ * machine renders its own configuration from it. */
+#pragma once
+
+#include "cluster/link.h"
+
+/* On the head: makes this the bundle that members get. *CHANGED tells whether it is a new one. */
+gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *changed, GError **error);
+json_t *bundle_load(const Instance *instance, GError **error);
+
+/* Names the bundle that this machine last published or stored; "" if there is none. */
+char *bundle_digest(const Instance *instance);
+
+/* Puts the cluster's facts in a member's TARGET, and returns the site. */
+Site *bundle_read(const json_t *bundle, Target *target, GError **error);
+
+/* On a member: stores BUNDLE, without putting it in force. */
+gboolean bundle_store(Instance *instance, const json_t *bundle, GError **error);
+
+/* On a member: asks the head, and stores its bundle if that is another. */
+gboolean bundle_fetch(Instance *instance, gboolean *changed, GPtrArray *notes, GError **error);
+
+/* The seconds since the head last answered. */
+gint64 bundle_age(const Instance *instance);

@@ -1,0 +1,146 @@
+#include "cluster/reconcile.h"
+
+#include "base/error.h"
+#include "base/hostlist.h"
+#include "base/words.h"
+#include "cluster/boot.h"
+#include "cluster/bundle.h"
+#include "cluster/capabilities.h"
+#include "cluster/generation.h"
+#include "cluster/roster.h"
+#include "fabric/fabric.h"
+#include "host/packages.h"
+#include "host/system.h"
+#include "render/render.h"
+#include "slurm/release.h"
+
+#include <unistd.h>
+
+#define SETTLED_FILE "run/settled"
+
+gboolean reconcile_is_settled(const Instance *instance)
+{
+    g_autofree char *path = instance_path(instance, SETTLED_FILE);
+    return access(path, F_OK) == 0;
+}
+
+void reconcile_unsettle(const Instance *instance)
+{
+    g_autofree char *path = instance_path(instance, SETTLED_FILE);
+    unlink(path);
+}
+
+static gboolean settle(const Instance *instance, GError **error)
+{
+    g_autofree char *path = instance_path(instance, SETTLED_FILE);
+    return files_write(path, "", 0644, error);
+}
+
+/* Another release would convert the state at its first start, for good and with no backup. */
+static gboolean check_release(Target *target, GError **error)
+{
+    g_autofree char *installed = release_installed();
+    if (!target->release)
+        target->release = g_strdup(installed);
+    return !installed || g_str_equal(installed, target->release) ||
+           error_fail(error, "Slurm %s is installed, and the queue and history are from %s. Run 'tarn upgrade', which backs them up first", installed, target->release);
+}
+
+static gboolean install_shared(const Instance *instance, const Site *site, GPtrArray *notes, GError **error)
+{
+    g_autofree char *key = instance_path(instance, TARGET_LINK_KEY);
+    return instance_save_target(instance, error) && files_give(key, RENDER_LINK_USER, error) &&
+           generation_install(instance, site, error) && system_configure(site, instance->target, notes, error) && fabric_configure(site, instance->target, notes, error);
+}
+
+static gboolean reconcile_personal(Instance *instance, Site *site, GPtrArray *notes, GError **error)
+{
+    return files_make_dir(instance->dir, 0700, NULL, error) && capabilities_find_personal(instance, site, notes, error) &&
+           (geteuid() == 0 ? packages_install(site, instance->target, error) : packages_check(site, instance->target, error)) &&
+           check_release(instance->target, error) && instance_save_target(instance, error) && instance_save_site(instance, site, error) &&
+           generation_install(instance, site, error) && boot_services(instance, site, TRUE, notes, error);
+}
+
+/* A machine in NEWCOMERS may not listen yet. */
+static gboolean spread(const Instance *instance, const GPtrArray *newcomers, ReconcileMode mode, GPtrArray *notes, GError **error)
+{
+    json_t *bundle = bundle_load(instance, error);
+    if (!bundle)
+        return FALSE;
+    g_autoptr(GPtrArray) answers = link_ask_all(instance, "follow", bundle, LINK_SLOW);
+    g_autoptr(GPtrArray) off = words_new();
+    for (guint i = 0; i < answers->len; i++) {
+        const LinkAnswer *answer = answers->pdata[i];
+        const char *name = answer->member->name;
+        g_autoptr(GPtrArray) said = words_new();
+        object_to_words(json_object_get(answer->reply, "notes"), said);
+        for (const char *const *note = words_of(said); *note; note++)
+            words_add(notes, "%s: %s", name, *note);
+        if (!answer->error || words_contain(newcomers, name))
+            continue;
+        if (answer->error->code != TARN_ERROR_FAILED)
+            words_add(off, "%s", name);
+        else if (mode == RECONCILE_STRICT)
+            return error_fail(error, "on %s: %s", name, answer->error->message);
+        else
+            words_add(notes, "%s: %s", name, answer->error->message);
+    }
+    words_sort(off);
+    g_autofree char *list = hostlist_compress(off);
+    if (off->len)
+        words_add(notes, "%s did not answer, and will follow on coming back", list);
+    return TRUE;
+}
+
+gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtrArray *notes, GError **error)
+{
+    if (!instance->target || instance->target->owner)
+        return reconcile_personal(instance, site, notes, error);
+    g_autoptr(GPtrArray) arrivals = words_new();
+    gboolean changed = FALSE;
+    reconcile_unsettle(instance);
+    if (!capabilities_find_shared(instance, site, error) || !system_prepare(site, instance->target, error) ||
+        !check_release(instance->target, error) || !roster_update(instance, site, arrivals, error) ||
+        !install_shared(instance, site, notes, error) || !boot_services(instance, site, TRUE, notes, error) ||
+        !instance_save_site(instance, site, error) || !bundle_publish(instance, site, &changed, error))
+        return FALSE;
+    roster_forget_arrivals(instance, arrivals);
+    return ((!changed && mode == RECONCILE_TOLERANT) || spread(instance, arrivals, mode, notes, error)) && settle(instance, error);
+}
+
+static Site *install_member(Instance *instance, GPtrArray *notes, GError **error)
+{
+    g_autoptr(Site) site = instance_load_site(instance, error);
+    return site && capabilities_find_shared(instance, site, error) && system_prepare(site, instance->target, error) && install_shared(instance, site, notes, error)
+               ? g_steal_pointer(&site) : NULL;
+}
+
+gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *notes, GError **error)
+{
+    reconcile_unsettle(instance);
+    g_autoptr(Site) site = !bundle || bundle_store(instance, bundle, error) ? install_member(instance, notes, error) : NULL;
+    /* Listening comes before asking, so that no change falls between the two. */
+    if (!site || !boot_link(instance, error))
+        return FALSE;
+    gboolean changed = FALSE;
+    g_autoptr(GError) silence = NULL;
+    if (!bundle && !bundle_fetch(instance, &changed, notes, &silence))
+        words_add(notes, "the head: %s. This machine keeps asking", silence->message);
+    if (changed) {
+        site_free(site);
+        site = install_member(instance, notes, error);
+    }
+    g_autofree char *release = release_installed();
+    g_autoptr(GPtrArray) faults = faults_new();
+    release_check_member(instance->target->release, release, faults);
+    faults_note(faults, notes);
+    return site && boot_services(instance, site, !silence && !faults->len, notes, error) && settle(instance, error);
+}
+
+gboolean reconcile_again(Instance *instance, GPtrArray *notes, GError **error)
+{
+    if (!instance->target->is_head)
+        return reconcile_member(instance, NULL, notes, error);
+    g_autoptr(Site) site = instance_load_site(instance, error);
+    return site && reconcile_head(instance, site, RECONCILE_TOLERANT, notes, error);
+}

@@ -1,0 +1,24 @@
+/* Making a machine what its site and target say, from any state that it is in. Running jobs outlive
+ * all of this. The caller holds the instance, from instance_take(). */
+#pragma once
+
+#include "cluster/instance.h"
+
+typedef enum {
+    RECONCILE_TOLERANT, /* a member that fails is only noted */
+    RECONCILE_STRICT,   /* it is an error; one that is off is still only noted */
+} ReconcileMode;
+
+/* For the head, or a personal cluster, whose SITE loses what the machine lacks. Saves SITE once its
+ * own services are up, and then has the members follow. */
+gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtrArray *notes, GError **error);
+
+/* For a member: from BUNDLE or, if that is NULL, from the head's, or else from the last one. */
+gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *notes, GError **error);
+
+/* Either of those, for the site that was last saved. */
+gboolean reconcile_again(Instance *instance, GPtrArray *notes, GError **error);
+
+/* FALSE after a boot, and after a reconcile that did not finish. The watch then makes one. */
+gboolean reconcile_is_settled(const Instance *instance);
+void reconcile_unsettle(const Instance *instance);

@@ -1,0 +1,96 @@
+#include "cluster/roster.h"
+
+#include "base/error.h"
+#include "base/hostlist.h"
+#include "base/words.h"
+#include "cluster/hardware.h"
+#include "cluster/link.h"
+#include "host/address.h"
+
+#include <unistd.h>
+
+#define ARRIVALS "link/arrivals"
+#define ARRIVAL_FORMAT 1
+
+static char *arrival_path(const Instance *instance, const char *name)
+{
+    return g_strdup_printf("%s/" ARRIVALS "/%s.json", instance->dir, name);
+}
+
+gboolean roster_announce(const Instance *instance, const json_t *member, GError **error)
+{
+    g_autoptr(GPtrArray) trial = member_list_new();
+    const Member *checked = member_list_put_json(trial, member);
+    if (!checked)
+        return error_fail(error, "the machine's account of itself is malformed");
+    g_autofree char *path = arrival_path(instance, checked->name);
+    g_autoptr(json_t) object = member_to_json(checked);
+    return files_save_json(path, ARRIVAL_FORMAT, object, error);
+}
+
+static GPtrArray *list_arrivals(const Instance *instance, const char *name)
+{
+    g_autofree char *pattern = arrival_path(instance, name);
+    return files_match(pattern);
+}
+
+gboolean roster_has_arrival(const Instance *instance, const char *name)
+{
+    g_autoptr(GPtrArray) paths = list_arrivals(instance, name);
+    return paths->len > 0;
+}
+
+static gboolean describe_head(Instance *instance, const Site *site, GError **error)
+{
+    Target *target = instance->target;
+    g_autofree char *key_file = instance_path(instance, TARGET_LINK_KEY);
+    g_autofree char *key = link_make_key(key_file, error);
+    g_autofree char *address = key ? address_choose(site, target_head_address(target), error) : NULL;
+    if (!address)
+        return FALSE;
+    if (target->members->len) {
+        Member *head = target->members->pdata[0];
+        g_free(head->name);
+        head->name = g_strdup(target->name);
+    }
+    g_autoptr(json_t) head = hardware_processors(target->stand_in);
+    json_object_update_new(head, json_pack("{ss ss ss}", "name", target->name, "address", address, "key", key));
+    return member_list_put_json(target->members, head) ||
+           error_fail(error, "'%s' cannot be a host name in Slurm; change it with hostnamectl", target->name);
+}
+
+gboolean roster_update(Instance *instance, const Site *site, GPtrArray *taken, GError **error)
+{
+    if (!describe_head(instance, site, error))
+        return FALSE;
+    g_autoptr(GPtrArray) paths = list_arrivals(instance, "*");
+    for (const char *const *path = words_of(paths); *path; path++) {
+        g_autoptr(json_t) arrival = files_load_json(*path, ARRIVAL_FORMAT, NULL);
+        const char *name = object_text(arrival, "name");
+        if (site_find_machine(site, name) && member_list_put_json(instance->target->members, arrival))
+            words_add(taken, "%s", name);
+        else
+            unlink(*path);
+    }
+    return TRUE;
+}
+
+void roster_forget_arrivals(const Instance *instance, const GPtrArray *taken)
+{
+    for (guint i = 0; i < taken->len; i++) {
+        g_autofree char *path = arrival_path(instance, taken->pdata[i]);
+        unlink(path);
+    }
+}
+
+gboolean roster_check_site(const Target *target, const Site *site, GError **error)
+{
+    g_autoptr(GPtrArray) lacking = words_new();
+    for (guint i = 1; i < target->members->len; i++) {
+        const Member *member = target->members->pdata[i];
+        if (g_strcmp0(site_find_machine(site, member->name), member->name) != 0)
+            words_add(lacking, "%s", member->name);
+    }
+    g_autofree char *list = hostlist_compress(lacking);
+    return !lacking->len || error_fail(error, "the site file no longer has %s, which joined the cluster. If that is meant, first run: tarn node remove %s", list, list);
+}

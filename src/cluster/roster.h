@@ -1,0 +1,20 @@
+/* The head's list of members. Machines that join, or whose address or processors have changed, wait
+ * as arrivals for the next reconcile, so that many at once cost one round of changes. */
+#pragma once
+
+#include "cluster/instance.h"
+
+/* Needs no lock. MEMBER is as member_to_json() makes it. */
+gboolean roster_announce(const Instance *instance, const json_t *member, GError **error);
+
+/* NAME may be "*", for any. */
+gboolean roster_has_arrival(const Instance *instance, const char *name);
+
+/* Brings the head's own entry up to date, and takes in the arrivals, whose names go into TAKEN. */
+gboolean roster_update(Instance *instance, const Site *site, GPtrArray *taken, GError **error);
+
+/* Once the target is saved. */
+void roster_forget_arrivals(const Instance *instance, const GPtrArray *taken);
+
+/* Fails if SITE lacks a machine that has joined. */
+gboolean roster_check_site(const Target *target, const Site *site, GError **error);

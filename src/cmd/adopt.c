@@ -1,0 +1,27 @@
+#include "admin/adopt.h"
+
+#include "base/words.h"
+#include "cmd/cli.h"
+
+#include <stdio.h>
+
+int cmd_adopt(char **argv)
+{
+    gboolean dry_run = FALSE;
+    const GOptionEntry options[] = {{.long_name = "dry-run", .arg_data = &dry_run}, {0}};
+    cli_parse(&(CliSpec){.name = "adopt", .options = options}, argv);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) report = words_new();
+    g_autoptr(GPtrArray) notes = words_new();
+    g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_SHARED | CLI_NEEDS_UP, &error);
+    if (!instance || !adopt_machine(instance, dry_run, report, notes, &error))
+        return cli_fail(error);
+    if (!report->len)
+        puts("This machine has no accounts or files left to adopt.");
+    else
+        puts(dry_run ? "Adopting would do this:" : "Done:");
+    for (const char *const *line = words_of(report); *line; line++)
+        printf("  %s\n", *line);
+    cli_print_notes(notes);
+    return CLI_FINE;
+}

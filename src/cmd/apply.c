@@ -1,0 +1,118 @@
+#include "admin/apply.h"
+
+#include "base/error.h"
+#include "base/words.h"
+#include "cluster/lifecycle.h"
+#include "cmd/cli.h"
+#include "site/load.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define JOBS_SHOWN 50
+
+typedef struct {
+    gboolean dry_run;
+    gboolean rollback;
+    gboolean json;
+} Flags;
+
+static void print_list(const char *title, const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        printf("%s  %s\n", i ? "" : title, json_string_value(json_array_get(list, i)));
+}
+
+static void print_plan(const json_t *plan)
+{
+    const json_t *changes = json_object_get(plan, "changes");
+    const json_t *jobs = json_object_get(plan, "jobs");
+    print_list("Changes\n", changes);
+    if (!json_array_size(changes))
+        puts("No setting changes.");
+    else
+        puts(json_array_size(jobs) ? "Jobs that it touches" : "It touches no job.");
+    for (size_t i = 0; i < MIN(json_array_size(jobs), JOBS_SHOWN); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        printf("  %s (%s, %s): %s\n", object_text(job, "id"), object_text(job, "user"), object_flag(job, "running") ? "running" : "waiting", object_text(job, "effect"));
+    }
+    if (json_array_size(jobs) > JOBS_SHOWN)
+        printf("  and %zu more; --json lists all\n", json_array_size(jobs) - JOBS_SHOWN);
+    print_list("In the way\n", json_object_get(plan, "obstacles"));
+    fflush(stdout);
+}
+
+/* A rehearsal's machines do not see the host's files, so the site goes on standard input. */
+static gboolean forward(const Site *site, Flags flags, int *status)
+{
+    if (!site)
+        return cli_forward(status);
+    files_autoclose int text = memfd_create("site", MFD_CLOEXEC);
+    dprintf(text, "%s", site->text);
+    dup2(text, STDIN_FILENO);
+    g_autoptr(GPtrArray) argv = words_split(flags.json ? "apply /dev/stdin --json" : "apply /dev/stdin", " ");
+    if (flags.dry_run)
+        words_add(argv, "--dry-run");
+    return cli_ask_rehearsal(NULL, words_of(argv), status);
+}
+
+static Site *usual_site(const Instance *instance, gboolean rollback, GError **error)
+{
+    if (rollback)
+        return apply_previous_site(instance, error);
+    if (instance->target->site_file)
+        return site_load(instance->target->site_file, error);
+    g_set_error_literal(error, TARN_ERROR, TARN_ERROR_USAGE, "name the site file to apply; 'tarn init' writes one");
+    return NULL;
+}
+
+static gboolean apply(Instance *instance, Site *site, const char *path, Flags flags, GError **error)
+{
+    g_autoptr(json_t) plan = apply_plan(instance, site, error);
+    if (!plan)
+        return FALSE;
+    if (!flags.json)
+        print_plan(plan);
+    g_autoptr(GPtrArray) notes = words_new();
+    gboolean is_well = !json_array_size(json_object_get(plan, "obstacles")) || error_fail(error, "the change cannot be made now; nothing was changed");
+    if (is_well && !flags.dry_run && (is_well = apply_site(instance, site, notes, error))) {
+        instance->target->is_self_described = FALSE;
+        lifecycle_remember(instance->target, path);
+        is_well = instance_save_target(instance, error);
+        if (flags.rollback && instance->target->site_file)
+            words_add(notes, "%s is as you left it; the site in force is in %s/site.yaml", instance->target->site_file, instance->dir);
+    }
+    json_object_update_new(plan, json_pack("{sb so}", "applied", is_well && !flags.dry_run, "notes", object_from_words(notes)));
+    if (flags.json) {
+        cli_print_json(plan);
+    } else if (is_well) {
+        puts(flags.dry_run ? "Nothing was changed." : "Applied.");
+        cli_print_notes(notes);
+    }
+    return is_well;
+}
+
+int cmd_apply(char **argv)
+{
+    Flags flags = {0};
+    const GOptionEntry options[] = {
+        {.long_name = "dry-run", .arg_data = &flags.dry_run},
+        {.long_name = "rollback", .arg_data = &flags.rollback},
+        {.long_name = "json", .arg_data = &flags.json},
+        {0},
+    };
+    const char *path = cli_parse(&(CliSpec){"apply", options, 0, 1, FALSE}, argv)[0];
+    if (path && flags.rollback)
+        return cli_usage("apply", "--rollback takes no site file");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Site) site = path ? site_load(path, &error) : NULL;
+    g_autofree char *real_path = path && !g_str_has_prefix(path, "/dev/") ? g_strdup(path) : NULL;
+    int status = CLI_FINE;
+    if (!error && forward(site, flags, &status))
+        return status;
+    g_autoptr(Instance) instance = error ? NULL : cli_administer(CLI_NEEDS_HEAD | CLI_NEEDS_UP | (flags.dry_run ? 0 : CLI_NEEDS_LOCK), &error);
+    if (instance && !site)
+        site = usual_site(instance, flags.rollback, &error);
+    return instance && site && apply(instance, site, real_path, flags, &error) ? CLI_FINE : cli_fail(error);
+}

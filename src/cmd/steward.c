@@ -1,0 +1,93 @@
+#include "base/error.h"
+#include "base/object.h"
+#include "base/run.h"
+#include "base/words.h"
+#include "cluster/lifecycle.h"
+#include "cluster/reconcile.h"
+#include "cluster/supervisor.h"
+#include "cmd/cli.h"
+#include "gpu/checks.h"
+#include "steward/answer.h"
+#include "steward/watch.h"
+
+#include <unistd.h>
+
+/* For the reply to reach the head before this machine's sshd goes. */
+#define LAST_WORD_SECONDS 1
+
+static int probe(const char *expected)
+{
+    g_autoptr(GPtrArray) faults = faults_new();
+    if (expected)
+        gpu_check(g_ascii_strtoull(expected, NULL, 10), faults);
+    else
+        gpu_find_strays(faults);
+    g_autoptr(json_t) list = faults_to_json(faults);
+    cli_print_json(list);
+    return CLI_FINE;
+}
+
+static void stop_in_order(const Instance *instance)
+{
+    for (Service service = SERVICE_COUNT; service-- > 0;)
+        if (supervisor_service_pid(instance, service))
+            supervisor_stop_service(instance, service);
+}
+
+/* An emulated machine cannot reboot; restarting its services stands in for that. */
+static gboolean reboot(const Instance *instance, GError **error)
+{
+    sleep(LAST_WORD_SECONDS);
+    if (instance->target->systemd)
+        return run_system(WORDS("systemctl", "reboot"), 0, NULL, error);
+    return supervisor_stop(instance, error) && run_system(WORDS(instance->target->program, "--state", instance->state, "up"), INSTANCE_LOCK_TIMEOUT, NULL, error);
+}
+
+static gboolean leave(const Instance *instance, GPtrArray *notes, GError **error)
+{
+    sleep(LAST_WORD_SECONDS);
+    return lifecycle_down(instance->state, notes, error) && files_remove_tree(instance->dir, error);
+}
+
+static gboolean perform(const Instance *instance, const char *const *args, GPtrArray *notes, GError **error)
+{
+    const char *verb = args[0];
+    if (g_str_equal(verb, "watch"))
+        watch_for_ever(instance);
+    if (g_str_equal(verb, "round"))
+        return watch_round(instance->state, notes);
+    if (g_str_equal(verb, "reboot"))
+        return reboot(instance, error);
+    if (g_str_equal(verb, "leave"))
+        return leave(instance, notes, error);
+    if (g_str_equal(verb, "check")) {
+        g_autoptr(Site) site = instance_load_site(instance, error);
+        return site && watch_check(instance, site, notes);
+    }
+    if (g_str_equal(verb, "supervise")) {
+        reconcile_unsettle(instance);
+        return supervisor_become(instance) == 0;
+    }
+    if (g_str_equal(verb, "halt"))
+        stop_in_order(instance);
+    else if (g_str_equal(verb, "answer") && args[1] && args[2] && args[3])
+        answer_request(instance, &(Caller){args[1], args[2], args[3]});
+    else
+        return error_fail(error, "the steward has no verb '%s'", verb);
+    return TRUE;
+}
+
+int cmd_steward(char **argv)
+{
+    const char *const *args = cli_parse(&(CliSpec){"tarn", NULL, 1, G_MAXUINT, FALSE}, argv);
+    if (g_strv_contains(WORDS("gpus", "strays"), args[0]))
+        return probe(args[1]);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) notes = words_new();
+    g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_SHARED, &error);
+    gboolean is_done = instance && perform(instance, args, notes, &error);
+    cli_print_lines(notes);
+    if (error)
+        return cli_fail(error);
+    return is_done ? CLI_FINE : CLI_FAILED;
+}

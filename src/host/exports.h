@@ -1,0 +1,13 @@
+/* The head's storage areas, served by the distribution's NFS server to the members alone. */
+#pragma once
+
+#include "render/target.h"
+
+/* The text of exports(5) for that; empty if there is nothing to serve. */
+char *exports_render(const Site *site, const Target *target);
+
+/* Starts the server unless it runs. Other exports of the machine are left as they are. */
+gboolean exports_update(const Site *site, const Target *target, GError **error);
+
+/* Stops the server too, if tarn started it. */
+void exports_remove(void);

@@ -1,0 +1,87 @@
+#include "host/hosts.h"
+
+#include "base/files.h"
+#include "base/words.h"
+
+#include <string.h>
+
+#define HOSTS "/etc/hosts"
+#define ADDED " # added by tarn"
+#define DISPLACED "# set aside by tarn: "
+
+/* TRUE for HOSTNAME's first label, with or without a domain. */
+static gboolean is_own_name(const char *name, const char *hostname)
+{
+    size_t length = strcspn(hostname, ".");
+    return g_ascii_strncasecmp(name, hostname, length) == 0 && (!name[length] || name[length] == '.');
+}
+
+/* Copies LINE to REST, less this machine's names if they are on loopback. OWN gets those names. */
+static void sift_line(const char *line, const char *hostname, GPtrArray *own, GString *rest)
+{
+    g_autofree char *entry = g_strndup(line, strcspn(line, "#"));
+    g_autoptr(GPtrArray) fields = words_split(entry, " \t\r");
+    g_autoptr(GPtrArray) kept = words_new();
+    for (guint i = 0; i < fields->len; i++) {
+        const char *name = fields->pdata[i];
+        if (!i || !is_own_name(name, hostname) || is_own_name(name, "localhost"))
+            words_add(kept, "%s", name);
+        else if (!words_contain(own, name))
+            words_add(own, "%s", name);
+    }
+    gboolean displaces = kept->len < fields->len && (g_str_has_prefix(fields->pdata[0], "127.") || g_str_equal(fields->pdata[0], "::1"));
+    g_string_append_printf(rest, "%s%s\n", displaces ? DISPLACED : "", line);
+    g_autofree char *shorter = words_join(kept, " ");
+    if (displaces && kept->len > 1)
+        g_string_append_printf(rest, "%s" ADDED "\n", shorter);
+}
+
+char *hosts_rewrite(const char *text, const Target *target, const char *hostname)
+{
+    g_autoptr(GPtrArray) own = words_new();
+    g_autoptr(GString) rest = g_string_new(NULL);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **at = lines; *at && (**at || at[1]); at++) {
+        const char *line = *at + (g_str_has_prefix(*at, DISPLACED) ? strlen(DISPLACED) : 0);
+        if (g_str_has_suffix(line, ADDED))
+            continue;
+        if (target)
+            sift_line(line, hostname, own, rest);
+        else
+            g_string_append_printf(rest, "%s\n", line);
+    }
+    for (const char *const *name = WORDS(hostname, target ? target->name : NULL); *name; name++)
+        if (!words_contain(own, *name))
+            words_add(own, "%s", *name);
+    g_autofree char *own_names = words_join(own, " ");
+
+    /* The first line with a name wins. */
+    GString *whole = g_string_new(NULL);
+    for (guint i = 0; target && i < target->members->len; i++) {
+        const Member *member = target->members->pdata[i];
+        g_string_append_printf(whole, "%s %s" ADDED "\n", member->address, g_str_equal(member->name, target->name) ? own_names : member->name);
+    }
+    g_string_append(whole, rest->str);
+    return g_string_free(whole, FALSE);
+}
+
+/* NULL if the file needs no change. */
+static char *next_text(const Target *target)
+{
+    g_autofree char *present = NULL;
+    g_file_get_contents(HOSTS, &present, NULL, NULL);
+    g_autofree char *wanted = hosts_rewrite(present ? present : "", target, g_get_host_name());
+    return g_strcmp0(present, wanted) == 0 ? NULL : g_steal_pointer(&wanted);
+}
+
+gboolean hosts_update(const Target *target, GError **error)
+{
+    g_autofree char *text = next_text(target);
+    return !text || files_store(HOSTS, text, strlen(text), 0644, error);
+}
+
+gboolean hosts_are_current(const Target *target)
+{
+    g_autofree char *text = next_text(target);
+    return !text;
+}

@@ -1,0 +1,194 @@
+#include "host/mounts.h"
+
+#include "base/files.h"
+#include "base/run.h"
+#include "base/words.h"
+
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+/* A line for each mount that tarn made since boot: its path and its source. */
+#define OWN "/run/tarn/mounts"
+#define FAILURES "/run/tarn/mount-failures"
+#define MOUNT_TIMEOUT 30
+#define ANSWER_TIMEOUT 20
+
+/* "TYPE SOURCE" of what shows at PATH, or NULL if that is no mount point. */
+static char *mounted_at(const char *path)
+{
+    char *found = NULL;
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; table && (entry = getmntent(table));) {
+        if (g_str_equal(entry->mnt_dir, path)) {
+            g_free(found);
+            found = g_strjoin(" ", entry->mnt_type, entry->mnt_fsname, NULL);
+        }
+    }
+    if (table)
+        endmntent(table);
+    return found;
+}
+
+gboolean mounts_is_point(const char *path)
+{
+    g_autofree char *mounted = mounted_at(path);
+    return mounted != NULL;
+}
+
+gboolean mounts_is_own_directory(const StorageArea *area, const Target *target)
+{
+    return area->mount == MOUNT_FROM_HEAD && target->is_head && !target->stand_in;
+}
+
+static char *source_of(const StorageArea *area, const Target *target)
+{
+    if (target->stand_in)
+        return g_build_filename(MOUNTS_STAND_IN, area->name, NULL);
+    return area->source ? g_strdup(area->source) : g_strjoin(":", target_head_address(target), area->path, NULL);
+}
+
+static gboolean is_right(const char *mounted, const StorageArea *area, const Target *target)
+{
+    static const char *const types[] = {[MOUNT_NFS] = "^(nfs4?|autofs) ", [MOUNT_CEPHFS] = "^(ceph|fuse\\.ceph-fuse|autofs) ", [MOUNT_LUSTRE] = "^(lustre|autofs) "};
+    if (!mounted || target->stand_in || area->mount == MOUNT_EXISTING)
+        return mounted != NULL;
+    if (area->mount != MOUNT_FROM_HEAD)
+        return g_regex_match_simple(types[area->mount], mounted, G_REGEX_RAW, 0);
+    g_autofree char *own = g_strdup_printf("nfs4 %s:", target_head_address(target));
+    return g_str_has_prefix(mounted, own);
+}
+
+AreaState mounts_state(const StorageArea *area, const Target *target)
+{
+    g_autofree char *mounted = mounted_at(area->path);
+    if (mounts_is_own_directory(area, target) || is_right(mounted, area, target))
+        return AREA_READY;
+    g_autofree char *resolved = mounted ? NULL : realpath(area->path, NULL);
+    g_autofree char *behind_link = resolved ? mounted_at(resolved) : NULL;
+    if (is_right(behind_link, area, target))
+        return AREA_READY;
+    g_autoptr(GPtrArray) names = files_list(area->path);
+    return names->len > (guint)words_contain(names, "lost+found") ? AREA_BLOCKED : AREA_MISSING;
+}
+
+gboolean mounts_attach(const StorageArea *area, const Target *target, const char *path, GError **error)
+{
+    static const char *const types[] = {[MOUNT_FROM_HEAD] = "nfs4", [MOUNT_NFS] = "nfs", [MOUNT_CEPHFS] = "ceph", [MOUNT_LUSTRE] = "lustre"};
+    g_autofree char *source = source_of(area, target);
+    g_mkdir_with_parents(path, 0755);
+    if (target->stand_in)
+        return files_make_dir(source, 0755, NULL, error) && run_system(WORDS("mount", "--bind", source, path), 0, NULL, error);
+    /* The watch tries again, so mount need not. A later option overrides an earlier one. */
+    gboolean is_nfs = area->mount == MOUNT_FROM_HEAD || area->mount == MOUNT_NFS;
+    g_autofree char *options = g_strjoin(",", is_nfs ? "nosuid,nodev,hard,retry=0" : "nosuid,nodev", area->options, NULL);
+    return run_system(WORDS("mount", "-t", types[area->mount], "-o", options, source, path), MOUNT_TIMEOUT, NULL, error);
+}
+
+/* Lets go of the mounts that are not in WANTED, and returns the others. Whoever is using one keeps
+ * it until they are done. */
+static GPtrArray *release_own(const GPtrArray *wanted)
+{
+    g_autofree char *text = files_peek(OWN);
+    g_autoptr(GPtrArray) lines = words_split(text ? text : "", "\n");
+    GPtrArray *kept = words_new();
+    for (guint i = 0; i < lines->len; i++) {
+        char *line = lines->pdata[i];
+        if (wanted && words_contain(wanted, line)) {
+            words_add(kept, "%s", line);
+        } else {
+            *strchrnul(line, ' ') = '\0';
+            umount2(line, MNT_DETACH);
+        }
+    }
+    return kept;
+}
+
+void mounts_update(const Site *site, const Target *target)
+{
+    g_autoptr(GPtrArray) wanted = words_new();
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        g_autofree char *source = source_of(area, target);
+        words_add(wanted, "%s %s", area->path, source);
+    }
+    g_autoptr(GPtrArray) own = release_own(wanted);
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        g_autofree char *failure = g_build_filename(FAILURES, area->name, NULL);
+        g_autoptr(GError) error = NULL;
+        unlink(failure);
+        if (mounts_is_own_directory(area, target))
+            g_mkdir_with_parents(area->path, 0755);
+        if (mounts_state(area, target) != AREA_MISSING || (area->mount == MOUNT_EXISTING && !target->stand_in))
+            continue;
+        if (!mounts_attach(area, target, area->path, &error))
+            files_write(failure, error->message, 0644, NULL);
+        else if (!words_contain(own, wanted->pdata[i]))
+            words_add(own, "%s", words_of(wanted)[i]);
+    }
+    g_autofree char *text = words_join(own, "\n");
+    files_write(OWN, text, 0644, NULL);
+}
+
+void mounts_remove(void)
+{
+    g_ptr_array_unref(release_own(NULL));
+    unlink(OWN);
+}
+
+static void report_missing(const StorageArea *area, GPtrArray *faults)
+{
+    g_autofree char *path = g_build_filename(FAILURES, area->name, NULL);
+    g_autofree char *failure = files_peek(path);
+    g_autofree char *remedy = area->mount == MOUNT_EXISTING
+        ? g_strdup("mount it; the site file leaves that to this machine")
+        : g_strconcat("tarn keeps trying; check the server, and the firewall on the way to it", failure ? ". " : NULL, failure, NULL);
+    faults_add(faults, "mount", remedy, "%s is not mounted", area->path);
+}
+
+void mounts_check(const Site *site, const Target *target, GPtrArray *faults)
+{
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        AreaState state = mounts_state(area, target);
+        if (state == AREA_BLOCKED && area->mount != MOUNT_EXISTING)
+            faults_add(faults, "local-data", "run 'tarn adopt' on this machine; 'tarn adopt --dry-run' shows what it does",
+                       "%s holds this machine's own files, so the shared one is not mounted", area->path);
+        else if (state != AREA_READY)
+            report_missing(area, faults);
+        else if (!run_system(WORDS("stat", "--file-system", area->path), ANSWER_TIMEOUT, NULL, NULL))
+            faults_add(faults, "mount", "check its server and the network; if the mount is stale, 'umount -l' it and tarn mounts it again",
+                       "%s does not answer", area->path);
+    }
+}
+
+static gboolean is_shared(const char *path, const Site *site, const Target *target)
+{
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        if (g_str_equal(area->path, path) && mounts_state(area, target) == AREA_READY)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+GPtrArray *mounts_local(const Site *site, const Target *target)
+{
+    g_autoptr(GPtrArray) paths = words_split("/", "");
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    for (const struct mntent *entry; table && (entry = getmntent(table));)
+        if (g_regex_match_simple("^(ext[234]|xfs|btrfs|zfs|f2fs|tmpfs)$", entry->mnt_type, 0, 0) && hasmntopt(entry, "rw") &&
+            !g_regex_match_simple("^/(run|sys|proc)(/|$)", entry->mnt_dir, G_REGEX_RAW, 0) && !words_contain(paths, entry->mnt_dir))
+            words_add(paths, "%s", entry->mnt_dir);
+    if (table)
+        endmntent(table);
+    GPtrArray *local = words_new();
+    for (const char *const *path = words_of(paths); *path; path++)
+        if (!is_shared(*path, site, target))
+            words_add(local, "%s", *path);
+    return local;
+}

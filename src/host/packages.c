@@ -1,0 +1,102 @@
+#include "host/packages.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/run.h"
+#include "base/share.h"
+#include "base/words.h"
+#include "slurm/release.h"
+
+#define INSTALL_TIMEOUT 3600
+
+static gboolean has_area(const Site *site, MountKind kind)
+{
+    for (guint i = 0; i < site->areas->len; i++)
+        if (((const StorageArea *)site->areas->pdata[i])->mount == kind)
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean is_there(const char *sign)
+{
+    g_autofree char *on_path = g_path_is_absolute(sign) ? NULL : g_find_program_in_path(sign);
+    g_autofree char *pattern =
+        g_strconcat(g_path_is_absolute(sign) ? "" : "{,/usr}/{sbin,bin}/", sign, NULL);
+    g_autoptr(GPtrArray) found = files_match(pattern);
+    return on_path || found->len;
+}
+
+GPtrArray *packages_missing(const Site *site, const Target *target)
+{
+    gboolean is_shared = !target->owner;
+    gboolean is_real = is_shared && !target->stand_in;
+    gboolean uses_head = is_real && has_area(site, MOUNT_FROM_HEAD);
+    gboolean has_others = site->nodes->len + site->logins->len > (target->node ? 1 : 0);
+    const struct {
+        gboolean is_needed;
+        const char *sign; /* a program, or a pattern of paths */
+        const char *package;
+    } needs[] = {
+        {TRUE, "s6-svscan", "s6"},
+        {TRUE, "munged", "munge"},
+        {TRUE, "sinfo", "slurm-client"},
+        {target->is_head, "mariadbd", "mariadb-server-core"},
+        {target->is_head, "slurmdbd", "slurmdbd"},
+        {target->is_head, "slurmctld", "slurmctld"},
+        {target->node != NULL, "slurmd", "slurmd"},
+        /* Slurm's PMIx plugin opens a file that only the -dev package has. */
+        {TRUE, "/usr/lib/*/{,pmix2/lib/}libpmix.so", "libpmix-dev"},
+        {is_shared, "/usr/sbin/sshd", "openssh-server"},
+        {is_shared, "ssh", "openssh-client"},
+        {is_shared, "/{usr/,}lib/*/libnss_systemd.so.2", "libnss-systemd"},
+        {target->stand_in, "ip", "iproute2"},
+        {is_real && target->node, "dbus-{daemon,broker}", "dbus"},
+        {uses_head && target->is_head && has_others, "exportfs", "nfs-kernel-server"},
+        {(uses_head && !target->is_head) || (is_real && has_area(site, MOUNT_NFS)), "mount.nfs4",
+         "nfs-common"},
+        {is_real && has_area(site, MOUNT_CEPHFS), "mount.ceph", "ceph-common"},
+    };
+    GPtrArray *missing = words_new();
+    for (guint i = 0; i < G_N_ELEMENTS(needs); i++)
+        if (needs[i].is_needed && !is_there(needs[i].sign))
+            words_add(missing, "%s", needs[i].package);
+    return missing;
+}
+
+gboolean packages_check(const Site *site, const Target *target, GError **error)
+{
+    g_autoptr(GPtrArray) missing = packages_missing(site, target);
+    g_autofree char *list = words_join(missing, " ");
+    return !missing->len || error_fail(error,
+                                       "packages are missing: %s\n'sudo tarn up --install-only' "
+                                       "installs them, and starts nothing",
+                                       list);
+}
+
+gboolean packages_install(const Site *site, const Target *target, GError **error)
+{
+    g_autoptr(GPtrArray) missing = packages_missing(site, target);
+    if (!missing->len)
+        return TRUE;
+    g_autofree char *list = words_join(missing, " ");
+    g_printerr("Installing %s\n", list);
+    g_autoptr(GPtrArray) argv = words_new();
+    words_extend(argv, WORDS("bash", "-c", share_text("install-packages"), "install-packages"));
+    words_extend(argv, words_of(missing));
+    /* The caller's environment may name a proxy. */
+    if (run_to_end(&(Run){.argv = words_of(argv), .timeout = INSTALL_TIMEOUT}, NULL, error))
+        return TRUE;
+    g_prefix_error(error, "cannot install %s: ", list);
+    return FALSE;
+}
+
+char *packages_slurm_release(void)
+{
+    char *installed = release_installed();
+    g_autofree char *offered = NULL;
+    if (installed || !run_system(WORDS("apt-cache", "show", "--no-all-versions", "slurm-client"), 0,
+                                 &offered, NULL))
+        return installed;
+    const char *line = g_strstr_len(offered, -1, "\nVersion:");
+    return line ? release_find(line) : NULL;
+}

@@ -1,0 +1,31 @@
+/* The users and groups in this machine's own /etc/passwd and /etc/group. */
+#pragma once
+
+#include <glib.h>
+
+/* The ids that Debian and Ubuntu give to people. */
+#define ACCOUNTS_FIRST_ID 1000
+#define ACCOUNTS_LAST_ID 59999
+
+typedef struct {
+    char *name;
+    guint id;
+    guint gid;  /* of a user */
+    char *home; /* of a user */
+    gboolean can_log_in;
+} Account;
+
+/* Arrays of Account. */
+GPtrArray *accounts_users(void);
+GPtrArray *accounts_groups(void);
+
+const Account *accounts_by_name(const GPtrArray *accounts, const char *name);
+const Account *accounts_by_id(const GPtrArray *accounts, guint id);
+
+gboolean accounts_id_is_regular(gint64 id);
+
+/* Safe in a path, a command and Slurm's database. */
+gboolean accounts_name_is_fit(const char *name);
+
+/* TRUE for a user with a regular id, a shell and a home directory. */
+gboolean accounts_is_person(const Account *user);

@@ -1,0 +1,4 @@
+core_sources += files(
+  'answer.c',
+  'watch.c',
+)

@@ -1,0 +1,16 @@
+/* The timer of a machine in a shared cluster. */
+#pragma once
+
+#include "cluster/instance.h"
+
+/* Runs `tarn steward round` for ever. Each round is a new process, so the one that stays is small,
+ * and holds no driver open. */
+G_GNUC_NORETURN void watch_for_ever(const Instance *instance);
+
+/* Finishes a boot or an interrupted change, follows the head, mounts what is missing, drains or
+ * resumes this node, and moves reboots on. Returns FALSE if the next round should come soon. NOTES
+ * gets lines for the log. */
+gboolean watch_round(const char *state, GPtrArray *notes);
+
+/* The check before a job, for when the hook sees a change. Returns whether the node is fit. */
+gboolean watch_check(const Instance *instance, const Site *site, GPtrArray *notes);
