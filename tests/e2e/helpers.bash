@@ -100,3 +100,21 @@ clear_queue() {
     as root scancel --user=demo2
     eventually 60 queue_is_empty
 }
+
+# node_field NAME KEY: from `tarn node list`.
+node_field() { tarn node list --json | jq -r --arg name "$1" ".[] | select(.name == \$name) | .$2"; }
+node_is() { [ "$(node_field "$1" state)" = "$2" ]; }
+await_node() { eventually "${3:-30}" node_is "$1" "$2"; }
+
+# What a machine's timer does, now.
+tick() { on "$1" tarn steward round || true; }
+
+# paste MACHINE LINE: as an administrator pastes an invitation.
+paste_on() { on "$1" sh -c "$2"; }
+
+# A stand-in for another release of Slurm on MACHINE: sinfo gives $2 as its version.
+pretend_slurm() {
+    # shellcheck disable=SC2016 # the script expands its own arguments
+    printf '#!/bin/sh\n[ "$1" = --version ] && echo slurm-wlm %s || exec /usr/bin/sinfo "$@"\n' "$2" |
+        on "$1" bash -c 'cat >/tmp/sinfo && install /tmp/sinfo /usr/local/bin/sinfo'
+}
