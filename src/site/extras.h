@@ -3,4 +3,11 @@
 
 #include "site/fields.h"
 
+#define EXTRAS_MAX 200
+#define EXTRAS_VALUE_MAX 4000
+
+/* Adds to SITE's extras one line for each setting. Slurm alone judges the values. */
 void extras_read(Site *site, const Value *value, Findings *findings);
+
+/* TRUE if slurm.conf has a way to write TEXT as one value. */
+gboolean extras_can_hold(const char *text);

@@ -1,0 +1,23 @@
+/* What tarn knows of each setting of slurm.conf: share/slurm/settings.txt, and its own templates.
+ */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    SETTING_OWN,   /* tarn decides it */
+    SETTING_PLAIN, /* it means the same on any cluster */
+    SETTING_LOCAL, /* it depends on the machines, or on other settings */
+} SettingKind;
+
+typedef struct {
+    const char *name; /* in Slurm's spelling */
+    SettingKind kind;
+    const char *advice; /* may be empty */
+} Setting;
+
+/* Ignores letter case, '_', '-' and blanks. NULL for an unknown KEY. */
+const Setting *settings_find(const char *key);
+
+/* "did you mean 'X'?", or NULL if KEY is like no known setting. */
+char *settings_suggest(const char *key);
