@@ -1,1 +1,8 @@
-core_sources += files()
+core_sources += files(
+  'conf.c',
+  'draft.c',
+  'gpus.c',
+  'import.c',
+  'nodes.c',
+  'partitions.c',
+)
