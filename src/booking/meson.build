@@ -1,1 +1,5 @@
-core_sources += files()
+core_sources += files(
+  'calendar.c',
+  'choose.c',
+  'when.c',
+)

@@ -1,0 +1,216 @@
+#include "booking/calendar.h"
+
+#include "base/error.h"
+#include "base/hostlist.h"
+#include "base/words.h"
+#include "site/site.h"
+
+#include <string.h>
+
+Calendar *calendar_load(char **env, GError **error)
+{
+    g_autoptr(Calendar) calendar = g_new0(Calendar, 1);
+    calendar->node_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (!(calendar->reservations = reservations_list(env, error)) ||
+        !(calendar->nodes = reservations_list_nodes(env, error)) ||
+        !(calendar->jobs = reservations_list_jobs(env, NULL, error)))
+        return NULL;
+    for (guint i = 0; i < calendar->nodes->len; i++) {
+        ReservationNode *node = calendar->nodes->pdata[i];
+        g_hash_table_insert(calendar->node_by_name, g_ascii_strdown(node->name, -1), node);
+    }
+    return g_steal_pointer(&calendar);
+}
+
+void calendar_free(Calendar *calendar)
+{
+    g_clear_pointer(&calendar->reservations, g_ptr_array_unref);
+    g_clear_pointer(&calendar->nodes, g_ptr_array_unref);
+    g_clear_pointer(&calendar->jobs, g_ptr_array_unref);
+    g_hash_table_unref(calendar->node_by_name);
+    g_free(calendar);
+}
+
+static ReservationNode *find_node(const Calendar *calendar, const char *name)
+{
+    g_autofree char *key = g_ascii_strdown(name, -1);
+    return g_hash_table_lookup(calendar->node_by_name, key);
+}
+
+void calendar_add_nodes(const Calendar *calendar, const char *list, GHashTable *nodes)
+{
+    g_autoptr(GPtrArray) names = words_new();
+    hostlist_expand(list, SITE_MAX_NODES, names, NULL);
+    for (const char *const *name = words_of(names); *name; name++) {
+        ReservationNode *node = find_node(calendar, *name);
+        if (node)
+            g_hash_table_add(nodes, node);
+    }
+}
+
+GHashTable *calendar_select_nodes(const Calendar *calendar, const char *list, GError **error)
+{
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < calendar->nodes->len; i++)
+        g_hash_table_add(nodes, calendar->nodes->pdata[i]);
+    if (!list || g_ascii_strcasecmp(list, "all") == 0)
+        return g_steal_pointer(&nodes);
+    g_autofree char *all = calendar_hostlist(calendar, nodes);
+    g_autoptr(GPtrArray) names = words_new();
+    if (!hostlist_expand(list, SITE_MAX_NODES, names, error)) {
+        g_prefix_error(error, "--nodes '%s' ", list);
+        return NULL;
+    }
+    for (guint i = 0; i < MAX(names->len, 1); i++) {
+        const char *name = names->len ? names->pdata[i] : "";
+        if (!find_node(calendar, name)) {
+            error_fail(error, "--nodes: no node is called '%s'; the cluster has %s", name, all);
+            return NULL;
+        }
+    }
+    g_hash_table_remove_all(nodes);
+    calendar_add_nodes(calendar, list, nodes);
+    return g_steal_pointer(&nodes);
+}
+
+char *calendar_hostlist(const Calendar *calendar, GHashTable *nodes)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < calendar->nodes->len; i++) {
+        ReservationNode *node = calendar->nodes->pdata[i];
+        if (g_hash_table_contains(nodes, node))
+            g_ptr_array_add(names, node->name);
+    }
+    return hostlist_compress(names);
+}
+
+char *calendar_free_name(const Calendar *calendar, const char *stem, gint64 start)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(start);
+    g_autofree char *day = g_date_time_format(time, "%Y%m%d");
+    char *name = g_strdup_printf("%s-%s", stem, day);
+    for (guint i = 2; calendar_find(calendar, name); i++) {
+        g_free(name);
+        name = g_strdup_printf("%s-%s-%u", stem, day, i);
+    }
+    return name;
+}
+
+char *calendar_join_name(const char *name, const char *reason)
+{
+    if (!reason || !*reason)
+        return g_strdup(name);
+    g_autofree char *escaped = g_uri_escape_string(reason, " ", FALSE);
+    return g_strconcat(name, ":", g_strdelimit(escaped, " ", '+'), NULL);
+}
+
+char *calendar_name_of(const Reservation *reservation)
+{
+    return g_strndup(reservation->name, strcspn(reservation->name, ":"));
+}
+
+static char *reason_of(const Reservation *reservation)
+{
+    const char *colon = strchr(reservation->name, ':');
+    g_autofree char *escaped = g_strdelimit(g_strdup(colon ? colon + 1 : ""), "+", ' ');
+    g_autofree char *reason = g_uri_unescape_string(escaped, NULL);
+    return g_utf8_make_valid(reason ? reason : escaped, -1);
+}
+
+const Reservation *calendar_find(const Calendar *calendar, const char *name)
+{
+    for (guint i = 0; i < calendar->reservations->len; i++) {
+        const Reservation *reservation = calendar->reservations->pdata[i];
+        g_autofree char *own = calendar_name_of(reservation);
+        if (!g_ascii_strcasecmp(own, name) || !g_ascii_strcasecmp(reservation->name, name))
+            return reservation;
+    }
+    return NULL;
+}
+
+static gboolean is_among(gpointer node, G_GNUC_UNUSED gpointer value, gpointer nodes)
+{
+    return g_hash_table_contains(nodes, node);
+}
+
+static gboolean touches(const Calendar *calendar, const char *list, GHashTable *nodes)
+{
+    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
+    calendar_add_nodes(calendar, list, own);
+    return g_hash_table_find(own, is_among, nodes) != NULL;
+}
+
+static json_t *describe_jobs(const Calendar *calendar, gint64 start, GHashTable *nodes)
+{
+    json_t *jobs = json_array();
+    for (guint i = 0; i < calendar->jobs->len; i++) {
+        const ReservationJob *job = calendar->jobs->pdata[i];
+        if (job->end <= start || !touches(calendar, job->nodes, nodes))
+            continue;
+        g_autofree char *end = when_format_iso(job->end);
+        json_array_append_new(jobs, json_pack("{ss ss ss ss}", "id", job->id, "user", job->user,
+                                              "nodes", job->nodes, "end", end));
+    }
+    return jobs;
+}
+
+static json_t *describe_overlaps(const Calendar *calendar, const Reservation *reservation,
+                                 GHashTable *nodes)
+{
+    json_t *names = json_array();
+    for (guint i = 0; i < calendar->reservations->len; i++) {
+        const Reservation *other = calendar->reservations->pdata[i];
+        g_autofree char *name = calendar_name_of(other);
+        if (other != reservation && other->start < reservation->end &&
+            other->end > reservation->start && touches(calendar, other->nodes, nodes))
+            json_array_append_new(names, json_string(name));
+    }
+    return names;
+}
+
+static json_t *describe_list(const char *list)
+{
+    json_t *items = json_array();
+    g_autoptr(GPtrArray) words = words_split(list, ",");
+    for (const char *const *word = words_of(words); *word; word++)
+        json_array_append_new(items, json_string(*word));
+    return items;
+}
+
+json_t *calendar_describe(const Calendar *calendar, const Reservation *reservation)
+{
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    gboolean is_all = g_str_equal(reservation->nodes, "ALL");
+    calendar_add_nodes(calendar, reservation->nodes, nodes);
+    guint gpus = 0, cores = 0;
+    for (guint i = 0; i < calendar->nodes->len; i++) {
+        ReservationNode *node = calendar->nodes->pdata[i];
+        if (!is_all && !g_hash_table_contains(nodes, node))
+            continue;
+        g_hash_table_add(nodes, node);
+        gpus += node->gpus;
+        cores += node->cores;
+    }
+    g_autofree char *name = calendar_name_of(reservation);
+    g_autofree char *reason = reason_of(reservation);
+    g_autofree char *start = when_format_iso(reservation->start);
+    g_autofree char *end = when_format_iso(reservation->end);
+    g_autofree char *list = calendar_hostlist(calendar, nodes);
+    /* clang-format off */
+    return json_pack("{ss ss ss ss ss sb ss sb si si so so so so}",
+        "name", name,
+        "reservation", reservation->name,
+        "reason", reason,
+        "start", start,
+        "end", end,
+        "active", reservation->start <= g_get_real_time() / G_USEC_PER_SEC,
+        "nodes", list,
+        "all_nodes", g_hash_table_size(nodes) == calendar->nodes->len,
+        "gpus", gpus,
+        "cores", cores,
+        "users", describe_list(reservation->users),
+        "projects", describe_list(reservation->accounts),
+        "running_jobs", describe_jobs(calendar, reservation->start, nodes),
+        "overlaps", describe_overlaps(calendar, reservation, nodes));
+    /* clang-format on */
+}

@@ -1,0 +1,22 @@
+/* Moments as people write them: "now", "in 2h", "tomorrow 8am", "fri 17:00", "2027-01-05 08:00",
+ * "5 Jan 9:30pm UTC". Whatever could mean two moments is refused. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    gint64 start; /* seconds since the epoch */
+    gint64 end;
+} Period;
+
+/* The period that the options --from, --until and --for give, in the zone of NOW. FROM may be NULL
+ * for now, and one of the others must be. A day alone starts at 00:00. In UNTIL, a time of day or
+ * a weekday is counted from the start. */
+gboolean when_read_period(const char *from, const char *until, const char *length, GDateTime *now,
+                          Period *period, GError **error);
+
+/* Such as "Tue 5 Jan 2027 08:00 CET", in the local zone. */
+char *when_format(gint64 moment);
+
+/* ISO 8601, in UTC. */
+char *when_format_iso(gint64 moment);

@@ -1,0 +1,263 @@
+#include "cmd/bookings.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/words.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define JOBS_SHOWN_MAX 20
+
+typedef struct {
+    char *from;
+    char *until;
+    char *length;
+    gboolean dry_run;
+    gboolean json;
+} Options;
+
+typedef struct {
+    const BookingCommand *command;
+    const Options *options;
+    const Instance *instance;
+    const Calendar *calendar;
+    char **env;
+} Desk;
+
+static void options_clear(Options *options)
+{
+    g_free(options->from);
+    g_free(options->until);
+    g_free(options->length);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+static const char *text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static char *moment(const json_t *object, const char *key)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text(object, key), NULL);
+    return when_format(g_date_time_to_unix(time));
+}
+
+static void print_list(const char *label, const json_t *items)
+{
+    for (size_t i = 0; i < json_array_size(items); i++)
+        printf("%s%s%s", i ? ", " : label, json_string_value(json_array_get(items, i)),
+               i + 1 == json_array_size(items) ? "\n" : "");
+}
+
+static void print_jobs(const json_t *jobs)
+{
+    size_t count = json_array_size(jobs);
+    for (size_t i = 0; i < MIN(count, JOBS_SHOWN_MAX); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        g_autofree char *end = moment(job, "end");
+        printf("  %-9s job %s of %s on %s, until %s\n", i ? "" : "running", text(job, "id"),
+               text(job, "user"), text(job, "nodes"), end);
+    }
+    if (count > JOBS_SHOWN_MAX)
+        printf("  %-9s and %zu more, which --json lists\n", "", count - JOBS_SHOWN_MAX);
+}
+
+static void print_booking(const char *verb, const json_t *booking, gboolean is_maintenance)
+{
+    g_autofree char *start = moment(booking, "start");
+    g_autofree char *end = moment(booking, "end");
+    guint gpus = json_integer_value(json_object_get(booking, "gpus"));
+    guint cores = json_integer_value(json_object_get(booking, "cores"));
+    printf("%s%s%s%s\n", verb, text(booking, "name"), *text(booking, "reason") ? ": " : "",
+           text(booking, "reason"));
+    printf("  from      %s\n  until     %s\n", start, end);
+    printf("  nodes     %s%s: %u GPU%s, %u core%s\n", text(booking, "nodes"),
+           json_is_true(json_object_get(booking, "all_nodes")) ? " (all)" : "", gpus,
+           words_plural(gpus), cores, words_plural(cores));
+    if (!is_maintenance) {
+        print_list("  users     ", json_object_get(booking, "users"));
+        print_list("  projects  ", json_object_get(booking, "projects"));
+    }
+    print_list("  overlaps  ", json_object_get(booking, "overlaps"));
+    print_jobs(json_object_get(booking, "running_jobs"));
+}
+
+static void list(const Desk *desk)
+{
+    g_autoptr(json_t) bookings = json_array();
+    for (guint i = 0; i < desk->calendar->reservations->len; i++) {
+        const Reservation *reservation = desk->calendar->reservations->pdata[i];
+        if (reservation->is_maintenance == desk->command->is_maintenance)
+            json_array_append_new(bookings, calendar_describe(desk->calendar, reservation));
+    }
+    if (desk->options->json)
+        cli_print_json(bookings);
+    else if (!json_array_size(bookings))
+        puts(desk->command->is_maintenance ? "No maintenance is booked." : "No GPUs are booked.");
+    for (size_t i = 0; !desk->options->json && i < json_array_size(bookings); i++)
+        print_booking(i ? "\n" : "", json_array_get(bookings, i), desk->command->is_maintenance);
+}
+
+static void report(const Desk *desk, const char *verb, const Reservation *reservation,
+                   GPtrArray *notes)
+{
+    g_autoptr(json_t) booking = calendar_describe(desk->calendar, reservation);
+    if (notes && json_array_size(json_object_get(booking, "running_jobs")))
+        words_add(notes, "jobs that already run there are left running; end them with scancel, or "
+                         "requeue them with 'scontrol requeue'");
+    if (desk->options->json) {
+        json_t *listed = json_array();
+        for (guint i = 0; notes && i < notes->len; i++)
+            json_array_append_new(listed, json_string(notes->pdata[i]));
+        json_object_set_new(booking, "notes", listed);
+        json_object_set_new(booking, "dry_run", json_boolean(desk->options->dry_run));
+        cli_print_json(booking);
+        return;
+    }
+    print_booking(verb, booking, reservation->is_maintenance);
+    if (notes)
+        cli_print_notes(notes);
+}
+
+static gboolean book(const Desk *desk, Period period, GError **error)
+{
+    g_autoptr(Reservation) reservation = reservation_new();
+    g_autoptr(GPtrArray) notes = words_new();
+    *reservation = (Reservation){
+        .start = period.start, .end = period.end, .is_maintenance = desk->command->is_maintenance};
+    if (!desk->command->plan(desk->calendar, desk->instance, reservation, notes, error) ||
+        (!desk->options->dry_run && !reservations_create(desk->env, reservation, error)))
+        return FALSE;
+    report(desk, desk->options->dry_run ? "Would book " : "Booked ", reservation, notes);
+    return TRUE;
+}
+
+/* Slurm does not delete a reservation that has jobs, and does not say which they are. */
+static gboolean check_unused(const Desk *desk, const Reservation *reservation, GError **error)
+{
+    g_autoptr(GPtrArray) jobs = reservations_list_jobs(desk->env, reservation->name, error);
+    if (!jobs || !jobs->len)
+        return jobs != NULL;
+    g_autoptr(GString) named = g_string_new(NULL);
+    for (guint i = 0; i < MIN(jobs->len, JOBS_SHOWN_MAX); i++) {
+        const ReservationJob *job = jobs->pdata[i];
+        g_string_append_printf(named, "%s%s of %s", i ? ", " : "", job->id, job->user);
+    }
+    return error_fail(error,
+                      "jobs run or wait in this booking: %s%s\nLet them finish, or end them "
+                      "with: scancel --reservation=%s",
+                      named->str, jobs->len > JOBS_SHOWN_MAX ? " and more" : "", reservation->name);
+}
+
+static gboolean cancel(const Desk *desk, const char *name, GError **error)
+{
+    const Reservation *reservation = calendar_find(desk->calendar, name);
+    if (!reservation)
+        return error_fail(error, "nothing called '%s' is booked; see 'tarn %s list'", name,
+                          desk->command->name);
+    if (reservation->is_maintenance != desk->command->is_maintenance)
+        return error_fail(error, "'%s' is another kind of booking; use 'tarn %s cancel'", name,
+                          reservation->is_maintenance ? "maintenance" : "reserve");
+    if (!check_unused(desk, reservation, error) ||
+        (!desk->options->dry_run && !reservations_delete(desk->env, reservation->name, error)))
+        return FALSE;
+    report(desk, desk->options->dry_run ? "Would cancel " : "Cancelled ", reservation, NULL);
+    return TRUE;
+}
+
+/* Books PERIOD, or else cancels NAME, or else lists. */
+static gboolean act(const BookingCommand *command, const Options *options, const Period *period,
+                    const char *name, GError **error)
+{
+    g_autoptr(Instance) instance = cli_open_instance(error);
+    if (!instance)
+        return FALSE;
+    if ((period || name) && !options->dry_run && !instance->target->owner && geteuid() != 0)
+        return error_fail(error, "only root can change a shared cluster's bookings; use sudo");
+    g_autofree char *conf = target_path(instance->target, TARGET_ETC "/slurm.conf");
+    if (!g_file_test(conf, G_FILE_TEST_EXISTS))
+        return error_fail(error, "the cluster in %s is down; start it with 'tarn up'",
+                          instance->state);
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    g_autoptr(Calendar) calendar = calendar_load(env, error);
+    if (!calendar)
+        return FALSE;
+    Desk desk = {command, options, instance, calendar, env};
+    if (period || name)
+        return period ? book(&desk, *period, error) : cancel(&desk, name, error);
+    list(&desk);
+    return TRUE;
+}
+
+/* Adds to WORDS the ENTRIES that were given. TRUE if one of them has a value. */
+static gboolean spell_options(const GOptionEntry *entries, GPtrArray *words)
+{
+    gboolean has_value = FALSE;
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        if (entry->arg == G_OPTION_ARG_NONE && *(const gboolean *)entry->arg_data)
+            words_add(words, "--%s", entry->long_name);
+        if (entry->arg == G_OPTION_ARG_STRING && *(char **)entry->arg_data) {
+            words_add(words, "--%s=%s", entry->long_name, *(char **)entry->arg_data);
+            has_value = TRUE;
+        }
+    }
+    return has_value;
+}
+
+static const char *check_usage(const BookingCommand *command, const Options *options,
+                               const char *const *args, gboolean is_booking)
+{
+    if (args[0] && !g_str_equal(args[0], "list") && !g_str_equal(args[0], "cancel"))
+        return "the verbs are 'list' and 'cancel'; to book, give options alone";
+    if (args[0] && is_booking)
+        return "'list' and 'cancel' take none of the options for booking";
+    if (args[0] && g_str_equal(args[0], "cancel") != (args[1] != NULL))
+        return "'cancel' takes a booking's name, and 'list' takes nothing";
+    if (!is_booking)
+        return NULL;
+    if (command->is_maintenance && !options->from)
+        return "say when it starts, as in --from 'tomorrow 8:00' or --from now";
+    if (!options->until == !options->length)
+        return "say when it ends, with either --until TIME or --for LENGTH";
+    return command->check();
+}
+
+int bookings_run(const BookingCommand *command, char **argv)
+{
+    g_auto(Options) options = {0};
+    const GOptionEntry common[] = {
+        {.long_name = "from", .arg = G_OPTION_ARG_STRING, .arg_data = &options.from},
+        {.long_name = "until", .arg = G_OPTION_ARG_STRING, .arg_data = &options.until},
+        {.long_name = "for", .arg = G_OPTION_ARG_STRING, .arg_data = &options.length},
+        {.long_name = "dry-run", .arg_data = &options.dry_run},
+        {.long_name = "json", .arg_data = &options.json},
+    };
+    g_autoptr(GArray) all = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    g_array_append_vals(all, common, G_N_ELEMENTS(common));
+    for (const GOptionEntry *entry = command->options; entry->long_name; entry++)
+        g_array_append_vals(all, entry, 1);
+    const GOptionEntry *entries = &g_array_index(all, GOptionEntry, 0);
+    const char *const *args = cli_parse(&(CliSpec){command->name, entries, 0, 2, FALSE}, argv);
+
+    g_autoptr(GPtrArray) again = words_split(command->name, "");
+    gboolean is_booking = spell_options(entries, again);
+    words_add(again, "--");
+    words_extend(again, args);
+    const char *problem = check_usage(command, &options, args, is_booking);
+    if (problem)
+        return cli_usage(command->name, "%s", problem);
+    int status = CLI_FINE;
+    if (cli_ask_rehearsal(NULL, words_of(again), &status))
+        return status;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    Period period = {0};
+    if ((is_booking &&
+         !when_read_period(options.from, options.until, options.length, now, &period, &error)) ||
+        !act(command, &options, is_booking ? &period : NULL, args[0] ? args[1] : NULL, &error))
+        return cli_fail(error);
+    return CLI_FINE;
+}

@@ -1,0 +1,199 @@
+#include "slurm/reservations.h"
+
+#include "base/run.h"
+#include "base/words.h"
+
+#include <string.h>
+
+#define CALL_TIMEOUT 30
+
+/* What the command printed, as lines. It reads times in UTC, and prints them as numbers. */
+static GPtrArray *call(char **env, const char *const *argv, GError **error)
+{
+    g_auto(GStrv) own = g_environ_setenv(g_strdupv(env), "TZ", "UTC0", TRUE);
+    own = g_environ_setenv(own, "SLURM_TIME_FORMAT", "%s", TRUE);
+    g_autofree char *output = NULL;
+    if (!run_to_end(&(Run){.argv = argv, .env = own, .timeout = CALL_TIMEOUT}, &output, error))
+        return NULL;
+    g_autofree char *valid = g_utf8_make_valid(output, -1);
+    return words_split(valid, "\n");
+}
+
+/* The controller renews the job filter's view of the reservations only if they changed in a later
+ * second than it last did so. Of two changes within a second, the filter could miss one for good.
+ */
+static gboolean change(char **env, const char *const *argv, GError **error)
+{
+    const gint64 clock_lag = G_USEC_PER_SEC / 50;
+    g_usleep(G_USEC_PER_SEC - g_get_real_time() % G_USEC_PER_SEC + clock_lag);
+    g_autoptr(GPtrArray) lines = call(env, argv, error);
+    return lines != NULL;
+}
+
+Reservation *reservation_new(void)
+{
+    return g_new0(Reservation, 1);
+}
+
+void reservation_free(Reservation *reservation)
+{
+    g_free(reservation->name);
+    g_free(reservation->nodes);
+    g_free(reservation->users);
+    g_free(reservation->accounts);
+    g_free(reservation);
+}
+
+/* The first value of KEY in a line of "Key=value" words; empty if there is none. */
+static char *field(const GPtrArray *words, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *const *word = words_of(words); *word; word++)
+        if (g_str_has_prefix(*word, key) && (*word)[length] == '=')
+            return g_strdup(g_str_equal(*word + length, "=(null)") ? "" : *word + length + 1);
+    return g_strdup("");
+}
+
+static gint64 time_of(const char *text)
+{
+    return g_ascii_isdigit(*text) ? g_ascii_strtoll(text, NULL, 10) : G_MAXINT64;
+}
+
+static gint compare_starts(gconstpointer left, gconstpointer right)
+{
+    const Reservation *a = *(const Reservation *const *)left;
+    const Reservation *b = *(const Reservation *const *)right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+GPtrArray *reservations_list(char **env, GError **error)
+{
+    g_autoptr(GPtrArray) lines =
+        call(env, WORDS("scontrol", "--oneliner", "show", "reservation"), error);
+    if (!lines)
+        return NULL;
+    GPtrArray *list = g_ptr_array_new_with_free_func((GDestroyNotify)reservation_free);
+    for (const char *const *line = words_of(lines); *line; line++) {
+        g_autoptr(GPtrArray) words = words_split(*line, " ");
+        g_autofree char *start = field(words, "StartTime");
+        g_autofree char *end = field(words, "EndTime");
+        g_autofree char *flags = field(words, "Flags");
+        if (!*start || time_of(end) <= g_get_real_time() / G_USEC_PER_SEC)
+            continue;
+        Reservation *found = reservation_new();
+        *found = (Reservation){
+            field(words, "ReservationName"), time_of(start),        time_of(end),
+            field(words, "Nodes"),           field(words, "Users"), field(words, "Accounts"),
+            strstr(flags, "MAINT") != NULL};
+        g_ptr_array_add(list, found);
+    }
+    g_ptr_array_sort(list, compare_starts);
+    return list;
+}
+
+static void add_time(GPtrArray *argv, const char *key, gint64 seconds)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(seconds);
+    g_autofree char *text = g_date_time_format(time, "%FT%T");
+    words_add(argv, "%s=%s", key, text);
+}
+
+gboolean reservations_create(char **env, const Reservation *reservation, GError **error)
+{
+    g_autoptr(GPtrArray) argv = words_split("scontrol create reservation", " ");
+    words_add(argv, "ReservationName=%s", reservation->name);
+    add_time(argv, "StartTime", reservation->start);
+    add_time(argv, "EndTime", reservation->end);
+    words_add(argv, "Nodes=%s", reservation->nodes);
+    if (*reservation->users)
+        words_add(argv, "Users=%s", reservation->users);
+    if (*reservation->accounts)
+        words_add(argv, "Accounts=%s", reservation->accounts);
+    /* Jobs that still wait at the end join the ordinary queue, instead of being held. */
+    words_add(argv, "Flags=IGNORE_JOBS,NO_HOLD_JOBS_AFTER_END%s",
+              reservation->is_maintenance ? ",MAINT" : "");
+    return change(env, words_of(argv), error);
+}
+
+gboolean reservations_delete(char **env, const char *name, GError **error)
+{
+    g_autofree char *which = g_strconcat("ReservationName=", name, NULL);
+    return change(env, WORDS("scontrol", "delete", which), error);
+}
+
+static void job_free(gpointer data)
+{
+    ReservationJob *job = data;
+    g_free(job->id);
+    g_free(job->user);
+    g_free(job->nodes);
+    g_free(job);
+}
+
+GPtrArray *reservations_list_jobs(char **env, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) lines =
+        call(env,
+             WORDS("squeue", "-ah", "--format=%i|%u|%e|%N",
+                   name ? "--states=R,S,CF,PD" : "--states=R,S,CF", name ? "-R" : NULL, name),
+             error);
+    if (!lines)
+        return NULL;
+    GPtrArray *jobs = g_ptr_array_new_with_free_func(job_free);
+    for (const char *const *line = words_of(lines); *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, "|", 4);
+        if (g_strv_length(fields) < 4)
+            continue;
+        ReservationJob *job = g_new(ReservationJob, 1);
+        *job = (ReservationJob){g_strdup(fields[0]), g_strdup(fields[1]), time_of(fields[2]),
+                                g_strdup(fields[3])};
+        g_ptr_array_add(jobs, job);
+    }
+    return jobs;
+}
+
+static void node_free(gpointer data)
+{
+    ReservationNode *node = data;
+    g_free(node->name);
+    g_free(node->gpu_type);
+    g_ptr_array_unref(node->partitions);
+    g_free(node);
+}
+
+static ReservationNode *node_new(char **fields, const GRegex *gpus, const GRegex *faults)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    gboolean has_gpus = g_regex_match(gpus, fields[3], 0, &match);
+    g_autofree char *count = has_gpus ? g_match_info_fetch(match, 2) : g_strdup("0");
+    ReservationNode *node = g_new(ReservationNode, 1);
+    *node = (ReservationNode){g_strdup(fields[0]),
+                              !g_regex_match(faults, fields[1], 0, NULL),
+                              g_ascii_strtoull(fields[2], NULL, 10),
+                              g_ascii_strtoull(count, NULL, 10),
+                              has_gpus ? g_match_info_fetch(match, 1) : g_strdup(""),
+                              words_new()};
+    return node;
+}
+
+GPtrArray *reservations_list_nodes(char **env, GError **error)
+{
+    g_autoptr(GPtrArray) lines =
+        call(env, WORDS("sinfo", "-ahN", "--format=%N|%T|%c|%G|%R"), error);
+    if (!lines)
+        return NULL;
+    g_autoptr(GRegex) gpus = g_regex_new("(?:^|,)gpu:(?:([^:,(]+):)?(\\d+)", 0, 0, NULL);
+    g_autoptr(GRegex) faults = g_regex_new("down|drain|fail|unk|inval|future|\\*", 0, 0, NULL);
+    GPtrArray *nodes = g_ptr_array_new_with_free_func(node_free);
+    ReservationNode *node = NULL;
+    for (const char *const *line = words_of(lines); *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, "|", 5);
+        if (g_strv_length(fields) < 5)
+            continue;
+        /* A node is listed once for each of its partitions. */
+        if (!node || !g_str_equal(node->name, fields[0]))
+            g_ptr_array_add(nodes, node = node_new(fields, gpus, faults));
+        words_add(node->partitions, "%s", fields[4]);
+    }
+    return nodes;
+}

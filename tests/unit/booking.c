@@ -1,0 +1,102 @@
+#include "base/words.h"
+#include "booking/choose.h"
+#include "site/load.h"
+
+#include <string.h>
+
+/* From, until, for, and the period in UTC or a part of the error. */
+static const char *const periods[][4] = {
+    {NULL, NULL, "90m", "2026-12-23T09:00:00Z 2026-12-23T10:30:00Z"},
+    {"in 2h", "now+1d", NULL, "2026-12-23T11:00:00Z 2026-12-24T09:00:00Z"},
+    {"Tomorrow at 8am", "noon", NULL, "2026-12-24T07:00:00Z 2026-12-24T11:00:00Z"},
+    {"fri 5:30 P.M.", "Tues 24:00", NULL, "2026-12-25T16:30:00Z 2026-12-29T23:00:00Z"},
+    {"12:15pm", "thu 12am", NULL, "2026-12-23T11:15:00Z 2026-12-23T23:00:00Z"},
+    {"2027-01-05", NULL, "1d", "2027-01-04T23:00:00Z 2027-01-05T23:00:00Z"},
+    {"2027-01-05T08:00:00Z", "2027/1/5 8:00-05:00", NULL,
+     "2027-01-05T08:00:00Z 2027-01-05T13:00:00Z"},
+    {"5 Jan 8:00", "January 6th, 2027 9pm UTC", NULL, "2027-01-05T07:00:00Z 2027-01-06T21:00:00Z"},
+    {"Tue 5 Jan 2027 08:00 CET", "1 Jul 2027 08:00 CEST", NULL,
+     "2027-01-05T07:00:00Z 2027-07-01T06:00:00Z"},
+    {"01/02/2027 8:00", NULL, "1h", "--from '01/02/2027 8:00' is ambiguous"},
+    {"tomorrow 8", NULL, "1h", "is not a time"},
+    {"tomorrow 8:00 PST", NULL, "1h", "is not a time"},
+    {"", NULL, "1h", "is not a time"},
+    {"wed 14:00", NULL, "1h", "today, or in a week"},
+    {"next fri", NULL, "1h", "ambiguous"},
+    {"fri midnight", NULL, "1h", "ambiguous"},
+    {"22 Dec", NULL, "1h", "add the year"},
+    {"mon 5 Jan", NULL, "1h", "does not fit"},
+    {"2027-02-29", NULL, "1h", "does not exist"},
+    {"13pm", NULL, "1h", "does not exist"},
+    {"2027-03-28 02:30", NULL, "1h", "skipped"},
+    {"2027-10-31 02:30", NULL, "1h", "comes twice"},
+    {"8:00", NULL, "1h", "has passed"},
+    {"9999-12-31", NULL, "1h", "ten years"},
+    {"22:00", "6:00", NULL, "--until '6:00' must end"},
+    {NULL, "friday", NULL, "start or its end"},
+    {NULL, NULL, "4", "--for '4' is ambiguous"},
+    {NULL, NULL, "400d", "more than a year"},
+};
+
+static void test_periods(void)
+{
+    g_autoptr(GTimeZone) zone = g_time_zone_new_identifier("CET-1CEST,M3.5.0,M10.5.0/3");
+    g_autoptr(GDateTime) now = g_date_time_new(zone, 2026, 12, 23, 10, 0, 0); /* a Wednesday */
+    for (guint i = 0; i < G_N_ELEMENTS(periods); i++) {
+        const char *const *sample = periods[i];
+        Period period = {0};
+        g_autoptr(GError) error = NULL;
+        gboolean valid = when_read_period(sample[0], sample[1], sample[2], now, &period, &error);
+        g_autofree char *start = when_format_iso(period.start);
+        g_autofree char *end = when_format_iso(period.end);
+        g_autofree char *got = valid ? g_strjoin(" ", start, end, NULL) : g_strdup(error->message);
+        if (!strstr(got, sample[3]))
+            g_error("expected %s, got %s", sample[3], got);
+    }
+}
+
+/* The choice for GPUS among nodes with 8, 4, 4 and 1, while a job runs on BUSY. */
+static void check_choice(guint gpus, const char *busy, const char *expected)
+{
+    static const char text[] = "version: 1\nname: a\nnodes: {n: {cores: 1, memory: 1G}}";
+    g_autoptr(Findings) findings = findings_new("site.yaml");
+    g_autoptr(Site) site = site_parse(text, strlen(text), findings);
+    g_autoptr(GPtrArray) partitions = words_split("main", "");
+    char names[][3] = {"n1", "n2", "n3", "n4"};
+    const guint sizes[] = {8, 4, 4, 1};
+    ReservationNode nodes[G_N_ELEMENTS(sizes)];
+    g_autoptr(Calendar) calendar = g_new(Calendar, 1);
+    *calendar = (Calendar){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
+                           g_hash_table_new(g_str_hash, g_str_equal)};
+    for (guint i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        nodes[i] = (ReservationNode){names[i], TRUE, 1, sizes[i], NULL, partitions};
+        g_ptr_array_add(calendar->nodes, &nodes[i]);
+        g_hash_table_insert(calendar->node_by_name, names[i], &nodes[i]);
+    }
+    g_autofree char *held = g_strdup(busy);
+    ReservationJob job = {.end = 1, .nodes = held};
+    g_ptr_array_add(calendar->jobs, &job);
+    g_autoptr(GHashTable) chosen = choose_nodes(calendar, site, &(Wish){.gpus = gpus}, NULL);
+    g_autofree char *list = chosen ? calendar_hostlist(calendar, chosen) : NULL;
+    g_assert_cmpstr(list, ==, expected);
+}
+
+static void test_choice(void)
+{
+    check_choice(1, "", "n4");
+    check_choice(2, "", "n2");
+    check_choice(5, "", "n[2,4]");
+    check_choice(8, "", "n1");
+    check_choice(8, "n1", "n[2-3]");
+    check_choice(4, "n[2-3]", "n1");
+    check_choice(17, "n1", "n[1-4]");
+    check_choice(18, "", NULL);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/booking/periods", test_periods);
+    g_test_add_func("/booking/choice", test_choice);
+    return g_test_run();
+}
