@@ -69,7 +69,7 @@ static void write_head(Draft *draft, GString *yaml)
             host = draft->settings->pdata[i];
     host = host ? host : conf_find(draft->settings, "ControlMachine");
     g_autoptr(GPtrArray) parts = words_split(host ? host->value : "", "()");
-    if (!parts->len)
+    if (!host || !parts->len)
         return;
     g_autofree char *name = g_strndup(parts->pdata[0], strcspn(parts->pdata[0], ".,"));
     if (!g_regex_match_simple("^(?!localhost$)[A-Za-z][\\w-]{0,47}$", name, G_REGEX_RAW, 0)) {

@@ -112,7 +112,13 @@ gboolean reservations_create(char **env, const Reservation *reservation, GError 
     /* Jobs that still wait at the end join the ordinary queue, instead of being held. */
     words_add(argv, "Flags=IGNORE_JOBS,NO_HOLD_JOBS_AFTER_END%s",
               reservation->is_maintenance ? ",MAINT" : "");
-    return change(env, words_of(argv), error);
+    if (change(env, words_of(argv), error))
+        return TRUE;
+    /* Slurm blames the account even where none was named. */
+    if (error && *reservation->users && strstr((*error)->message, "Invalid account"))
+        g_prefix_error(error,
+                       "each user must belong to a project, as 'sacctmgr show user' lists; ");
+    return FALSE;
 }
 
 gboolean reservations_delete(char **env, const char *name, GError **error)

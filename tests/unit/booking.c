@@ -1,6 +1,7 @@
 #include "base/words.h"
 #include "booking/choose.h"
 #include "site/load.h"
+#include "slurm/control.h"
 
 #include <string.h>
 
@@ -93,10 +94,19 @@ static void test_choice(void)
     check_choice(18, "", NULL);
 }
 
+/* Or `tarn status` would call the cluster degraded, and `tarn up` advise a resume. */
+static void test_maintenance_is_no_fault(void)
+{
+    char states[][8] = {"maint", "mixed$"};
+    for (guint i = 0; i < G_N_ELEMENTS(states); i++)
+        g_assert_true(slurm_node_takes_jobs(&(SlurmNode){.state = states[i]}));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/booking/periods", test_periods);
     g_test_add_func("/booking/choice", test_choice);
+    g_test_add_func("/booking/maintenance-is-no-fault", test_maintenance_is_no_fault);
     return g_test_run();
 }
