@@ -3,14 +3,16 @@
 local here = debug.getinfo(1, "S").source:match("^@(.*/)")
 local partitions = dofile(here .. "partitions.lua")
 local gpus = dofile(here .. "gpus.lua")
+local core_kinds = dofile(here .. "cores.lua")
 
 -- From slurm_errno.h. Slurm prints its own text for the code after tarn's message.
-local INVALID_PARTITION, NO_PARTITION, INVALID_GRES = 2000, 2001, 2072
+local INVALID_PARTITION, NO_PARTITION, INVALID_FEATURE, INVALID_GRES = 2000, 2001, 2029, 2072
 
 local SPELLINGS = {"tres_per_node", "tres_per_job", "tres_per_socket", "tres_per_task"}
 
-local by_name, tiers, names, default = {}, {}, {}, nil
+local by_name, tiers, names, default, has_core_kinds = {}, {}, {}, nil, false
 for _, partition in ipairs(partitions) do
+    has_core_kinds = has_core_kinds or partition.fast ~= nil
     by_name[partition.name] = partition
     default = partition.default and partition or default
     if partition.kind == "by_time" then
@@ -218,7 +220,8 @@ end
 --- DefCpuPerGPU would also override --cpus-per-task.
 ---@param job table
 ---@param partition table
-local function default_cores(job, partition)
+---@param kind string|nil the only kind of core that the job takes
+local function default_cores(job, partition, kind)
     if given(job.cpus_per_task, slurm.NO_VAL16) or job.cpus_per_tres or job.min_mem_per_cpu
         or partition.whole_nodes or partition.cores_per_gpu == 0 then
         return
@@ -231,6 +234,9 @@ local function default_cores(job, partition)
     end
     local tasks = given(job.ntasks_per_node, slurm.NO_VAL16) or given(job.num_tasks) or 1
     local cores = partition.cores_per_gpu
+    if kind and partition[kind] then
+        cores = math.max(math.min(cores, math.floor(partition[kind] / partition.gpus_per_node)), 1)
+    end
     if request.name == "gpu" and (per_task or tasks <= request.count * cores) then
         job.cpus_per_tres = request.prefix .. "gpu:" .. cores
     end
@@ -251,6 +257,48 @@ local function default_memory(job, partition)
     end
 end
 
+--- Slurm cuts a job with one kind of core down to its tasks' cores before it counts those of its
+--- GPUs, and then finds too few. So the tasks get the GPUs' cores.
+---@param job table
+---@param partition table
+local function spread_gpu_cores(job, partition)
+    local per_gpu = gpus.parse(job.cpus_per_tres)
+    local per_task, in_all = gpus.parse(job.tres_per_task), gpus.parse(job.tres_per_job)
+    local request = per_task or in_all or gpus.parse(job.tres_per_node)
+    if not per_gpu or not request then
+        return
+    end
+    local fewest = in_all and math.ceil(in_all.count / math.max(partition.gpus_per_node or 1, 1)) or 1
+    local nodes = math.max(given(job.min_nodes) or 1, fewest)
+    local count = request.count * (in_all and 1 or nodes)
+    local tasks = given(job.num_tasks)
+        or count * (given(job.ntasks_per_tres, slurm.NO_VAL16) or 0)
+    tasks = math.max(tasks, nodes * (given(job.ntasks_per_node, slurm.NO_VAL16) or 1))
+    local each = per_task and per_task.count or count / tasks
+    job.cpus_per_tres = ""
+    job.cpus_per_task = math.max(math.floor(per_gpu.count * each + 1e-6), 1)
+    job.min_cpus = tasks * job.cpus_per_task
+end
+
+---@param job table
+---@param partition table
+local function choose_cores(job, partition)
+    local kind, objection = core_kinds.wanted(job.features)
+    -- On other sites the word is a plain feature.
+    if not has_core_kinds then
+        kind, objection = nil, nil
+    end
+    default_cores(job, partition, kind)
+    if kind then
+        spread_gpu_cores(job, partition)
+        objection = core_kinds.objection(job, partition, kind)
+        core_kinds.confine(job, kind)
+    end
+    if objection then
+        refuse(INVALID_FEATURE, "%s", objection)
+    end
+end
+
 ---@param job table
 local function submit(job)
     local partition = place(job)
@@ -263,7 +311,7 @@ local function submit(job)
         check_hardware(job, partition)
         check_gpu_limit(job, partition)
     end
-    default_cores(job, partition)
+    choose_cores(job, partition)
     default_memory(job, partition)
 end
 
@@ -278,6 +326,9 @@ local function modify(change, job, is_root)
     local is_pending = job.job_state % 256 == 0
     if not is_root and change.qos and change.qos ~= job.qos then
         refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its QOS")
+    end
+    if change.features and core_kinds.wanted(change.features) ~= core_kinds.wanted(job.features) then
+        refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its kind of cores")
     end
     if change.partition and change.partition ~= job.partition then
         for _, partition in ipairs(is_root and {} or look_up(change.partition)) do
