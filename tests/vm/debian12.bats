@@ -1,0 +1,340 @@
+#!/usr/bin/env bats
+# A head and a node with systemd and cgroup v2, from the package to 'tarn down'. debian13.bats is a link
+# to this file. Each test makes what it needs, so any can be run alone, on fresh guests.
+# shellcheck disable=SC2016 # guests and jobs expand their own variables
+load guests
+
+case $BATS_TEST_FILENAME in
+*13.bats) RELEASE=trixie SLURM=24.11 ;;
+*) RELEASE=bookworm SLURM=22.05 ;;
+esac
+SITE='version: 1
+name: lab
+head: {name: head}
+nodes:
+  gpu:
+    names: [head, node]
+    cores: 2
+    memory: 2 GB
+    gpus: 2  # stand-ins'
+OPENABLE='for gpu in /dev/nvidia[01]; do (: <$gpu) 2>/dev/null && echo ${gpu#/dev/}; done; true'
+
+setup_file() {
+    [ "$(id -u)" = 0 ] || return 0
+    exec </dev/null
+    guests start head 1 $RELEASE amd64 2 2048 2
+    guests start node 2 $RELEASE amd64 2 2048 2
+    provide head node
+    once head past give_head_a_past
+}
+
+teardown_file() { stop_guests; }
+setup() { need_root && exec </dev/null; }
+
+teardown() {
+    [ "$(id -u)" = 0 ] || return 0
+    explain_failure head node
+    [ -z "${JOB-}" ] || guest head scancel "$JOB" || true
+    [ -z "${UNDO-}" ] || eval "$UNDO"
+}
+
+give_head_a_past() {
+    guest head sh -ec 'useradd --create-home --uid 1000 --shell /bin/bash alice
+        runuser -u alice -- sh -c "echo written on the head >/home/alice/notes"
+        cat >site.yaml' <<<"$SITE"
+    services head | guest head tee services.before
+}
+
+# The node has sshd, as a lab's server would. On Debian 12, alice has worked there under another uid.
+give_node_a_past() {
+    guest node sh -ec 'DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends openssh-server
+        systemctl enable --now ssh'
+    [ $RELEASE != bookworm ] || guest node sh -ec 'useradd --create-home --uid 1500 --shell /bin/bash alice
+        install -d -o alice -g alice /srv/results
+        runuser -u alice -- sh -ec "cd; echo written on the node >notes; echo only here >thesis; date >/srv/results/1"'
+    services node | guest node tee services.before
+    listeners node | guest node tee listeners.before
+}
+
+# Those of the distribution's services that run or are enabled, with their processes.
+services() {
+    guest "$1" systemctl show --property=Id,MainPID,ActiveState,UnitFileState \
+        {dbus,munge,slurmctld,slurmd,slurmdbd,mariadb,ssh}.service ssh.socket |
+        awk -v RS= '/ActiveState=activ|UnitFileState=enabled/ {$1 = $1; print}'
+}
+
+services_are_as_before() {
+    contains "$(services "$1")" dbus.service
+    equal "$(services "$1")" "$(guest "$1" cat services.before)"
+    guest "$1" test ! -e /usr/sbin/policy-rc.d
+}
+
+need_head() { once head up up; }
+need_lone_node() {
+    need_head
+    once node past give_node_a_past
+}
+need_joined_node() {
+    need_lone_node
+    once node join join node
+}
+need_cluster() {
+    need_joined_node
+    [ $RELEASE != bookworm ] || once node adopt guest node tarn adopt
+    await 60 node_is head,node idle
+}
+
+both_nodes_run_a_job() {
+    equal "$(user timeout 300 srun --nodes=2 --gpus-per-node=1 hostname | sort | xargs)" "head node"
+}
+
+# Starts JOB, with a step on each of the nodes $1, which stays until finish_job.
+start_job() {
+    JOB=$(submit --no-requeue --nodelist="$1" --gpus-per-node=1 <<<'#!/bin/bash -e
+        srun sh -c "echo began; until [ -e /run/finish-$SLURM_JOB_ID ]; do sleep 1; done; echo ended"
+        srun echo again')
+    await 60 job_said "$1" began
+}
+
+# job_said NODES WORD...: each node has printed each word once, and there is no other output.
+job_said() {
+    local word expected
+    expected=$(for word in "${@:2}"; do tr , '\n' <<<"$1" | sed "s/.*/$word/"; done)
+    [ "$(output_of "$JOB" 2>/dev/null | grep -v '^s\(run\|lurmstepd\)')" = "$expected" ]
+}
+
+# The job still runs, ends its first step well, and can start another.
+finish_job() {
+    local name
+    await 20 field_is "$JOB" state RUNNING
+    for name in ${1//,/ }; do guest "$name" touch "/run/finish-$JOB"; done
+    await_completed "$JOB"
+    await 10 job_said "$1" began ended again || { output_of "$JOB" && false; }
+}
+
+# with_munge NAME PROGRAM OPTION...: munge or unmunge, with the cluster's key as that guest has it.
+with_munge() {
+    guest "$1" sh -c '"$@" --socket="$(scontrol show config | sed -n "s/^AuthInfo.*socket=\([^,]*\).*/\1/p")"' sh "${@:2}"
+}
+
+@test "installing the package starts nothing and opens no port" {
+    for name in head node; do
+        guest $name tarn --version
+        is_untouched $name
+        equal "$(listeners $name)" "$(guest $name cat listeners.fresh)"
+        equal "$(running_units $name | grep -vxFf <(guest $name cat units.fresh))" ""
+        [ -n "${TARN_GUEST_PREINSTALL-}" ] || guest $name test ! -e /usr/sbin/slurmd -a ! -e /usr/sbin/munged
+    done
+}
+
+@test "up refuses to trample an existing Slurm, and says how to import it" {
+    UNDO='guest head rm /etc/slurm/slurm.conf'
+    guest head sh -c 'mkdir -p /etc/slurm && echo ClusterName=old >/etc/slurm/slurm.conf'
+    run -1 up
+    contains "$output" "tarn init --from"
+    is_untouched head
+    equal "$(guest head cat /etc/slurm/slurm.conf)" ClusterName=old
+}
+
+@test "up makes a head that runs its users' jobs, and leaves the distribution's services alone" {
+    need_head
+    equal "$(guest head systemctl is-enabled tarn) $(guest head systemctl is-active tarn)" "enabled active"
+    contains "$(user sinfo --version)" $SLURM
+    equal "$(user timeout 300 srun --nodelist=head cat notes)" "written on the head"
+    services_are_as_before head
+}
+
+@test "a machine whose clock is an hour off is refused" {
+    need_lone_node
+    UNDO='guest node date --set="-1 hour"'
+    guest node date --set='+1 hour'
+    run -1 join node
+    contains "$output" clock
+    is_untouched node
+}
+
+@test "an invitation is one line, and with --dry-run it only looks" {
+    need_lone_node
+    run -0 --separate-stderr invitation
+    [[ ${#lines[@]} == 1 && $output == "echo "*" | tarn join" ]]
+    run -0 guest node sh -c "$output --dry-run"
+    if [ $RELEASE = bookworm ]; then
+        contains "$output" alice
+        contains "$output" 1500
+    fi
+    is_untouched node
+    [ -n "${TARN_GUEST_PREINSTALL-}" ] || guest node test ! -e /usr/sbin/slurmd
+}
+
+@test "a node joins, and its sshd keeps its process" {
+    need_joined_node
+    equal "$(node_field node address) $(node_field head address)" "10.88.0.2 10.88.0.1"
+    equal "$(guest node systemctl is-enabled tarn) $(guest node systemctl is-active tarn)" "enabled active"
+    contains "$(services node)" ssh.service
+    services_are_as_before node
+    [ -n "${TARN_GUEST_PREINSTALL-}" ] || guest node test ! -e /usr/sbin/slurmctld -a ! -e /usr/sbin/mariadbd
+}
+
+@test "a node with homes of its own is drained until adopt brings them in, with nothing lost" {
+    [ $RELEASE = bookworm ] || skip "on Debian 13 the node is empty"
+    need_joined_node
+    await 20 node_is node drained
+    contains "$(node_field node reason)" /home
+    equal "$(guest node cat /home/alice/notes)" "written on the node"
+    need_cluster
+    equal "$(guest node id -u alice) $(guest node stat -c %U /srv/results/1)" "1000 alice"
+    for name in head node; do
+        equal "$(guest_as $name alice cat notes)" "written on the head"
+        for text in "written on the node" "only here"; do guest_as $name alice grep -rqx "$text" .; done
+    done
+    equal "$(guest head find /home/alice ! -user alice)" ""
+}
+
+@test "/home and /scratch are the head's, exported to the node alone" {
+    need_cluster
+    for path in /home /scratch; do
+        [[ $(guest node findmnt --noheadings --raw --output=FSTYPE,SOURCE $path) == nfs*" "*":$path" ]]
+    done
+    equal "$(guest head exportfs -s | sed 's/(.*//' | sort | xargs)" "/home 10.88.0.2 /scratch 10.88.0.2"
+}
+
+@test "status and doctor find nothing wrong" {
+    need_cluster
+    guest head tarn status
+    guest node tarn status
+    guest head tarn doctor
+}
+
+@test "a two-node job writes to the shared home and scratch" {
+    need_cluster
+    JOB=$(submit --nodes=2 --wrap 'srun sh -c "id -un | tee \$SCRATCH/\$(hostname) >from-\$(hostname)"')
+    await_completed "$JOB"
+    equal "$(guest head cat /home/alice/from-{head,node} /scratch/alice/{head,node} | xargs)" "alice alice alice alice"
+    equal "$(guest head stat -c %U /home/alice/from-node)" alice
+}
+
+@test "in a job, names are cluster addresses and locked memory is unlimited" {
+    need_cluster
+    [ "$(user bash -c 'ulimit -l')" != unlimited ]
+    run -0 user timeout 300 srun --nodes=2 bash -c \
+        'echo $(hostname) $(getent hosts $(hostname) head node | cut -d " " -f 1) $(ulimit -l)'
+    equal "$(sort <<<"$output")" "head 10.88.0.1 10.88.0.1 10.88.0.2 unlimited
+node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
+}
+
+@test "under cgroup v2, a job opens only its own stand-in GPU" {
+    need_cluster
+    equal "$(guest node stat -fc %T /sys/fs/cgroup)" cgroup2fs
+    equal "$(guest_as node alice bash -c "$OPENABLE" | xargs)" "nvidia0 nvidia1"
+    JOB=$(submit --nodelist=node --gpus=1 --cpus-per-task=1 --mem=200M --wrap "$OPENABLE; echo listed; sleep 3000")
+    await 60 printed "$JOB" listed
+    equal "$(output_of "$JOB" | xargs)" "nvidia0 listed"
+    small=(timeout 300 srun --nodelist=node --cpus-per-task=1 --mem=200M)
+    equal "$(user "${small[@]}" --gpus=1 bash -c "$OPENABLE; echo listed" | xargs)" "nvidia1 listed"
+    equal "$(user "${small[@]}" bash -c "$OPENABLE; echo listed")" listed
+}
+
+@test "an account made later becomes a user of the cluster through adopt" {
+    need_cluster
+    guest head sh -ec 'id bob || useradd --create-home --uid 1001 --shell /bin/bash bob; tarn adopt'
+    await 20 guest node id bob
+    equal "$(guest_as head bob timeout 300 srun --nodelist=node sh -c 'echo $(id -un) $PWD')" "bob /home/bob"
+}
+
+@test "a running job survives apply and its rollback" {
+    need_cluster
+    start_job head,node
+    guest head tee changed.yaml <<<"$SITE"$'\nscheduling: {max_time: 9d}'
+    guest head tarn apply changed.yaml
+    equal "$(guest_as node alice sinfo --noheader --format=%l)" 9-00:00:00
+    guest head tarn apply --rollback
+    equal "$(guest_as node alice sinfo --noheader --format=%l)" 7-00:00:00
+    finish_job head,node
+}
+
+@test "a running job survives key rotate, and the old key stops working" {
+    need_cluster
+    start_job head,node
+    with_munge head munge --no-input | with_munge node unmunge
+    old=$(with_munge head munge --no-input)
+    guest head tarn key rotate
+    for name in head node; do
+        run ! with_munge $name unmunge <<<"$old"
+        contains "$output" "Invalid credential"
+    done
+    finish_job head,node
+}
+
+@test "a running job survives the package's replacement and upgrade" {
+    need_cluster
+    start_job head,node
+    for name in head node; do
+        # Guests that are kept may have programs newer than their package.
+        [ -n "${TARN_GUESTS-}" ] || guests install $name
+        guest $name tarn upgrade
+    done
+    finish_job head,node
+}
+
+@test "a running job survives a restart of the unit on both machines" {
+    need_cluster
+    start_job head,node
+    for name in head node; do
+        before=$(guest $name pgrep -x slurmd)
+        guest $name systemctl restart tarn
+        await 60 guest $name tarn status
+        [ "$(guest $name pgrep -x slurmd)" != "$before" ]
+    done
+    finish_job head,node
+}
+
+@test "the head comes back from a reboot, and a job on the node survives it" {
+    need_cluster
+    start_job node
+    before=$(boot_id head)
+    guest head systemd-run --on-active=2 --timer-property=AccuracySec=1 systemctl reboot
+    await 120 has_rebooted head "$before"
+    await 120 node_is head idle
+    finish_job node
+    both_nodes_run_a_job
+}
+
+@test "node reboot --when-idle waits for the node's job, and the node comes back" {
+    need_cluster
+    start_job node
+    before=$(boot_id node)
+    guest head tarn node reboot --when-idle node
+    sleep 20
+    equal "$(boot_id node)" "$before"
+    finish_job node
+    await 120 has_rebooted node "$before"
+    await 120 node_is node idle
+    both_nodes_run_a_job
+    equal "$(user timeout 300 srun --nodelist=node cat notes)" "written on the head"
+    await 20 guest head tarn doctor
+}
+
+@test "the package cannot be removed from under a cluster" {
+    need_head
+    UNDO='guest head dpkg --set-selections <<<"tarn install"'
+    run ! guest head dpkg --remove tarn
+    contains "$output" "tarn down"
+    guest head tarn status
+}
+
+@test "down leaves no unit, mount, export or listener, and purge keeps the data" {
+    need_cluster
+    for name in node head; do
+        guest $name tarn down
+        is_untouched $name
+        equal "$(guest $name find /etc/systemd /run/systemd/transient -name 'tarn*')" ""
+    done
+    equal "$(guest head sh -c 'exportfs -s; grep -rhs "^/" /etc/exports /etc/exports.d')" ""
+    equal "$(listeners head)" "$(guest head cat listeners.fresh)"
+    equal "$(listeners node)" "$(guest node cat listeners.before)"
+    before=$(guest head find /var/lib/tarn -type f | sort)
+    [ -n "$before" ]
+    guest head dpkg --purge tarn
+    equal "$(guest head find /var/lib/tarn -type f | sort)" "$before"
+    equal "$(guest head cat /home/alice/notes)" "written on the head"
+}

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# A Debian 12 head on x86_64, and machines unlike it. Each test can be run alone.
+# shellcheck disable=SC2016 # jobs expand their own variables
+load guests
+
+SITE='version: 1
+name: teaching
+head: {name: head, address: 10.88.0.1}
+nodes:
+  arm:
+    architecture: aarch64
+    cores: 10
+    memory: 2 GB
+    gpus: {type: gb10, count: 1, memory: shared}  # a stand-in
+  newer: {cores: 1, memory: 1 GB}
+projects: [scholar]
+scheduling:
+  partitions:
+    spark-batch: {nodes: arm, accounts: [scholar]}
+    other: {nodes: newer}'
+
+setup_file() {
+    [ "$(id -u)" = 0 ] || return 0
+    exec </dev/null
+    guests start head 1 bookworm amd64
+    provide head
+    once head up make_head
+}
+
+make_head() {
+    guest head sh -ec 'id alice || useradd --create-home --shell /bin/bash alice; cat >site.yaml' <<<"$SITE"
+    up
+}
+
+teardown_file() { stop_guests; }
+setup() { need_root && exec </dev/null; }
+teardown() { explain_failure head ${OTHER:+"$OTHER"}; }
+
+@test "a Debian 13 machine is refused, with both releases of Slurm named" {
+    OTHER=newer
+    guests start newer 2 trixie amd64 1 1100
+    provide newer
+    run -1 join newer
+    contains "$output" 22.05
+    contains "$output" 24.11
+    is_untouched newer
+    [ -n "${TARN_GUEST_PREINSTALL-}" ] || guest newer test ! -e /usr/sbin/slurmd
+}
+
+@test "an arm64 machine joins, and runs a teaching cluster's typical job" {
+    OTHER=arm
+    guests start arm 3 bookworm arm64 10 2100 1
+    provide arm
+    once arm join join arm
+    await 60 node_is arm idle
+    job=$(submit <<<'#!/bin/bash -e
+#SBATCH --account=scholar
+#SBATCH --partition=spark-batch
+#SBATCH --time=0-1:00:00
+#SBATCH --nodes=1
+#SBATCH --cpus-per-task=10
+#SBATCH --gres=gpu:1
+echo $(hostname) $(uname -m) $(nproc) $CUDA_VISIBLE_DEVICES
+hostnamectl')
+    await_completed "$job"
+    run -0 output_of "$job"
+    equal "${lines[0]}" "arm aarch64 10 0"
+    contains "$output" "Architecture: arm64"
+    equal "$(user uname -m)" x86_64
+}
