@@ -40,7 +40,7 @@ def synchronise(channel):
 def ask(name, **arguments):
     """Connects for each request, so that several commands can run at once."""
     while time.monotonic() < DEADLINE:
-        with open(PATH + ".lock", "w") as lock, socket.socket(socket.AF_UNIX) as channel:
+        with open(PATH + ".lock") as lock, socket.socket(socket.AF_UNIX) as channel:
             fcntl.flock(lock, fcntl.LOCK_EX)
             try:
                 channel.settimeout(3)
