@@ -42,3 +42,16 @@ throughput() {
     while [[ $(squeue --noheader) ]] && ((SECONDS < end)); do sleep 0.2; done
     awk -v ms=$(($(now) - start)) -v jobs="$JOBS" 'BEGIN {printf "%.1f\n", jobs * 1000 / ms}'
 }
+
+# row WHAT TARN PEER UNIT COMPARISON TARGET [GOAL]
+row() {
+    awk -v what="$1" -v ours="$2" -v theirs="$3" -v unit="$4" -v way="$5" -v target="$6" -v goal="${7-}" '
+        function verdict(bound) {
+            return way " " bound ", " ((way == "at most" ? ratio <= bound : ratio >= bound) ? "met" : "missed")
+        }
+        BEGIN {
+            ratio = ours / theirs
+            printf "| %s | %s %s | %s %s | %.2f | %s | %s |\n", what, ours, unit, theirs, unit, ratio,
+                verdict(target), goal ? verdict(goal) : ""
+        }'
+}

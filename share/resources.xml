@@ -12,8 +12,10 @@
     <file>help/join.txt</file>
     <file>help/key.txt</file>
     <file>help/logs.txt</file>
+    <file>help/maintenance.txt</file>
     <file>help/node.txt</file>
     <file>help/rehearse.txt</file>
+    <file>help/reserve.txt</file>
     <file>help/sinteractive.txt</file>
     <file>help/status.txt</file>
     <file>help/tarn.txt</file>
@@ -44,10 +46,12 @@
     <file>slurm/preemption.conf</file>
     <file>slurm/prolog.conf</file>
     <file>slurm/requeue-preempted</file>
+    <file>slurm/settings.txt</file>
     <file>slurm/sharing.conf</file>
     <file>slurm/slurm.conf</file>
     <file>slurm/slurmdbd.conf</file>
     <file>slurm/unconfined.conf</file>
+    <file>slurm/windows.lua</file>
     <file>sshd_config</file>
     <file>tarn.service</file>
   </gresource>

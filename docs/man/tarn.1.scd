@@ -10,18 +10,21 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 
 # COMMANDS
 
-*init* [_FILE_]
-	Describe this machine as a site file. Print it, or write it to _FILE_,
-	which must not exist.
+*init* [*--name* _NAME_] [*--from* _SLURM_CONF_] [_FILE_]
+	Describe this machine, or an existing Slurm cluster, as a site file. Print
+	it, or write it to _FILE_, which must not exist.
 
 *validate* [*--json*] _SITE_
 	Report every error in a site file, with line, column and remedy.
 
-*up* [*--personal*] [_SITE_]
-	Start this machine as a one-user cluster on loopback, and return when jobs
-	can run. *--personal* is the default without root. Without _SITE_, use the
-	site file that was last given, or describe this machine. On a running
-	cluster, start what is down. A start that fails leaves nothing running.
+*up* [*--personal*] [*--install-only*] [_SITE_]
+	Start a cluster, and return when jobs can run. As root, make this machine
+	the head of a shared cluster, which starts at every boot. With *--personal*,
+	the default without root, make it a one-user cluster on loopback. Without
+	_SITE_, use the site file that was last given, or describe this machine. On a
+	running machine, start what is down. A first start that fails leaves nothing
+	running. *--install-only* installs the packages for a personal cluster or a
+	rehearsal, and starts nothing.
 
 *status* [*--json*]
 	Show the services, nodes and jobs of a cluster or rehearsal, and which
@@ -29,7 +32,7 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 
 *logs* [*--lines* _N_] [*--follow* | *--json*] [*--on* _NODE_] [_LOG_]
 	Show the last _N_ lines (40) of one log or of all: munged, mariadb,
-	slurmdbd, slurmctld, slurmd and steps. *--on* names a machine of a
+	slurmdbd, slurmctld, slurmd, steward, sshd, watch and steps. *--on* names a machine of a
 	rehearsal.
 
 *exec* *--* _COMMAND_...
@@ -37,8 +40,59 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	in reach.
 
 *down*
-	Stop the cluster. Running batch jobs go back in the queue; other running
-	jobs are cancelled. The queue, the history and the logs stay.
+	Stop this machine's part of the cluster, and undo its changes to the system.
+	Running batch jobs go back in the queue; other running jobs are cancelled.
+	The queue, the history and the logs stay.
+
+*doctor* [*--fabric*] [*--json*]
+	Examine every machine, and give a remedy for each finding. *--fabric* also
+	measures the bandwidth between pairs of nodes.
+
+*node invite* [*--expires* _TIME_] [*--json*] [_NAMES_]
+	Print a line to paste on a new machine. It works once, for 1h by default and
+	30d at most. With _NAMES_, print one for each, up to 1,000.
+
+*join* [*--dry-run*] [_INVITATION_]
+	Make this machine a member. Without _INVITATION_, read it from standard
+	input, where other users cannot see it.
+
+*adopt* [*--dry-run*]
+	Bring this machine's accounts and homes into the cluster, deleting nothing.
+
+*node list* [*--json*]
+	Show every machine's role, address and state.
+
+*node drain* [*--reason* _TEXT_] _NAMES_, *node resume* _NAMES_
+	Start no more jobs on these nodes, or undo that.
+
+*node reboot* [*--when-idle*] [*--dry-run*] _NAMES_
+	Drain, reboot and resume these nodes, one at a time.
+
+*node remove* [*--dry-run*] _NAMES_
+	Take idle machines out of the cluster, and have them stop.
+
+*apply* [*--dry-run*] [*--json*] [*--rollback* | _SITE_]
+	Put a site file in force on every machine, under running jobs; by default
+	the file that was last given. Roll back if a service does not come up.
+
+*upgrade* [*--dry-run*] [*--new-history*]
+	After installing a newer tarn or Slurm: back up the state, and restart every
+	service in Slurm's order. *--new-history* leaves the queue and the history
+	in the backup, for a step that Slurm does not allow.
+
+*key rotate*
+	Give every machine a new key for Slurm's messages.
+
+*maintenance* *--from* _TIME_ (*--until* _TIME_ | *--for* _LENGTH_) [*--nodes* _HOSTS_] [*--reason* _TEXT_]
+	Book a window in which no job starts. Users see it when they submit.
+
+*reserve* *--gpus* _N_ (*--users* _NAMES_ | *--project* _NAME_) [*--from* _TIME_] (*--until* _TIME_ | *--for* _LENGTH_)
+	Book GPUs for a class or a deadline. *--name*, *--type* and *--nodes* name
+	the booking and narrow the choice.
+
+*maintenance* | *reserve* [*list* | *cancel* _NAME_]
+	Show or cancel bookings. These commands all take *--json*, and those that
+	change anything take *--dry-run*.
 
 *rehearse start* [*--nodes* _N_] [*--fresh*] _SITE_
 	As root, run a whole site on this machine, with _N_ live nodes (2) of each
@@ -81,6 +135,10 @@ commands exit as their command does.
 tarn up --personal
 tarn exec -- srun hostname
 tarn down
+
+sudo tarn up site.yaml
+sudo tarn node invite
+sudo tarn apply --dry-run
 
 sudo tarn rehearse start site.yaml
 sudo tarn rehearse exec --user demo1 -- sbatch < job.sh

@@ -1,6 +1,7 @@
 tarn_sources = files(
   'adopt.c',
   'apply.c',
+  'bookings.c',
   'cli.c',
   'doctor.c',
   'down.c',
@@ -9,8 +10,10 @@ tarn_sources = files(
   'join.c',
   'key.c',
   'logs.c',
+  'maintenance.c',
   'node.c',
   'rehearse.c',
+  'reserve.c',
   'sinteractive.c',
   'status.c',
   'steward.c',

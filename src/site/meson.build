@@ -11,6 +11,7 @@ core_sources += files(
   'nodes.c',
   'scheduling.c',
   'selection.c',
+  'settings.c',
   'site.c',
   'storage.c',
 )

@@ -68,7 +68,7 @@ gboolean slurm_node_is_registered(const SlurmNode *node)
 
 gboolean slurm_node_takes_jobs(const SlurmNode *node)
 {
-    return g_regex_match_simple("^(idle|mixed|allocated|completing|planned|reserved)[+-]?$",
+    return g_regex_match_simple("^(idle|mixed|allocated|completing|planned|reserved|maint)[-+$]?$",
                                 node->state, 0, 0);
 }
 
@@ -77,12 +77,14 @@ gboolean slurm_node_is_drained(const SlurmNode *node)
     return g_str_has_prefix(node->state, "drain") || g_str_has_prefix(node->state, "inval");
 }
 
-gboolean slurm_set_nodes(char **env, const char *nodes, const char *state, const char *reason, GError **error)
+gboolean slurm_set_nodes(char **env, const char *nodes, const char *state, const char *reason,
+                         GError **error)
 {
     g_autofree char *which = g_strconcat("NodeName=", nodes, NULL);
     g_autofree char *what = g_strconcat("State=", state, NULL);
     /* scontrol drops quotes around a reason, and sinfo prints one on a line. */
-    g_autofree char *why = reason ? g_strdelimit(g_strdup_printf("Reason=\"%s\"", reason), "\r\n", ' ') : NULL;
+    g_autofree char *why =
+        reason ? g_strdelimit(g_strdup_printf("Reason=\"%s\"", reason), "\r\n", ' ') : NULL;
     return order(env, WORDS("scontrol", "update", which, what, why), error);
 }
 
@@ -90,7 +92,9 @@ gboolean slurm_set_down(char **env, const char *node, const char *reason, GError
 {
     g_autoptr(GPtrArray) found = slurm_list_nodes(env, node, error);
     const SlurmNode *known = found && found->len ? found->pdata[0] : NULL;
-    return found && slurm_set_nodes(env, node, "DOWN", known && slurm_node_is_drained(known) ? known->reason : reason, error);
+    return found &&
+           slurm_set_nodes(env, node, "DOWN",
+                           known && slurm_node_is_drained(known) ? known->reason : reason, error);
 }
 
 static void job_free(gpointer data)
@@ -105,7 +109,9 @@ static void job_free(gpointer data)
 
 GPtrArray *slurm_list_jobs(char **env, const char *on, GError **error)
 {
-    g_autoptr(GPtrArray) lines = call(env, WORDS("squeue", "-ah", "--format=%i|%u|%P|%l|%N", on ? "--nodelist" : NULL, on), error);
+    g_autoptr(GPtrArray) lines =
+        call(env, WORDS("squeue", "-ah", "--format=%i|%u|%P|%l|%N", on ? "--nodelist" : NULL, on),
+             error);
     if (!lines)
         return NULL;
     GPtrArray *jobs = g_ptr_array_new_with_free_func(job_free);
@@ -114,7 +120,8 @@ GPtrArray *slurm_list_jobs(char **env, const char *on, GError **error)
         if (g_strv_length(fields) < 5)
             continue;
         SlurmJob *job = g_new(SlurmJob, 1);
-        *job = (SlurmJob){g_strdup(fields[0]), g_strdup(fields[1]), g_strdup(fields[2]), words_new(), 0};
+        *job = (SlurmJob){g_strdup(fields[0]), g_strdup(fields[1]), g_strdup(fields[2]),
+                          words_new(), 0};
         /* squeue leaves out the hours when there are none. */
         gboolean has_hours = strchr(fields[3], ':') != strrchr(fields[3], ':');
         g_autofree char *limit = g_strconcat(has_hours ? "" : "0:", fields[3], NULL);

@@ -4,4 +4,5 @@ core_sources += files(
   'interactive.c',
   'probe.c',
   'release.c',
+  'reservations.c',
 )

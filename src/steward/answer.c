@@ -18,6 +18,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Machines that were told to join together arrive about this far apart. */
+#define GATHER_TIME (300 * G_TIME_SPAN_MILLISECOND)
+
 typedef struct {
     const Instance *instance;
     const Caller *caller;
@@ -55,6 +58,7 @@ static json_t *enrol(const Request *request, GError **error)
         !roster_announce(seen, request->args, error))
         return NULL;
     /* Whoever holds the head first takes in all that wait, so most callers find their work done. */
+    g_usleep(GATHER_TIME);
     g_autoptr(Instance) instance = instance_take(seen->state, LINK_SLOW, error);
     g_autoptr(GPtrArray) notes = words_new();
     if (!instance ||

@@ -12,7 +12,7 @@ teardown() {
     [ "$(id -u)" != 0 ] || tarn rehearse stop
 }
 
-COMMANDS=(init validate up status logs exec down rehearse)
+COMMANDS=(init validate up status logs doctor exec down node join adopt apply upgrade key maintenance reserve rehearse)
 
 completions() {
     # shellcheck source=share/tarn.bash-completion
@@ -118,8 +118,8 @@ completions() {
         contains "$(completions '')" "$command"
         run -0 tarn "$command" --help
         contains "$output" "Examples:"
-        offered="$(completions "$command" -) $(completions "$command" start -) $(completions "$command" exec -)"
-        mapfile -t options < <(sed '/^$/q' <<<"$output" | grep -o -- '--[a-z]\+')
+        offered=$(for verb in '' start exec invite drain reboot; do completions "$command" $verb -; done)
+        mapfile -t options < <(sed '/^$/q' <<<"$output" | grep -o -- '--[a-z-]\+')
         for option in "${options[@]}"; do
             contains "$manual" "$option"
             contains "$offered" "$option"

@@ -1,0 +1,79 @@
+/* What tarn writes into the system's own files. */
+#include "base/words.h"
+#include "host/exports.h"
+#include "host/hosts.h"
+#include "site/load.h"
+
+#include <string.h>
+
+static Target *cluster(void)
+{
+    Target *target = target_new();
+    target->name = g_strdup("gpu1");
+    member_list_put(target->members, "head", "192.0.2.1", "");
+    member_list_put(target->members, "gpu1", "192.0.2.2", "");
+    return target;
+}
+
+static void own_name_leaves_loopback(void)
+{
+    g_autoptr(Target) target = cluster();
+    g_autofree char *text =
+        hosts_rewrite("127.0.0.1 localhost Box\n127.0.1.1\tbox.example.org box\n192.0.2.9 boxer\n",
+                      target, "box");
+    g_assert_cmpstr(text, ==,
+                    "192.0.2.1 head # added by tarn\n"
+                    "192.0.2.2 Box box.example.org box gpu1 # added by tarn\n"
+                    "# set aside by tarn: 127.0.0.1 localhost Box\n"
+                    "127.0.0.1 localhost # added by tarn\n"
+                    "# set aside by tarn: 127.0.1.1\tbox.example.org box\n"
+                    "192.0.2.9 boxer\n");
+}
+
+static void rewriting_is_stable_and_can_be_undone(void)
+{
+    const char *const *lines =
+        WORDS("", "# 127.0.1.1 gpu1", "127.0.0.1 localhost", "127.0.1.1 gpu1\r",
+              "::1 localhost gpu1 # own", "198.51.100.7 gpu1.example.org gpu1", "   ", "gpu1");
+    g_autoptr(Target) target = cluster();
+    g_autoptr(GRand) dice = g_rand_new_with_seed(3);
+    for (guint round = 0; round < 500; round++) {
+        g_autoptr(GString) original = g_string_new(NULL);
+        for (int count = g_rand_int_range(dice, 0, 7); count > 0; count--)
+            g_string_append_printf(
+                original, "%s\n",
+                lines[g_rand_int_range(dice, 0, (int)g_strv_length((char **)lines))]);
+        g_autofree char *once = hosts_rewrite(original->str, target, "gpu1");
+        g_autofree char *twice = hosts_rewrite(once, target, "gpu1");
+        g_autofree char *undone = hosts_rewrite(once, NULL, "gpu1");
+        g_assert_cmpstr(twice, ==, once);
+        g_assert_cmpstr(undone, ==, original->str);
+        g_assert_false(g_regex_match_simple("^(127|::1)[^#\n]*gpu1", once, G_REGEX_MULTILINE, 0));
+    }
+}
+
+static void exports_name_members_and_the_heads_own_areas(void)
+{
+    const char *text =
+        "{version: 1, name: lab, nodes: {gpu1: {cores: 1, memory: 1 GB}}, storage: {scratch: "
+        "{mount: existing}, data: {mount: {type: nfs, source: 'files:/d'}}}}";
+    g_autoptr(Findings) findings = findings_new("site");
+    g_autoptr(Site) site = site_parse(text, strlen(text), findings);
+    g_autoptr(Target) target = cluster();
+    g_autofree char *exports = exports_render(site, target);
+    g_assert_cmpstr(exports, ==, "/home 192.0.2.2(rw,sync,root_squash,no_subtree_check)\n");
+    g_ptr_array_set_size(target->members, 1);
+    g_autofree char *none = exports_render(site, target);
+    g_assert_cmpstr(none, ==, "");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/host/own-name-leaves-loopback", own_name_leaves_loopback);
+    g_test_add_func("/host/rewriting-is-stable-and-can-be-undone",
+                    rewriting_is_stable_and_can_be_undone);
+    g_test_add_func("/host/exports-name-members-and-the-heads-own-areas",
+                    exports_name_members_and_the_heads_own_areas);
+    return g_test_run();
+}
