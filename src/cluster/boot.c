@@ -63,6 +63,18 @@ static gboolean lay_foundations(const Instance *instance, GError **error)
     return database_finish(instance, installer, started ? error : NULL) && started;
 }
 
+/* From 24.11 on, it listens before it has read its state, or told the database about GPUs. */
+static gboolean await_controller(const Instance *instance, char **env, GError **error)
+{
+    for (Wait wait = wait_begin(REGISTER_TIMEOUT + instance->patience); wait_again(&wait);) {
+        if (slurm_ping(env, NULL))
+            return TRUE;
+        if (!supervisor_await(instance, SERVICE_SLURMCTLD, error))
+            return FALSE;
+    }
+    return slurm_ping(env, error) || supervisor_blame(instance, SERVICE_SLURMCTLD, error);
+}
+
 static gboolean start_head(const Instance *instance, const Site *site, GError **error)
 {
     g_autoptr(GPtrArray) entries = render_accounting(site, instance->target);
@@ -76,7 +88,7 @@ static gboolean start_head(const Instance *instance, const Site *site, GError **
         return supervisor_blame(instance, SERVICE_SLURMDBD, error);
     /* Where no health check comes first, slurmd starts while the accounts are made. */
     if (!start(instance, SERVICE_SLURMCTLD, error) ||
-        (instance->target->owner && !launch(instance, SERVICE_SLURMD, error)))
+        (instance->target->owner && !launch(instance, SERVICE_SLURMD, error)) || !await_controller(instance, env, error))
         return FALSE;
     return accounting_reconcile(env, entries, error) ||
            supervisor_blame(instance, SERVICE_SLURMDBD, error);

@@ -42,6 +42,9 @@ gboolean lifecycle_check_name(const Instance *instance, const Site *site, GError
 {
     g_autofree char *path = instance_path(instance, "controller/clustername");
     g_autofree char *name = files_peek(path);
+    /* From 24.11 on, a number follows. */
+    if (name)
+        *strchrnul(name, '|') = '\0';
     return !name || g_str_equal(name, site->name) ||
            error_fail(error,
                       "%s holds the queue and history of the cluster '%s', not '%s'. Write "

@@ -40,12 +40,24 @@ gboolean roster_has_arrival(const Instance *instance, const char *name)
     return paths->len > 0;
 }
 
+static char *choose_address(const Target *target, const Site *site, GError **error)
+{
+    return address_choose(site, target_head_address(target), target->members->len > 1, error);
+}
+
+gboolean roster_is_current(const Instance *instance, const Site *site)
+{
+    g_autofree char *address = choose_address(instance->target, site, NULL);
+    return !roster_has_arrival(instance, "*") &&
+           (!address || g_str_equal(address, target_head_address(instance->target)));
+}
+
 static gboolean describe_head(Instance *instance, const Site *site, GError **error)
 {
     Target *target = instance->target;
     g_autofree char *key_file = instance_path(instance, TARGET_LINK_KEY);
     g_autofree char *key = link_make_key(key_file, error);
-    g_autofree char *address = key ? address_choose(site, target_head_address(target), error) : NULL;
+    g_autofree char *address = key ? choose_address(target, site, error) : NULL;
     if (!address)
         return FALSE;
     if (target->members->len) {
@@ -54,9 +66,11 @@ static gboolean describe_head(Instance *instance, const Site *site, GError **err
         head->name = g_strdup(target->name);
     }
     g_autoptr(json_t) head = hardware_processors(target->stand_in);
-    json_object_update_new(head, json_pack("{ss ss ss}", "name", target->name, "address", address, "key", key));
+    json_object_update_new(
+        head, json_pack("{ss ss ss}", "name", target->name, "address", address, "key", key));
     return member_list_put_json(target->members, head) ||
-           error_fail(error, "'%s' cannot be a host name in Slurm; change it with hostnamectl", target->name);
+           error_fail(error, "'%s' cannot be a host name in Slurm; change it with hostnamectl",
+                      target->name);
 }
 
 gboolean roster_update(Instance *instance, const Site *site, GPtrArray *taken, GError **error)
@@ -67,7 +81,8 @@ gboolean roster_update(Instance *instance, const Site *site, GPtrArray *taken, G
     for (const char *const *path = words_of(paths); *path; path++) {
         g_autoptr(json_t) arrival = files_load_json(*path, ARRIVAL_FORMAT, NULL);
         const char *name = object_text(arrival, "name");
-        if (site_find_machine(site, name) && member_list_put_json(instance->target->members, arrival))
+        if (site_find_machine(site, name) &&
+            member_list_put_json(instance->target->members, arrival))
             words_add(taken, "%s", name);
         else
             unlink(*path);
@@ -92,5 +107,8 @@ gboolean roster_check_site(const Target *target, const Site *site, GError **erro
             words_add(lacking, "%s", member->name);
     }
     g_autofree char *list = hostlist_compress(lacking);
-    return !lacking->len || error_fail(error, "the site file no longer has %s, which joined the cluster. If that is meant, first run: tarn node remove %s", list, list);
+    return !lacking->len || error_fail(error,
+                                       "the site file no longer has %s, which joined the cluster. "
+                                       "If that is meant, first run: tarn node remove %s",
+                                       list, list);
 }

@@ -7,8 +7,10 @@
 /* Needs no lock. MEMBER is as member_to_json() makes it. */
 gboolean roster_announce(const Instance *instance, const json_t *member, GError **error);
 
-/* NAME may be "*", for any. */
 gboolean roster_has_arrival(const Instance *instance, const char *name);
+
+/* FALSE if there are arrivals, or if the head has a new address. */
+gboolean roster_is_current(const Instance *instance, const Site *site);
 
 /* Brings the head's own entry up to date, and takes in the arrivals, whose names go into TAKEN. */
 gboolean roster_update(Instance *instance, const Site *site, GPtrArray *taken, GError **error);

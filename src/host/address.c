@@ -22,7 +22,7 @@ static int rank(const struct ifaddrs *interface, const char *general, const char
     return routes && strstr(routes, default_route) ? 4 : 3;
 }
 
-char *address_choose(const Site *site, const char *previous, GError **error)
+char *address_choose(const Site *site, const char *previous, gboolean has_company, GError **error)
 {
     struct ifaddrs *interfaces = NULL;
     g_autofree char *routes = files_peek("/proc/net/route");
@@ -47,6 +47,12 @@ char *address_choose(const Site *site, const char *previous, GError **error)
     if (site->head_address)
         best = words_contain(all, site->head_address) ? site->head_address : NULL;
     g_autofree char *list = words_join(all, ", ");
+    if (best && has_company && !site->head_address && best_rank <= 2 &&
+        !g_str_equal(best, previous)) {
+        error_fail(error, "this machine has lost its address %s, and has no other on a network",
+                   previous);
+        return NULL;
+    }
     if (!best)
         error_fail(
             error,

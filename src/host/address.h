@@ -4,5 +4,6 @@
 #include "site/site.h"
 
 /* The address that the other machines should reach this head at: the site's own choice, or else
- * PREVIOUS (which may be NULL) if the machine still has it, or else that of its default route. */
-char *address_choose(const Site *site, const char *previous, GError **error);
+ * PREVIOUS if the machine still has it, or else that of its default route. A head that HAS_COMPANY
+ * does not fall back on an address that only it can reach. */
+char *address_choose(const Site *site, const char *previous, gboolean has_company, GError **error);

@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <shadow.h>
 #include <stdio.h>
 
 static void account_free(gpointer data)
@@ -28,7 +29,8 @@ GPtrArray *accounts_users(void)
         Account *user = add(users, entry->pw_name, entry->pw_uid);
         user->gid = entry->pw_gid;
         user->home = g_canonicalize_filename(entry->pw_dir, "/");
-        user->can_log_in = !g_str_has_suffix(entry->pw_shell, "/nologin") && !g_str_has_suffix(entry->pw_shell, "/false");
+        user->can_log_in = !g_str_has_suffix(entry->pw_shell, "/nologin") &&
+                           !g_str_has_suffix(entry->pw_shell, "/false");
     }
     if (file)
         fclose(file);
@@ -72,8 +74,16 @@ gboolean accounts_name_is_fit(const char *name)
     return g_regex_match_simple("^[A-Za-z_][A-Za-z0-9_.-]{0,31}\\z", name, G_REGEX_RAW, 0);
 }
 
+static gboolean has_expired(const Account *user)
+{
+    const struct spwd *secret = getspnam(user->name);
+    return secret && secret->sp_expire > 0 &&
+           secret->sp_expire <= g_get_real_time() / G_TIME_SPAN_DAY;
+}
+
 gboolean accounts_is_person(const Account *user)
 {
-    return accounts_id_is_regular(user->id) && user->can_log_in && accounts_name_is_fit(user->name) &&
-           !g_str_equal(user->home, "/") && g_file_test(user->home, G_FILE_TEST_IS_DIR);
+    return accounts_id_is_regular(user->id) && !has_expired(user) && user->can_log_in &&
+           accounts_name_is_fit(user->name) && !g_str_equal(user->home, "/") &&
+           g_file_test(user->home, G_FILE_TEST_IS_DIR);
 }

@@ -27,5 +27,5 @@ gboolean accounts_id_is_regular(gint64 id);
 /* Safe in a path, a command and Slurm's database. */
 gboolean accounts_name_is_fit(const char *name);
 
-/* TRUE for a user with a regular id, a shell and a home directory. */
+/* TRUE for a user with a regular id, a shell and a home directory, who has not expired. */
 gboolean accounts_is_person(const Account *user);

@@ -29,6 +29,11 @@ static gboolean order(char **env, const char *const *argv, GError **error)
     return lines != NULL;
 }
 
+gboolean slurm_ping(char **env, GError **error)
+{
+    return order(env, WORDS("sinfo", "-h", "--format=%R"), error);
+}
+
 static void node_free(gpointer data)
 {
     SlurmNode *node = data;

@@ -22,6 +22,8 @@ typedef struct {
     guint64 time_limit; /* seconds; 0 if it has none */
 } SlurmJob;
 
+gboolean slurm_ping(char **env, GError **error);
+
 /* An array of SlurmNode: one for each node, or for ONLY if that is not NULL. */
 GPtrArray *slurm_list_nodes(char **env, const char *only, GError **error);
 

@@ -26,7 +26,8 @@ void watch_for_ever(const Instance *instance)
     for (;;) {
         g_autoptr(GError) error = NULL;
         g_autofree char *said = NULL;
-        gboolean is_calm = instance_run_tarn(instance, WORDS("steward", "round"), ROUND_TIMEOUT, &said, &error);
+        gboolean is_calm =
+            instance_run_tarn(instance, WORDS("steward", "round"), ROUND_TIMEOUT, &said, &error);
         const char *text = is_calm ? said : error->message;
         g_autoptr(GDateTime) now = g_date_time_new_now_local();
         g_autofree char *time = g_date_time_format(now, "%F %T");
@@ -45,7 +46,8 @@ gboolean watch_check(const Instance *instance, const Site *site, GPtrArray *note
     g_autoptr(GError) error = NULL;
     faults_note(faults, notes);
     health_record(instance, site, faults);
-    if (instance->target->node && (faults->len || health_may_be_drained(instance)) && !health_enforce(instance, faults, &error))
+    if (instance->target->node && (faults->len || health_may_be_drained(instance)) &&
+        !health_enforce(instance, faults, &error))
         words_add(notes, "cannot tell the controller: %s", error->message);
     return !faults->len;
 }
@@ -61,23 +63,32 @@ static gboolean has_missed_a_change(Instance *instance, GPtrArray *notes)
     return changed;
 }
 
+/* Returns whether nodes wait to reboot. */
+static gboolean move_reboots(const Instance *instance, GPtrArray *notes)
+{
+    gboolean is_rebooting = instance->target->is_head && reboots_advance(instance, notes);
+    if (is_rebooting)
+        words_add(notes, "nodes are waiting to reboot");
+    return is_rebooting;
+}
+
 static gboolean tend(Instance *instance, GPtrArray *notes, GError **error)
 {
     const Target *target = instance->target;
-    if (!reconcile_is_settled(instance) || (target->is_head ? roster_has_arrival(instance, "*") : has_missed_a_change(instance, notes)))
-        return reconcile_again(instance, notes, error) && !notes->len && !(target->is_head && reboots_advance(instance, notes));
     g_autoptr(Site) site = instance_load_site(instance, error);
     if (!site)
         return FALSE;
+    if (!reconcile_is_settled(instance) || (target->is_head ? !roster_is_current(instance, site)
+                                                            : has_missed_a_change(instance, notes)))
+        return reconcile_again(instance, notes, error) && !move_reboots(instance, notes) &&
+               !notes->len;
     mounts_update(site, target);
     gboolean is_fit = watch_check(instance, site, notes);
     /* Its restart waits while a GPU is missing. */
-    if (is_fit && supervisor_service_is_stale(instance, SERVICE_SLURMD) && !boot_node(instance, site, TRUE, notes, error))
+    if (is_fit && supervisor_service_is_stale(instance, SERVICE_SLURMD) &&
+        !boot_node(instance, site, TRUE, notes, error))
         return FALSE;
-    gboolean is_rebooting = target->is_head && reboots_advance(instance, notes);
-    if (is_rebooting)
-        words_add(notes, "nodes are waiting to reboot");
-    return !notes->len;
+    return !move_reboots(instance, notes) && !notes->len;
 }
 
 gboolean watch_round(const char *state, GPtrArray *notes)

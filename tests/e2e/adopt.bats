@@ -12,13 +12,14 @@ there() { tarn rehearse exec --on "$1" --user "$2" -- "${@:3}"; }
 contents() { on "$1" bash -c 'cd "$0" && find . -type f -exec cksum {} + | sort' "$2"; }
 
 @test "an account that is made on the head becomes a user everywhere" {
-    as root bash -ec 'useradd -m -u 2001 ada; useradd -m -u 2002 ben; useradd -u 2003 -s /usr/sbin/nologin robot'
+    as root bash -ec 'useradd -m -u 2001 ada; useradd -m -u 2002 ben; useradd -u 2003 -s /usr/sbin/nologin robot
+        useradd -m -u 2004 -e 2020-01-01 alumna'
     as ada bash -ec 'echo head >notes; echo same >same; mkdir .ssh; echo key-one >.ssh/authorized_keys'
     run -0 as root tarn adopt --dry-run
     contains "$output" "ada: add to the cluster's people, with the uid 2001"
     run ! on gpu1 id ada
     run -0 as root tarn adopt
-    [[ $output != *robot* ]]
+    [[ $output != *robot* && $output != *alumna* ]]
     equal "$(as ada srun -w gpu1 bash -c 'echo $(id -un) $(cat notes) $(stat -c %U $SCRATCH)')" "ada head ada"
     contains "$(as root tarn adopt)" "no accounts or files left"
 }

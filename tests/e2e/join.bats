@@ -178,12 +178,15 @@ knock() {
     tarn doctor
 }
 
-@test "a node that comes back with another address is found there" {
+@test "a node that comes back with another address is found there, and so is the head" {
     on n3 tarn down
     on n3 bash -c 'ip address del 10.77.0.3/16 dev eth0; ip address add 10.77.0.99/16 dev eth0'
     on n3 tarn up
     tick n1
     equal "$(node_field n3 address) $(on n2 getent hosts n3 | xargs)" "10.77.0.99 10.77.0.99 n3"
+    on n1 bash -c 'ip address del 10.77.0.1/16 dev eth0; ip address add 10.77.0.98/16 dev eth0'
+    tick n1
+    equal "$(on door getent hosts n1 | xargs)" "10.77.0.98 n1"
     equal "$(user srun -N3 hostname | wc -l)" 3
 }
 

@@ -271,6 +271,27 @@ with socket.create_server(('127.0.0.1', $port)):
     contains "$output" "name: workstation"
 }
 
+@test "its owner can change, upgrade and examine it, and replace its key, under a running job" {
+    cp "$WORK/workstation.yaml" site.yaml
+    tarn up site.yaml
+    job=$(occupy)
+    await_state "$job" RUNNING
+    echo 'scheduling: {max_time: 2h}' >>site.yaml
+    contains "$(tarn apply)" "runs on, past the new limit of 2h"
+    refused "at most 2h" --time=3:00:00
+    tarn apply --rollback
+    submit --hold --time=3:00:00 --wrap true
+    tarn key rotate
+    contains "$(tarn upgrade)" "$STATE/backups/"
+    tarn doctor
+    tarn node drain ws1
+    run -1 tarn doctor
+    tarn node resume ws1
+    equal "$(field "$job" state)" RUNNING
+    run -1 tarn node invite
+    contains "$output" "personal"
+}
+
 @test "a site that cannot be this machine, or a directory that is not tarn's, is refused" {
     echo '{version: 1, name: two, nodes: {n: {names: "n[1-2]", cores: 1, memory: 1G}}}' >two.yaml
     run -1 tarn up two.yaml
