@@ -5,7 +5,6 @@
 #include "base/words.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #define JOBS_SHOWN_MAX 20
 
@@ -171,11 +170,10 @@ static gboolean cancel(const Desk *desk, const char *name, GError **error)
 static gboolean act(const BookingCommand *command, const Options *options, const Period *period,
                     const char *name, GError **error)
 {
-    g_autoptr(Instance) instance = cli_open_instance(error);
+    gboolean changes = (period || name) && !options->dry_run;
+    g_autoptr(Instance) instance = changes ? cli_administer(0, error) : cli_open_instance(error);
     if (!instance)
         return FALSE;
-    if ((period || name) && !options->dry_run && !instance->target->owner && geteuid() != 0)
-        return error_fail(error, "only root can change a shared cluster's bookings; use sudo");
     g_autofree char *conf = target_path(instance->target, TARGET_ETC "/slurm.conf");
     if (!g_file_test(conf, G_FILE_TEST_EXISTS))
         return error_fail(error, "the cluster in %s is down; start it with 'tarn up'",
@@ -191,19 +189,12 @@ static gboolean act(const BookingCommand *command, const Options *options, const
     return TRUE;
 }
 
-/* Adds to WORDS the ENTRIES that were given. TRUE if one of them has a value. */
-static gboolean spell_options(const GOptionEntry *entries, GPtrArray *words)
+static gboolean has_values(const GOptionEntry *entries)
 {
-    gboolean has_value = FALSE;
-    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
-        if (entry->arg == G_OPTION_ARG_NONE && *(const gboolean *)entry->arg_data)
-            words_add(words, "--%s", entry->long_name);
-        if (entry->arg == G_OPTION_ARG_STRING && *(char **)entry->arg_data) {
-            words_add(words, "--%s=%s", entry->long_name, *(char **)entry->arg_data);
-            has_value = TRUE;
-        }
-    }
-    return has_value;
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++)
+        if (entry->arg == G_OPTION_ARG_STRING && *(char **)entry->arg_data)
+            return TRUE;
+    return FALSE;
 }
 
 static const char *check_usage(const BookingCommand *command, const Options *options,
@@ -241,15 +232,12 @@ int bookings_run(const BookingCommand *command, char **argv)
     const GOptionEntry *entries = &g_array_index(all, GOptionEntry, 0);
     const char *const *args = cli_parse(&(CliSpec){command->name, entries, 0, 2, FALSE}, argv);
 
-    g_autoptr(GPtrArray) again = words_split(command->name, "");
-    gboolean is_booking = spell_options(entries, again);
-    words_add(again, "--");
-    words_extend(again, args);
+    gboolean is_booking = has_values(entries);
     const char *problem = check_usage(command, &options, args, is_booking);
     if (problem)
         return cli_usage(command->name, "%s", problem);
     int status = CLI_FINE;
-    if (cli_ask_rehearsal(NULL, words_of(again), &status))
+    if (cli_forward(&status))
         return status;
 
     g_autoptr(GError) error = NULL;

@@ -45,7 +45,7 @@ notice() { { submit --hold -o /dev/null "$@" --wrap true >/dev/null; } 2>&1; }
     run -1 tarn reserve --gpus 1 --users demo1,nobody-here --for 1h
     contains "$output" "no user is called 'nobody-here'"
     run -1 user tarn maintenance --from now --for 1h
-    contains "$output" "only root"
+    contains "$output" "needs root"
     equal "$(as root scontrol show reservation)" "No reservations in the system"
 }
 
