@@ -40,9 +40,11 @@ function cores.objection(job, partition, kind)
     if partition.whole_nodes or job.shared == slurm.JOB_SHARED_NONE then
         return ("a whole node has both kinds of cores; leave out %s-cores"):format(kind)
     end
-    local tasks = math.max(or_one(job.ntasks_per_node),
-        or_one(job.max_nodes) == job.max_nodes and math.ceil(or_one(job.num_tasks) / job.max_nodes) or 1)
-    local least = tasks * or_one(job.cpus_per_task)
+    if job.ntasks_per_tres ~= slurm.NO_VAL16 then
+        return ("%s-cores does not go with --ntasks-per-gpu; use --ntasks-per-node"):format(kind)
+    end
+    local spread = math.ceil(or_one(job.num_tasks) / math.max(job.max_nodes, 1))
+    local least = math.max(or_one(job.ntasks_per_node), spread) * or_one(job.cpus_per_task)
     if partition[kind] and least > partition[kind] then
         return ("the job asks for %d %s cores on a node, and partition %s has %d")
             :format(least, kind, partition.name, partition[kind])
@@ -60,8 +62,9 @@ end
 
 ---@param job table
 ---@param kind string
-function cores.confine(job, kind)
-    local mark = ("gres:cores:%s:1"):format(kind)
+---@param prefix string of a generic resource
+function cores.confine(job, kind, prefix)
+    local mark = ("%scores:%s:1"):format(prefix, kind)
     job.tres_per_socket = job.tres_per_socket and job.tres_per_socket .. "," .. mark or mark
     job.sockets_per_node = or_one(job.sockets_per_node)
     job.bitflags = without(without(job.bitflags, slurm.GRES_DISABLE_BIND), slurm.GRES_ENFORCE_BIND)

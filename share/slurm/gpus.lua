@@ -1,6 +1,10 @@
 -- Reading GPU requests, for job_submit.lua and cli_filter.lua.
 local gpus = {}
 
+-- What a generic resource's name starts with. It changed in 23.11, and this constant came in
+-- 23.11.2; a filter is not told the release.
+gpus.PREFIX = slurm.GRES_ONE_TASK_PER_SHARING and "gres/" or "gres:"
+
 --- Reads a list such as "gres:gpu:h200:2,gres:nic:1".
 ---@param list string|nil
 ---@return table|nil request its name ("gpu" or "shard"), type, count and prefix

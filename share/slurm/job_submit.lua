@@ -143,7 +143,7 @@ local function share_gpus(job, partition)
     if tasks then
         job.ntasks_per_tres = slurm.NO_VAL16
         job.ntasks_per_node = tasks
-        prefix = prefix or "gres:"
+        prefix = prefix or gpus.PREFIX
     end
     if not prefix then
         return
@@ -271,9 +271,7 @@ local function spread_gpu_cores(job, partition)
     local fewest = in_all and math.ceil(in_all.count / math.max(partition.gpus_per_node or 1, 1)) or 1
     local nodes = math.max(given(job.min_nodes) or 1, fewest)
     local count = request.count * (in_all and 1 or nodes)
-    local tasks = given(job.num_tasks)
-        or count * (given(job.ntasks_per_tres, slurm.NO_VAL16) or 0)
-    tasks = math.max(tasks, nodes * (given(job.ntasks_per_node, slurm.NO_VAL16) or 1))
+    local tasks = given(job.num_tasks) or nodes * (given(job.ntasks_per_node, slurm.NO_VAL16) or 1)
     local each = per_task and per_task.count or count / tasks
     job.cpus_per_tres = ""
     job.cpus_per_task = math.max(math.floor(per_gpu.count * each + 1e-6), 1)
@@ -292,7 +290,7 @@ local function choose_cores(job, partition)
     if kind then
         spread_gpu_cores(job, partition)
         objection = core_kinds.objection(job, partition, kind)
-        core_kinds.confine(job, kind)
+        core_kinds.confine(job, kind, gpus.PREFIX)
     end
     if objection then
         refuse(INVALID_FEATURE, "%s", objection)
