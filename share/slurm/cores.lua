@@ -1,7 +1,7 @@
 -- Jobs that ask for one kind of core, with --constraint=fast-cores or efficient-cores.
 --
--- Slurm sees each block of alike cores as a socket, which bears a resource "cores:KIND" that is
--- never used up. With binding enforced, a job that needs one for each socket gets no other socket.
+-- Slurm sees each block of alike cores as a socket, which has plenty of the resource "cores:KIND".
+-- With binding enforced, a job that needs one for each of its sockets gets no other socket.
 local cores = {}
 
 --- The kind that the constraint FEATURES asks for, or nil and perhaps what is wrong with it.
@@ -60,10 +60,35 @@ local function without(flags, flag)
     return flags - math.floor(flags / flag) % 2 * flag
 end
 
+--- With binding enforced, Slurm 24.11 gives a job as many tasks' cores as a node could hold, unless
+--- the job says how many tasks go there.
 ---@param job table
+---@param most integer|nil cores of the job's kind on a node
+local function pin_tasks(job, most)
+    if job.ntasks_per_node ~= slurm.NO_VAL16 or not most then
+        return
+    end
+    local fit = math.max(math.floor(most / or_one(job.cpus_per_task)), 1)
+    local nodes = math.max(or_one(job.min_nodes), math.ceil(or_one(job.num_tasks) / fit))
+    local tasks = math.max(or_one(job.num_tasks), nodes)
+    if tasks == 1 then
+        job.cpus_per_task = math.max(or_one(job.cpus_per_task), or_one(job.pn_min_cpus))
+    end
+    job.min_nodes = nodes
+    if nodes == 1 and or_one(job.max_nodes) == 1 then
+        job.max_nodes = 1
+        job.num_tasks = tasks
+    else
+        job.ntasks_per_node = math.ceil(tasks / nodes)
+    end
+end
+
+---@param job table
+---@param partition table
 ---@param kind string
 ---@param prefix string of a generic resource
-function cores.confine(job, kind, prefix)
+function cores.confine(job, partition, kind, prefix)
+    pin_tasks(job, partition[kind])
     local mark = ("%scores:%s:1"):format(prefix, kind)
     job.tres_per_socket = job.tres_per_socket and job.tres_per_socket .. "," .. mark or mark
     job.sockets_per_node = or_one(job.sockets_per_node)

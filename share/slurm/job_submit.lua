@@ -268,8 +268,7 @@ local function spread_gpu_cores(job, partition)
     if not per_gpu or not request then
         return
     end
-    local fewest = in_all and math.ceil(in_all.count / math.max(partition.gpus_per_node or 1, 1)) or 1
-    local nodes = math.max(given(job.min_nodes) or 1, fewest)
+    local nodes = given(job.min_nodes) or 1
     local count = request.count * (in_all and 1 or nodes)
     local tasks = given(job.num_tasks) or nodes * (given(job.ntasks_per_node, slurm.NO_VAL16) or 1)
     local each = per_task and per_task.count or count / tasks
@@ -288,9 +287,14 @@ local function choose_cores(job, partition)
     end
     default_cores(job, partition, kind)
     if kind then
+        -- The job is about to be held to its fewest nodes.
+        local in_all = gpus.parse(job.tres_per_job)
+        if in_all and not given(job.min_nodes) and (partition.gpus_per_node or 0) > 0 then
+            job.min_nodes = math.ceil(in_all.count / partition.gpus_per_node)
+        end
         spread_gpu_cores(job, partition)
         objection = core_kinds.objection(job, partition, kind)
-        core_kinds.confine(job, kind, gpus.PREFIX)
+        core_kinds.confine(job, partition, kind, gpus.PREFIX)
     end
     if objection then
         refuse(INVALID_FEATURE, "%s", objection)

@@ -48,14 +48,14 @@ static char *topology_of(const Site *site)
     return g_string_free(g_string_append_c(text, '\n'), FALSE);
 }
 
-/* The machine's real sockets may cut the blocks finer than the declared ones do. */
-static void add_core_marks(GPtrArray *files, const NodeGroup *group, const Member *member)
+/* As many as gres.conf can name: one for each job that may be on each core. */
+static void add_core_marks(GPtrArray *files, const Site *site, const NodeGroup *group)
 {
-    guint cores = group->core_kinds->len;
-    guint sockets = member && member->cores ? member->sockets : group->sockets;
-    guint width = site_core_block(group, MAX(cores / sockets, 1));
-    for (guint first = 0; first < cores; first += width) {
-        g_autofree char *path = g_strdup_printf(RENDER_CORE_MARK_FILE, first);
+    guint sharers = 1;
+    for (guint i = 0; i < site->partitions->len; i++)
+        sharers = MAX(sharers, ((const Partition *)site->partitions->pdata[i])->jobs_per_gpu.value);
+    for (guint i = 0; i < MIN(group->core_kinds->len * sharers, RENDER_CORE_MARKS_MAX); i++) {
+        g_autofree char *path = g_strdup_printf(RENDER_CORE_MARK_FILE "%u", i);
         parts_add(files, path, 0644, g_strdup(""));
     }
 }
@@ -68,7 +68,7 @@ void render_layout(GPtrArray *files, GString *slurm_conf, const Site *site, cons
     }
     const Node *node = target->node ? site_find_node(site, target->node) : NULL;
     if (node)
-        add_core_marks(files, node->group, member_list_find(target->members, node->name));
+        add_core_marks(files, site, node->group);
 }
 
 /* A value that starts with '=' holds exact names: mlx5_1 alone would also select mlx5_10. */

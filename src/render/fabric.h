@@ -3,10 +3,11 @@
 
 #include "render/render.h"
 
-/* The resource that marks a block of alike cores, and its file, by the block's first core. Slurm
- * ties a resource to cores only if it has a file. */
+/* The resource that marks a block of alike cores. Slurm ties a resource to cores only if each unit
+ * has a file, and allows a node only so many. */
 #define RENDER_CORE_MARK "cores"
-#define RENDER_CORE_MARK_FILE TARGET_ETC "/cores-from-%u"
+#define RENDER_CORE_MARK_FILE TARGET_ETC "/core-marks/m"
+#define RENDER_CORE_MARKS_MAX 1024U
 
 /* The first line of an nccl.conf that is tarn's. */
 #define RENDER_NCCL_MARK                                                                           \

@@ -89,12 +89,14 @@ static void append_gpus(GString *gres, GPtrArray *resources, const char *names, 
     }
 }
 
-/* Marks each block with a resource that is never used up. A job that needs the mark on each of its
- * sockets gets only cores of that kind; see cores.lua. */
+/* A job that needs a mark on each of its sockets gets only cores of that kind; see cores.lua. There
+ * is one for each job that a block can hold, since Slurm 24.11 loses track of no_consume ones. */
 static void append_core_marks(GString *gres, GPtrArray *resources, const char *names, Traits traits,
                               const Target *target)
 {
     guint width = cores_per_socket(traits);
+    guint marks = MIN(width * MAX(traits.jobs_per_gpu, 1), MAX(RENDER_CORE_MARKS_MAX / (traits.cores / width), 1));
+    guint next = 0;
     for (guint kind = 0; kind < CORE_KINDS; kind++) {
         guint count = 0;
         for (guint first = 0; first < traits.cores; first += width) {
@@ -103,12 +105,13 @@ static void append_core_marks(GString *gres, GPtrArray *resources, const char *n
             parts_setting(gres, "NodeName", "%s", names);
             parts_setting(gres, "Name", RENDER_CORE_MARK);
             parts_setting(gres, "Type", "%s", site_core_kind_name(kind));
-            parts_setting(gres, "File", "%s/" RENDER_CORE_MARK_FILE, target->root, first);
+            parts_setting(gres, "File", "%s/" RENDER_CORE_MARK_FILE "[%u-%u]", target->root, next, next + marks - 1);
             parts_setting(gres, "Cores", "%u-%u", first, first + width - 1);
             g_string_append_c(gres, '\n');
-            count++;
+            count += marks;
+            next += marks;
         }
-        words_add(resources, RENDER_CORE_MARK ":%s:no_consume:%u", site_core_kind_name(kind),
+        words_add(resources, RENDER_CORE_MARK ":%s:%u", site_core_kind_name(kind),
                   count);
     }
 }
