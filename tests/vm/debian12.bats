@@ -207,10 +207,10 @@ with_munge() {
 
 @test "a two-node job writes to the shared home and scratch" {
     need_cluster
-    JOB=$(submit --nodes=2 --wrap 'srun sh -c "id -un | tee \$SCRATCH/\$(hostname) >from-\$(hostname)"')
+    JOB=$(submit --nodes=2 --wrap 'srun sh -c "id -un | tee \$SCRATCH/\$(hostname) >ran-on-\$(hostname)"')
     await_completed "$JOB"
-    equal "$(guest head cat /home/alice/from-{head,node} /scratch/alice/{head,node} | xargs)" "alice alice alice alice"
-    equal "$(guest head stat -c %U /home/alice/from-node)" alice
+    equal "$(guest head cat /home/alice/ran-on-{head,node} /scratch/alice/{head,node} | xargs)" "alice alice alice alice"
+    equal "$(guest head stat -c %U /home/alice/ran-on-node)" alice
 }
 
 @test "in a job, names are cluster addresses and locked memory is unlimited" {
