@@ -4,6 +4,7 @@ local here = debug.getinfo(1, "S").source:match("^@(.*/)")
 local partitions = dofile(here .. "partitions.lua")
 local gpus = dofile(here .. "gpus.lua")
 local core_kinds = dofile(here .. "cores.lua")
+local windows = dofile(here .. "windows.lua")
 
 -- From slurm_errno.h. Slurm prints its own text for the code after tarn's message.
 local INVALID_PARTITION, NO_PARTITION, INVALID_FEATURE, INVALID_GRES = 2000, 2001, 2029, 2072
@@ -360,8 +361,12 @@ local function verdict(tell, ok, refusal)
     return is_fault and slurm.ERROR or refusal.code
 end
 
-function slurm_job_submit(job)
-    return verdict(slurm.log_user, pcall(submit, job))
+function slurm_job_submit(job, slurm_partitions)
+    local code = verdict(slurm.log_user, pcall(submit, job))
+    if code == slurm.SUCCESS then
+        windows.notify(job, slurm_partitions)
+    end
+    return code
 end
 
 -- Slurm 22.05 drops messages for the user here, so they go to its log.

@@ -77,6 +77,7 @@ void parts_policy(GPtrArray *files, const Site *site, const Target *target)
     if (target->is_head) {
         add_fixed(files, "cores.lua", 0644);
         add_fixed(files, "job_submit.lua", 0644);
+        add_fixed(files, "windows.lua", 0644);
     }
     if (target->is_head && site->preempt_warning.value)
         add_fixed(files, "requeue-preempted", 0755);
