@@ -28,7 +28,7 @@ static gboolean check_machine(const Instance *instance, GError **error)
         return error_fail(error, "joining needs root; put sudo before 'tarn join'");
     if (target && target->is_head)
         return error_fail(error, "%s holds a cluster of this machine's own. To give that up, run 'tarn down' and move the directory aside", instance->state);
-    if (supervisor_is_running(instance))
+    if (target && supervisor_is_running(instance))
         return error_fail(error, "this machine is already %s in a cluster; to join anew, run 'tarn down' first", target->name);
     return (target || lifecycle_check_unused(instance, error)) && system_check_no_slurm(error);
 }

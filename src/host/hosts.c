@@ -50,14 +50,16 @@ char *hosts_rewrite(const char *text, const Target *target, const char *hostname
         else
             g_string_append_printf(rest, "%s\n", line);
     }
-    for (const char *const *name = WORDS(hostname, target ? target->name : NULL); *name; name++)
+    if (!target)
+        return g_strdup(rest->str);
+    for (const char *const *name = WORDS(hostname, target->name); *name; name++)
         if (!words_contain(own, *name))
             words_add(own, "%s", *name);
     g_autofree char *own_names = words_join(own, " ");
 
     /* The first line with a name wins. */
     GString *whole = g_string_new(NULL);
-    for (guint i = 0; target && i < target->members->len; i++) {
+    for (guint i = 0; i < target->members->len; i++) {
         const Member *member = target->members->pdata[i];
         g_string_append_printf(whole, "%s %s" ADDED "\n", member->address, g_str_equal(member->name, target->name) ? own_names : member->name);
     }
