@@ -281,7 +281,8 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
     start_job head,node
     for name in head node; do
         before=$(guest $name pgrep -x slurmd)
-        guest $name systemctl restart tarn
+        # Well within the time after which systemd would kill what is left.
+        TARN_GUEST_TIMEOUT=120 guest $name systemctl restart tarn
         await 60 guest $name tarn status
         [ "$(guest $name pgrep -x slurmd)" != "$before" ]
     done
