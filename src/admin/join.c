@@ -27,10 +27,23 @@ static gboolean check_machine(const Instance *instance, GError **error)
     if (geteuid() != 0)
         return error_fail(error, "joining needs root; put sudo before 'tarn join'");
     if (target && target->is_head)
-        return error_fail(error, "%s holds a cluster of this machine's own. To give that up, run 'tarn down' and move the directory aside", instance->state);
+        return error_fail(error,
+                          "%s holds a cluster of this machine's own. To give that up, run 'tarn "
+                          "down' and move the directory aside",
+                          instance->state);
     if (target && supervisor_is_running(instance))
-        return error_fail(error, "this machine is already %s in a cluster; to join anew, run 'tarn down' first", target->name);
+        return error_fail(
+            error, "this machine is already %s in a cluster; to join anew, run 'tarn down' first",
+            target->name);
     return (target || lifecycle_check_unused(instance, error)) && system_check_no_slurm(error);
+}
+
+static gboolean get_ssh(gboolean dry_run, GError **error)
+{
+    g_autofree char *ssh = g_find_program_in_path("ssh");
+    return ssh || (dry_run ? error_fail(error, "asking the head needs ssh, and a dry run installs "
+                                               "nothing; run 'apt install openssh-client'")
+                           : packages_add(WORDS("openssh-client"), error));
 }
 
 static json_t *ask(const Invitation *invitation, const char *verb, json_t *args, GError **error)
@@ -41,32 +54,43 @@ static json_t *ask(const Invitation *invitation, const char *verb, json_t *args,
     fchmod(key, 0600);
     dprintf(key, "%s", invitation->private_key);
     g_autoptr(GError) cause = NULL;
-    json_t *reply = link_ask(&(LinkPeer){invitation->address, invitation->head_key, path}, verb, args, LINK_SLOW, &cause);
+    json_t *reply = link_ask(&(LinkPeer){invitation->address, invitation->head_key, path}, verb,
+                             args, LINK_SLOW, &cause);
     gboolean is_late = g_get_real_time() / G_USEC_PER_SEC >= invitation->expires;
     if (g_error_matches(cause, TARN_ERROR, TARN_ERROR_DENIED))
-        error_fail(error, "the invitation has %s; 'tarn node invite' on the head makes another", is_late ? "expired" : "already been used");
+        error_fail(error, "the invitation has %s; 'tarn node invite' on the head makes another",
+                   is_late ? "expired" : "already been used");
     else if (g_error_matches(cause, TARN_ERROR, TARN_ERROR_UNREACHABLE))
-        error_fail(error, "cannot reach the head: %s\nCheck its firewall. If it has several addresses, name the right one in the site file: head: {address: ...}", cause->message);
+        error_fail(error,
+                   "cannot reach the head: %s\nCheck its firewall. If it has several addresses, "
+                   "name the right one in the site file: head: {address: ...}",
+                   cause->message);
     else if (cause)
         error_fail(error, "the head says: %s", cause->message);
     return reply;
 }
 
-static gboolean choose_name(Instance *instance, const Site *site, const char *invited, const Hardware *hardware, GError **error)
+static gboolean choose_name(Instance *instance, const Site *site, const char *invited,
+                            const Hardware *hardware, GError **error)
 {
     const char *whole = g_get_host_name();
     g_autofree char *host = g_strndup(whole, strcspn(whole, "."));
     const char *name = *invited ? invited : site_find_machine(site, host);
     if (!name) {
         g_autofree char *lines = hardware_describe_node(hardware, host);
-        return error_fail(error, "the site file has no machine called '%s'. On the head, add this under 'nodes' and run 'tarn apply':\n\n%s\n\n"
-                          "Then paste the same line again. To join under another name, use the line from 'tarn node invite NAME'", host, lines);
+        return error_fail(error,
+                          "the site file has no machine called '%s'. On the head, add this under "
+                          "'nodes' and run 'tarn apply':\n\n%s\n\n"
+                          "Then paste the same line again. To join under another name, use the "
+                          "line from 'tarn node invite NAME'",
+                          host, lines);
     }
     instance->target->name = g_strdup(name);
     g_autofree char *key_file = instance_path(instance, TARGET_LINK_KEY ".pub");
     g_autofree char *key = files_peek(key_file);
     const char *blank = key ? strchr(key, ' ') : NULL;
-    return invitation_check_name(instance->target, site, invited, name, blank ? blank + 1 : NULL, error);
+    return invitation_check_name(instance->target, site, invited, name, blank ? blank + 1 : NULL,
+                                 error);
 }
 
 static gboolean check_agreement(const Target *target, const json_t *welcome, GError **error)
@@ -78,14 +102,17 @@ static gboolean check_agreement(const Target *target, const json_t *welcome, GEr
     g_autoptr(GPtrArray) lines = words_new();
     faults_note(faults, lines);
     g_autofree char *text = words_join(lines, "\n      ");
-    return !faults->len || error_fail(error, "%s\nNothing was changed, and the invitation is still good", text);
+    return !faults->len ||
+           error_fail(error, "%s\nNothing was changed, and the invitation is still good", text);
 }
 
-static void preview(const Instance *instance, const Site *site, const Hardware *hardware, GPtrArray *report, GPtrArray *notes)
+static void preview(const Instance *instance, const Site *site, const Hardware *hardware,
+                    GPtrArray *report, GPtrArray *notes)
 {
     const Target *target = instance->target;
     const Node *node = site_find_node(site, target->name);
-    words_add(report, "This machine would join %s as the %s %s.", site->name, node ? "node" : "login machine", target->name);
+    words_add(report, "This machine would join %s as the %s %s.", site->name,
+              node ? "node" : "login machine", target->name);
     g_autoptr(GPtrArray) missing = packages_missing(site, target);
     g_autofree char *list = words_join(missing, " ");
     if (missing->len)
@@ -98,17 +125,21 @@ static void preview(const Instance *instance, const Site *site, const Hardware *
     faults_note(faults, notes);
     g_autoptr(GPtrArray) adoption = adopt_preview(target, site);
     if (adoption->len)
-        words_add(report, "Its own files and accounts stay as they are until you run 'tarn adopt' on it, which would do this:");
+        words_add(report, "Its own files and accounts stay as they are until you run 'tarn adopt' "
+                          "on it, which would do this:");
     for (const char *const *line = words_of(adoption); *line; line++)
         words_add(report, "  %s", *line);
 }
 
-static gboolean enrol(const Instance *trial, const Site *site, const Invitation *invitation, GPtrArray *notes, GError **error)
+static gboolean enrol(const Instance *trial, const Site *site, const Invitation *invitation,
+                      GPtrArray *notes, GError **error)
 {
     g_autofree char *key_file = instance_path(trial, TARGET_LINK_KEY);
     umask(022);
-    g_autofree char *key = system_prepare(site, trial->target, error) ? link_make_key(key_file, error) : NULL;
-    g_autoptr(Instance) instance = key ? instance_take(trial->state, INSTANCE_LOCK_TIMEOUT, error) : NULL;
+    g_autofree char *key =
+        system_prepare(site, trial->target, error) ? link_make_key(key_file, error) : NULL;
+    g_autoptr(Instance) instance =
+        key ? instance_take(trial->state, INSTANCE_LOCK_TIMEOUT, error) : NULL;
     if (!instance)
         return FALSE;
     json_t *self = hardware_processors(trial->target->stand_in);
@@ -127,12 +158,14 @@ static gboolean enrol(const Instance *trial, const Site *site, const Invitation 
     return FALSE;
 }
 
-gboolean join_cluster(const char *state, const Invitation *invitation, gboolean dry_run, GPtrArray *report, GPtrArray *notes, GError **error)
+gboolean join_cluster(const char *state, const Invitation *invitation, gboolean dry_run,
+                      GPtrArray *report, GPtrArray *notes, GError **error)
 {
     g_autoptr(Instance) trial = instance_open(state, error);
-    if (!trial || !check_machine(trial, error))
+    if (!trial || !check_machine(trial, error) || !get_ssh(dry_run, error))
         return FALSE;
-    g_autoptr(json_t) welcome = ask(invitation, "hello", json_pack("{so}", "people", newcomers_find()), error);
+    g_autoptr(json_t) welcome =
+        ask(invitation, "hello", json_pack("{so}", "people", newcomers_find()), error);
     g_clear_pointer(&trial->target, target_free);
     Target *target = trial->target = target_new();
     g_autoptr(Site) site = welcome ? bundle_read(welcome, target, error) : NULL;
@@ -147,6 +180,7 @@ gboolean join_cluster(const char *state, const Invitation *invitation, gboolean 
         preview(trial, site, hardware, report, notes);
         return TRUE;
     }
-    words_add(report, "This machine has joined %s as the %s %s.", site->name, target->node ? "node" : "login machine", target->name);
+    words_add(report, "This machine has joined %s as the %s %s.", site->name,
+              target->node ? "node" : "login machine", target->name);
     return enrol(trial, site, invitation, notes, error);
 }

@@ -40,7 +40,9 @@ static gboolean reboot(const Instance *instance, GError **error)
     sleep(LAST_WORD_SECONDS);
     if (instance->target->systemd)
         return run_system(WORDS("systemctl", "reboot"), 0, NULL, error);
-    return supervisor_stop(instance, error) && run_system(WORDS(instance->target->program, "--state", instance->state, "up"), INSTANCE_LOCK_TIMEOUT, NULL, error);
+    return supervisor_stop(instance, error) &&
+           run_system(WORDS(instance->target->program, "--state", instance->state, "up"),
+                      INSTANCE_LOCK_TIMEOUT, NULL, error);
 }
 
 static gboolean leave(const Instance *instance, GPtrArray *notes, GError **error)
@@ -49,13 +51,12 @@ static gboolean leave(const Instance *instance, GPtrArray *notes, GError **error
     return lifecycle_down(instance->state, notes, error) && files_remove_tree(instance->dir, error);
 }
 
-static gboolean perform(const Instance *instance, const char *const *args, GPtrArray *notes, GError **error)
+static gboolean perform(const Instance *instance, const char *const *args, GPtrArray *notes,
+                        GError **error)
 {
     const char *verb = args[0];
     if (g_str_equal(verb, "watch"))
         watch_for_ever(instance);
-    if (g_str_equal(verb, "round"))
-        return watch_round(instance->state, notes);
     if (g_str_equal(verb, "reboot"))
         return reboot(instance, error);
     if (g_str_equal(verb, "leave"))
@@ -68,7 +69,9 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
         reconcile_unsettle(instance);
         return supervisor_become(instance) == 0;
     }
-    if (g_str_equal(verb, "halt"))
+    if (g_str_equal(verb, "round"))
+        watch_round(instance->state, notes);
+    else if (g_str_equal(verb, "halt"))
         stop_in_order(instance);
     else if (g_str_equal(verb, "answer") && args[1] && args[2] && args[3])
         answer_request(instance, &(Caller){args[1], args[2], args[3]});

@@ -17,6 +17,11 @@ static gboolean has_area(const Site *site, MountKind kind)
     return FALSE;
 }
 
+static gboolean has_adapters(const Site *site, const Target *target)
+{
+    return site_find_node(site, target->node)->group->fabric.adapters->len > 0;
+}
+
 static gboolean is_there(const char *sign)
 {
     g_autofree char *on_path = g_path_is_absolute(sign) ? NULL : g_find_program_in_path(sign);
@@ -49,6 +54,10 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
         {is_shared, "/usr/sbin/sshd", "openssh-server"},
         {is_shared, "ssh", "openssh-client"},
         {is_shared, "/{usr/,}lib/*/libnss_systemd.so.2", "libnss-systemd"},
+        {is_shared && target->node, "iperf3", "iperf3"},
+        {is_real && target->node && has_adapters(site, target), "ib_write_bw", "perftest"},
+        {is_real && target->node && has_adapters(site, target), "/etc/libibverbs.d/*",
+         "ibverbs-providers"},
         {target->stand_in, "ip", "iproute2"},
         {is_real && target->node, "dbus-{daemon,broker}", "dbus"},
         {uses_head && target->is_head && has_others, "exportfs", "nfs-kernel-server"},
@@ -76,13 +85,16 @@ gboolean packages_check(const Site *site, const Target *target, GError **error)
 gboolean packages_install(const Site *site, const Target *target, GError **error)
 {
     g_autoptr(GPtrArray) missing = packages_missing(site, target);
-    if (!missing->len)
-        return TRUE;
-    g_autofree char *list = words_join(missing, " ");
+    return !missing->len || packages_add(words_of(missing), error);
+}
+
+gboolean packages_add(const char *const *names, GError **error)
+{
+    g_autofree char *list = g_strjoinv(" ", (char **)names);
     g_printerr("Installing %s\n", list);
     g_autoptr(GPtrArray) argv = words_new();
     words_extend(argv, WORDS("bash", "-c", share_text("install-packages"), "install-packages"));
-    words_extend(argv, words_of(missing));
+    words_extend(argv, names);
     /* The caller's environment may name a proxy. */
     if (run_to_end(&(Run){.argv = words_of(argv), .timeout = INSTALL_TIMEOUT}, NULL, error))
         return TRUE;

@@ -26,9 +26,9 @@ void watch_for_ever(const Instance *instance)
     for (;;) {
         g_autoptr(GError) error = NULL;
         g_autofree char *said = NULL;
-        gboolean is_calm =
+        gboolean ended =
             instance_run_tarn(instance, WORDS("steward", "round"), ROUND_TIMEOUT, &said, &error);
-        const char *text = is_calm ? said : error->message;
+        const char *text = ended ? g_strchomp(said) : error->message;
         g_autoptr(GDateTime) now = g_date_time_new_now_local();
         g_autofree char *time = g_date_time_format(now, "%F %T");
         if (g_strcmp0(text, last) != 0)
@@ -36,7 +36,7 @@ void watch_for_ever(const Instance *instance)
         fflush(stdout);
         g_free(last);
         last = g_strdup(text);
-        sleep(is_calm ? CALM_PAUSE : BUSY_PAUSE);
+        sleep(*text ? BUSY_PAUSE : CALM_PAUSE);
     }
 }
 
@@ -63,43 +63,34 @@ static gboolean has_missed_a_change(Instance *instance, GPtrArray *notes)
     return changed;
 }
 
-/* Returns whether nodes wait to reboot. */
-static gboolean move_reboots(const Instance *instance, GPtrArray *notes)
-{
-    gboolean is_rebooting = instance->target->is_head && reboots_advance(instance, notes);
-    if (is_rebooting)
-        words_add(notes, "nodes are waiting to reboot");
-    return is_rebooting;
-}
-
-static gboolean tend(Instance *instance, GPtrArray *notes, GError **error)
+static void tend(Instance *instance, GPtrArray *notes, GError **error)
 {
     const Target *target = instance->target;
     g_autoptr(Site) site = instance_load_site(instance, error);
     if (!site)
-        return FALSE;
-    if (!reconcile_is_settled(instance) || (target->is_head ? !roster_is_current(instance, site)
-                                                            : has_missed_a_change(instance, notes)))
-        return reconcile_again(instance, notes, error) && !move_reboots(instance, notes) &&
-               !notes->len;
+        return;
+    if (!reconcile_is_settled(instance) ||
+        (target->is_head ? !roster_is_current(instance, site)
+                         : has_missed_a_change(instance, notes))) {
+        reconcile_again(instance, notes, error);
+        return;
+    }
     mounts_update(site, target);
-    gboolean is_fit = watch_check(instance, site, notes);
     /* Its restart waits while a GPU is missing. */
-    if (is_fit && supervisor_service_is_stale(instance, SERVICE_SLURMD) &&
-        !boot_node(instance, site, TRUE, notes, error))
-        return FALSE;
-    return !move_reboots(instance, notes) && !notes->len;
+    if (watch_check(instance, site, notes) && supervisor_service_is_stale(instance, SERVICE_SLURMD))
+        boot_node(instance, site, TRUE, notes, error);
 }
 
-gboolean watch_round(const char *state, GPtrArray *notes)
+void watch_round(const char *state, GPtrArray *notes)
 {
     /* A command that holds the instance is doing this work already. */
     g_autoptr(Instance) instance = instance_take(state, LOCK_TIMEOUT, NULL);
     if (!instance || !supervisor_is_running(instance))
-        return TRUE;
+        return;
     g_autoptr(GError) error = NULL;
-    gboolean is_calm = tend(instance, notes, &error);
+    tend(instance, notes, &error);
     if (error)
         words_add(notes, "%s", error->message);
-    return is_calm;
+    else if (instance->target->is_head && reboots_advance(instance, notes))
+        words_add(notes, "nodes are waiting to reboot");
 }

@@ -107,7 +107,7 @@ node_is() { [ "$(node_field "$1" state)" = "$2" ]; }
 await_node() { eventually "${3:-30}" node_is "$1" "$2"; }
 
 # What a machine's timer does, now.
-tick() { on "$1" tarn steward round || true; }
+tick() { on "$1" tarn steward round; }
 
 # paste MACHINE LINE: as an administrator pastes an invitation.
 paste_on() { on "$1" sh -c "$2"; }

@@ -222,6 +222,19 @@ with_munge() {
 node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
 }
 
+@test "a logout leaves a job's /dev/shm alone" {
+    need_cluster
+    JOB=$(submit --nodelist=node <<<'#!/bin/bash -e
+        echo kept >/dev/shm/job; echo began; until [ -e /run/logged-out ]; do sleep 1; done; cat /dev/shm/job')
+    await 60 printed "$JOB" began
+    # logind clears what the login itself left, which shows that it has acted.
+    guest node systemd-run --quiet --wait --uid=alice --property=PAMName=login touch /dev/shm/login
+    await 30 guest node test ! -e /dev/shm/login
+    guest node touch /run/logged-out
+    await_completed "$JOB"
+    contains "$(output_of "$JOB")" kept
+}
+
 @test "under cgroup v2, a job opens only its own stand-in GPU" {
     need_cluster
     equal "$(guest node stat -fc %T /sys/fs/cgroup)" cgroup2fs
