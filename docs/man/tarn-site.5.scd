@@ -25,8 +25,9 @@ an error. *tarn validate* reports all errors at once; _site.schema.json_ gives
 editors the file's shape.
 
 The limits are 1 MB, 32 levels, 4 MB with aliases written out, 20,000 nodes,
-100 partitions, 20 times in *by_walltime*, 100 storage areas, 100 features a
-group and 5,000 projects.
+100 partitions, 20 times in *by_walltime*, 100 storage areas, 100 features and
+32 adapters a group, 5,000 projects, 100 login machines, 1,000 switches and 200
+settings under *slurm*.
 
 # VALUES
 
@@ -58,9 +59,19 @@ _hosts_
 *name*: _name_
 	Slurm's name for the cluster. Required. Its history belongs to this name.
 
-*head*: {*name*: _host_}
-	The head's host name; head by default. If that is a node's name, the head
-	runs jobs too.
+*head*: {*name*: _host_, *address*: _IPv4 address_}
+	On real machines the head is the one that runs *tarn up*, and *name* is its
+	host name by default; in a rehearsal the default is head. If that is a
+	node's name, the head runs jobs too. *address* is where the other machines
+	reach it. By default tarn finds one, on *interface* if that is declared.
+
+*login*: {*names*: _hosts_}
+	Machines for logging in. They join as nodes do, and run no jobs.
+
+*slurm*
+	A map of further settings for *slurm.conf*(5), such as KillWait: 60. A list
+	stands for its items with commas between them. A setting that tarn makes
+	itself, or that Slurm does not have, is an error. Slurm judges the values.
 
 *projects*
 	A list of names, or a map from names to {*share*: _count_}. Each is a Slurm
@@ -79,13 +90,27 @@ A map from names to groups of machines that are alike. Required.
 	of these, with all its threads.
 
 *sockets*, *threads_per_core*: _count_
-	1 by default.
+	1 by default. Once a node has joined, its real sockets, cores and threads
+	replace the declared ones.
+
+*fast_cores*: _ranges_
+	On a processor with two kinds of core, the fast ones, counted from 0, such
+	as 5-9,15-19. A job may then ask for --constraint=fast-cores or
+	efficient-cores. Slurm is shown equal blocks of alike cores as sockets, at
+	most 64. It has no effect in a personal cluster, or on a node that has
+	another number of cores than declared.
 
 *memory*: _size_
 	Installed memory. Required. Jobs may use 95% of it.
 
 *gpus*: _count_, or {*type*: _name_, *count*: _count_, *memory*: _size_ or shared}
 	With a type, jobs may ask for --gpus=_TYPE_:_N_ as well as --gpus=_N_.
+	The map may also hold *sockets*, a list with the socket of /dev/nvidia0,
+	/dev/nvidia1 and so on, counted from 0. Jobs then get cores beside their
+	GPUs where those are free.
+
+*fabric*
+	The adapters for the GPUs' traffic; see below.
 
 *architecture*
 	x86_64 (the default) or aarch64; amd64 and arm64 mean the same.
@@ -95,6 +120,26 @@ A map from names to groups of machines that are alike. Required.
 
 *features*: _names_
 	For --constraint. The architecture and the GPU type are always features.
+
+## A fabric
+
+*type*: roce or infiniband
+	Required. roce is RoCE v2.
+
+*adapters*: _names_
+	As in /sys/class/infiniband, with ranges as for _hosts_: mlx5\_[0-7].
+	Required. NCCL uses the first port of each, and no other adapter. A node
+	takes no jobs while one is missing or down.
+
+*speed*
+	Of each adapter, such as 400 Gb/s. A node takes no jobs while one is slower.
+
+*traffic_class*: 1 to 255
+	For RoCE, the byte that the switches expect on lossless traffic: 4 times the
+	DSCP, plus 2 for ECN. By default tarn sets none.
+
+*isolated_rails*: true
+	An adapter reaches only its counterparts on other nodes.
 
 ## scheduling
 
@@ -160,6 +205,14 @@ always exist. A personal cluster uses none of them.
 *path*: _path_
 	/_NAME_ by default.
 
+*mount*: head, existing, or {*type*: nfs, cephfs or lustre, *source*, *options*}
+	With head, the default, the area is the head's own directory, exported over
+	NFS to the joined machines alone. With existing, each machine mounts it by
+	other means and tarn only checks. With a map, tarn mounts *source* on each
+	machine; it and *options* are as for *mount*(8), without blanks. Every user
+	can read the site file, so secret= is refused: use secretfile=. A rehearsal
+	puts a stand-in mount in place of whatever is declared.
+
 *quota*: _size_, *files*: _count_, *backup*: daily or none, *purge_after*: _time_
 	Checked, but not enforced by this version. *tarn status* says so.
 
@@ -167,6 +220,16 @@ always exist. A personal cluster uses none of them.
 
 *internet*: open, none or allow-list
 	Checked, but not enforced by this version. *tarn status* says so.
+
+*interface*
+	The network interface for general and storage traffic, such as eth0. NCCL's
+	own sockets use it too. *tarn doctor* names a machine whose cluster address
+	is elsewhere.
+
+*switches*
+	A map from names to the _hosts_ or groups under each switch. A job stays
+	under one if it fits there, and spans several if not. Nodes that are not
+	listed count as one more switch.
 
 # SEE ALSO
 

@@ -257,6 +257,17 @@ local function default_memory(job, partition)
     end
 end
 
+--- A job with one kind of core is held to its fewest nodes, which must have enough GPUs.
+---@param job table
+---@param partition table
+local function count_gpu_nodes(job, partition)
+    local per_task, in_all = gpus.parse(job.tres_per_task), gpus.parse(job.tres_per_job)
+    local count = in_all and in_all.count or per_task and per_task.count * (given(job.num_tasks) or 1)
+    if count and (partition.gpus_per_node or 0) > 0 and not given(job.max_nodes) then
+        job.min_nodes = math.max(math.ceil(count / partition.gpus_per_node), given(job.min_nodes) or 1)
+    end
+end
+
 --- Slurm cuts a job with one kind of core down to its tasks' cores before it counts those of its
 --- GPUs, and then finds too few. So the tasks get the GPUs' cores.
 ---@param job table
@@ -287,11 +298,7 @@ local function choose_cores(job, partition)
     end
     default_cores(job, partition, kind)
     if kind then
-        -- The job is about to be held to its fewest nodes.
-        local in_all = gpus.parse(job.tres_per_job)
-        if in_all and not given(job.min_nodes) and (partition.gpus_per_node or 0) > 0 then
-            job.min_nodes = math.ceil(in_all.count / partition.gpus_per_node)
-        end
+        count_gpu_nodes(job, partition)
         spread_gpu_cores(job, partition)
         objection = core_kinds.objection(job, partition, kind)
         core_kinds.confine(job, partition, kind, gpus.PREFIX)

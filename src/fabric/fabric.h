@@ -8,7 +8,8 @@
 
 /* Writes /etc/nccl.conf and sets the adapters' RoCE mode etc. on this machine. Safe to repeat;
  * never replaces an nccl.conf that is not tarn's; removes tarn's if the site has no fabric any
- * more. NOTES gets words. */
+ * more. NOTES gets words. It also makes files that slurmd needs on a node with fast cores, so it
+ * must come before slurmd starts. */
 gboolean fabric_configure(const Site *site, const Target *target, GPtrArray *notes, GError **error);
 void fabric_unconfigure(void);
 

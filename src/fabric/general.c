@@ -13,11 +13,7 @@
 
 static const char *own_address(const Target *target)
 {
-    const char *name = target->node ? target->node : target->head;
-    if (!target->node && !target->is_head)
-        name = g_get_host_name();
-    g_autofree char *short_name = g_strndup(name, strcspn(name, "."));
-    const Member *member = member_list_find(target->members, short_name);
+    const Member *member = member_list_find(target->members, target->name);
     return member ? member->address : NULL;
 }
 

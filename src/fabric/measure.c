@@ -86,7 +86,7 @@ static void start(const Test *test, Pair *pair)
         words_add(command, "%s:%s", words_of(fabric->adapters)[i],
                   words_of(pair->to->group->fabric.adapters)[i]);
     if (!pair->adapters)
-        words_add(command, ":");
+        words_add(command, "general:general");
     g_autoptr(GError) error = NULL;
     pair->job = slurm_probe_start(test->env, pair->from->name, pair->to->name, words_of(command),
                                   LINK_SECONDS * MAX(pair->adapters, 1), &error);

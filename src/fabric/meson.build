@@ -1,6 +1,7 @@
 core_sources += files(
   'adapters.c',
   'general.c',
+  'marks.c',
   'measure.c',
   'roce.c',
   'settings.c',

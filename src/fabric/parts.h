@@ -25,6 +25,10 @@ gboolean adapters_make_stand_ins(const Fabric *fabric, GError **error);
 void roce_apply(const Fabric *fabric, const Target *target, GPtrArray *notes);
 void roce_check(const Fabric *fabric, const Target *target, GPtrArray *faults);
 
+/* Makes the device files that mark this node's kinds of cores, if it has several. */
+gboolean marks_make(const Site *site, const Target *target, GError **error);
+void marks_remove(void);
+
 /* The interface for all but GPU traffic on this machine, or NULL if that is not known. */
 char *general_interface(const Site *site, const Target *target);
 void general_check(const Site *site, const Target *target, GPtrArray *faults);

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "fabric/parts.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,8 +28,11 @@ static char *visit(const char *dir, const char *setting, const char *value)
 {
     gboolean made = mkdir(dir, 0755) == 0;
     g_autofree char *path = g_build_filename(dir, "ports/1", setting, NULL);
-    if (value && g_file_test(path, G_FILE_TEST_EXISTS))
-        g_file_set_contents_full(path, value, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL);
+    FILE *file = value ? fopen(path, "we") : NULL;
+    if (file) {
+        fputs(value, file);
+        fclose(file);
+    }
     char *found = files_peek(path);
     if (made)
         rmdir(dir);

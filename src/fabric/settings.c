@@ -37,11 +37,17 @@ static char *wanted_nccl(const Site *site, const Target *target, const Fabric *f
     return render_nccl(fabric, interface);
 }
 
-void fabric_unconfigure(void)
+static void release_adapters(void)
 {
     if (find_nccl(NULL) == NCCL_OURS)
         unlink(NCCL_CONF);
     roce_apply(NULL, NULL, NULL);
+}
+
+void fabric_unconfigure(void)
+{
+    release_adapters();
+    marks_remove();
 }
 
 gboolean fabric_configure(const Site *site, const Target *target, GPtrArray *notes, GError **error)
@@ -49,9 +55,11 @@ gboolean fabric_configure(const Site *site, const Target *target, GPtrArray *not
     /* A personal cluster changes nothing outside its directory, even for root. */
     if (target->owner)
         return TRUE;
+    if (!marks_make(site, target, error))
+        return FALSE;
     const Fabric *fabric = adapters_declared(site, target);
     if (!fabric) {
-        fabric_unconfigure();
+        release_adapters();
         return TRUE;
     }
     if (target->stand_in && !adapters_make_stand_ins(fabric, error))

@@ -48,27 +48,21 @@ static char *topology_of(const Site *site)
     return g_string_free(g_string_append_c(text, '\n'), FALSE);
 }
 
-/* As many as gres.conf can name: one for each job that may be on each core. */
-static void add_core_marks(GPtrArray *files, const Site *site, const NodeGroup *group)
+void render_topology(GPtrArray *files, GString *slurm_conf, const Site *site)
+{
+    if (!site->switches->len)
+        return;
+    g_string_append(slurm_conf, "\nTopologyPlugin=topology/tree\n");
+    parts_add(files, TARGET_ETC "/topology.conf", 0644, topology_of(site));
+}
+
+/* One for each job that may be on each core. */
+guint render_core_marks(const Site *site, const NodeGroup *group)
 {
     guint sharers = 1;
     for (guint i = 0; i < site->partitions->len; i++)
         sharers = MAX(sharers, ((const Partition *)site->partitions->pdata[i])->jobs_per_gpu.value);
-    for (guint i = 0; i < MIN(group->core_kinds->len * sharers, RENDER_CORE_MARKS_MAX); i++) {
-        g_autofree char *path = g_strdup_printf(RENDER_CORE_MARK_FILE "%u", i);
-        parts_add(files, path, 0644, g_strdup(""));
-    }
-}
-
-void render_layout(GPtrArray *files, GString *slurm_conf, const Site *site, const Target *target)
-{
-    if (site->switches->len) {
-        g_string_append(slurm_conf, "\nTopologyPlugin=topology/tree\n");
-        parts_add(files, TARGET_ETC "/topology.conf", 0644, topology_of(site));
-    }
-    const Node *node = target->node ? site_find_node(site, target->node) : NULL;
-    if (node)
-        add_core_marks(files, site, node->group);
+    return MIN(group->core_kinds->len * sharers, RENDER_CORE_MARKS_MAX);
 }
 
 /* A value that starts with '=' holds exact names: mlx5_1 alone would also select mlx5_10. */

@@ -16,19 +16,14 @@ typedef struct {
     guint cores;
     guint threads_per_core;
     gboolean is_live;
+    gboolean has_core_kinds;
 } Traits;
-
-/* The declared kinds say nothing of a machine with another number of cores. */
-static gboolean has_core_kinds(Traits traits)
-{
-    return traits.group->core_kinds->len == traits.cores;
-}
 
 /* Slurm ties a resource to whole sockets, so it is shown each block of alike cores as one. */
 static guint cores_per_socket(Traits traits)
 {
     guint real = traits.cores / traits.sockets;
-    return has_core_kinds(traits) ? site_core_block(traits.group, real) : real;
+    return traits.has_core_kinds ? site_core_block(traits.group, real) : real;
 }
 
 static char *features_of(Traits traits, const Target *target)
@@ -38,7 +33,7 @@ static char *features_of(Traits traits, const Target *target)
     words_add(features, "%s", group->architecture);
     if (group->gpus && group->gpu_type)
         words_add(features, "%s", group->gpu_type);
-    for (guint kind = 0; has_core_kinds(traits) && kind < CORE_KINDS; kind++)
+    for (guint kind = 0; traits.has_core_kinds && kind < CORE_KINDS; kind++)
         words_add(features, "%s-cores", site_core_kind_name(kind));
     for (guint i = 0; i < group->features->len; i++)
         if (!words_contain(features, group->features->pdata[i]))
@@ -91,11 +86,11 @@ static void append_gpus(GString *gres, GPtrArray *resources, const char *names, 
 
 /* A job that needs a mark on each of its sockets gets only cores of that kind; see cores.lua. There
  * is one for each job that a block can hold, since Slurm 24.11 loses track of no_consume ones. */
-static void append_core_marks(GString *gres, GPtrArray *resources, const char *names, Traits traits,
-                              const Target *target)
+static void append_core_marks(GString *gres, GPtrArray *resources, const char *names, Traits traits)
 {
     guint width = cores_per_socket(traits);
-    guint marks = MIN(width * MAX(traits.jobs_per_gpu, 1), MAX(RENDER_CORE_MARKS_MAX / (traits.cores / width), 1));
+    guint marks = MIN(width * MAX(traits.jobs_per_gpu, 1),
+                      MAX(RENDER_CORE_MARKS_MAX / (traits.cores / width), 1));
     guint next = 0;
     for (guint kind = 0; kind < CORE_KINDS; kind++) {
         guint count = 0;
@@ -105,14 +100,13 @@ static void append_core_marks(GString *gres, GPtrArray *resources, const char *n
             parts_setting(gres, "NodeName", "%s", names);
             parts_setting(gres, "Name", RENDER_CORE_MARK);
             parts_setting(gres, "Type", "%s", site_core_kind_name(kind));
-            parts_setting(gres, "File", "%s/" RENDER_CORE_MARK_FILE "[%u-%u]", target->root, next, next + marks - 1);
+            parts_setting(gres, "File", RENDER_CORE_MARK_DIR "/m[%u-%u]", next, next + marks - 1);
             parts_setting(gres, "Cores", "%u-%u", first, first + width - 1);
             g_string_append_c(gres, '\n');
             count += marks;
             next += marks;
         }
-        words_add(resources, RENDER_CORE_MARK ":%s:%u", site_core_kind_name(kind),
-                  count);
+        words_add(resources, RENDER_CORE_MARK ":%s:%u", site_core_kind_name(kind), count);
     }
 }
 
@@ -122,8 +116,8 @@ static void append_gres(GString *conf, GString *gres, const char *names, Traits 
     g_autoptr(GPtrArray) resources = words_new();
     if (traits.group->gpus)
         append_gpus(gres, resources, names, traits, target);
-    if (has_core_kinds(traits))
-        append_core_marks(gres, resources, names, traits, target);
+    if (traits.has_core_kinds)
+        append_core_marks(gres, resources, names, traits);
     g_autofree char *list = words_join(resources, ",");
     if (*list)
         parts_setting(conf, "Gres", "%s", list);
@@ -174,15 +168,23 @@ static Traits traits_of(const Node *node, const Member *member, guint jobs_per_g
                         const Target *target)
 {
     const NodeGroup *group = node->group;
-    if (member && member->cores)
-        return (Traits){
-            group, jobs_per_gpu, member->sockets, member->cores, member->threads_per_core, TRUE};
-    return (Traits){group,
-                    jobs_per_gpu,
-                    group->sockets,
-                    group->cores,
-                    group->threads_per_core,
-                    member || target->loopback_only};
+    Traits traits = {
+        .group = group,
+        .jobs_per_gpu = jobs_per_gpu,
+        .sockets = group->sockets,
+        .cores = group->cores,
+        .threads_per_core = group->threads_per_core,
+        .is_live = member || target->loopback_only,
+    };
+    if (member && member->cores) {
+        traits.sockets = member->sockets;
+        traits.cores = member->cores;
+        traits.threads_per_core = member->threads_per_core;
+    }
+    /* The declared kinds say nothing of a machine with another number of cores, and only root can
+     * make their marks. */
+    traits.has_core_kinds = group->core_kinds->len == traits.cores && !target->owner;
+    return traits;
 }
 
 static gboolean are_alike(Traits a, Traits b)

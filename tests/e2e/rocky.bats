@@ -89,6 +89,28 @@ placed() { field "$(submit --hold "$@" --wrap true)" partition; }
     contains "$(got --gpus=1 --mem-per-cpu=200G)" cpu=1,mem=200G,
 }
 
+@test "a GPU comes with cores on its own socket, and with others when those are too few" {
+    layout() {
+        job=$(occupy "$@")
+        await_state "$job" RUNNING
+        user scontrol -d show job "$job" | sed -n 's/.*CPU_IDs=\([^ ]*\).*IDX:\(.*\))/\1 \2/p'
+    }
+    equal "$(layout --nodelist=rg01 --gpus=4)" "0-55 0-3"
+    equal "$(layout --nodelist=rg01 --gpus=1)" "56-69 4"
+    await_state "$(occupy --nodelist=rg02 --cpus-per-task=56)" RUNNING
+    equal "$(layout --nodelist=rg02 --gpus=4 --cpus-per-task=4)" "56-59 4-7"
+    equal "$(layout --nodelist=rg02 --gpus=1)" "60-73 0"
+    clear_queue
+    equal "$(layout --gpus=1 --cpus-per-task=112)" "0-111 0"
+}
+
+@test "Slurm knows the two tanks, and NCCL the eight GPU adapters" {
+    run -0 user scontrol show topology
+    [[ ${lines[0]} == SwitchName=tank1*'rg[01-13]' && ${lines[1]} == SwitchName=tank2*'rg[14-26]' ]]
+    run -0 user srun cat /etc/nccl.conf
+    equal "${lines[1]}" "NCCL_IB_HCA==$(echo mlx5_{0..7}:1 | tr ' ' ,)"
+}
+
 @test "a short job is backfilled ahead of a wide one, and a long one is not" {
     await_state "$(occupy --nodelist=rg01 --gpus=8 --time=2:00:00)" RUNNING
     wide=$(occupy --nodes=2 --gpus-per-node=8 --time=1:00:00)

@@ -96,6 +96,49 @@ hostname; nvidia-smi -L'
     await_state "$second" RUNNING
 }
 
+# The cores of a new job with these options, one on each line.
+cores_of() {
+    job=$(occupy "$@")
+    await_state "$job" RUNNING
+    user scontrol -d show job "$job" | grep -oP 'CPU_IDs=\K\S+' | tr , '\n' |
+        awk -F- '{ for (core = $1; core <= $NF; core++) print core }'
+}
+sorted() { printf '%s\n' "$@" | sort -n | xargs; }
+FAST=$(sorted {5..9} {15..19})
+EFFICIENT=$(sorted {0..4} {10..14})
+
+@test "jobs get the kind of core that they ask for, never the same ones, and wait for more" {
+    node=(--partition=spark-batch --nodelist=scholar-k000)
+    first=$(cores_of "${node[@]}" -C fast-cores --cpus-per-task=4)
+    second=$(cores_of "${node[@]}" -C 'gb10&fast-cores' --ntasks=3 --cpus-per-task=2 --gres=gpu:1)
+    equal "$(sorted "$first" "$second")" "$FAST"
+    waiting=$(occupy "${node[@]}" -C fast-cores)
+    await_reason "$waiting" Resources
+    run ! user scontrol update job="$waiting" features=efficient-cores
+    user scancel "$waiting"
+    equal "$(sorted "$(cores_of "${node[@]}" -C efficient-cores --gres=none --ntasks=10)")" "$EFFICIENT"
+}
+
+@test "a job that does not care gets both kinds, and a GPU brings all of the kind asked for" {
+    equal "$(cores_of --partition=spark-batch --gres=gpu:1 | wc -l)" 20
+    equal "$(sorted "$(cores_of --partition=spark-batch --gres=gpu:1 -C fast-cores)")" "$FAST"
+}
+
+@test "jobs on a shared GPU share the cores of their kind, and their steps run" {
+    for _ in 1 2 3; do
+        equal "$(sorted "$(cores_of "${SHARED[@]}" -w scholar-l000 --gres=gpu:1 -C fast-cores)")" "$FAST"
+    done
+    run -0 batch 'srun nvidia-smi -L' "${SHARED[@]}" -w scholar-l000 --gres=gpu:1 -C efficient-cores
+    equal "$output" "GPU 0: NVIDIA GB10 (stand-in) (UUID: GPU-stand-in-scholar-l000-0)"
+}
+
+@test "a kind of core that cannot be given is refused with the reason" {
+    refused "11 fast cores on a node, and partition spark-batch has 10" -p spark-batch -C fast-cores -c 11
+    refused "whole node" -p spark-batch -C fast-cores --exclusive
+    refused "names neither" -p spark-batch -C 'fast-cores&efficient-cores'
+    refused "with &" -p spark-batch -C 'fast-cores|gb10'
+}
+
 @test "nodes carry their architecture as a feature, and status labels the stand-in" {
     user srun --partition=spark-batch --constraint=aarch64 true
     refused "feature" --partition=spark-batch --constraint=x86_64

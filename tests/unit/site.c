@@ -1,7 +1,8 @@
 #include "base/duration.h"
 #include "base/files.h"
 #include "base/size.h"
-#include "render/render.h"
+#include "base/words.h"
+#include "render/fabric.h"
 #include "site/load.h"
 
 #include <string.h>
@@ -10,6 +11,9 @@
 /* Line 4. What follows it starts on line 5. */
 #define NODES HEAD "  g: {names: 'g[1-2]', cores: 8, memory: 64 GB, gpus: 4}\n"
 #define PARTITION(settings) NODES "scheduling:\n  partitions:\n    p: {" settings "}\n"
+#define GROUP(settings) HEAD "  g: {cores: 8, memory: 1G, " settings "}\n"
+#define FABRIC(settings) GROUP("fabric: {type: roce, " settings "}")
+#define MOUNT(settings) NODES "storage: {home: {mount: " settings "}}\n"
 
 typedef struct {
     const char *name;
@@ -70,6 +74,37 @@ static const Mistake mistakes[] = {
     {"kept-with-limits",
      PARTITION("max_running_per_user: 1") "  keep_for_short_jobs: {gpus: 1, max_time: 1h}\n", "7:5",
      "one set of limits"},
+    {"head-address", NODES "head: {address: 192.0.2.1/24}\n", "5:17", "without /24"},
+    {"login-is-a-node", NODES "login: {names: G1}\n", "5:16", "already has a machine"},
+    {"login-is-the-head", NODES "head: {name: h}\nlogin: {names: h}\n", "6:16", "already has"},
+    {"too-many-logins", NODES "login: {names: 'l[1-101]'}\n", "5:", "up to 100"},
+    {"mount-word", MOUNT("exsting"), "5:25", "did you mean 'existing'?"},
+    {"mount-without-source", MOUNT("{type: nfs}"), "5:25", "has no 'source'"},
+    {"mount-source-as-option", MOUNT("{type: nfs, source: '-o:/x'}"), "5:", "cannot take"},
+    {"mount-secret", MOUNT("{type: cephfs, source: 'm:/', options: 'name=a,secret=b'}"),
+     "5:", "secretfile"},
+    {"slurm-clash", NODES "slurm: {SelectType: select/linear}\n", "5:9", "SelectType"},
+    {"slurm-unknown", NODES "slurm: {KilWait: 60}\n", "5:9", "KillWait"},
+    {"fast-core-too-high", GROUP("fast_cores: 4-8"), "4:41", "within cores 0-7"},
+    {"fast-cores-backwards", GROUP("fast_cores: 5-4"), "4:41", "not a range"},
+    {"fast-cores-in-words", GROUP("fast_cores: half"), "4:41", "5-9,15-19"},
+    {"all-cores-fast", GROUP("fast_cores: [0-3, 4-7]"), "4:41", "not all"},
+    {"too-many-blocks", HEAD "  g: {cores: 65, memory: 1G, fast_cores: 0}\n", "4:42", "64"},
+    {"gpu-socket-count", GROUP("gpus: {count: 2, sockets: [0]}"), "4:55", "each of the 2"},
+    {"gpu-socket-absent", GROUP("gpus: {count: 2, sockets: [0, 1]}"), "4:59", "no socket 1"},
+    {"no-adapters", FABRIC("adapters: []"), "4:", "no adapters"},
+    {"adapter-twice", FABRIC("adapters: ['a[0-1]', a1]"), "4:", "'a1' is given twice"},
+    {"adapter-with-port", FABRIC("adapters: 'mlx5_0:1'"), "4:", "no port"},
+    {"too-many-adapters", FABRIC("adapters: 'a[0-32]'"), "4:", "up to 32"},
+    {"speed-in-bytes", FABRIC("adapters: a, speed: 50 GB/s"), "4:", "bytes"},
+    {"bare-speed", FABRIC("adapters: a, speed: 400"), "4:", "400 Gb/s"},
+    {"class-without-roce", GROUP("fabric: {type: infiniband, adapters: a, traffic_class: 106}"),
+     "4:", "for RoCE"},
+    {"line-in-an-interface", NODES "network: {interface: \"eth0\\nX=1\"}\n",
+     "5:", "network interface"},
+    {"two-switches", NODES "network: {switches: {a: g, b: g2}}\n", "5:31", "'a' already has g2"},
+    {"empty-switch", NODES "network: {switches: {a: []}}\n", "5:25", "no nodes"},
+    {"switch-with-stranger", NODES "network: {switches: {a: g3}}\n", "5:25", "called 'g3'"},
 };
 
 static char *report_on(const char *text, guint *count)
@@ -107,7 +142,7 @@ static void all_errors_come_in_order(void)
                     "    5 |   g: {cores: 8, memory: 1G, colour: réd}\n"
                     "      |                             ^\n"
                     "      = choose from: names, architecture, cores, sockets, threads_per_core, "
-                    "memory, gpus, local_disk, features\n");
+                    "fast_cores, memory, gpus, fabric, local_disk, features\n");
 }
 
 static void assert_refused(const GString *text, const char *words)
@@ -172,6 +207,73 @@ static void files_as_people_save_them(void)
     g_assert_cmpuint(main->max_time.value, ==, 7 * DURATION_DAY);
 }
 
+static void machines_and_mounts(void)
+{
+    g_autoptr(Site) site = site_load(SOURCE_ROOT "/examples/department.yaml", NULL);
+    g_assert_cmpstr(site->head_address, ==, "192.0.2.10");
+    g_assert_cmpstr(site_find_machine(site, "LOGIN2"), ==, "login2");
+    g_assert_null(site_find_node(site, "login2"));
+    g_assert_cmpint(site_find_area(site, "scratch")->mount, ==, MOUNT_FROM_HEAD);
+    g_assert_cmpint(site_find_area(site, "datasets")->mount, ==, MOUNT_EXISTING);
+    const StorageArea *home = site_find_area(site, "home");
+    g_assert_cmpint(home->mount, ==, MOUNT_NFS);
+    g_assert_cmpstr(home->source, ==, "files.example.org:/export/home");
+    g_assert_cmpstr(home->options, ==, "noatime");
+    g_assert_true(words_contain(site->extras, "KillWait=60"));
+}
+
+static void fabrics_as_people_write_them(void)
+{
+    for (const char *const *speed = WORDS("200G", "200 Gbps", "200gb/s", "200 Gbit/s", "200GbE");
+         *speed; speed++) {
+        g_autofree char *text = g_strdup_printf(
+            GROUP("fabric: {Type: InfiniBand, adapters: ['mlx5_[0-1]', ibP2s0], speed: %s, "
+                  "isolated-rails: yes}"),
+            *speed);
+        g_autoptr(Site) site = load(text);
+        const Fabric *fabric = &site_find_node(site, "g")->group->fabric;
+        g_assert_cmpfloat(fabric->gigabits, ==, 200);
+        g_autofree char *conf = render_nccl(fabric, NULL);
+        g_assert_cmpstr(conf, ==,
+                        RENDER_NCCL_MARK "NCCL_IB_HCA==mlx5_0:1,mlx5_1:1,ibP2s0:1\n"
+                                         "NCCL_CROSS_NIC=0\n");
+    }
+}
+
+/* The gres.conf of a node that is declared with 8 cores on 2 sockets, and reports these. */
+static char *gres_conf_with(guint sockets, guint cores)
+{
+    g_autoptr(Site) site =
+        load(GROUP("sockets: 2, fast_cores: [0, 1], gpus: {count: 2, sockets: [1, 0]}"));
+    g_autoptr(Target) target = target_new();
+    target->root = g_strdup("/state");
+    target->name = g_strdup("g");
+    target->head = g_strdup("g");
+    Member *member = member_list_put(target->members, "g", "192.0.2.1", "");
+    member->sockets = sockets;
+    member->cores = cores;
+    member->threads_per_core = 1;
+    g_autoptr(GPtrArray) files = render_files(site, target);
+    for (guint i = 0; i < files->len; i++) {
+        const RenderedFile *file = files->pdata[i];
+        if (g_str_has_suffix(file->path, "/gres.conf"))
+            return g_strdup(file->text);
+    }
+    g_assert_not_reached();
+}
+
+static void real_processors_decide_the_layout(void)
+{
+    g_autofree char *as_declared = gres_conf_with(2, 8);
+    g_assert_nonnull(strstr(as_declared, "/dev/nvidia[0-0] Cores=4-7"));
+    g_assert_true(g_regex_match_simple("Type=fast \\S+ Cores=0-1\n", as_declared, 0, 0));
+    g_autofree char *more_cores = gres_conf_with(2, 12);
+    g_assert_nonnull(strstr(more_cores, "/dev/nvidia[0-0] Cores=6-11"));
+    g_assert_null(strstr(more_cores, "Type=fast"));
+    g_autofree char *one_socket = gres_conf_with(1, 8);
+    g_assert_nonnull(strstr(one_socket, "/dev/nvidia[0-1] Flags"));
+}
+
 static void edit(GString *text, GRand *random)
 {
     static const char *const slips[] = {"",  ":",   " ",  "\n", "0", "-", "[",  "}",
@@ -222,6 +324,9 @@ int main(int argc, char **argv)
     g_test_add_func("/site/all-errors-come-in-order", all_errors_come_in_order);
     g_test_add_func("/site/limits", limits);
     g_test_add_func("/site/files-as-people-save-them", files_as_people_save_them);
+    g_test_add_func("/site/machines-and-mounts", machines_and_mounts);
+    g_test_add_func("/site/fabrics-as-people-write-them", fabrics_as_people_write_them);
+    g_test_add_func("/site/real-processors-decide-the-layout", real_processors_decide_the_layout);
     g_test_add_func("/site/slips-are-explained-or-harmless", slips_are_explained_or_harmless);
     return g_test_run();
 }
