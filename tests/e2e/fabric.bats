@@ -69,7 +69,8 @@ NCCL_IB_TC=106"
         "n1>n2:TCP n2>n3:TCP n3>n4:TCP n4>spare:TCP spare>n1:TCP"
     jq -e '.bandwidth | all(.gigabits > 0 and (.gigabits < 0.02) == (.from == "n2"))' <<<"$output"
     contains "$(jq -r '.findings[].what' <<<"$output")" "n2 to n3 carries 0.01 Gb/s over TCP; the median"
-    equal "$(as root sacct -nX --name=tarn-fabric -o jobid | wc -l)" 5
+    accounted() { [ "$(as root sacct -nX --name=tarn-fabric -o jobid | wc -l)" = 5 ]; }
+    eventually 30 accounted
     equal "$(as root sinfo -ah -o %R)" main
 }
 
