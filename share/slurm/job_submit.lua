@@ -272,8 +272,7 @@ end
 --- Slurm cuts a job with one kind of core down to its tasks' cores before it counts those of its
 --- GPUs, and then finds too few. So the tasks get the GPUs' cores.
 ---@param job table
----@param partition table
-local function spread_gpu_cores(job, partition)
+local function spread_gpu_cores(job)
     local per_gpu = gpus.parse(job.cpus_per_tres)
     local per_task, in_all = gpus.parse(job.tres_per_task), gpus.parse(job.tres_per_job)
     local request = per_task or in_all or gpus.parse(job.tres_per_node)
@@ -300,7 +299,7 @@ local function choose_cores(job, partition)
     default_cores(job, partition, kind)
     if kind then
         count_gpu_nodes(job, partition)
-        spread_gpu_cores(job, partition)
+        spread_gpu_cores(job)
         objection = core_kinds.objection(job, partition, kind)
         core_kinds.confine(job, partition, kind, gpus.PREFIX)
     end
