@@ -71,7 +71,7 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
         append_fragment(conf, "slurm/preemption.conf", pairs);
     if (parts_shares_gpus(site))
         append_fragment(conf, "slurm/sharing.conf", pairs);
-    render_layout(files, conf, site, target);
+    render_topology(files, conf, site);
     for (const char *const *line = words_of(site->extras); *line; line++)
         g_string_append_printf(conf, "%s\n", *line);
     GString *gres = g_string_new("AutoDetect=off\n");
