@@ -41,7 +41,6 @@
     <file>slurm/hook.conf</file>
     <file>slurm/job_container.conf</file>
     <file>slurm/job_submit.lua</file>
-    <file>slurm/job_submit.lua.orig</file>
     <file>slurm/no-cgroup.conf</file>
     <file>slurm/on-loopback</file>
     <file>slurm/preemption.conf</file>
