@@ -35,23 +35,27 @@ static GHashTable *index_of(const Value *map)
 {
     GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; map && map->kind == VALUE_MAP && i < map->keys->len; i++)
-        g_hash_table_insert(index, document_fold_key(((const Value *)map->keys->pdata[i])->text), map->items->pdata[i]);
+        g_hash_table_insert(index, document_fold_key(((const Value *)map->keys->pdata[i])->text),
+                            map->items->pdata[i]);
     return index;
 }
 
 static void compare(const char *path, const Value *before, const Value *after, GPtrArray *lines);
 
-static void compare_maps(const char *path, const Value *before, const Value *after, GPtrArray *lines)
+static void compare_maps(const char *path, const Value *before, const Value *after,
+                         GPtrArray *lines)
 {
     g_autoptr(GHashTable) old = index_of(before);
     g_autoptr(GHashTable) new = index_of(after);
     for (guint i = 0; i < after->keys->len + before->keys->len; i++) {
         gboolean is_old_key = i >= after->keys->len;
-        const Value *key = is_old_key ? before->keys->pdata[i - after->keys->len] : after->keys->pdata[i];
+        const Value *key =
+            is_old_key ? before->keys->pdata[i - after->keys->len] : after->keys->pdata[i];
         g_autofree char *folded = document_fold_key(key->text);
         g_autofree char *inner = g_strconcat(path, *path ? "." : "", key->text, NULL);
         if (!is_old_key || !g_hash_table_contains(new, folded))
-            compare(inner, g_hash_table_lookup(old, folded), g_hash_table_lookup(new, folded), lines);
+            compare(inner, g_hash_table_lookup(old, folded), g_hash_table_lookup(new, folded),
+                    lines);
     }
 }
 
@@ -79,7 +83,8 @@ static const Partition *find_partition(const Site *site, const char *name)
     return NULL;
 }
 
-static void describe_surplus(const Site *site, const Site *other, const char *verb, GPtrArray *lines)
+static void describe_surplus(const Site *site, const Site *other, const char *verb,
+                             GPtrArray *lines)
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     for (guint i = 0; i < site->nodes->len; i++)
@@ -110,7 +115,9 @@ GPtrArray *changes_describe(const Site *before, const Site *after)
 
 static gboolean has_node(const Site *site, const Partition *partition, const Node *node)
 {
-    return partition && (!partition->nodes || g_ptr_array_find(partition->nodes, site_find_node(site, node->name), NULL));
+    return partition &&
+           (!partition->nodes ||
+            g_ptr_array_find(partition->nodes, site_find_node(site, node->name), NULL));
 }
 
 static guint64 sharing_on(const Site *site, const Node *node)
@@ -132,25 +139,33 @@ static char *loss_on_node(const Site *before, const Site *after, const char *nam
         return old ? g_strdup_printf("its node %s would be gone", name) : NULL;
     const NodeGroup *a = old->group;
     const NodeGroup *b = new->group;
-    if (a->gpus != b->gpus || g_strcmp0(a->gpu_type, b->gpu_type) != 0 || sharing_on(before, old) != sharing_on(after, new))
+    if (a->gpus != b->gpus || g_strcmp0(a->gpu_type, b->gpu_type) != 0 ||
+        sharing_on(before, old) != sharing_on(after, new))
         return g_strdup_printf("the GPUs of its node %s would change", name);
-    if (a->cores != b->cores || a->sockets != b->sockets || a->threads_per_core != b->threads_per_core)
+    if (a->cores != b->cores || a->sockets != b->sockets ||
+        a->threads_per_core != b->threads_per_core)
         return g_strdup_printf("the cores of its node %s would change", name);
-    return g_str_equal(a->local_disk, b->local_disk) ? NULL : g_strdup_printf("the local disk of its node %s would move", name);
+    return g_str_equal(a->local_disk, b->local_disk)
+               ? NULL
+               : g_strdup_printf("the local disk of its node %s would move", name);
 }
 
-static char *loss_of_storage(const Site *before, const Site *after)
+/* The first area that is gone or, unless GONE, that is somewhere else. */
+static const StorageArea *changed_area(const Site *before, const Site *after, gboolean gone)
 {
     for (guint i = 0; i < before->areas->len; i++) {
         const StorageArea *old = before->areas->pdata[i];
         const StorageArea *new = site_find_area(after, old->name);
-        if (!new || !g_str_equal(old->path, new->path) || old->mount != new->mount || g_strcmp0(old->source, new->source) != 0)
-            return g_strdup_printf("it may be using %s, which would go", old->path);
+        if (!new ? gone
+                 : !gone && (!g_str_equal(old->path, new->path) || old->mount != new->mount ||
+                             g_strcmp0(old->source, new->source) != 0))
+            return old;
     }
     return NULL;
 }
 
-static char *loss(const Site *before, const Site *after, const SlurmJob *job, const GPtrArray *partitions)
+static char *loss(const Site *before, const Site *after, const SlurmJob *job,
+                  const GPtrArray *partitions)
 {
     char *why = NULL;
     for (const char *const *name = words_of(partitions); !why && *name; name++)
@@ -158,23 +173,30 @@ static char *loss(const Site *before, const Site *after, const SlurmJob *job, co
             why = g_strdup_printf("its partition %s would be gone", *name);
     for (const char *const *name = words_of(job->nodes); !why && *name; name++)
         why = loss_on_node(before, after, *name);
-    return why || !job->nodes->len ? why : loss_of_storage(before, after);
+    const StorageArea *moved = why || !job->nodes->len ? NULL : changed_area(before, after, FALSE);
+    return moved ? g_strdup_printf("%s would move from under it", moved->path) : why;
 }
 
-static char *effect_of_limits(const Site *before, const Site *after, const SlurmJob *job, const char *name)
+static char *effect_of_limits(const Site *before, const Site *after, const SlurmJob *job,
+                              const char *name)
 {
     const Partition *old = find_partition(before, name);
     const Partition *new = find_partition(after, name);
     if (!old || !new)
         return NULL;
-    if (job->time_limit > new->max_time.value && new->max_time.value < old->max_time.value) {
+    if (job->time_limit > new->max_time.value &&new->max_time.value < old->max_time.value) {
         g_autofree char *limit = duration_format(new->max_time.value);
-        return g_strdup_printf(job->nodes->len ? "it runs on, past the new limit of %s in %s" : "it cannot start until its time is lowered to the new limit of %s in %s", limit, name);
+        return g_strdup_printf(
+            job->nodes->len
+                ? "it runs on, past the new limit of %s in %s"
+                : "it cannot start until its time is lowered to the new limit of %s in %s",
+            limit, name);
     }
     guint64 gpus = site_gpus_per_job(after, new).value;
     guint64 old_gpus = site_gpus_per_job(before, old).value;
     if (!job->nodes->len && gpus && (!old_gpus || gpus < old_gpus))
-        return g_strdup_printf("it cannot start if it needs more than the new limit of %u GPU%s", (guint)gpus, words_plural(gpus));
+        return g_strdup_printf("it cannot start if it needs more than the new limit of %u GPU%s",
+                               (guint)gpus, words_plural(gpus));
     g_autofree char *old_accounts = words_join(old->accounts, ",");
     g_autofree char *accounts = words_join(new->accounts, ",");
     if (!job->nodes->len && *accounts && !g_str_equal(accounts, old_accounts))
@@ -182,12 +204,15 @@ static char *effect_of_limits(const Site *before, const Site *after, const Slurm
     return NULL;
 }
 
-char *changes_effect_on(const Site *before, const Site *after, const SlurmJob *job, gboolean *is_lost)
+char *changes_effect_on(const Site *before, const Site *after, const SlurmJob *job,
+                        gboolean *is_lost)
 {
     g_autoptr(GPtrArray) partitions = words_split(job->partitions, ",");
     char *effect = loss(before, after, job, partitions);
     *is_lost = effect != NULL;
     for (const char *const *name = words_of(partitions); !effect && *name; name++)
         effect = effect_of_limits(before, after, job, *name);
-    return effect;
+    const StorageArea *gone = effect ? NULL : changed_area(before, after, TRUE);
+    return gone ? g_strdup_printf("it fails if it uses %s, which is no longer shared", gone->path)
+                : effect;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/hostlist.h"
+#include "base/wait.h"
 #include "base/words.h"
 #include "cluster/health.h"
 #include "cluster/link.h"
@@ -12,6 +13,7 @@
 #define REMOVED "removed from the cluster"
 #define REASON_MAX 500
 #define JOBS_NAMED 10
+#define PING_TIMEOUT 15
 
 static gboolean complain(const Site *site, const char *name, GError **error)
 {
@@ -52,8 +54,11 @@ static void add_row(json_t *rows, const Target *target, const char *name, const 
     const char *state = node ? node->state : "joined";
     if (!member && !is_head)
         state = target->stand_in ? "not live" : "not joined";
-    json_array_append_new(rows, json_pack("{ss ss ss ss ss?}", "name", name, "role", is_head ? (node ? "head,node" : "head") : role, "state", state,
-                                          "reason", node && (member || is_head) ? node->reason : "", "address", member ? member->address : NULL));
+    json_array_append_new(rows,
+                          json_pack("{ss ss ss ss ss?}", "name", name, "role",
+                                    is_head ? (node ? "head,node" : "head") : role, "state", state,
+                                    "reason", node && (member || is_head) ? node->reason : "",
+                                    "address", member ? member->address : NULL));
 }
 
 json_t *machines_list(const Instance *instance, const Site *site, GError **error)
@@ -74,13 +79,15 @@ json_t *machines_list(const Instance *instance, const Site *site, GError **error
     return rows;
 }
 
-gboolean machines_check_nodes(const Target *target, const Site *site, const GPtrArray *names, GError **error)
+gboolean machines_check_nodes(const Target *target, const Site *site, const GPtrArray *names,
+                              GError **error)
 {
     for (const char *const *name = words_of(names); *name; name++) {
         if (!site_find_node(site, *name))
             return error_fail(error, "%s is a login machine, and runs no jobs", *name);
         if (!target->owner && !member_list_find(target->members, *name))
-            return error_fail(error, "%s has not joined; 'tarn node invite %s' lets it", *name, *name);
+            return error_fail(error, "%s has not joined; 'tarn node invite %s' lets it", *name,
+                              *name);
     }
     return TRUE;
 }
@@ -95,7 +102,8 @@ static char *node_list(const Site *site, const GPtrArray *names)
     return hostlist_compress(nodes);
 }
 
-gboolean machines_check_idle(const Instance *instance, const Site *site, const GPtrArray *names, const char *remedy, GError **error)
+gboolean machines_check_idle(const Instance *instance, const Site *site, const GPtrArray *names,
+                             const char *remedy, GError **error)
 {
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autofree char *list = node_list(site, names);
@@ -104,13 +112,19 @@ gboolean machines_check_idle(const Instance *instance, const Site *site, const G
     for (guint i = 0; jobs && i < MIN(jobs->len, JOBS_NAMED); i++)
         words_add(ids, "%s", ((const SlurmJob *)jobs->pdata[i])->id);
     g_autofree char *shown = words_join(ids, ", ");
-    return jobs && (!jobs->len || error_fail(error, "%s still runs %u job%s (%s); %s", list, jobs->len, words_plural(jobs->len), shown, remedy));
+    return jobs && (!jobs->len || error_fail(error, "%s still runs %u job%s (%s); %s", list,
+                                             jobs->len, words_plural(jobs->len), shown, remedy));
 }
 
-gboolean machines_drain(const Instance *instance, const GPtrArray *names, const char *reason, GError **error)
+gboolean machines_drain(const Instance *instance, const GPtrArray *names, const char *reason,
+                        GError **error)
 {
-    if (!*reason || !g_utf8_validate(reason, -1, NULL) || g_utf8_strlen(reason, -1) > REASON_MAX || g_str_has_prefix(reason, HEALTH_REASON))
-        return error_fail(error, "give a reason of 1 to %d characters that does not start with '" HEALTH_REASON "'", REASON_MAX);
+    if (!*reason || !g_utf8_validate(reason, -1, NULL) || g_utf8_strlen(reason, -1) > REASON_MAX ||
+        g_str_has_prefix(reason, HEALTH_REASON))
+        return error_fail(
+            error,
+            "give a reason of 1 to %d characters that does not start with '" HEALTH_REASON "'",
+            REASON_MAX);
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autofree char *list = hostlist_compress(names);
     return slurm_set_nodes(env, list, "DRAIN", reason, error);
@@ -129,25 +143,42 @@ json_t *machines_recheck(const Instance *instance, GError **error)
     return json_pack("{so}", "faults", faults_to_json(faults));
 }
 
-static gboolean resume(const Instance *instance, const SlurmNode *node, GPtrArray *sick, GError **error)
+static gboolean resume(const Instance *instance, const SlurmNode *node, GPtrArray *sick,
+                       GError **error)
 {
     const Target *target = instance->target;
     const Member *member = member_list_find(target->members, node->name);
     g_autoptr(GError) silence = NULL;
     g_autoptr(json_t) reply = NULL;
     if (member)
-        reply = member == target->members->pdata[0] ? machines_recheck(instance, &silence) : link_ask_member(instance, member, "recheck", NULL, LINK_QUICK, &silence);
+        reply = member == target->members->pdata[0]
+                    ? machines_recheck(instance, &silence)
+                    : link_ask_member(instance, member, "recheck", NULL, LINK_QUICK, &silence);
     const json_t *fault = json_array_get(json_object_get(reply, "faults"), 0);
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autofree char *reason = g_strconcat(HEALTH_REASON, object_text(fault, "what"), NULL);
     if (fault)
-        words_add(sick, "%s stays drained, and resumes by itself once this is mended: %s\n      %s", node->name, object_text(fault, "what"), object_text(fault, "remedy"));
+        words_add(sick, "%s stays drained, and resumes by itself once this is mended: %s\n      %s",
+                  node->name, object_text(fault, "what"), object_text(fault, "remedy"));
     else if (silence)
         words_add(sick, "%s takes jobs when it is back: %s", node->name, silence->message);
     if (fault)
         return slurm_set_nodes(env, node->name, "DRAIN", reason, error);
     gboolean is_down = !silence && g_regex_match_simple("^(down|fail)", node->state, 0, 0);
-    return !(is_down || slurm_node_is_drained(node)) || slurm_set_nodes(env, node->name, silence ? "UNDRAIN" : "RESUME", NULL, error);
+    return !(is_down || slurm_node_is_drained(node)) ||
+           slurm_set_nodes(env, node->name, silence ? "UNDRAIN" : "RESUME", NULL, error);
+}
+
+/* Slurm gives a resumed node no job until it has answered a ping. */
+static void await_answers(char **env, const char *list)
+{
+    gboolean is_silent = TRUE;
+    for (Wait wait = wait_begin(PING_TIMEOUT); is_silent && wait_again(&wait);) {
+        g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, list, NULL);
+        is_silent = FALSE;
+        for (guint i = 0; nodes && i < nodes->len; i++)
+            is_silent = is_silent || !slurm_node_is_registered(nodes->pdata[i]);
+    }
 }
 
 gboolean machines_resume(const Instance *instance, const GPtrArray *names, GError **error)
@@ -159,17 +190,25 @@ gboolean machines_resume(const Instance *instance, const GPtrArray *names, GErro
     for (guint i = 0; nodes && i < nodes->len; i++)
         if (!resume(instance, nodes->pdata[i], sick, error))
             return FALSE;
+    if (nodes && !sick->len)
+        await_answers(env, list);
     g_autofree char *text = words_join(sick, "\n      ");
     return nodes && (!sick->len || error_fail(error, "%s", text));
 }
 
-gboolean machines_remove(Instance *instance, Site *site, const GPtrArray *names, gboolean dry_run, GPtrArray *notes, GError **error)
+gboolean machines_remove(Instance *instance, Site *site, const GPtrArray *names, gboolean dry_run,
+                         GPtrArray *notes, GError **error)
 {
     GPtrArray *members = instance->target->members;
     for (const char *const *name = words_of(names); *name; name++) {
         const Member *member = member_list_find(members, *name);
         if (!member || member == members->pdata[0])
-            return error_fail(error, member ? "%s is the head; to keep jobs off it, take it out of the site file's 'nodes'" : "%s has not joined", *name);
+            return error_fail(
+                error,
+                member
+                    ? "%s is the head; to keep jobs off it, take it out of the site file's 'nodes'"
+                    : "%s has not joined",
+                *name);
     }
     /* The drain also holds if a machine that was off comes back with the key. */
     g_auto(GStrv) env = instance_plain_environment(instance);
@@ -183,9 +222,13 @@ gboolean machines_remove(Instance *instance, Site *site, const GPtrArray *names,
         return FALSE;
     for (const char *const *name = words_of(names); *name; name++) {
         Member *member = member_list_find(members, *name);
-        g_autoptr(json_t) reply = link_ask_member(instance, member, "leave", NULL, LINK_QUICK, NULL);
+        g_autoptr(json_t) reply =
+            link_ask_member(instance, member, "leave", NULL, LINK_QUICK, NULL);
         if (!reply)
-            words_add(notes, "%s did not answer, so it still has the key: run 'tarn key rotate' here, and 'tarn down' on it", *name);
+            words_add(notes,
+                      "%s did not answer, so it still has the key: run 'tarn key rotate' here, and "
+                      "'tarn down' on it",
+                      *name);
         g_ptr_array_remove(members, member);
     }
     return reconcile_head(instance, site, RECONCILE_TOLERANT, notes, error);

@@ -23,11 +23,17 @@ static gboolean check_window(const char *from, const char *to, GError **error)
     if (release_accepts(to, from))
         return TRUE;
     const char *step = release_step(from, to);
-    g_autofree char *way = step ? g_strdup_printf("To keep them, install Slurm %s first, run 'tarn upgrade', and go on from there", step)
-                                : g_strdup_printf("To keep them, install Slurm %s again", from);
-    return error_fail(error, "Slurm %s cannot read the queue and history of %s. Nothing was changed.\n%s.\n"
-                      "Or, with no job running and every machine on %s, run 'tarn upgrade --new-history': "
-                      "it leaves the queue and history in a backup, and keeps the people, files and site", to, from, way, to);
+    g_autofree char *way =
+        step ? g_strdup_printf(
+                   "To keep them, install Slurm %s first, run 'tarn upgrade', and go on from there",
+                   step)
+             : g_strdup_printf("To keep them, install Slurm %s again", from);
+    return error_fail(
+        error,
+        "Slurm %s cannot read the queue and history of %s. Nothing was changed.\n%s.\n"
+        "Or, with no job running and every machine on %s, run 'tarn upgrade --new-history': "
+        "it leaves the queue and history in a backup, and keeps the people, files and site",
+        to, from, way, to);
 }
 
 static gboolean check_members(const Instance *instance, const char *release, GError **error)
@@ -37,7 +43,10 @@ static gboolean check_members(const Instance *instance, const char *release, GEr
         const LinkAnswer *answer = answers->pdata[i];
         const char *own = object_text(answer->reply, "release");
         if (*own && !release_accepts(release, own))
-            return error_fail(error, "%s has Slurm %s, which cannot work with the head's %s. Nothing was changed. Install the same release on both", answer->member->name, own, release);
+            return error_fail(error,
+                              "%s has Slurm %s, which cannot work with the head's %s. Nothing was "
+                              "changed. Install the same release on both",
+                              answer->member->name, own, release);
     }
     return TRUE;
 }
@@ -56,8 +65,10 @@ static char *back_up(const Instance *instance, GError **error)
     for (const char *const *part = words_of(parts); *part; part++)
         if (!g_strv_contains(WORDS(TARGET_RUN, "log", "spool", "jobs"), *part))
             g_ptr_array_add(argv, instance_path(instance, *part));
-    if (files_make_dir(home, 0700, NULL, error) && files_remove_tree(draft, error) && files_make_dir(draft, 0700, NULL, error) &&
-        run_system(words_of(argv), BACKUP_TIMEOUT, NULL, error) && run_system(WORDS("sync", "--file-system", draft), BACKUP_TIMEOUT, NULL, error) &&
+    if (files_make_dir(home, 0700, NULL, error) && files_remove_tree(draft, error) &&
+        files_make_dir(draft, 0700, NULL, error) &&
+        run_system(words_of(argv), BACKUP_TIMEOUT, NULL, error) &&
+        run_system(WORDS("sync", "--file-system", draft), BACKUP_TIMEOUT, NULL, error) &&
         (rename(draft, final) == 0 || error_errno(error, "cannot make %s", final)))
         return g_steal_pointer(&final);
     files_remove_tree(draft, NULL);
@@ -83,29 +94,39 @@ static void stop_services(const Instance *instance)
             supervisor_stop_service(instance, service);
 }
 
-static void upgrade_members(const Instance *instance, GPtrArray *report, GPtrArray *notes)
+static gboolean upgrade_members(const Instance *instance, GPtrArray *report, GError **error)
 {
     g_autoptr(GPtrArray) answers = link_ask_all(instance, "upgrade", NULL, LINK_SLOW);
+    g_autoptr(GString) left = g_string_new(NULL);
     guint done = 0;
     for (guint i = 0; i < answers->len; i++) {
         const LinkAnswer *answer = answers->pdata[i];
         done += !answer->error;
         if (answer->error)
-            words_add(notes, "%s was not upgraded; run 'tarn upgrade' on it. %s", answer->member->name, answer->error->message);
+            g_string_append_printf(left, "\n%s: %s", answer->member->name, answer->error->message);
     }
     if (done)
-        words_add(report, "Then restarted the services of %u other machine%s.", done, words_plural(done));
+        words_add(report, "Then restarted the services of %u other machine%s.", done,
+                  words_plural(done));
+    return !left->len ||
+           error_fail(error, "these machines were not upgraded; run 'tarn upgrade' on each%s",
+                      left->str);
 }
 
-static gboolean upgrade_head(Instance *instance, const char *release, UpgradeOptions options, GPtrArray *report, GPtrArray *notes, GError **error)
+static gboolean upgrade_head(Instance *instance, const char *release, UpgradeOptions options,
+                             GPtrArray *report, GPtrArray *notes, GError **error)
 {
-    g_autofree char *from = g_strdup(instance->target->release ? instance->target->release : release);
+    g_autofree char *from =
+        g_strdup(instance->target->release ? instance->target->release : release);
     gboolean is_running = supervisor_is_running(instance);
-    if ((!options.new_history && !check_window(from, release, error)) || (is_running && !check_members(instance, release, error)))
+    if ((!options.new_history && !check_window(from, release, error)) ||
+        (is_running && !check_members(instance, release, error)))
         return FALSE;
     if (options.dry_run) {
-        words_add(report, "This would back up the state of Slurm %s, and restart the services with Slurm %s and tarn " TARN_VERSION "%s.", from, release,
-                  options.new_history ? ", with an empty queue and history" : "");
+        words_add(report,
+                  "This would back up the state of Slurm %s, and restart the services with Slurm "
+                  "%s and tarn " TARN_VERSION "%s.",
+                  from, release, options.new_history ? ", with an empty queue and history" : "");
         return TRUE;
     }
     if (is_running)
@@ -120,18 +141,22 @@ static gboolean upgrade_head(Instance *instance, const char *release, UpgradeOpt
     g_free(instance->target->release);
     instance->target->release = g_strdup(release);
     instance->patience = CONVERSION_TIMEOUT;
-    if ((options.new_history && !forget_history(instance, error)) || !instance_save_target(instance, error) ||
+    if ((options.new_history && !forget_history(instance, error)) ||
+        !instance_save_target(instance, error) ||
         (is_running && !reconcile_again(instance, notes, error))) {
         g_prefix_error(error, "the state from before is in %s. ", backup);
         return FALSE;
     }
-    words_add(report, is_running ? "Restarted the database, slurmdbd, the controller and the rest, with Slurm %s and tarn " TARN_VERSION "." : "'tarn up' now starts Slurm %s.", release);
-    if (is_running)
-        upgrade_members(instance, report, notes);
-    return TRUE;
+    words_add(report,
+              is_running ? "Restarted the database, slurmdbd, the controller and the rest, with "
+                           "Slurm %s and tarn " TARN_VERSION "."
+                         : "'tarn up' now starts Slurm %s.",
+              release);
+    return !is_running || upgrade_members(instance, report, error);
 }
 
-gboolean upgrade_machine(Instance *instance, UpgradeOptions options, GPtrArray *report, GPtrArray *notes, GError **error)
+gboolean upgrade_machine(Instance *instance, UpgradeOptions options, GPtrArray *report,
+                         GPtrArray *notes, GError **error)
 {
     Target *target = instance->target;
     g_autofree char *release = release_installed();
@@ -140,11 +165,20 @@ gboolean upgrade_machine(Instance *instance, UpgradeOptions options, GPtrArray *
     lifecycle_remember(target, NULL);
     if (target->is_head)
         return upgrade_head(instance, release, options, report, notes, error);
+    if (!supervisor_is_running(instance))
+        return error_fail(error,
+                          "this machine is down; 'tarn up' starts it with what is installed");
     if (!release_accepts(target->release, release))
-        return error_fail(error, "Slurm %s cannot work with the head's %s. Nothing was changed. The head must be upgraded first", release, target->release);
-    words_add(report, "%s this machine's services with Slurm %s and tarn " TARN_VERSION ".", options.dry_run ? "This would restart" : "Restarted", release);
-    if (options.dry_run)
-        return TRUE;
-    stop_services(instance);
-    return reconcile_again(instance, notes, error);
+        return error_fail(error,
+                          "Slurm %s cannot work with the head's %s. Nothing was changed. The head "
+                          "must be upgraded first",
+                          release, target->release);
+    if (!options.dry_run) {
+        stop_services(instance);
+        if (!reconcile_again(instance, notes, error))
+            return FALSE;
+    }
+    words_add(report, "%s this machine's services with Slurm %s and tarn " TARN_VERSION ".",
+              options.dry_run ? "This would restart" : "Restarted", release);
+    return TRUE;
 }

@@ -35,6 +35,7 @@ int cli_usage(const char *name, const char *format, ...)
 
 int cli_fail(const GError *error)
 {
+    fflush(stdout);
     fprintf(stderr, "tarn: %s\n", error->message);
     return g_error_matches(error, TARN_ERROR, TARN_ERROR_USAGE) ? CLI_USAGE : CLI_FAILED;
 }
@@ -148,10 +149,12 @@ static gboolean check_needs(const Instance *instance, CliNeeds needs, GError **e
     if (access(instance->dir, W_OK) < 0)
         return error_fail(error, "this needs root; run it with sudo");
     if ((needs & CLI_NEEDS_SHARED) && target->owner)
-        return error_fail(error, "this is for a shared cluster, and %s holds a personal one", instance->state);
+        return error_fail(error, "this is for a shared cluster, and %s holds a personal one",
+                          instance->state);
     if ((needs & CLI_NEEDS_HEAD) && !target->is_head)
         return error_fail(error, "run this on the head, %s", target->head);
-    return !(needs & CLI_NEEDS_UP) || supervisor_is_running(instance) || error_fail(error, "the cluster in %s is down; start it with 'tarn up'", instance->state);
+    return !(needs & CLI_NEEDS_UP) || supervisor_is_running(instance) ||
+           error_fail(error, "the cluster in %s is down; start it with 'tarn up'", instance->state);
 }
 
 Instance *cli_administer(CliNeeds needs, GError **error)

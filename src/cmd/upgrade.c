@@ -19,9 +19,8 @@ int cmd_upgrade(char **argv)
     g_autoptr(GPtrArray) report = words_new();
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_LOCK, &error);
-    if (!instance || !upgrade_machine(instance, chosen, report, notes, &error))
-        return cli_fail(error);
+    gboolean is_done = instance && upgrade_machine(instance, chosen, report, notes, &error);
     cli_print_lines(report);
     cli_print_notes(notes);
-    return CLI_FINE;
+    return is_done ? CLI_FINE : cli_fail(error);
 }

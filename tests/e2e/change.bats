@@ -72,7 +72,7 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     contains "$(on gpu2 grep -i killwait /run/slurm/conf/slurm.conf)" 41
     equal "$(user srun -p third -w gpu2 findmnt -no target /depot) $(node_field gpu3 state)" "/depot not live"
     refused "limit" -N2 --gres=gpu:2
-    tarn apply --rollback
+    contains "$(tarn apply --rollback)" "$STAYER (demo1, running): it fails if it uses /depot"
     in_force gpu2
     run ! on gpu2 findmnt /depot
     refused "partition" -p third
