@@ -93,7 +93,9 @@ gboolean packages_add(const char *const *names, GError **error)
     g_autofree char *list = g_strjoinv(" ", (char **)names);
     g_printerr("Installing %s\n", list);
     g_autoptr(GPtrArray) argv = words_new();
-    words_extend(argv, WORDS("bash", "-c", share_text("install-packages"), "install-packages"));
+    /* Apart from tarn, so that an interrupt cannot leave dpkg half done, or starts forbidden. */
+    words_extend(argv, WORDS("setsid", "--fork", "--wait", "bash", "-c",
+                             share_text("install-packages"), "install-packages"));
     words_extend(argv, names);
     /* The caller's environment may name a proxy. */
     if (run_to_end(&(Run){.argv = words_of(argv), .timeout = INSTALL_TIMEOUT}, NULL, error))

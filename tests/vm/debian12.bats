@@ -265,6 +265,21 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
     finish_job head,node
 }
 
+@test "an area on an existing NFS server is mounted everywhere, and a node without it takes no job" {
+    need_cluster
+    UNDO='guest head sh -c "rm /etc/exports.d/own.exports; exportfs -r"'
+    guest head sh -ec 'mkdir -p /srv/data; echo served >/srv/data/file
+        echo "/srv/data 10.88.0.1(ro,no_subtree_check)" >/etc/exports.d/own.exports'
+    guest head tee changed.yaml <<<"$SITE"$'\nstorage: {data: {mount: {type: nfs, source: "10.88.0.1:/srv/data", options: ro}}}'
+    guest head sh -ec 'exportfs -r; tarn apply changed.yaml'
+    equal "$(node_field node reason)" "tarn: /data is not mounted"
+    guest head sh -ec 'echo "/srv/data 10.88.0.2(ro,no_subtree_check)" >>/etc/exports.d/own.exports; exportfs -r'
+    await 30 node_is head,node idle
+    equal "$(user timeout 300 srun --nodes=2 cat /data/file | xargs)" "served served"
+    guest head tarn apply --rollback
+    run ! guest node findmnt /data
+}
+
 @test "a running job survives key rotate, and the old key stops working" {
     need_cluster
     start_job head,node

@@ -4,7 +4,7 @@
 load guests
 
 SITE='version: 1
-name: teaching
+name: cluster
 head: {name: head, address: 10.88.0.1}
 nodes:
   arm:
@@ -27,9 +27,14 @@ setup_file() {
     once head up make_head
 }
 
+# It starts with no site file, as one workstation, and then grows.
 make_head() {
-    guest head sh -ec 'id alice || useradd --create-home --shell /bin/bash alice; cat >site.yaml' <<<"$SITE"
-    up
+    guest head sh -ec 'id alice || useradd --create-home --shell /bin/bash alice'
+    TARN_GUEST_TIMEOUT=1800 guest head tarn up
+    equal "$(user timeout 300 srun hostname)" head
+    guest head tee /etc/tarn/site.yaml <<<"$SITE"
+    TARN_GUEST_TIMEOUT=1800 guest head tarn apply
+    equal "$(node_field head role) $(guest head pgrep -xc slurmd)" "head 0"
 }
 
 teardown_file() { stop_guests; }
