@@ -45,11 +45,11 @@ give_head_a_past() {
     services head | guest head tee services.before
 }
 
-# The node has sshd, as a lab's server would. On Debian 12, alice has worked there under another uid.
+# The node has sshd, as a lab's server would. alice has worked there under another uid.
 give_node_a_past() {
     guest node sh -ec 'DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends openssh-server
         systemctl enable --now ssh'
-    [ $RELEASE != bookworm ] || guest node sh -ec 'useradd --create-home --uid 1500 --shell /bin/bash alice
+    guest node sh -ec 'useradd --create-home --uid 1500 --shell /bin/bash alice
         install -d -o alice -g alice /srv/results
         runuser -u alice -- sh -ec "cd; echo written on the node >notes; echo only here >thesis; date >/srv/results/1"'
     services node | guest node tee services.before
@@ -80,7 +80,7 @@ need_joined_node() {
 }
 need_cluster() {
     need_joined_node
-    [ $RELEASE != bookworm ] || once node adopt guest node tarn adopt
+    once node adopt guest node tarn adopt
     await 60 node_is head,node idle
 }
 
@@ -158,10 +158,7 @@ with_munge() {
     run -0 --separate-stderr invitation
     [[ ${#lines[@]} == 1 && $output == "echo "*" | tarn join" ]]
     run -0 guest node sh -c "$output --dry-run"
-    if [ $RELEASE = bookworm ]; then
-        contains "$output" alice
-        contains "$output" 1500
-    fi
+    contains "$output" "alice: change the uid from 1500 to 1000"
     is_untouched node
     [ -n "${TARN_GUEST_PREINSTALL-}" ] || guest node test ! -e /usr/sbin/slurmd
 }
@@ -176,7 +173,6 @@ with_munge() {
 }
 
 @test "a node with homes of its own is drained until adopt brings them in, with nothing lost" {
-    [ $RELEASE = bookworm ] || skip "on Debian 13 the node is empty"
     need_joined_node
     await 20 node_is node drained
     contains "$(node_field node reason)" /home
