@@ -41,6 +41,7 @@
     <file>slurm/hook.conf</file>
     <file>slurm/job_container.conf</file>
     <file>slurm/job_submit.lua</file>
+    <file>slurm/mpi.conf</file>
     <file>slurm/no-cgroup.conf</file>
     <file>slurm/on-loopback</file>
     <file>slurm/preemption.conf</file>

@@ -109,7 +109,8 @@ static bool still_holds(const char *kind, const char *what, int jobs)
     if (strcmp(kind, "file") == 0)
         return access(what, F_OK) == 0;
     if (strcmp(kind, "space") == 0)
-        return fstatvfs(jobs, &disk) == 0 && !(disk.f_flag & ST_RDONLY) && (!disk.f_files || disk.f_favail) &&
+        return fstatvfs(jobs, &disk) == 0 && !(disk.f_flag & ST_RDONLY) &&
+               (!disk.f_files || disk.f_favail) &&
                disk.f_bavail * disk.f_frsize >= strtoull(what, NULL, 10);
     FILE *state = strcmp(kind, "link") == 0 ? fopen(what, "re") : NULL;
     bool is_active = state && fgetc(state) == '4';
@@ -131,7 +132,9 @@ static bool is_healthy(const char *program, int jobs)
         is_same = still_holds(kind, path, jobs);
     if (list)
         fclose(list);
-    return is_same || run((const char *[]){beside(program, "tarn", path), "--state", beside(program, "../../..", state), "steward", "check", NULL});
+    return is_same ||
+           run((const char *[]){beside(program, "tarn", path), "--state",
+                                beside(program, "../../..", state), "steward", "check", NULL});
 }
 
 /* Empties the trash in a detached process, so that the node is free for the next job at once.
@@ -217,6 +220,24 @@ static int reset(int jobs)
     return 0;
 }
 
+/* Takes the GPUs out of a list of resources in the task's environment. */
+static void drop_gpus(const char *variable, const char *separator)
+{
+    char *list = getenv(variable);
+    if (!list || !strstr(list, "gres/gpu") || strchr(list, '\n'))
+        return;
+    printf("unset %s\n", variable);
+    int kept = 0;
+    for (const char *item; (item = strsep(&list, separator));) {
+        if (!strstr(item, "gres/gpu") && kept++)
+            printf("%s%s", separator, item);
+        else if (!strstr(item, "gres/gpu"))
+            printf("export %s=%s", variable, item);
+    }
+    if (kept)
+        putchar('\n');
+}
+
 /* Slurm applies the lines that this prints to the task's environment. */
 static int task_prolog(const Settings *settings, const char *job)
 {
@@ -227,9 +248,12 @@ static int task_prolog(const Settings *settings, const char *job)
         chmod(path, 0700);
     printf("export SLURM_TMPDIR=%s\n", path);
     /* A job on a shared GPU holds a shard, so its steps must not count anything by the GPU. */
-    if (getenv("SLURM_SHARDS_ON_NODE"))
+    if (getenv("SLURM_SHARDS_ON_NODE")) {
+        drop_gpus("SLURM_TRES_PER_TASK", ",");
+        drop_gpus("SLURM_TRES_BIND", "+");
         puts("unset SLURM_CPUS_PER_GPU\nunset SLURM_MEM_PER_GPU\nunset SLURM_NTASKS_PER_GPU\n"
              "unset SLURM_NTASKS_PER_TRES");
+    }
     if (settings->confined)
         return 0;
     const char *tmp = getenv("TMPDIR");

@@ -80,6 +80,7 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     parts_partitions(conf, site);
     parts_add(files, TARGET_ETC "/slurm.conf", 0644, g_string_free(conf, FALSE));
     parts_add(files, TARGET_ETC "/gres.conf", 0644, g_string_free(gres, FALSE));
+    parts_add(files, TARGET_ETC "/mpi.conf", 0644, share_fill("slurm/mpi.conf", NULL));
 
     if (target->is_head)
         parts_add(files, TARGET_ETC "/slurmdbd.conf", 0600,
