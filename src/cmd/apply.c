@@ -35,7 +35,8 @@ static void print_plan(const json_t *plan)
         puts(json_array_size(jobs) ? "Jobs that it touches" : "It touches no job.");
     for (size_t i = 0; i < MIN(json_array_size(jobs), JOBS_SHOWN); i++) {
         const json_t *job = json_array_get(jobs, i);
-        printf("  %s (%s, %s): %s\n", object_text(job, "id"), object_text(job, "user"), object_flag(job, "running") ? "running" : "waiting", object_text(job, "effect"));
+        printf("  %s (%s, %s): %s\n", object_text(job, "id"), object_text(job, "user"),
+               object_flag(job, "running") ? "running" : "waiting", object_text(job, "effect"));
     }
     if (json_array_size(jobs) > JOBS_SHOWN)
         printf("  and %zu more; --json lists all\n", json_array_size(jobs) - JOBS_SHOWN);
@@ -51,7 +52,8 @@ static gboolean forward(const Site *site, Flags flags, int *status)
     files_autoclose int text = memfd_create("site", MFD_CLOEXEC);
     dprintf(text, "%s", site->text);
     dup2(text, STDIN_FILENO);
-    g_autoptr(GPtrArray) argv = words_split(flags.json ? "apply /dev/stdin --json" : "apply /dev/stdin", " ");
+    g_autoptr(GPtrArray) argv =
+        words_split(flags.json ? "apply /dev/stdin --json" : "apply /dev/stdin", " ");
     if (flags.dry_run)
         words_add(argv, "--dry-run");
     return cli_ask_rehearsal(NULL, words_of(argv), status);
@@ -63,7 +65,8 @@ static Site *usual_site(const Instance *instance, gboolean rollback, GError **er
         return apply_previous_site(instance, error);
     if (instance->target->site_file)
         return site_load(instance->target->site_file, error);
-    g_set_error_literal(error, TARN_ERROR, TARN_ERROR_USAGE, "name the site file to apply; 'tarn init' writes one");
+    g_set_error_literal(error, TARN_ERROR, TARN_ERROR_USAGE,
+                        "name the site file to apply; 'tarn init' writes one");
     return NULL;
 }
 
@@ -75,15 +78,18 @@ static gboolean apply(Instance *instance, Site *site, const char *path, Flags fl
     if (!flags.json)
         print_plan(plan);
     g_autoptr(GPtrArray) notes = words_new();
-    gboolean is_well = !json_array_size(json_object_get(plan, "obstacles")) || error_fail(error, "the change cannot be made now; nothing was changed");
+    gboolean is_well = !json_array_size(json_object_get(plan, "obstacles")) ||
+                       error_fail(error, "the change cannot be made now; nothing was changed");
     if (is_well && !flags.dry_run && (is_well = apply_site(instance, site, notes, error))) {
         instance->target->is_self_described = FALSE;
         lifecycle_remember(instance->target, path);
         is_well = instance_save_target(instance, error);
         if (flags.rollback && instance->target->site_file)
-            words_add(notes, "%s is as you left it; the site in force is in %s/site.yaml", instance->target->site_file, instance->dir);
+            words_add(notes, "%s is as you left it; the site in force is in %s/site.yaml",
+                      instance->target->site_file, instance->dir);
     }
-    json_object_update_new(plan, json_pack("{sb so}", "applied", is_well && !flags.dry_run, "notes", object_from_words(notes)));
+    json_object_update_new(plan, json_pack("{sb so}", "applied", is_well && !flags.dry_run, "notes",
+                                           object_from_words(notes)));
     if (flags.json) {
         cli_print_json(plan);
     } else if (is_well) {
@@ -105,14 +111,23 @@ int cmd_apply(char **argv)
     const char *path = cli_parse(&(CliSpec){"apply", options, 0, 1, FALSE}, argv)[0];
     if (path && flags.rollback)
         return cli_usage("apply", "--rollback takes no site file");
+    g_autofree char *rehearsed = path || flags.rollback ? NULL : cli_rehearsal_site();
+    path = rehearsed ? rehearsed : path;
     g_autoptr(GError) error = NULL;
     g_autoptr(Site) site = path ? site_load(path, &error) : NULL;
     g_autofree char *real_path = path && !g_str_has_prefix(path, "/dev/") ? g_strdup(path) : NULL;
     int status = CLI_FINE;
-    if (!error && forward(site, flags, &status))
+    if (!error && forward(site, flags, &status)) {
+        if (path && status == CLI_FINE && !flags.dry_run)
+            cli_set_rehearsal_site(path);
         return status;
-    g_autoptr(Instance) instance = error ? NULL : cli_administer(CLI_NEEDS_HEAD | CLI_NEEDS_UP | (flags.dry_run ? 0 : CLI_NEEDS_LOCK), &error);
+    }
+    g_autoptr(Instance) instance =
+        error ? NULL
+              : cli_administer(CLI_NEEDS_HEAD | CLI_NEEDS_UP | (flags.dry_run ? 0 : CLI_NEEDS_LOCK),
+                               &error);
     if (instance && !site)
         site = usual_site(instance, flags.rollback, &error);
-    return instance && site && apply(instance, site, real_path, flags, &error) ? CLI_FINE : cli_fail(error);
+    return instance && site && apply(instance, site, real_path, flags, &error) ? CLI_FINE
+                                                                               : cli_fail(error);
 }

@@ -1,6 +1,7 @@
 #include "cmd/cli.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/share.h"
 #include "base/words.h"
 #include "cluster/supervisor.h"
@@ -174,14 +175,46 @@ gboolean cli_forward(int *status)
     return cli_ask_rehearsal(NULL, words_of(typed), status);
 }
 
-gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status)
+/* The ledger of the rehearsal that commands go to, if it has the machine ON. */
+static Ledger *addressed_rehearsal(const char *on)
 {
     g_autofree char *state = cli_state(FALSE);
     g_autoptr(Instance) instance = instance_open(state, NULL);
     g_autoptr(Ledger) ledger = ledger_open(state, NULL);
-    const LedgerMachine *machine = ledger ? ledger_find(ledger, on) : NULL;
-    if (!machine || (!on && instance && supervisor_is_running(instance)))
+    return ledger && ledger_find(ledger, on) &&
+                   (on || !instance || !supervisor_is_running(instance))
+               ? g_steal_pointer(&ledger)
+               : NULL;
+}
+
+static char *rehearsal_site_link(void)
+{
+    g_autofree char *state = cli_state(FALSE);
+    return g_build_filename(state, "rehearsal", "site", NULL);
+}
+
+void cli_set_rehearsal_site(const char *given)
+{
+    g_autofree char *link = rehearsal_site_link();
+    g_autofree char *path = realpath(given, NULL);
+    unlink(link);
+    if (path && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        files_link(path, link, NULL);
+}
+
+char *cli_rehearsal_site(void)
+{
+    g_autoptr(Ledger) ledger = addressed_rehearsal(NULL);
+    g_autofree char *link = rehearsal_site_link();
+    return ledger ? g_file_read_link(link, NULL) : NULL;
+}
+
+gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status)
+{
+    g_autoptr(Ledger) ledger = addressed_rehearsal(on);
+    if (!ledger)
         return FALSE;
+    const LedgerMachine *machine = ledger_find(ledger, on);
     g_autoptr(GError) error = NULL;
     *status = session_run_tarn_here(ledger, machine, argv, &error);
     if (*status < 0)

@@ -59,6 +59,10 @@ gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status)
 /* The same for this very command, on the head. */
 gboolean cli_forward(int *status);
 
+/* The host's file that such a rehearsal was last started or changed from; NULL if there is none. */
+char *cli_rehearsal_site(void);
+void cli_set_rehearsal_site(const char *given);
+
 /* Each takes its own name and what follows it. */
 int cmd_adopt(char **argv);
 int cmd_apply(char **argv);

@@ -46,6 +46,7 @@ static int start(char **argv)
     g_autoptr(Ledger) ledger = ledger_open(state, &error);
     if (!ledger)
         return cli_fail(error);
+    cli_set_rehearsal_site(path);
     g_autofree char *names = machine_names(ledger);
     printf("The rehearsal of %s is ready, with the machines %s and the users demo1 and demo2.\n"
            "Its GPUs, and any architecture other than this machine's, are stand-ins.\n",

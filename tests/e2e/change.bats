@@ -88,6 +88,9 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     refused "at most 6h" -p extra --time=7:00:00
     run -1 user tarn apply
     tarn apply "$SITE"
+    sed -i 's/1d/5h/' "$SITE"
+    contains "$(tarn apply --dry-run)" "from 1d to 5h"
+    sed -i 's/5h/1d/' "$SITE"
 }
 
 @test "a change with which the controller does not start is rolled back" {
