@@ -9,7 +9,9 @@ GPtrArray *adopt_preview(const Target *target, const Site *site);
 
 /* On the head: admits CANDIDATES, from newcomers_find(), and returns all the people. With DRY_RUN
  * it only works out who would get which id. */
-json_t *adopt_register(const char *state, const json_t *candidates, gboolean dry_run, GError **error);
+json_t *adopt_register(const char *state, const json_t *candidates, gboolean dry_run,
+                       GError **error);
 
 /* On any machine. REPORT gets what is done, or would be. Safe to repeat after a failure. */
-gboolean adopt_machine(const Instance *seen, gboolean dry_run, GPtrArray *report, GPtrArray *notes, GError **error);
+gboolean adopt_machine(const Instance *seen, gboolean dry_run, GPtrArray *report, GPtrArray *notes,
+                       GError **error);

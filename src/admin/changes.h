@@ -9,4 +9,5 @@
 GPtrArray *changes_describe(const Site *before, const Site *after);
 
 /* What the change does to JOB, or NULL if nothing. *IS_LOST tells whether Slurm would end it. */
-char *changes_effect_on(const Site *before, const Site *after, const SlurmJob *job, gboolean *is_lost);
+char *changes_effect_on(const Site *before, const Site *after, const SlurmJob *job,
+                        gboolean *is_lost);

@@ -13,8 +13,8 @@
 typedef struct {
     const Instance *instance;
     const Site *site;
-    json_t *own;      /* this machine, as examine_machine() sees it */
-    json_t *findings; /* faults, each with its "machine" */
+    json_t *own;        /* this machine, as examine_machine() sees it */
+    json_t *findings;   /* faults, each with its "machine" */
     GHashTable *ailing; /* the machines that have any */
 } Visit;
 
@@ -34,16 +34,23 @@ static void judge_member(const Visit *visit, const LinkAnswer *answer, GPtrArray
 {
     const json_t *reply = answer->reply;
     if (!reply) {
-        faults_add(faults, "unreachable", "check that it is on and that no firewall stands between it and the head, and run 'tarn up' on it", "%s", answer->error->message);
+        faults_add(faults, "unreachable",
+                   "check that it is on and that no firewall stands between it and the head, and "
+                   "run 'tarn up' on it",
+                   "%s", answer->error->message);
         return;
     }
     faults_from_json(json_object_get(reply, "faults"), faults);
     link_check_skew(object_number(reply, "skew"), faults);
     release_check_member(visit->instance->target->release, object_text(reply, "release"), faults);
     if (!g_str_equal(object_text(reply, "version"), TARN_VERSION))
-        faults_add(faults, "version", "install the same version on both, and run 'tarn upgrade'", "it runs tarn %s, and the head " TARN_VERSION, object_text(reply, "version"));
+        faults_add(faults, "version", "install the same version on both, and run 'tarn upgrade'",
+                   "it runs tarn %s, and the head " TARN_VERSION, object_text(reply, "version"));
     if (!g_str_equal(object_text(reply, "digest"), object_text(visit->own, "digest")))
-        faults_add(faults, "behind", "run 'tarn up' on it; 'tarn logs watch' there shows why it does not follow by itself", "it does not have the head's configuration");
+        faults_add(
+            faults, "behind",
+            "run 'tarn up' on it; 'tarn logs watch' there shows why it does not follow by itself",
+            "it does not have the head's configuration");
 }
 
 static guint visit_members(Visit *visit)
@@ -58,14 +65,18 @@ static guint visit_members(Visit *visit)
     }
     g_autoptr(GPtrArray) absent = g_ptr_array_new();
     const Site *site = visit->site;
-    for (guint i = 0; !target->stand_in && !target->owner && i < site->nodes->len + site->logins->len; i++) {
-        const char *name = i < site->nodes->len ? ((const Node *)site->nodes->pdata[i])->name : site->logins->pdata[i - site->nodes->len];
+    for (guint i = 0;
+         !target->stand_in && !target->owner && i < site->nodes->len + site->logins->len; i++) {
+        const char *name = i < site->nodes->len ? ((const Node *)site->nodes->pdata[i])->name
+                                                : site->logins->pdata[i - site->nodes->len];
         if (!member_list_find(target->members, name))
             g_ptr_array_add(absent, (gpointer)name);
     }
     g_autofree char *list = hostlist_compress(absent);
     if (absent->len)
-        faults_add(faults, "not-joined", "run 'tarn node invite' for each, or take them out of the site file", "declared, but not joined");
+        faults_add(faults, "not-joined",
+                   "run 'tarn node invite' for each, or take them out of the site file",
+                   "declared, but not joined");
     record(visit, list, faults);
     return answers->len;
 }
@@ -77,23 +88,33 @@ static void visit_controller(Visit *visit, const char *head, GPtrArray *working)
     g_auto(GStrv) env = instance_plain_environment(visit->instance);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) faults = faults_new();
-    g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, target->is_head ? NULL : target->node, &error);
+    g_autoptr(GPtrArray) nodes =
+        slurm_list_nodes(env, target->is_head ? NULL : target->node, &error);
     g_autoptr(GPtrArray) closed = nodes ? slurm_list_partitions(env, FALSE, &error) : NULL;
     if (!closed)
-        faults_add(faults, "controller", "run 'tarn up' on the head, and see 'tarn logs slurmctld' there", "the controller does not answer: %s", error->message);
+        faults_add(faults, "controller",
+                   "run 'tarn up' on the head, and see 'tarn logs slurmctld' there",
+                   "the controller does not answer: %s", error->message);
     for (guint i = 0; closed && i < closed->len; i++) {
-        g_autofree char *remedy = g_strdup_printf("run 'scontrol update PartitionName=%s State=UP'", words_of(closed)[i]);
-        faults_add(faults, "partition", remedy, "the partition %s starts no jobs", words_of(closed)[i]);
+        g_autofree char *remedy =
+            g_strdup_printf("run 'scontrol update PartitionName=%s State=UP'", words_of(closed)[i]);
+        faults_add(faults, "partition", remedy, "the partition %s starts no jobs",
+                   words_of(closed)[i]);
     }
     record(visit, head, faults);
     for (guint i = 0; nodes && i < nodes->len; i++) {
         const SlurmNode *node = nodes->pdata[i];
-        g_autofree char *remedy = g_strdup_printf("once the cause is mended, run 'tarn node resume %s'", node->name);
-        gboolean is_explained = g_hash_table_contains(visit->ailing, node->name) && (!slurm_node_is_drained(node) || g_str_has_prefix(node->reason, HEALTH_REASON));
+        g_autofree char *remedy =
+            g_strdup_printf("once the cause is mended, run 'tarn node resume %s'", node->name);
+        gboolean is_explained =
+            g_hash_table_contains(visit->ailing, node->name) &&
+            (!slurm_node_is_drained(node) || g_str_has_prefix(node->reason, HEALTH_REASON));
         if (slurm_node_takes_jobs(node))
             words_add(working, "%s", node->name);
-        else if ((target->owner || member_list_find(target->members, node->name)) && !is_explained && !g_str_has_prefix(node->state, "maint"))
-            faults_add(faults, "node", remedy, "it takes no jobs: it is %s%s%s", node->state, *node->reason ? ", " : "", node->reason);
+        else if ((target->owner || member_list_find(target->members, node->name)) &&
+                 !is_explained && !g_str_has_prefix(node->state, "maint"))
+            faults_add(faults, "node", remedy, "it takes no jobs: it is %s%s%s", node->state,
+                       *node->reason ? ", " : "", node->reason);
         record(visit, node->name, faults);
     }
 }
@@ -105,7 +126,9 @@ static void check_upgrade(const Visit *visit, GPtrArray *faults)
     if (!target->is_head)
         release_check_member(target->release, installed, faults);
     else if (target->release && !g_str_equal(installed, target->release))
-        faults_add(faults, "upgrade", "run 'tarn upgrade'", "Slurm %s is installed, and the cluster's state is from %s", installed, target->release);
+        faults_add(faults, "upgrade", "run 'tarn upgrade'",
+                   "Slurm %s is installed, and the cluster's state is from %s", installed,
+                   target->release);
 }
 
 json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error)
@@ -126,9 +149,11 @@ json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error)
 
     g_autoptr(GPtrArray) working = words_new();
     /* Slurm's commands would spend many seconds on a controller that is known to be down. */
-    if (supervisor_service_is_ready(instance, SERVICE_MUNGED) && (!target->is_head || supervisor_service_is_ready(instance, SERVICE_SLURMCTLD)))
+    if (supervisor_service_is_ready(instance, SERVICE_MUNGED) &&
+        (!target->is_head || supervisor_service_is_ready(instance, SERVICE_SLURMCTLD)))
         visit_controller(&visit, name, working);
-    g_autoptr(json_t) report = json_pack("{si so}", "machines", others + 1, "findings", visit.findings);
+    g_autoptr(json_t) report =
+        json_pack("{si so}", "machines", others + 1, "findings", visit.findings);
     if (fabric) {
         g_auto(GStrv) env = instance_plain_environment(instance);
         json_t *bandwidth = fabric_measure(env, site, target, working, faults, error);

@@ -20,8 +20,10 @@ static void check_services(const Instance *instance, GPtrArray *faults)
 {
     for (Service service = 0; service < SERVICE_COUNT; service++) {
         const char *name = service_name(service);
-        g_autofree char *remedy = g_strdup_printf(RUN_UP "; 'tarn logs %s' there shows why it stopped", name);
-        if (service_runs_on(service, instance->target) && !supervisor_service_is_ready(instance, service))
+        g_autofree char *remedy =
+            g_strdup_printf(RUN_UP "; 'tarn logs %s' there shows why it stopped", name);
+        if (service_runs_on(service, instance->target) &&
+            !supervisor_service_is_ready(instance, service))
             faults_add(faults, "service", remedy, "%s is down", name);
     }
 }
@@ -30,30 +32,40 @@ static void check_system(const Instance *instance, GPtrArray *faults)
 {
     const Target *target = instance->target;
     if (target->systemd && !unit_is_enabled())
-        faults_add(faults, "boot", RUN_UP, "tarn.service is disabled, so nothing starts after a reboot");
+        faults_add(faults, "boot", RUN_UP,
+                   "tarn.service is disabled, so nothing starts after a reboot");
     if (!hosts_are_current(target))
-        faults_add(faults, "names", RUN_UP, "/etc/hosts has lost the cluster's addresses, which jobs on several nodes need");
+        faults_add(faults, "names", RUN_UP,
+                   "/etc/hosts has lost the cluster's addresses, which jobs on several nodes need");
     g_autoptr(GPtrArray) others = files_match("/etc/slurm/slurm.conf");
     if (others->len)
-        faults_add(faults, "slurm-conf", "move it aside", "Slurm's commands read /etc/slurm/slurm.conf in place of tarn's configuration");
+        faults_add(faults, "slurm-conf", "move it aside",
+                   "Slurm's commands read /etc/slurm/slurm.conf in place of tarn's configuration");
     g_autofree char *key = instance_path(instance, TARGET_MUNGE_KEY);
     struct stat status;
     if (stat(key, &status) == 0 && (status.st_mode & 077))
-        faults_add(faults, "key", "run 'tarn key rotate' on the head", "the mode of the cluster's key lets others use it");
+        faults_add(faults, "key", "run 'tarn key rotate' on the head",
+                   "the mode of the cluster's key lets others use it");
     for (guint i = 0; i < target->people->len; i++) {
         const Person *person = target->people->pdata[i];
         if (!getpwnam(person->name) && !getpwuid(person->uid)) {
-            faults_add(faults, "people", "add 'systemd' to the passwd and group lines of /etc/nsswitch.conf, and " RUN_UP, "the user %s is unknown here", person->name);
+            faults_add(
+                faults, "people",
+                "add 'systemd' to the passwd and group lines of /etc/nsswitch.conf, and " RUN_UP,
+                "the user %s is unknown here", person->name);
             break;
         }
     }
 }
 
-/* A container that a daemon starts is outside the job's limits, and its starter is as good as root. */
+/* A container that a daemon starts is outside the job's limits, and its starter is as good as root.
+ */
 static void check_containers(GPtrArray *faults)
 {
     for (const char *const *name = WORDS("docker", "lxd", "incus-admin"); *name; name++) {
-        g_autofree char *pattern = g_strdup_printf("{/run/%1$s.sock,/var/{lib,snap/lxd/common}/%1$s/unix.socket}", g_str_equal(*name, "incus-admin") ? "incus" : *name);
+        g_autofree char *pattern =
+            g_strdup_printf("{/run/%1$s.sock,/var/{lib,snap/lxd/common}/%1$s/unix.socket}",
+                            g_str_equal(*name, "incus-admin") ? "incus" : *name);
         g_autoptr(GPtrArray) sockets = files_match(pattern);
         struct stat status;
         if (!sockets->len || stat(sockets->pdata[0], &status) < 0)
@@ -61,10 +73,15 @@ static void check_containers(GPtrArray *faults)
         const struct group *group = status.st_mode & S_IWGRP ? getgrgid(status.st_gid) : NULL;
         g_autofree char *users = group ? g_strjoinv(", ", group->gr_mem) : g_strdup("");
         gboolean is_open = status.st_mode & S_IWOTH;
-        g_autofree char *remedy = is_open ? g_strdup_printf("run 'chmod o-rw %s'", words_of(sockets)[0])
-                                          : g_strdup_printf("take them out of the group with 'gpasswd --delete USER %s'; Apptainer and rootless Podman stay inside a job", group ? group->gr_name : *name);
+        g_autofree char *remedy =
+            is_open ? g_strdup_printf("run 'chmod o-rw %s'", words_of(sockets)[0])
+                    : g_strdup_printf("take them out of the group with 'gpasswd --delete USER %s'; "
+                                      "Apptainer and rootless Podman stay inside a job",
+                                      group ? group->gr_name : *name);
         if (is_open || *users)
-            faults_add(faults, "containers", remedy, "%s can get round Slurm, and use any GPU, through %s", is_open ? "everyone" : users, *name);
+            faults_add(faults, "containers", remedy,
+                       "%s can get round Slurm, and use any GPU, through %s",
+                       is_open ? "everyone" : users, *name);
     }
 }
 
@@ -73,7 +90,8 @@ json_t *examine_describe(const Instance *instance)
     g_autofree char *release = release_installed();
     g_autofree char *digest = bundle_digest(instance);
     g_autofree char *boot = supervisor_identity(instance);
-    return json_pack("{ss? ss ss ss? sb}", "release", release, "version", TARN_VERSION, "digest", digest, "boot", boot, "settled", reconcile_is_settled(instance));
+    return json_pack("{ss? ss ss ss? sb}", "release", release, "version", TARN_VERSION, "digest",
+                     digest, "boot", boot, "settled", reconcile_is_settled(instance));
 }
 
 json_t *examine_machine(const Instance *instance, GError **error)

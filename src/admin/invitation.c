@@ -15,7 +15,8 @@
 #define ID_LENGTH 16
 #define KEY_BEGIN "-----BEGIN OPENSSH PRIVATE KEY-----\n"
 #define KEY_END "-----END OPENSSH PRIVATE KEY-----"
-#define VOID "the invitation has been used, or has expired; 'tarn node invite' on the head makes another"
+#define VOID                                                                                       \
+    "the invitation has been used, or has expired; 'tarn node invite' on the head makes another"
 
 static char *fingerprint(const char *text, gsize length)
 {
@@ -32,7 +33,9 @@ static char *file_of(const Instance *instance, const char *id)
 static json_t *load(const char *path)
 {
     g_autoptr(json_t) stored = files_load_json(path, INVITATION_FORMAT, NULL);
-    return object_number(stored, "expires") > g_get_real_time() / G_USEC_PER_SEC ? g_steal_pointer(&stored) : NULL;
+    return object_number(stored, "expires") > g_get_real_time() / G_USEC_PER_SEC
+               ? g_steal_pointer(&stored)
+               : NULL;
 }
 
 /* Tells sshd which invitations stand, and deletes the others. */
@@ -52,7 +55,8 @@ static gboolean publish(const Instance *instance, GError **error)
             continue;
         }
         g_autofree char *id = fingerprint(object_text(stored, "key"), ID_LENGTH);
-        g_autofree char *line = render_link_key(instance->target, object_text(stored, "key"), "guest", id, object_number(stored, "expires"));
+        g_autofree char *line = render_link_key(instance->target, object_text(stored, "key"),
+                                                "guest", id, object_number(stored, "expires"));
         g_string_append(lines, line);
     }
     g_autofree char *guests = instance_path(instance, TARGET_LINK_GUESTS);
@@ -80,16 +84,19 @@ char *invitation_make(const Instance *instance, const char *name, gint64 expires
 {
     g_autofree char *directory = instance_path(instance, INVITATIONS);
     g_autofree char *body = NULL;
-    g_autofree char *key = files_make_dir(directory, 0700, NULL, error) ? make_pair(directory, &body, error) : NULL;
+    g_autofree char *key =
+        files_make_dir(directory, 0700, NULL, error) ? make_pair(directory, &body, error) : NULL;
     if (!key)
         return NULL;
     g_autofree char *id = fingerprint(key, ID_LENGTH);
     g_autofree char *path = file_of(instance, id);
-    g_autoptr(json_t) stored = json_pack("{ss ss sI}", "key", key, "name", name ? name : "", "expires", (json_int_t)expires);
+    g_autoptr(json_t) stored = json_pack("{ss ss sI}", "key", key, "name", name ? name : "",
+                                         "expires", (json_int_t)expires);
     if (!files_save_json(path, INVITATION_FORMAT, stored, error) || !publish(instance, error))
         return NULL;
     const Member *head = instance->target->members->pdata[0];
-    g_autofree char *text = g_strdup_printf(PREFIX ",%s,%" G_GINT64_FORMAT ",%s,%s", head->address, expires, head->key, body);
+    g_autofree char *text = g_strdup_printf(PREFIX ",%s,%" G_GINT64_FORMAT ",%s,%s", head->address,
+                                            expires, head->key, body);
     g_autofree char *check = fingerprint(text, CHECK_LENGTH);
     return g_strjoin(",", text, check, NULL);
 }
@@ -99,15 +106,22 @@ Invitation *invitation_parse(const char *text, GError **error)
     /* Mail and chat programs break long lines. */
     g_autoptr(GPtrArray) pieces = words_split(text, " \t\r\n");
     g_autofree char *joined = words_join(pieces, "");
-    g_auto(GStrv) parts = g_regex_split_simple("(" PREFIX ",([\\d.]+),(\\d+),([\\w+/]+),([\\w+/=]+)),([0-9a-f]{" G_STRINGIFY(CHECK_LENGTH) "})", joined, G_REGEX_RAW, 0);
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "(" PREFIX
+        ",([\\d.]+),(\\d+),([\\w+/]+),([\\w+/=]+)),([0-9a-f]{" G_STRINGIFY(CHECK_LENGTH) "})",
+        joined, G_REGEX_RAW, 0);
     g_autofree char *check = g_strv_length(parts) > 6 ? fingerprint(parts[1], CHECK_LENGTH) : NULL;
-    if (!check || !g_str_equal(check, parts[6]) || !member_address_is_fit(parts[2]) || !member_key_is_fit(parts[4])) {
+    if (!check || !g_str_equal(check, parts[6]) || !member_address_is_fit(parts[2]) ||
+        !member_key_is_fit(parts[4])) {
         error_fail(error, "%s; paste the whole line that 'tarn node invite' printed on the head",
-                   strstr(joined, PREFIX ",") ? "the invitation was cut short or changed" : "that is no invitation");
+                   strstr(joined, PREFIX ",") ? "the invitation was cut short or changed"
+                                              : "that is no invitation");
         return NULL;
     }
     Invitation *invitation = g_new(Invitation, 1);
-    *invitation = (Invitation){g_strdup(parts[2]), g_strdup(parts[4]), g_strconcat(KEY_BEGIN, parts[5], "\n" KEY_END "\n", NULL), g_ascii_strtoll(parts[3], NULL, 10)};
+    *invitation = (Invitation){g_strdup(parts[2]), g_strdup(parts[4]),
+                               g_strconcat(KEY_BEGIN, parts[5], "\n" KEY_END "\n", NULL),
+                               g_ascii_strtoll(parts[3], NULL, 10)};
     return invitation;
 }
 
@@ -134,7 +148,8 @@ gboolean invitation_use(const Instance *instance, const char *id, GError **error
     return unlink(path) == 0 ? publish(instance, error) : error_fail(error, VOID);
 }
 
-gboolean invitation_check_name(const Target *target, const Site *site, const char *invited, const char *name, const char *key, GError **error)
+gboolean invitation_check_name(const Target *target, const Site *site, const char *invited,
+                               const char *name, const char *key, GError **error)
 {
     const Member *member = member_list_find(target->members, name);
     if (g_strcmp0(site_find_machine(site, name), name) != 0)
@@ -144,5 +159,8 @@ gboolean invitation_check_name(const Target *target, const Site *site, const cha
     if (member && member == target->members->pdata[0])
         return error_fail(error, "%s is the head; give this machine another host name", name);
     return !member || *invited || g_strcmp0(member->key, key) == 0 ||
-           error_fail(error, "%s has already joined, from %s. If this machine replaces it, use the line from 'tarn node invite %s'", name, member->address, name);
+           error_fail(error,
+                      "%s has already joined, from %s. If this machine replaces it, use the line "
+                      "from 'tarn node invite %s'",
+                      name, member->address, name);
 }

@@ -27,4 +27,5 @@ char *invitation_look_up(const Instance *instance, const char *id, GError **erro
 gboolean invitation_use(const Instance *instance, const char *id, GError **error);
 
 /* Fails unless a machine with KEY may be NAME, on an invitation for INVITED. */
-gboolean invitation_check_name(const Target *target, const Site *site, const char *invited, const char *name, const char *key, GError **error);
+gboolean invitation_check_name(const Target *target, const Site *site, const char *invited,
+                               const char *name, const char *key, GError **error);

@@ -10,12 +10,15 @@ GPtrArray *machines_choose(const Site *site, const char *const *lists, GError **
 /* As `tarn node list --json` prints it. */
 json_t *machines_list(const Instance *instance, const Site *site, GError **error);
 
-gboolean machines_check_nodes(const Target *target, const Site *site, const GPtrArray *names, GError **error);
+gboolean machines_check_nodes(const Target *target, const Site *site, const GPtrArray *names,
+                              GError **error);
 
 /* Fails, naming them, if jobs run on any of these. REMEDY ends the message. */
-gboolean machines_check_idle(const Instance *instance, const Site *site, const GPtrArray *names, const char *remedy, GError **error);
+gboolean machines_check_idle(const Instance *instance, const Site *site, const GPtrArray *names,
+                             const char *remedy, GError **error);
 
-gboolean machines_drain(const Instance *instance, const GPtrArray *names, const char *reason, GError **error);
+gboolean machines_drain(const Instance *instance, const GPtrArray *names, const char *reason,
+                        GError **error);
 
 /* Lifts any drain, and forgives Xid errors. A node that still has a fault drains itself again, and
  * this then fails. The caller holds the head's instance. */
@@ -24,8 +27,10 @@ gboolean machines_resume(const Instance *instance, const GPtrArray *names, GErro
 /* The node's half of that. Returns its faults. */
 json_t *machines_recheck(const Instance *instance, GError **error);
 
-/* Takes idle members out of the cluster, and has them stop. The caller holds the head's instance. */
-gboolean machines_remove(Instance *instance, Site *site, const GPtrArray *names, gboolean dry_run, GPtrArray *notes, GError **error);
+/* Takes idle members out of the cluster, and has them stop. The caller holds the head's instance.
+ */
+gboolean machines_remove(Instance *instance, Site *site, const GPtrArray *names, gboolean dry_run,
+                         GPtrArray *notes, GError **error);
 
 /* Lifts the drain that machines_remove() left on NAME. */
 void machines_welcome_back(const Instance *instance, const char *name);

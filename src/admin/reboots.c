@@ -38,7 +38,8 @@ static Queue queue_load(const Instance *instance)
 
 static gboolean queue_save(const Queue *queue, GError **error)
 {
-    g_autoptr(json_t) stored = json_pack("{so ss}", "nodes", object_from_words(queue->names), "boot", queue->boot);
+    g_autoptr(json_t) stored =
+        json_pack("{so ss}", "nodes", object_from_words(queue->names), "boot", queue->boot);
     return files_save_json(queue->path, QUEUE_FORMAT, stored, error);
 }
 
@@ -122,7 +123,9 @@ static gboolean step(const Instance *instance, Queue *queue, gboolean *go_on, GE
         return TRUE;
     *go_on = TRUE;
     queue_drop(queue, name);
-    return (!node || !g_str_has_prefix(node->reason, REASON) || slurm_set_nodes(env, name, "UNDRAIN", NULL, error)) && queue_save(queue, error);
+    return (!node || !g_str_has_prefix(node->reason, REASON) ||
+            slurm_set_nodes(env, name, "UNDRAIN", NULL, error)) &&
+           queue_save(queue, error);
 }
 
 gboolean reboots_advance(const Instance *instance, GPtrArray *notes)

@@ -34,10 +34,13 @@ static void plan_kind(Plan *plan, const char *kind, const GPtrArray *accounts, G
     for (guint i = 0; i < accounts->len; i++) {
         const Account *account = accounts->pdata[i];
         guint to = GPOINTER_TO_UINT(g_hash_table_lookup(wanted, account->name));
-        if (account->id < ACCOUNTS_FIRST_ID || to == account->id || (!to && !g_hash_table_contains(claimed, GUINT_TO_POINTER(account->id))))
+        if (account->id < ACCOUNTS_FIRST_ID || to == account->id ||
+            (!to && !g_hash_table_contains(claimed, GUINT_TO_POINTER(account->id))))
             continue;
         to = to ? to : take_free_id(plan);
-        json_array_append_new(plan->moves, json_pack("{ss ss si si si}", "kind", kind, "name", account->name, "from", account->id, "via", take_free_id(plan), "to", to));
+        json_array_append_new(plan->moves,
+                              json_pack("{ss ss si si si}", "kind", kind, "name", account->name,
+                                        "from", account->id, "via", take_free_id(plan), "to", to));
     }
 }
 
@@ -65,12 +68,16 @@ json_t *renumber_plan(const GPtrArray *people, const GPtrArray *users, const GPt
 }
 
 /* One walk for all moves. Ids inside containers' images are not this machine's. */
-static gboolean move_files(const json_t *moves, const char *from, const char *to, const GPtrArray *roots, GError **error)
+static gboolean move_files(const json_t *moves, const char *from, const char *to,
+                           const GPtrArray *roots, GError **error)
 {
     g_autoptr(GPtrArray) argv = words_split("find", " ");
     words_extend(argv, words_of(roots));
-    words_extend(argv, WORDS("-ignore_readdir_race", "-xdev", "-regextype", "posix-extended", "-regex",
-                             "/(proc|sys|run)|/var/lib/(docker|containerd|containers|lxc|lxd|incus|machines)", "-prune", "-o", "(", "-true"));
+    words_extend(
+        argv,
+        WORDS("-ignore_readdir_race", "-xdev", "-regextype", "posix-extended", "-regex",
+              "/(proc|sys|run)|/var/lib/(docker|containerd|containers|lxc|lxd|incus|machines)",
+              "-prune", "-o", "(", "-true"));
     for (size_t i = 0; i < json_array_size(moves); i++) {
         const json_t *move = json_array_get(moves, i);
         gboolean is_user = g_str_equal(object_text(move, "kind"), "uid");
@@ -91,8 +98,11 @@ static gboolean move_accounts(const json_t *moves, const char *to, GError **erro
     for (size_t i = 0; i < json_array_size(moves); i++) {
         const json_t *move = json_array_get(moves, i);
         gboolean is_user = g_str_equal(object_text(move, "kind"), "uid");
-        g_autofree char *id = g_strdup_printf("--%s=%u", object_text(move, "kind"), (guint)object_number(move, to));
-        if (!run_system(WORDS(is_user ? "usermod" : "groupmod", "--non-unique", id, "--", object_text(move, "name")), WALK_TIMEOUT, NULL, error))
+        g_autofree char *id =
+            g_strdup_printf("--%s=%u", object_text(move, "kind"), (guint)object_number(move, to));
+        if (!run_system(WORDS(is_user ? "usermod" : "groupmod", "--non-unique", id, "--",
+                              object_text(move, "name")),
+                        WALK_TIMEOUT, NULL, error))
             return FALSE;
     }
     return TRUE;
@@ -105,9 +115,11 @@ static gboolean finish(const char *path, json_t *journal, const GPtrArray *roots
     const json_t *moves = json_object_get(journal, "moves");
     for (guint64 stage = object_number(journal, "stage"); stage < 2; stage++) {
         json_object_set_new(journal, "stage", json_integer((json_int_t)stage));
-        if (!files_save_json(path, JOURNAL_FORMAT, journal, error) || !move_files(moves, stops[stage], stops[stage + 1], roots, error) ||
+        if (!files_save_json(path, JOURNAL_FORMAT, journal, error) ||
+            !move_files(moves, stops[stage], stops[stage + 1], roots, error) ||
             !move_accounts(moves, stops[stage + 1], error)) {
-            g_prefix_error(error, "the change of ids is not finished; mend this and run 'tarn adopt' again: ");
+            g_prefix_error(
+                error, "the change of ids is not finished; mend this and run 'tarn adopt' again: ");
             return FALSE;
         }
         sync();
@@ -115,7 +127,8 @@ static gboolean finish(const char *path, json_t *journal, const GPtrArray *roots
     return unlink(path) == 0 || error_errno(error, "cannot remove %s", path);
 }
 
-gboolean renumber_run(const Instance *instance, json_t *moves, const GPtrArray *roots, GError **error)
+gboolean renumber_run(const Instance *instance, json_t *moves, const GPtrArray *roots,
+                      GError **error)
 {
     g_autofree char *path = instance_path(instance, JOURNAL);
     if (access(path, F_OK) == 0) {

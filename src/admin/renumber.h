@@ -11,4 +11,5 @@ json_t *renumber_plan(const GPtrArray *people, const GPtrArray *users, const GPt
 
 /* Carries out MOVES on the file systems at ROOTS. It keeps a journal, and first finishes the moves
  * of a run that was cut short; MOVES may be NULL to do only that. */
-gboolean renumber_run(const Instance *instance, json_t *moves, const GPtrArray *roots, GError **error);
+gboolean renumber_run(const Instance *instance, json_t *moves, const GPtrArray *roots,
+                      GError **error);

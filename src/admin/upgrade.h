@@ -11,4 +11,5 @@ typedef struct {
 /* On the head: checks that Slurm allows the step, backs the state up, and restarts the database,
  * slurmdbd, the controller and then the members. On a member: restarts its services. The caller
  * holds the instance. REPORT gets what is done, or would be. */
-gboolean upgrade_machine(Instance *instance, UpgradeOptions options, GPtrArray *report, GPtrArray *notes, GError **error);
+gboolean upgrade_machine(Instance *instance, UpgradeOptions options, GPtrArray *report,
+                         GPtrArray *notes, GError **error);

@@ -33,7 +33,8 @@ json_t *faults_to_json(const GPtrArray *faults)
     json_t *array = json_array();
     for (guint i = 0; i < faults->len; i++) {
         const Fault *fault = faults->pdata[i];
-        json_array_append_new(array, json_pack("{ss ss ss}", "kind", fault->kind, "what", fault->what, "remedy", fault->remedy));
+        json_array_append_new(array, json_pack("{ss ss ss}", "kind", fault->kind, "what",
+                                               fault->what, "remedy", fault->remedy));
     }
     return array;
 }
@@ -42,7 +43,8 @@ void faults_from_json(const json_t *array, GPtrArray *faults)
 {
     for (size_t i = 0; i < json_array_size(array); i++) {
         const json_t *fault = json_array_get(array, i);
-        faults_add(faults, object_text(fault, "kind"), object_text(fault, "remedy"), "%s", object_text(fault, "what"));
+        faults_add(faults, object_text(fault, "kind"), object_text(fault, "remedy"), "%s",
+                   object_text(fault, "what"));
     }
 }
 

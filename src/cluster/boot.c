@@ -16,7 +16,8 @@ static gboolean launch(const Instance *instance, Service service, GError **error
 {
     if (supervisor_service_is_stale(instance, service))
         supervisor_stop_service(instance, service);
-    return supervisor_service_is_ready(instance, service) || supervisor_launch(instance, service, error);
+    return supervisor_service_is_ready(instance, service) ||
+           supervisor_launch(instance, service, error);
 }
 
 static gboolean start(const Instance *instance, Service service, GError **error)
@@ -27,9 +28,11 @@ static gboolean start(const Instance *instance, Service service, GError **error)
 gboolean boot_link(const Instance *instance, GError **error)
 {
     /* The watch is never restarted: it may be the caller, and all that it does is call tarn. */
-    return supervisor_start(instance, error) && launch(instance, SERVICE_SSHD, error) && start(instance, SERVICE_STEWARD, error) &&
+    return supervisor_start(instance, error) && launch(instance, SERVICE_SSHD, error) &&
+           start(instance, SERVICE_STEWARD, error) &&
            supervisor_await(instance, SERVICE_SSHD, error) &&
-           (supervisor_service_pid(instance, SERVICE_WATCH) || supervisor_launch(instance, SERVICE_WATCH, error));
+           (supervisor_service_pid(instance, SERVICE_WATCH) ||
+            supervisor_launch(instance, SERVICE_WATCH, error));
 }
 
 static gboolean await_registration(const Instance *instance, GPtrArray *notes, GError **error)
@@ -43,7 +46,10 @@ static gboolean await_registration(const Instance *instance, GPtrArray *notes, G
         const SlurmNode *node = nodes->len ? nodes->pdata[0] : NULL;
         if (node && slurm_node_is_registered(node)) {
             if (!slurm_node_takes_jobs(node))
-                words_add(notes, "%s takes no jobs: it is %s (%s). When that is mended: tarn node resume %s", name, node->state, node->reason, name);
+                words_add(
+                    notes,
+                    "%s takes no jobs: it is %s (%s). When that is mended: tarn node resume %s",
+                    name, node->state, node->reason, name);
             return TRUE;
         }
         if (!supervisor_await(instance, SERVICE_SLURMD, error))
@@ -58,7 +64,8 @@ static gboolean lay_foundations(const Instance *instance, GError **error)
     Running *installer = NULL;
     if (!database_begin(instance, &installer, error))
         return FALSE;
-    gboolean started = (instance->target->owner ? supervisor_start(instance, error) : boot_link(instance, error)) &&
+    gboolean started = (instance->target->owner ? supervisor_start(instance, error)
+                                                : boot_link(instance, error)) &&
                        start(instance, SERVICE_MUNGED, error);
     return database_finish(instance, installer, started ? error : NULL) && started;
 }
@@ -88,7 +95,8 @@ static gboolean start_head(const Instance *instance, const Site *site, GError **
         return supervisor_blame(instance, SERVICE_SLURMDBD, error);
     /* Where no health check comes first, slurmd starts while the accounts are made. */
     if (!start(instance, SERVICE_SLURMCTLD, error) ||
-        (instance->target->owner && !launch(instance, SERVICE_SLURMD, error)) || !await_controller(instance, env, error))
+        (instance->target->owner && !launch(instance, SERVICE_SLURMD, error)) ||
+        !await_controller(instance, env, error))
         return FALSE;
     return accounting_reconcile(env, entries, error) ||
            supervisor_blame(instance, SERVICE_SLURMDBD, error);
@@ -103,7 +111,8 @@ static gboolean lacks_gpus(const GPtrArray *faults)
     return FALSE;
 }
 
-gboolean boot_node(const Instance *instance, const Site *site, gboolean head_answers, GPtrArray *notes, GError **error)
+gboolean boot_node(const Instance *instance, const Site *site, gboolean head_answers,
+                   GPtrArray *notes, GError **error)
 {
     const Target *target = instance->target;
     g_autoptr(GPtrArray) faults = target->owner ? faults_new() : health_check(instance, site);
@@ -122,11 +131,14 @@ gboolean boot_node(const Instance *instance, const Site *site, gboolean head_ans
         words_add(notes, "%s takes no jobs until then, and resumes by itself", target->node);
     if (lacks_gpus(faults))
         return supervisor_launch(instance, SERVICE_SLURMD, error);
-    return start(instance, SERVICE_SLURMD, error) && (!head_answers || faults->len || await_registration(instance, notes, error));
+    return start(instance, SERVICE_SLURMD, error) &&
+           (!head_answers || faults->len || await_registration(instance, notes, error));
 }
 
-gboolean boot_services(const Instance *instance, const Site *site, gboolean head_answers, GPtrArray *notes, GError **error)
+gboolean boot_services(const Instance *instance, const Site *site, gboolean head_answers,
+                       GPtrArray *notes, GError **error)
 {
-    return lay_foundations(instance, error) && (!instance->target->is_head || start_head(instance, site, error)) &&
+    return lay_foundations(instance, error) &&
+           (!instance->target->is_head || start_head(instance, site, error)) &&
            boot_node(instance, site, head_answers, notes, error);
 }

@@ -6,10 +6,12 @@
 /* Returns when this machine's part of the cluster can run jobs, or is drained for a fault. Starts
  * what is down and restarts what is stale; running jobs outlive both. Unless HEAD_ANSWERS, it does
  * not wait for the controller. NOTES gets what the administrator should know. */
-gboolean boot_services(const Instance *instance, const Site *site, gboolean head_answers, GPtrArray *notes, GError **error);
+gboolean boot_services(const Instance *instance, const Site *site, gboolean head_answers,
+                       GPtrArray *notes, GError **error);
 
 /* The first part of that: what lets the other machines reach this one. */
 gboolean boot_link(const Instance *instance, GError **error);
 
 /* The last part: the health check, and slurmd. */
-gboolean boot_node(const Instance *instance, const Site *site, gboolean head_answers, GPtrArray *notes, GError **error);
+gboolean boot_node(const Instance *instance, const Site *site, gboolean head_answers,
+                   GPtrArray *notes, GError **error);

@@ -26,7 +26,8 @@ static gboolean store_digest(const Instance *instance, const char *digest, GErro
     return files_store(path, digest, strlen(digest), 0600, error);
 }
 
-gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *changed, GError **error)
+gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *changed,
+                        GError **error)
 {
     const Target *target = instance->target;
     g_autofree char *key_file = instance_path(instance, TARGET_MUNGE_KEY);
@@ -35,7 +36,9 @@ gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *ch
     if (!g_file_get_contents(key_file, &key, &length, error))
         return FALSE;
     g_autofree char *encoded = g_base64_encode((const guchar *)key, length);
-    g_autoptr(json_t) bundle = json_pack("{si ss ss ss ss? sb}", "format", BUNDLE_FORMAT, "site", site->text, "key", encoded, "head", target->head, "release", target->release, "stand_in", target->stand_in);
+    g_autoptr(json_t) bundle = json_pack("{si ss ss ss ss? sb}", "format", BUNDLE_FORMAT, "site",
+                                         site->text, "key", encoded, "head", target->head,
+                                         "release", target->release, "stand_in", target->stand_in);
     record_put_roster(bundle, target);
     g_autofree char *content = json_dumps(bundle, JSON_COMPACT | JSON_SORT_KEYS);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, content, -1);
@@ -45,7 +48,8 @@ gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *ch
     json_object_set_new(bundle, "digest", json_string(digest));
     g_autofree char *text = json_dumps(bundle, JSON_COMPACT);
     g_autofree char *path = instance_path(instance, BUNDLE_FILE);
-    return files_store(path, text, strlen(text), 0600, error) && store_digest(instance, digest, error);
+    return files_store(path, text, strlen(text), 0600, error) &&
+           store_digest(instance, digest, error);
 }
 
 json_t *bundle_load(const Instance *instance, GError **error)
@@ -67,7 +71,10 @@ Site *bundle_read(const json_t *bundle, Target *target, GError **error)
     g_autoptr(Site) site = site_parse(text, strlen(text), findings);
     if (!site || object_number(bundle, "format") > BUNDLE_FORMAT) {
         g_autofree char *report = findings_format(findings);
-        error_fail(error, "this machine's tarn (" TARN_VERSION ") cannot read the head's configuration; install the head's version here\n%s", report);
+        error_fail(error,
+                   "this machine's tarn (" TARN_VERSION
+                   ") cannot read the head's configuration; install the head's version here\n%s",
+                   report);
         return NULL;
     }
     g_free(target->head);
@@ -88,8 +95,10 @@ gboolean bundle_store(Instance *instance, const json_t *bundle, GError **error)
     g_autofree guchar *key = g_base64_decode(object_text(bundle, "key"), &length);
     g_autofree char *key_file = instance_path(instance, TARGET_MUNGE_KEY);
     /* The digest comes last, so that the next fetch finishes a store that was cut short. */
-    return files_store(key_file, key, length, 0600, error) && instance_save_site(instance, site, error) && instance_save_target(instance, error) &&
-           store_digest(instance, object_text(bundle, "digest"), error) && note_heard(instance, error);
+    return files_store(key_file, key, length, 0600, error) &&
+           instance_save_site(instance, site, error) && instance_save_target(instance, error) &&
+           store_digest(instance, object_text(bundle, "digest"), error) &&
+           note_heard(instance, error);
 }
 
 gboolean bundle_fetch(Instance *instance, gboolean *changed, GPtrArray *notes, GError **error)
@@ -98,7 +107,8 @@ gboolean bundle_fetch(Instance *instance, gboolean *changed, GPtrArray *notes, G
     g_autofree char *digest = bundle_digest(instance);
     json_t *args = hardware_processors(target->stand_in);
     json_object_set_new(args, "digest", json_string(digest));
-    g_autoptr(json_t) reply = link_ask_member(instance, target->members->pdata[0], "fetch", args, LINK_QUICK, error);
+    g_autoptr(json_t) reply =
+        link_ask_member(instance, target->members->pdata[0], "fetch", args, LINK_QUICK, error);
     if (!reply)
         return FALSE;
     g_autoptr(GPtrArray) faults = faults_new();
@@ -113,5 +123,6 @@ gint64 bundle_age(const Instance *instance)
 {
     g_autofree char *path = instance_path(instance, HEARD_FILE);
     struct stat status;
-    return stat(path, &status) < 0 ? G_MAXINT : ABS(g_get_real_time() / G_USEC_PER_SEC - status.st_mtime);
+    return stat(path, &status) < 0 ? G_MAXINT
+                                   : ABS(g_get_real_time() / G_USEC_PER_SEC - status.st_mtime);
 }

@@ -5,7 +5,8 @@
 #include "cluster/link.h"
 
 /* On the head: makes this the bundle that members get. *CHANGED tells whether it is a new one. */
-gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *changed, GError **error);
+gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *changed,
+                        GError **error);
 json_t *bundle_load(const Instance *instance, GError **error);
 
 /* Names the bundle that this machine last published or stored; "" if there is none. */

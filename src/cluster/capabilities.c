@@ -116,9 +116,15 @@ static char *choose_head_name(const Site *site, const char *host, GError **error
 {
     const Node *node = site_find_node(site, host);
     if (site->head && g_ascii_strcasecmp(site->head, host) != 0)
-        error_fail(error, "the site file says that the head is %s, and this machine is %s. Run this there, or change 'head'", site->head, host);
+        error_fail(error,
+                   "the site file says that the head is %s, and this machine is %s. Run this "
+                   "there, or change 'head'",
+                   site->head, host);
     else if (!node && site_find_machine(site, host))
-        error_fail(error, "this machine, %s, is a login machine in the site file. Take it out of 'login': people can always log in to the head", host);
+        error_fail(error,
+                   "this machine, %s, is a login machine in the site file. Take it out of 'login': "
+                   "people can always log in to the head",
+                   host);
     else if (node || (!site->head && site->nodes->len == 1))
         return g_strdup((node ? node : (const Node *)site->nodes->pdata[0])->name);
     else
@@ -154,7 +160,8 @@ gboolean capabilities_find_shared(Instance *instance, const Site *site, GError *
     const Node *node = site_find_node(site, target->name);
     replace(&target->node, node ? g_strdup(node->name) : NULL);
     replace(&target->root, g_strdup(instance->dir));
-    replace(&target->job_dirs, node ? g_build_filename(node->group->local_disk, "tarn", NULL) : NULL);
+    replace(&target->job_dirs,
+            node ? g_build_filename(node->group->local_disk, "tarn", NULL) : NULL);
     target->cgroups = capabilities_cgroups();
     target->systemd = !target->stand_in;
     return TRUE;
@@ -163,12 +170,17 @@ gboolean capabilities_find_shared(Instance *instance, const Site *site, GError *
 gboolean capabilities_check_real(const Instance *instance, GError **error)
 {
     if (!unit_systemd_runs()) {
-        g_set_error_literal(error, TARN_ERROR, TARN_ERROR_USAGE,
-                            "a machine of a shared cluster needs systemd, which is not running here. "
-                            "Use 'tarn up --personal', or 'tarn rehearse start SITE'");
+        g_set_error_literal(
+            error, TARN_ERROR, TARN_ERROR_USAGE,
+            "a machine of a shared cluster needs systemd, which is not running here. "
+            "Use 'tarn up --personal', or 'tarn rehearse start SITE'");
         return FALSE;
     }
-    if (!g_regex_match_simple("^(?!/(tmp|home|root)/)[A-Za-z0-9_./-]{1,40}\\z", instance->dir, G_REGEX_RAW, 0))
-        return error_fail(error, "a shared cluster needs a short, plain state directory that every user and job can see, such as " INSTANCE_SYSTEM_STATE "; %s is not", instance->state);
+    if (!g_regex_match_simple("^(?!/(tmp|home|root)/)[A-Za-z0-9_./-]{1,40}\\z", instance->dir,
+                              G_REGEX_RAW, 0))
+        return error_fail(error,
+                          "a shared cluster needs a short, plain state directory that every user "
+                          "and job can see, such as " INSTANCE_SYSTEM_STATE "; %s is not",
+                          instance->state);
     return unit_check_free(instance->dir, error);
 }

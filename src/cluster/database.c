@@ -15,7 +15,8 @@
  * tables, without the help texts and the sys schema. */
 static char *bootstrap_script(GError **error)
 {
-    g_autoptr(GPtrArray) found = files_match("/usr/share/{mariadb,mysql}/m*_system_tables{,_data}.sql");
+    g_autoptr(GPtrArray) found =
+        files_match("/usr/share/{mariadb,mysql}/m*_system_tables{,_data}.sql");
     g_autofree char *tables = found->len >= 2 ? files_peek(found->pdata[0]) : NULL;
     g_autofree char *rows = found->len >= 2 ? files_peek(found->pdata[1]) : NULL;
     if (tables && rows)

@@ -38,7 +38,8 @@ static gboolean make_directories(const Target *target, GError **error)
            files_give(key, target_user(target, RENDER_MUNGE_USER), error);
 }
 
-static gboolean write_inputs(const GPtrArray *files, Service service, const Target *target, GError **error)
+static gboolean write_inputs(const GPtrArray *files, Service service, const Target *target,
+                             GError **error)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     for (guint i = 0; i < files->len; i++) {
@@ -50,9 +51,11 @@ static gboolean write_inputs(const GPtrArray *files, Service service, const Targ
     g_autofree char *key = NULL;
     gsize length = 0;
     /* slurmd reports in as it starts, which mends what it missed while the keys differed. */
-    if ((service == SERVICE_MUNGED || service == SERVICE_SLURMD) && g_file_get_contents(key_file, &key, &length, NULL))
+    if ((service == SERVICE_MUNGED || service == SERVICE_SLURMD) &&
+        g_file_get_contents(key_file, &key, &length, NULL))
         g_checksum_update(sum, (const guchar *)key, (gssize)length);
-    g_autofree char *path = g_build_filename(target->root, TARGET_SERVICES, service_name(service), SUPERVISOR_INPUTS, NULL);
+    g_autofree char *path = g_build_filename(target->root, TARGET_SERVICES, service_name(service),
+                                             SUPERVISOR_INPUTS, NULL);
     return files_write(path, g_checksum_get_string(sum), 0644, error);
 }
 
@@ -108,7 +111,8 @@ static gboolean reset_job_dirs(const Target *target, GError **error)
         return TRUE;
     g_autofree char *disk = g_path_get_dirname(target->job_dirs);
     g_mkdir_with_parents(disk, 0755);
-    return run_to_end(&(Run){.argv = WORDS(hook, "--reset")}, NULL, error) && files_write(path, occasion, 0644, error);
+    return run_to_end(&(Run){.argv = WORDS(hook, "--reset")}, NULL, error) &&
+           files_write(path, occasion, 0644, error);
 }
 
 gboolean generation_install(const Instance *instance, const Site *site, GError **error)

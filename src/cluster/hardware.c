@@ -81,7 +81,9 @@ Hardware *hardware_probe(void)
 json_t *hardware_processors(gboolean stands_in)
 {
     g_autoptr(Hardware) hardware = hardware_probe_without_gpus();
-    return stands_in ? json_object() : json_pack("{si si si}", "sockets", hardware->sockets, "cores", hardware->cores, "threads_per_core", hardware->threads_per_core);
+    return stands_in ? json_object()
+                     : json_pack("{si si si}", "sockets", hardware->sockets, "cores",
+                                 hardware->cores, "threads_per_core", hardware->threads_per_core);
 }
 
 void hardware_free(Hardware *hardware)
@@ -107,8 +109,7 @@ static void describe_gpus(GString *text, const GpuInventory *gpus)
 char *hardware_describe_node(const Hardware *hardware, const char *name)
 {
     GString *node = g_string_new(NULL);
-    g_string_append_printf(node, "  %s:\n    architecture: %s\n", name,
-                           hardware->architecture);
+    g_string_append_printf(node, "  %s:\n    architecture: %s\n", name, hardware->architecture);
     if (hardware->sockets > 1)
         g_string_append_printf(node, "    sockets: %u\n", hardware->sockets);
     g_string_append_printf(node, "    cores: %u\n", hardware->cores);
@@ -129,16 +130,20 @@ char *hardware_describe(const Hardware *hardware, const char *name)
 
 void hardware_find_shortfalls(const Hardware *hardware, const NodeGroup *group, GPtrArray *faults)
 {
-    const char *remedy = "correct the site file ('tarn init' on this machine shows what it has) and run 'tarn apply', or mend the machine";
+    const char *remedy = "correct the site file ('tarn init' on this machine shows what it has) "
+                         "and run 'tarn apply', or mend the machine";
     if (!g_str_equal(hardware->architecture, group->architecture))
-        faults_add(faults, "hardware", remedy, "it is %s; the site file says %s", hardware->architecture, group->architecture);
+        faults_add(faults, "hardware", remedy, "it is %s; the site file says %s",
+                   hardware->architecture, group->architecture);
     if (hardware->cores < group->cores)
-        faults_add(faults, "hardware", remedy, "it has %u core%s%s; the site file says %u", hardware->cores, words_plural(hardware->cores),
+        faults_add(faults, "hardware", remedy, "it has %u core%s%s; the site file says %u",
+                   hardware->cores, words_plural(hardware->cores),
                    hardware->threads_per_core > 1 ? " (threads do not count)" : "", group->cores);
     g_autofree char *found = size_format(rounded(hardware->memory));
     g_autofree char *declared = size_format(group->memory);
     if (hardware->memory < site_job_memory(group))
-        faults_add(faults, "hardware", remedy, "it has %s of memory; the site file says %s", found, declared);
+        faults_add(faults, "hardware", remedy, "it has %s of memory; the site file says %s", found,
+                   declared);
 }
 
 void hardware_explain(const Hardware *hardware, const NodeGroup *group, GPtrArray *notes)
@@ -147,13 +152,19 @@ void hardware_explain(const Hardware *hardware, const NodeGroup *group, GPtrArra
     g_autofree char *found = size_format(rounded(hardware->memory));
     g_autofree char *declared = size_format(group->memory);
     if (hardware->cores > group->cores)
-        words_add(notes, "this machine has %u cores, and the site file says %u; jobs can use all", hardware->cores, group->cores);
+        words_add(notes, "this machine has %u cores, and the site file says %u; jobs can use all",
+                  hardware->cores, group->cores);
     if (rounded(hardware->memory) > group->memory)
-        words_add(notes, "this machine has %s of memory; jobs get only from the site file's %s", found, declared);
+        words_add(notes, "this machine has %s of memory; jobs get only from the site file's %s",
+                  found, declared);
     if (gpus->files->len > group->gpus)
-        words_add(notes, "this machine has %u GPUs; Slurm hands out and guards only the site file's %u", gpus->files->len, group->gpus);
+        words_add(notes,
+                  "this machine has %u GPUs; Slurm hands out and guards only the site file's %u",
+                  gpus->files->len, group->gpus);
     if (gpus->type && group->gpu_type && !g_str_equal(gpus->type, group->gpu_type))
-        words_add(notes, "its GPUs call themselves %s; jobs ask for them by the site file's name, %s", gpus->type, group->gpu_type);
+        words_add(notes,
+                  "its GPUs call themselves %s; jobs ask for them by the site file's name, %s",
+                  gpus->type, group->gpu_type);
 }
 
 static void note_less(GPtrArray *notes, const char *things, guint declared, guint found)

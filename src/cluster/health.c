@@ -20,11 +20,14 @@
 void health_probe(const Instance *instance, const char *const *args, GPtrArray *faults)
 {
     g_autofree char *printed = NULL;
-    g_autoptr(json_t) found = instance_run_tarn(instance, args, PROBE_TIMEOUT, &printed, NULL) ? json_loads(printed, 0, NULL) : NULL;
+    g_autoptr(json_t) found = instance_run_tarn(instance, args, PROBE_TIMEOUT, &printed, NULL)
+                                  ? json_loads(printed, 0, NULL)
+                                  : NULL;
     if (found)
         faults_from_json(found, faults);
     else
-        faults_add(faults, "gpu-driver", "look at 'dmesg', and reboot it", "the NVIDIA driver hangs or crashes when asked about its GPUs");
+        faults_add(faults, "gpu-driver", "look at 'dmesg', and reboot it",
+                   "the NVIDIA driver hangs or crashes when asked about its GPUs");
 }
 
 static const NodeGroup *own_group(const Instance *instance, const Site *site)
@@ -56,9 +59,12 @@ void health_check_disk(const char *path, GPtrArray *faults)
 {
     struct statvfs disk;
     if (statvfs(path, &disk) < 0 || (disk.f_flag & ST_RDONLY))
-        faults_add(faults, "disk", "look at 'dmesg', and mount the disk for writing", "the local disk at %s cannot be written", path);
-    else if ((guint64)disk.f_bavail * disk.f_frsize < least_free(&disk) || (disk.f_files && !disk.f_favail))
-        faults_add(faults, "disk", "free some space; 'du -x' finds what takes it", "the local disk at %s is full", path);
+        faults_add(faults, "disk", "look at 'dmesg', and mount the disk for writing",
+                   "the local disk at %s cannot be written", path);
+    else if ((guint64)disk.f_bavail * disk.f_frsize < least_free(&disk) ||
+             (disk.f_files && !disk.f_favail))
+        faults_add(faults, "disk", "free some space; 'du -x' finds what takes it",
+                   "the local disk at %s is full", path);
 }
 
 GPtrArray *health_check(const Instance *instance, const Site *site)
@@ -95,7 +101,8 @@ void health_record(const Instance *instance, const Site *site, const GPtrArray *
     struct statvfs disk;
     if (statvfs(target->job_dirs, &disk) == 0)
         g_string_append_printf(list, "space %" G_GUINT64_FORMAT "\n", least_free(&disk));
-    g_autoptr(GPtrArray) links = files_match("{/sys/class,/run/tarn-stand-in}/infiniband/*/ports/*/state");
+    g_autoptr(GPtrArray) links =
+        files_match("{/sys/class,/run/tarn-stand-in}/infiniband/*/ports/*/state");
     for (const char *const *link = words_of(links); *link; link++) {
         g_autofree char *state = files_peek(*link);
         if (g_strcmp0(state, "4: ACTIVE") == 0)
@@ -109,7 +116,8 @@ static char *reason_for(const GPtrArray *faults)
 {
     GString *reason = g_string_new(HEALTH_REASON);
     for (guint i = 0; i < MIN(faults->len, REASON_FAULTS); i++)
-        g_string_append_printf(reason, "%s%s", i ? ". Also, " : "", ((const Fault *)faults->pdata[i])->what);
+        g_string_append_printf(reason, "%s%s", i ? ". Also, " : "",
+                               ((const Fault *)faults->pdata[i])->what);
     return g_string_free(reason, FALSE);
 }
 
@@ -128,7 +136,8 @@ gboolean health_enforce(const Instance *instance, const GPtrArray *faults, GErro
     gboolean is_drained = slurm_node_is_drained(node);
     if (faults->len) {
         g_autofree char *reason = reason_for(faults);
-        return (is_drained && (!is_ours || g_str_equal(reason, node->reason))) || slurm_set_nodes(env, name, "DRAIN", reason, error);
+        return (is_drained && (!is_ours || g_str_equal(reason, node->reason))) ||
+               slurm_set_nodes(env, name, "DRAIN", reason, error);
     }
     if (is_drained && is_ours && !slurm_set_nodes(env, name, "UNDRAIN", NULL, error))
         return FALSE;

@@ -9,8 +9,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define RECORD "cluster/machine.json"
@@ -149,7 +149,8 @@ static void add_tarn(GPtrArray *argv, const Instance *instance, const char *cons
     words_extend(argv, args);
 }
 
-gboolean instance_run_tarn(const Instance *instance, const char *const *args, guint timeout, char **output, GError **error)
+gboolean instance_run_tarn(const Instance *instance, const char *const *args, guint timeout,
+                           char **output, GError **error)
 {
     g_autoptr(GPtrArray) argv = words_new();
     add_tarn(argv, instance, args);
@@ -158,7 +159,8 @@ gboolean instance_run_tarn(const Instance *instance, const char *const *args, gu
 
 gboolean instance_detach_tarn(const Instance *instance, const char *verb, GError **error)
 {
-    g_autoptr(GPtrArray) argv = words_split(instance->target->systemd ? "systemd-run --quiet --collect" : "setsid --fork", " ");
+    g_autoptr(GPtrArray) argv = words_split(
+        instance->target->systemd ? "systemd-run --quiet --collect" : "setsid --fork", " ");
     add_tarn(argv, instance, WORDS("steward", verb));
     return run_system(words_of(argv), 0, NULL, error);
 }

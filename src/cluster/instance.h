@@ -46,7 +46,8 @@ char **instance_user_environment(const Instance *instance);
 char **instance_plain_environment(const Instance *instance);
 
 /* Runs the copy of tarn that a shared cluster's services use. */
-gboolean instance_run_tarn(const Instance *instance, const char *const *args, guint timeout, char **output, GError **error);
+gboolean instance_run_tarn(const Instance *instance, const char *const *args, guint timeout,
+                           char **output, GError **error);
 
 /* Starts `tarn steward VERB` so that it outlives the caller and the services. */
 gboolean instance_detach_tarn(const Instance *instance, const char *verb, GError **error);

@@ -89,7 +89,9 @@ static Site *usual_site(const Instance *instance, gboolean is_shared, GError **e
     if (access(INSTANCE_SYSTEM_SITE, F_OK) == 0)
         return site_load(INSTANCE_SYSTEM_SITE, error);
     g_autoptr(Site) site = describe_this_machine("cluster", error);
-    return site && files_write(INSTANCE_SYSTEM_SITE, site->text, 0644, error) ? g_steal_pointer(&site) : NULL;
+    return site && files_write(INSTANCE_SYSTEM_SITE, site->text, 0644, error)
+               ? g_steal_pointer(&site)
+               : NULL;
 }
 
 void lifecycle_remember(Target *target, const char *site_file)
@@ -114,12 +116,15 @@ static void found_head(Instance *instance, const Site *site)
     newcomers_admit_locals(target, site);
 }
 
-static gboolean start_head(Instance *instance, Site *given, const char *site_file, gboolean is_shared, GPtrArray *notes, GError **error)
+static gboolean start_head(Instance *instance, Site *given, const char *site_file,
+                           gboolean is_shared, GPtrArray *notes, GError **error)
 {
-    gboolean self_described = !is_shared && !given && (!instance->target || instance->target->is_self_described);
+    gboolean self_described =
+        !is_shared && !given && (!instance->target || instance->target->is_self_described);
     g_autoptr(Site) own = given ? NULL : usual_site(instance, is_shared, error);
     Site *site = given ? given : own;
-    if (!site || !lifecycle_check_name(instance, site, error) || (instance->target && !roster_check_site(instance->target, site, error)))
+    if (!site || !lifecycle_check_name(instance, site, error) ||
+        (instance->target && !roster_check_site(instance->target, site, error)))
         return FALSE;
     if (is_shared && !instance->target)
         found_head(instance, site);
@@ -138,26 +143,36 @@ static gboolean start_head(Instance *instance, Site *given, const char *site_fil
     return FALSE;
 }
 
-static gboolean start_missing(Instance *instance, const Site *given, GPtrArray *notes, GError **error)
+static gboolean start_missing(Instance *instance, const Site *given, GPtrArray *notes,
+                              GError **error)
 {
     g_autoptr(Site) site = instance_load_site(instance, error);
     if (!site)
         return FALSE;
     if (given && !g_str_equal(given->text, site->text))
-        return error_fail(error, "the cluster is running from another site file. 'tarn apply' changes it under running jobs; so does 'tarn down' first, without them");
+        return error_fail(error,
+                          "the cluster is running from another site file. 'tarn apply' changes it "
+                          "under running jobs; so does 'tarn down' first, without them");
     words_add(notes, "it was already running");
-    return instance->target->owner ? boot_services(instance, site, TRUE, notes, error) : reconcile_again(instance, notes, error);
+    return instance->target->owner ? boot_services(instance, site, TRUE, notes, error)
+                                   : reconcile_again(instance, notes, error);
 }
 
-static gboolean check_shared(const Instance *instance, const Site *site, gboolean personal, GError **error)
+static gboolean check_shared(const Instance *instance, const Site *site, gboolean personal,
+                             GError **error)
 {
     const Target *target = instance->target;
     if (personal || geteuid() != 0)
-        return error_fail(error, "%s belongs to a shared cluster, which only root can start; for a personal one, choose another directory with --state", instance->state);
+        return error_fail(error,
+                          "%s belongs to a shared cluster, which only root can start; for a "
+                          "personal one, choose another directory with --state",
+                          instance->state);
     if (target && !target->is_head && site)
-        return error_fail(error, "this machine takes its site file from the head; run 'tarn apply' there");
+        return error_fail(error,
+                          "this machine takes its site file from the head; run 'tarn apply' there");
     return (target && target->stand_in) || supervisor_is_running(instance) ||
-           (capabilities_check_real(instance, error) && (unit_is_enabled() || system_check_no_slurm(error)));
+           (capabilities_check_real(instance, error) &&
+            (unit_is_enabled() || system_check_no_slurm(error)));
 }
 
 gboolean lifecycle_up(const char *state, const char *site_file, gboolean personal, GPtrArray *notes,
@@ -173,7 +188,8 @@ gboolean lifecycle_up(const char *state, const char *site_file, gboolean persona
                           "%s has %u nodes, and a personal cluster is this machine alone. To try "
                           "the whole site here, run as root: tarn rehearse start %s",
                           site_file, site->nodes->len, site_file);
-    if ((is_shared && !check_shared(seen, site, personal, error)) || (!seen->target && !lifecycle_check_unused(seen, error)))
+    if ((is_shared && !check_shared(seen, site, personal, error)) ||
+        (!seen->target && !lifecycle_check_unused(seen, error)))
         return FALSE;
 
     umask(022);
@@ -188,8 +204,9 @@ gboolean lifecycle_up(const char *state, const char *site_file, gboolean persona
     /* systemd leaves nothing of a stopped unit but the jobs, which may go on. */
     if (instance->target && !instance->target->systemd && !halt(instance, error))
         return FALSE;
-    return instance->target && !instance->target->is_head ? reconcile_member(instance, NULL, notes, error)
-                                                          : start_head(instance, site, site_file, is_shared, notes, error);
+    return instance->target && !instance->target->is_head
+               ? reconcile_member(instance, NULL, notes, error)
+               : start_head(instance, site, site_file, is_shared, notes, error);
 }
 
 static void vacate(const Instance *instance, GPtrArray *notes)
@@ -198,8 +215,10 @@ static void vacate(const Instance *instance, GPtrArray *notes)
     g_autoptr(GError) error = NULL;
     const Target *target = instance->target;
     guint moved = 0;
-    /* The controller requeues the jobs of a node that is down, and takes it back when it returns. */
-    if (target->is_head ? !slurm_vacate(env, &moved, &error) : !slurm_set_down(env, target->node, "stopped with 'tarn down'", &error))
+    /* The controller requeues the jobs of a node that is down, and takes it back when it returns.
+     */
+    if (target->is_head ? !slurm_vacate(env, &moved, &error)
+                        : !slurm_set_down(env, target->node, "stopped with 'tarn down'", &error))
         words_add(notes, "running jobs were killed: %s", error->message);
     else if (moved)
         words_add(notes, "stopped %u running job%s; batch jobs that allow it are back in the queue",
@@ -216,7 +235,9 @@ gboolean lifecycle_down(const char *state, GPtrArray *notes, GError **error)
     g_autoptr(Instance) instance = instance_take(state, INSTANCE_LOCK_TIMEOUT, error);
     if (!instance || !instance->target)
         return instance != NULL;
-    if (supervisor_is_running(instance) && supervisor_service_is_ready(instance, instance->target->is_head ? SERVICE_SLURMCTLD : SERVICE_SLURMD))
+    if (supervisor_is_running(instance) &&
+        supervisor_service_is_ready(instance,
+                                    instance->target->is_head ? SERVICE_SLURMCTLD : SERVICE_SLURMD))
         vacate(instance, notes);
     return halt(instance, error);
 }

@@ -23,7 +23,8 @@ char *link_make_key(const char *path, GError **error)
     g_mkdir_with_parents(directory, 0755);
     if (access(public, F_OK) < 0) {
         unlink(path);
-        if (!run_system(WORDS("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path), 0, NULL, error))
+        if (!run_system(WORDS("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path),
+                        0, NULL, error))
             return NULL;
     }
     g_autofree char *line = files_peek(public);
@@ -37,18 +38,23 @@ char *link_make_key(const char *path, GError **error)
 /* Takes ARGS. */
 static char *encode(const char *verb, json_t *args)
 {
-    g_autoptr(json_t) request = json_pack("{si ss so}", "format", LINK_FORMAT, "verb", verb, "args", args ? args : json_object());
+    g_autoptr(json_t) request = json_pack("{si ss so}", "format", LINK_FORMAT, "verb", verb, "args",
+                                          args ? args : json_object());
     return json_dumps(request, JSON_COMPACT);
 }
 
 static Call call_start(const LinkPeer *peer, const char *request, guint timeout, GError **error)
 {
     g_autoptr(GPtrArray) argv = words_split(
-        "ssh -F none -T -l " RENDER_LINK_USER " -p " G_STRINGIFY(TARGET_LINK_PORT)
-        " -oBatchMode=yes -oIdentitiesOnly=yes -oIdentityAgent=none -oLogLevel=ERROR"
-        " -oStrictHostKeyChecking=yes -oUserKnownHostsFile=none -oGlobalKnownHostsFile=none"
-        " -oHostKeyAlias=peer -oKexAlgorithms=curve25519-sha256 -oConnectTimeout=15"
-        " -oServerAliveInterval=20", " ");
+        "ssh -F none -T -l " RENDER_LINK_USER
+        " -p " G_STRINGIFY(TARGET_LINK_PORT) " -oBatchMode=yes -oIdentitiesOnly=yes "
+                                             "-oIdentityAgent=none -oLogLevel=ERROR"
+                                             " -oStrictHostKeyChecking=yes "
+                                             "-oUserKnownHostsFile=none -oGlobalKnownHostsFile=none"
+                                             " -oHostKeyAlias=peer "
+                                             "-oKexAlgorithms=curve25519-sha256 -oConnectTimeout=15"
+                                             " -oServerAliveInterval=20",
+        " ");
     words_add(argv, "-oKnownHostsCommand=/bin/echo peer ssh-ed25519 %s", peer->key);
     words_extend(argv, WORDS("-i", peer->identity, peer->address, "steward"));
     Run run = {.argv = words_of(argv), .input = request, .timeout = timeout};
@@ -58,11 +64,14 @@ static Call call_start(const LinkPeer *peer, const char *request, guint timeout,
 static void explain(const GError *cause, const char *address, GError **error)
 {
     if (strstr(cause->message, "Permission denied"))
-        g_set_error(error, TARN_ERROR, TARN_ERROR_DENIED, "%s does not accept this machine's key", address);
+        g_set_error(error, TARN_ERROR, TARN_ERROR_DENIED, "%s does not accept this machine's key",
+                    address);
     else if (strstr(cause->message, "Host key verification failed"))
-        g_set_error(error, TARN_ERROR, TARN_ERROR_UNREACHABLE, "the machine at %s is not the expected one: its host key differs", address);
+        g_set_error(error, TARN_ERROR, TARN_ERROR_UNREACHABLE,
+                    "the machine at %s is not the expected one: its host key differs", address);
     else
-        g_set_error(error, TARN_ERROR, TARN_ERROR_UNREACHABLE, "%s does not answer on port %d (%s)", address, TARGET_LINK_PORT, cause->message);
+        g_set_error(error, TARN_ERROR, TARN_ERROR_UNREACHABLE, "%s does not answer on port %d (%s)",
+                    address, TARGET_LINK_PORT, cause->message);
 }
 
 static json_t *call_finish(Call call, const char *address, GError **error)
@@ -77,24 +86,31 @@ static json_t *call_finish(Call call, const char *address, GError **error)
     }
     g_autoptr(json_t) reply = json_loads(printed, 0, NULL);
     if (!json_is_object(reply) || json_object_get(reply, "error")) {
-        error_fail(error, "%s", *object_text(reply, "error") ? object_text(reply, "error") : "the answer was not tarn's");
+        error_fail(error, "%s",
+                   *object_text(reply, "error") ? object_text(reply, "error")
+                                                : "the answer was not tarn's");
         return NULL;
     }
     gint64 time = object_number(reply, "time");
-    json_object_set_new(reply, "skew", json_integer(time - CLAMP(time, call.start, g_get_real_time() / G_USEC_PER_SEC)));
+    json_object_set_new(
+        reply, "skew",
+        json_integer(time - CLAMP(time, call.start, g_get_real_time() / G_USEC_PER_SEC)));
     return g_steal_pointer(&reply);
 }
 
-json_t *link_ask(const LinkPeer *peer, const char *verb, json_t *args, guint timeout, GError **error)
+json_t *link_ask(const LinkPeer *peer, const char *verb, json_t *args, guint timeout,
+                 GError **error)
 {
     g_autofree char *request = encode(verb, args);
     return call_finish(call_start(peer, request, timeout, error), peer->address, error);
 }
 
-json_t *link_ask_member(const Instance *instance, const Member *member, const char *verb, json_t *args, guint timeout, GError **error)
+json_t *link_ask_member(const Instance *instance, const Member *member, const char *verb,
+                        json_t *args, guint timeout, GError **error)
 {
     g_autofree char *identity = instance_path(instance, TARGET_LINK_KEY);
-    return link_ask(&(LinkPeer){member->address, member->key, identity}, verb, args, timeout, error);
+    return link_ask(&(LinkPeer){member->address, member->key, identity}, verb, args, timeout,
+                    error);
 }
 
 static void answer_free(gpointer data)
@@ -131,6 +147,9 @@ void link_check_skew(gint64 skew, GPtrArray *faults)
 {
     g_autofree char *length = duration_format(ABS(skew));
     if (ABS(skew) > LINK_SKEW_MAX)
-        faults_add(faults, "clock", "Slurm refuses messages across such a gap; set both clocks from the network: timedatectl set-ntp true",
-                   "this machine's clock is %s %s the head's", length, skew > 0 ? "ahead of" : "behind");
+        faults_add(faults, "clock",
+                   "Slurm refuses messages across such a gap; set both clocks from the network: "
+                   "timedatectl set-ntp true",
+                   "this machine's clock is %s %s the head's", length,
+                   skew > 0 ? "ahead of" : "behind");
 }

@@ -30,8 +30,10 @@ char *link_make_key(const char *path, GError **error);
 
 /* These take ARGS, which may be NULL. A reply holds the "skew" of the other machine's clock: the
  * seconds that it is certainly ahead, or behind if negative. */
-json_t *link_ask(const LinkPeer *peer, const char *verb, json_t *args, guint timeout, GError **error);
-json_t *link_ask_member(const Instance *instance, const Member *member, const char *verb, json_t *args, guint timeout, GError **error);
+json_t *link_ask(const LinkPeer *peer, const char *verb, json_t *args, guint timeout,
+                 GError **error);
+json_t *link_ask_member(const Instance *instance, const Member *member, const char *verb,
+                        json_t *args, guint timeout, GError **error);
 
 /* From the head to every other member, many at once. An array of LinkAnswer. */
 GPtrArray *link_ask_all(const Instance *instance, const char *verb, json_t *args, guint timeout);

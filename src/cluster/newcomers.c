@@ -13,7 +13,8 @@ static void describe(GPtrArray *people, const Account *user, const GPtrArray *gr
 {
     const Account *group = accounts_by_id(groups, user->gid);
     Person *person = person_list_add(people, user->name, user->id, "");
-    person_set_group(person, group && accounts_name_is_fit(group->name) ? group->name : user->name, user->gid);
+    person_set_group(person, group && accounts_name_is_fit(group->name) ? group->name : user->name,
+                     user->gid);
 }
 
 /* Those whose home is in HOMES, or all if that is NULL. */
@@ -70,8 +71,12 @@ static guint choose_gid(const GPtrArray *people, const Person *candidate, guint 
 static gboolean admit(GPtrArray *people, Person *candidate, const char *project, GError **error)
 {
     const struct passwd *known = getpwnam(candidate->name);
-    if (!accounts_name_is_fit(candidate->name) || !accounts_name_is_fit(candidate->group) || (known && !accounts_id_is_regular(known->pw_uid)))
-        return error_fail(error, "'%s' cannot be a person's name: the head's system has it. Rename the account with 'usermod --login'", candidate->name);
+    if (!accounts_name_is_fit(candidate->name) || !accounts_name_is_fit(candidate->group) ||
+        (known && !accounts_id_is_regular(known->pw_uid)))
+        return error_fail(error,
+                          "'%s' cannot be a person's name: the head's system has it. Rename the "
+                          "account with 'usermod --login'",
+                          candidate->name);
     if (known) {
         gid_t gid = known->pw_gid;
         Person *person = person_list_add(people, candidate->name, known->pw_uid, project);
@@ -82,7 +87,8 @@ static gboolean admit(GPtrArray *people, Person *candidate, const char *project,
     /* Another machine's word gives nobody a system group of the head, such as disk. */
     const struct group *group = getgrnam(candidate->group);
     if (group && !accounts_id_is_regular(group->gr_gid) && !g_str_equal(group->gr_name, "users"))
-        person_set_group(candidate, getgrnam(candidate->name) ? "users" : candidate->name, candidate->uid);
+        person_set_group(candidate, getgrnam(candidate->name) ? "users" : candidate->name,
+                         candidate->uid);
     guint uid = choose_id(people, candidate->uid, FALSE);
     guint gid = choose_gid(people, candidate, uid);
     person_set_group(person_list_add(people, candidate->name, uid, project), candidate->group, gid);
@@ -96,7 +102,8 @@ gboolean newcomers_admit(Target *target, const Site *site, const json_t *candida
     person_list_from_json(candidates, list);
     for (guint i = 0; i < list->len; i++) {
         Person *candidate = list->pdata[i];
-        if (!person_list_find(target->people, candidate->name) && !admit(target->people, candidate, project->name, error))
+        if (!person_list_find(target->people, candidate->name) &&
+            !admit(target->people, candidate, project->name, error))
             return FALSE;
     }
     return TRUE;

@@ -11,7 +11,8 @@ json_t *newcomers_find(void);
 /* Adds to TARGET's people those of CANDIDATES, from newcomers_find(), that it lacks. Each keeps
  * their ids if those are free in the cluster and on the head. Fails for a name that belongs to the
  * head's system; TARGET is then of no use. */
-gboolean newcomers_admit(Target *target, const Site *site, const json_t *candidates, GError **error);
+gboolean newcomers_admit(Target *target, const Site *site, const json_t *candidates,
+                         GError **error);
 
 /* The same for the head's own people whose home is already where the site has homes. */
 void newcomers_admit_locals(Target *target, const Site *site);

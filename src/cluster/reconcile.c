@@ -43,26 +43,36 @@ static gboolean check_release(Target *target, GError **error)
     if (!target->release)
         target->release = g_strdup(installed);
     return !installed || g_str_equal(installed, target->release) ||
-           error_fail(error, "Slurm %s is installed, and the queue and history are from %s. Run 'tarn upgrade', which backs them up first", installed, target->release);
+           error_fail(error,
+                      "Slurm %s is installed, and the queue and history are from %s. Run 'tarn "
+                      "upgrade', which backs them up first",
+                      installed, target->release);
 }
 
-static gboolean install_shared(const Instance *instance, const Site *site, GPtrArray *notes, GError **error)
+static gboolean install_shared(const Instance *instance, const Site *site, GPtrArray *notes,
+                               GError **error)
 {
     g_autofree char *key = instance_path(instance, TARGET_LINK_KEY);
     return instance_save_target(instance, error) && files_give(key, RENDER_LINK_USER, error) &&
-           generation_install(instance, site, error) && system_configure(site, instance->target, notes, error) && fabric_configure(site, instance->target, notes, error);
+           generation_install(instance, site, error) &&
+           system_configure(site, instance->target, notes, error) &&
+           fabric_configure(site, instance->target, notes, error);
 }
 
 static gboolean reconcile_personal(Instance *instance, Site *site, GPtrArray *notes, GError **error)
 {
-    return files_make_dir(instance->dir, 0700, NULL, error) && capabilities_find_personal(instance, site, notes, error) &&
-           (geteuid() == 0 ? packages_install(site, instance->target, error) : packages_check(site, instance->target, error)) &&
-           check_release(instance->target, error) && instance_save_target(instance, error) && instance_save_site(instance, site, error) &&
-           generation_install(instance, site, error) && boot_services(instance, site, TRUE, notes, error);
+    return files_make_dir(instance->dir, 0700, NULL, error) &&
+           capabilities_find_personal(instance, site, notes, error) &&
+           (geteuid() == 0 ? packages_install(site, instance->target, error)
+                           : packages_check(site, instance->target, error)) &&
+           check_release(instance->target, error) && instance_save_target(instance, error) &&
+           instance_save_site(instance, site, error) && generation_install(instance, site, error) &&
+           boot_services(instance, site, TRUE, notes, error);
 }
 
 /* A machine in NEWCOMERS may not listen yet. */
-static gboolean spread(const Instance *instance, const GPtrArray *newcomers, ReconcileMode mode, GPtrArray *notes, GError **error)
+static gboolean spread(const Instance *instance, const GPtrArray *newcomers, ReconcileMode mode,
+                       GPtrArray *notes, GError **error)
 {
     json_t *bundle = bundle_load(instance, error);
     if (!bundle)
@@ -92,33 +102,45 @@ static gboolean spread(const Instance *instance, const GPtrArray *newcomers, Rec
     return TRUE;
 }
 
-gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtrArray *notes, GError **error)
+gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtrArray *notes,
+                        GError **error)
 {
     if (!instance->target || instance->target->owner)
         return reconcile_personal(instance, site, notes, error);
     g_autoptr(GPtrArray) arrivals = words_new();
     gboolean changed = FALSE;
     reconcile_unsettle(instance);
-    if (!capabilities_find_shared(instance, site, error) || !system_prepare(site, instance->target, error) ||
-        !check_release(instance->target, error) || !roster_update(instance, site, arrivals, error) ||
-        !install_shared(instance, site, notes, error) || !boot_services(instance, site, TRUE, notes, error) ||
-        !instance_save_site(instance, site, error) || !bundle_publish(instance, site, &changed, error))
+    if (!capabilities_find_shared(instance, site, error) ||
+        !system_prepare(site, instance->target, error) || !check_release(instance->target, error) ||
+        !roster_update(instance, site, arrivals, error) ||
+        !install_shared(instance, site, notes, error) ||
+        !boot_services(instance, site, TRUE, notes, error) ||
+        !instance_save_site(instance, site, error) ||
+        !bundle_publish(instance, site, &changed, error))
         return FALSE;
     roster_forget_arrivals(instance, arrivals);
-    return ((!changed && mode == RECONCILE_TOLERANT) || spread(instance, arrivals, mode, notes, error)) && settle(instance, error);
+    return ((!changed && mode == RECONCILE_TOLERANT) ||
+            spread(instance, arrivals, mode, notes, error)) &&
+           settle(instance, error);
 }
 
 static Site *install_member(Instance *instance, GPtrArray *notes, GError **error)
 {
     g_autoptr(Site) site = instance_load_site(instance, error);
-    return site && capabilities_find_shared(instance, site, error) && system_prepare(site, instance->target, error) && install_shared(instance, site, notes, error)
-               ? g_steal_pointer(&site) : NULL;
+    return site && capabilities_find_shared(instance, site, error) &&
+                   system_prepare(site, instance->target, error) &&
+                   install_shared(instance, site, notes, error)
+               ? g_steal_pointer(&site)
+               : NULL;
 }
 
-gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *notes, GError **error)
+gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *notes,
+                          GError **error)
 {
     reconcile_unsettle(instance);
-    g_autoptr(Site) site = !bundle || bundle_store(instance, bundle, error) ? install_member(instance, notes, error) : NULL;
+    g_autoptr(Site) site = !bundle || bundle_store(instance, bundle, error)
+                               ? install_member(instance, notes, error)
+                               : NULL;
     /* Listening comes before asking, so that no change falls between the two. */
     if (!site || !boot_link(instance, error))
         return FALSE;
@@ -134,7 +156,8 @@ gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *n
     g_autoptr(GPtrArray) faults = faults_new();
     release_check_member(instance->target->release, release, faults);
     faults_note(faults, notes);
-    return site && boot_services(instance, site, !silence && !faults->len, notes, error) && settle(instance, error);
+    return site && boot_services(instance, site, !silence && !faults->len, notes, error) &&
+           settle(instance, error);
 }
 
 gboolean reconcile_again(Instance *instance, GPtrArray *notes, GError **error)

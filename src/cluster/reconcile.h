@@ -11,10 +11,12 @@ typedef enum {
 
 /* For the head, or a personal cluster, whose SITE loses what the machine lacks. Saves SITE once its
  * own services are up, and then has the members follow. */
-gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtrArray *notes, GError **error);
+gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtrArray *notes,
+                        GError **error);
 
 /* For a member: from BUNDLE or, if that is NULL, from the head's, or else from the last one. */
-gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *notes, GError **error);
+gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *notes,
+                          GError **error);
 
 /* Either of those, for the site that was last saved. */
 gboolean reconcile_again(Instance *instance, GPtrArray *notes, GError **error);

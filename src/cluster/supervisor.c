@@ -60,7 +60,8 @@ static gboolean record_identity(const Instance *instance, pid_t pid, GError **er
     g_autofree char *identity = identity_of(instance, pid);
     g_autofree char *path = instance_path(instance, IDENTITY_FILE);
     return identity ? files_write(path, identity, 0644, error)
-                    : error_fail(error, "s6-svscan exited at once; see %s/log/supervisor", instance->dir);
+                    : error_fail(error, "s6-svscan exited at once; see %s/log/supervisor",
+                                 instance->dir);
 }
 
 char *supervisor_identity(const Instance *instance)
@@ -117,7 +118,9 @@ static gboolean start_detached(const Instance *instance, GError **error)
 
 gboolean supervisor_start(const Instance *instance, GError **error)
 {
-    return supervisor_is_running(instance) || (instance->target->systemd ? start_in_unit(instance, error) : start_detached(instance, error));
+    return supervisor_is_running(instance) ||
+           (instance->target->systemd ? start_in_unit(instance, error)
+                                      : start_detached(instance, error));
 }
 
 static pid_t supervisor_pid(const Instance *instance)
@@ -159,7 +162,8 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
         [SERVICE_SSHD] = TARGET_LINK_PORT,
     };
     g_autofree char *socket = sockets[service] ? target_path(target, sockets[service]) : NULL;
-    return socket ? ports_unix_listens(socket) : !ports[service] || ports_tcp_listens(ports[service]);
+    return socket ? ports_unix_listens(socket)
+                  : !ports[service] || ports_tcp_listens(ports[service]);
 }
 
 gboolean supervisor_service_is_stale(const Instance *instance, Service service)

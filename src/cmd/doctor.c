@@ -10,14 +10,17 @@ static void print_report(const json_t *report)
     size_t i = 0;
     json_t *item = NULL;
     json_array_foreach (json_object_get(report, "bandwidth"), i, item)
-        printf("%s to %s, %s (%s): %.1f Gb/s\n", object_text(item, "from"), object_text(item, "to"), object_text(item, "adapter"), object_text(item, "method"),
+        printf("%s to %s, %s (%s): %.1f Gb/s\n", object_text(item, "from"), object_text(item, "to"),
+               object_text(item, "adapter"), object_text(item, "method"),
                json_number_value(json_object_get(item, "gigabits")));
     const json_t *findings = json_object_get(report, "findings");
     json_array_foreach (findings, i, item)
-        printf("%s: %s\n  remedy: %s\n", object_text(item, "machine"), object_text(item, "what"), object_text(item, "remedy"));
+        printf("%s: %s\n  remedy: %s\n", object_text(item, "machine"), object_text(item, "what"),
+               object_text(item, "remedy"));
     guint machines = object_number(report, "machines");
     guint count = json_array_size(findings);
-    printf("%u machine%s examined, %u finding%s.\n", machines, words_plural(machines), count, words_plural(count));
+    printf("%u machine%s examined, %u finding%s.\n", machines, words_plural(machines), count,
+           words_plural(count));
 }
 
 int cmd_doctor(char **argv)
@@ -34,7 +37,8 @@ int cmd_doctor(char **argv)
     if (cli_forward(&status))
         return status;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_UP | (fabric ? CLI_NEEDS_HEAD | CLI_NEEDS_SHARED : 0), &error);
+    g_autoptr(Instance) instance =
+        cli_administer(CLI_NEEDS_UP | (fabric ? CLI_NEEDS_HEAD | CLI_NEEDS_SHARED : 0), &error);
     g_autoptr(json_t) report = instance ? doctor_report(instance, fabric, &error) : NULL;
     if (!report)
         return cli_fail(error);

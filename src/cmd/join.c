@@ -14,7 +14,8 @@ int cmd_join(char **argv)
     const GOptionEntry options[] = {{.long_name = "dry-run", .arg_data = &dry_run}, {0}};
     const char *given = cli_parse(&(CliSpec){"join", options, 0, 1, FALSE}, argv)[0];
     if (!given && isatty(STDIN_FILENO))
-        return cli_usage("join", "paste the whole line that 'tarn node invite' printed on the head");
+        return cli_usage("join",
+                         "paste the whole line that 'tarn node invite' printed on the head");
     char pasted[PASTED_MAX + 1] = "";
     if (!given)
         pasted[fread(pasted, 1, PASTED_MAX, stdin)] = '\0';

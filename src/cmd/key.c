@@ -14,7 +14,8 @@ int cmd_key(char **argv)
         return status;
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) notes = words_new();
-    g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_HEAD | CLI_NEEDS_UP | CLI_NEEDS_LOCK, &error);
+    g_autoptr(Instance) instance =
+        cli_administer(CLI_NEEDS_HEAD | CLI_NEEDS_UP | CLI_NEEDS_LOCK, &error);
     if (!instance || !apply_new_key(instance, notes, &error))
         return cli_fail(error);
     puts("The cluster has a new key.");

@@ -30,9 +30,12 @@ static gboolean read_expiry(guint64 *seconds, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     *seconds = DURATION_HOUR;
-    if (!expires || (duration_parse(expires, seconds, &cause) && *seconds && *seconds <= EXPIRY_MAX))
+    if (!expires ||
+        (duration_parse(expires, seconds, &cause) && *seconds && *seconds <= EXPIRY_MAX))
         return TRUE;
-    g_set_error(error, TARN_ERROR, TARN_ERROR_USAGE, "--expires: '%s' %s; write a time of up to 30d, like 2h", expires, cause ? cause->message : "is out of range");
+    g_set_error(error, TARN_ERROR, TARN_ERROR_USAGE,
+                "--expires: '%s' %s; write a time of up to 30d, like 2h", expires,
+                cause ? cause->message : "is out of range");
     return FALSE;
 }
 
@@ -41,7 +44,8 @@ static gboolean invite(const Order *order, GError **error)
     guint64 seconds = 0;
     if (!read_expiry(&seconds, error))
         return FALSE;
-    if (order->names->len > INVITATIONS_MAX || words_contain(order->names, order->instance->target->name))
+    if (order->names->len > INVITATIONS_MAX ||
+        words_contain(order->names, order->instance->target->name))
         return error_fail(error, "name up to %d machines, without the head", INVITATIONS_MAX);
     gint64 end = g_get_real_time() / G_USEC_PER_SEC + (gint64)seconds;
     g_autoptr(json_t) made = json_array();
@@ -51,8 +55,10 @@ static gboolean invite(const Order *order, GError **error)
         if (!text)
             return FALSE;
         /* echo is built into the shell, so the secret is in no process's arguments. */
-        g_autofree char *line = g_strdup_printf("echo %s | %starn join", text, g_getenv("SUDO_USER") ? "sudo " : "");
-        json_array_append_new(made, json_pack("{ss? ss ss sI}", "name", name, "invitation", text, "line", line, "expires", (json_int_t)end));
+        g_autofree char *line =
+            g_strdup_printf("echo %s | %starn join", text, g_getenv("SUDO_USER") ? "sudo " : "");
+        json_array_append_new(made, json_pack("{ss? ss ss sI}", "name", name, "invitation", text,
+                                              "line", line, "expires", (json_int_t)end));
         if (!json && order->names->len > 1)
             printf("# on %s\n", name);
         if (!json)
@@ -63,7 +69,10 @@ static gboolean invite(const Order *order, GError **error)
     if (json)
         cli_print_json(made);
     else
-        fprintf(stderr, "Paste this on the new machine within %s. It works once; until then, keep it secret.\nAdd --dry-run at its end to see first what it would do.\n", length);
+        fprintf(stderr,
+                "Paste this on the new machine within %s. It works once; until then, keep it "
+                "secret.\nAdd --dry-run at its end to see first what it would do.\n",
+                length);
     return TRUE;
 }
 
@@ -76,7 +85,9 @@ static gboolean list(const Order *order, GError **error)
         printf("%-20s %-10s %-15s %-11s %s\n", "NAME", "ROLE", "ADDRESS", "STATE", "REASON");
     for (size_t i = 0; !json && i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        g_autofree char *line = g_strdup_printf("%-20s %-10s %-15s %-11s %s", object_text(row, "name"), object_text(row, "role"), object_text(row, "address"), object_text(row, "state"), object_text(row, "reason"));
+        g_autofree char *line = g_strdup_printf(
+            "%-20s %-10s %-15s %-11s %s", object_text(row, "name"), object_text(row, "role"),
+            object_text(row, "address"), object_text(row, "state"), object_text(row, "reason"));
         puts(g_strchomp(line));
     }
     return rows != NULL;
@@ -89,15 +100,19 @@ static gboolean check_nodes(const Order *order, GError **error)
 
 static gboolean drain(const Order *order, GError **error)
 {
-    if (!check_nodes(order, error) || !machines_drain(order->instance, order->names, reason ? reason : "drained by the administrator", error))
+    if (!check_nodes(order, error) ||
+        !machines_drain(order->instance, order->names,
+                        reason ? reason : "drained by the administrator", error))
         return FALSE;
-    printf("%s will start no more jobs; those that run go on. 'tarn node resume' undoes this.\n", order->list);
+    printf("%s will start no more jobs; those that run go on. 'tarn node resume' undoes this.\n",
+           order->list);
     return TRUE;
 }
 
 static gboolean resume(const Order *order, GError **error)
 {
-    if (!check_nodes(order, error) || !reboots_cancel(order->instance, order->names, error) || !machines_resume(order->instance, order->names, error))
+    if (!check_nodes(order, error) || !reboots_cancel(order->instance, order->names, error) ||
+        !machines_resume(order->instance, order->names, error))
         return FALSE;
     printf("%s can take jobs.\n", order->list);
     return TRUE;
@@ -105,12 +120,16 @@ static gboolean resume(const Order *order, GError **error)
 
 static gboolean reboot(const Order *order, GError **error)
 {
-    if (!check_nodes(order, error) || (!when_idle && !machines_check_idle(order->instance, order->site, order->names, "--when-idle waits for them", error)) ||
+    if (!check_nodes(order, error) ||
+        (!when_idle && !machines_check_idle(order->instance, order->site, order->names,
+                                            "--when-idle waits for them", error)) ||
         (!dry_run && !reboots_add(order->instance, order->names, error)))
         return FALSE;
     if (!dry_run)
         reboots_advance(order->instance, order->notes);
-    printf("%s %s reboot, one at a time, each when its jobs have ended. 'tarn node resume' calls that off.\n", order->list, dry_run ? "would" : "will");
+    printf("%s %s reboot, one at a time, each when its jobs have ended. 'tarn node resume' calls "
+           "that off.\n",
+           order->list, dry_run ? "would" : "will");
     return TRUE;
 }
 
@@ -118,12 +137,19 @@ static gboolean remove_members(const Order *order, GError **error)
 {
     if (!machines_remove(order->instance, order->site, order->names, dry_run, order->notes, error))
         return FALSE;
-    printf("%s %s the cluster. The site file keeps the name, for a later join.\n", order->list, dry_run ? "would leave" : "left");
+    printf("%s %s the cluster. The site file keeps the name, for a later join.\n", order->list,
+           dry_run ? "would leave" : "left");
     return TRUE;
 }
 
-#define JSON {.long_name = "json", .arg_data = &json}
-#define DRY_RUN {.long_name = "dry-run", .arg_data = &dry_run}
+#define JSON                                                                                       \
+    {                                                                                              \
+        .long_name = "json", .arg_data = &json                                                     \
+    }
+#define DRY_RUN                                                                                    \
+    {                                                                                              \
+        .long_name = "dry-run", .arg_data = &dry_run                                               \
+    }
 #define HEAD (CLI_NEEDS_HEAD | CLI_NEEDS_UP)
 
 static const struct {
@@ -133,22 +159,40 @@ static const struct {
     guint least, most;
     GOptionEntry options[3];
 } verbs[] = {
-    {"invite", invite, HEAD | CLI_NEEDS_SHARED, 0, G_MAXUINT, {JSON, {.long_name = "expires", .arg = G_OPTION_ARG_FILENAME, .arg_data = &expires}}},
+    {"invite",
+     invite,
+     HEAD | CLI_NEEDS_SHARED,
+     0,
+     G_MAXUINT,
+     {JSON, {.long_name = "expires", .arg = G_OPTION_ARG_FILENAME, .arg_data = &expires}}},
     {"list", list, 0, 0, 0, {JSON}},
-    {"drain", drain, CLI_NEEDS_UP, 1, G_MAXUINT, {{.long_name = "reason", .arg = G_OPTION_ARG_FILENAME, .arg_data = &reason}}},
+    {"drain",
+     drain,
+     CLI_NEEDS_UP,
+     1,
+     G_MAXUINT,
+     {{.long_name = "reason", .arg = G_OPTION_ARG_FILENAME, .arg_data = &reason}}},
     {"resume", resume, HEAD | CLI_NEEDS_LOCK, 1, G_MAXUINT, {{0}}},
-    {"reboot", reboot, HEAD | CLI_NEEDS_SHARED | CLI_NEEDS_LOCK, 1, G_MAXUINT, {DRY_RUN, {.long_name = "when-idle", .arg_data = &when_idle}}},
+    {"reboot",
+     reboot,
+     HEAD | CLI_NEEDS_SHARED | CLI_NEEDS_LOCK,
+     1,
+     G_MAXUINT,
+     {DRY_RUN, {.long_name = "when-idle", .arg_data = &when_idle}}},
     {"remove", remove_members, HEAD | CLI_NEEDS_SHARED | CLI_NEEDS_LOCK, 1, G_MAXUINT, {DRY_RUN}},
 };
 
 static int perform(guint index, char **argv)
 {
-    const char *const *args = cli_parse(&(CliSpec){"node", verbs[index].options, verbs[index].least, verbs[index].most, FALSE}, argv);
+    const char *const *args = cli_parse(
+        &(CliSpec){"node", verbs[index].options, verbs[index].least, verbs[index].most, FALSE},
+        argv);
     int status = CLI_FINE;
     if (cli_forward(&status))
         return status;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Instance) instance = verbs[index].needs ? cli_administer(verbs[index].needs, &error) : cli_open_instance(&error);
+    g_autoptr(Instance) instance =
+        verbs[index].needs ? cli_administer(verbs[index].needs, &error) : cli_open_instance(&error);
     g_autoptr(Site) site = instance ? instance_load_site(instance, &error) : NULL;
     g_autoptr(GPtrArray) names = site ? machines_choose(site, args, &error) : NULL;
     g_autofree char *hosts = names ? hostlist_compress(names) : NULL;

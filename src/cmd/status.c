@@ -23,9 +23,9 @@ static void print_nodes(const json_t *nodes)
     guint cores = object_number(nodes, "cores");
     guint gpus = object_number(nodes, "gpus");
     const char *type = object_text(nodes, "gpu_type");
-    printf("  %-20s %-10s %s%s, %u core%s, %s", object_text(nodes, "names"), object_text(nodes, "state"),
-           object_text(nodes, "architecture"), label(nodes, "architecture"), cores, words_plural(cores),
-           memory);
+    printf("  %-20s %-10s %s%s, %u core%s, %s", object_text(nodes, "names"),
+           object_text(nodes, "state"), object_text(nodes, "architecture"),
+           label(nodes, "architecture"), cores, words_plural(cores), memory);
     if (gpus)
         printf(", %u %s%sGPU%s%s", gpus, type, *type ? " " : "", words_plural(gpus),
                label(nodes, "gpus"));

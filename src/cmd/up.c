@@ -13,7 +13,8 @@ static int install_only(void)
     g_autoptr(GError) error = NULL;
     g_autoptr(Site) site = site_new();
     Target target = {.is_head = TRUE, .node = (char[]){"any"}, .stand_in = TRUE};
-    if (geteuid() == 0 ? !packages_install(site, &target, &error) : !packages_check(site, &target, &error))
+    if (geteuid() == 0 ? !packages_install(site, &target, &error)
+                       : !packages_check(site, &target, &error))
         return cli_fail(error);
     puts("The packages are installed. Nothing was started.");
     return CLI_FINE;
@@ -29,7 +30,8 @@ static void print_next_steps(const char *state)
            "To add a machine:  tarn node invite\n"
            "To add users:      adduser NAME, then tarn adopt\n"
            "To change it:      edit %s, then tarn apply\n",
-           target->node ? " and the node " : ", with no jobs of its own", target->node ? target->node : "", target->site_file);
+           target->node ? " and the node " : ", with no jobs of its own",
+           target->node ? target->node : "", target->site_file);
 }
 
 int cmd_up(char **argv)

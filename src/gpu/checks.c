@@ -13,8 +13,11 @@
 
 #define PROCESSES_MAX 1024
 #define UVM "/dev/nvidia-uvm"
-#define RESET "reboot it ('tarn node reboot --when-idle'); if the fault returns, have the GPU replaced"
-#define INSTALL "install NVIDIA's driver for the running kernel; 'dkms status' and Secure Boot are the usual causes"
+#define RESET                                                                                      \
+    "reboot it ('tarn node reboot --when-idle'); if the fault returns, have the GPU replaced"
+#define INSTALL                                                                                    \
+    "install NVIDIA's driver for the running kernel; 'dkms status' and Secure Boot are the usual " \
+    "causes"
 
 static gboolean bus_has_gpu(void)
 {
@@ -44,8 +47,10 @@ static void check_count(guint found, guint expected, GPtrArray *faults)
 {
     if (found < expected)
         faults_add(faults, "gpu-count",
-                   "look for the lost GPU with 'nvidia-smi' and 'dmesg', and reboot; or correct the site file and run 'tarn apply'",
-                   "only %u of the %u GPUs in the site file %s", found, expected, found == 1 ? "answers" : "answer");
+                   "look for the lost GPU with 'nvidia-smi' and 'dmesg', and reboot; or correct "
+                   "the site file and run 'tarn apply'",
+                   "only %u of the %u GPUs in the site file %s", found, expected,
+                   found == 1 ? "answers" : "answer");
 }
 
 /* Returns FALSE if the GPU does not answer. */
@@ -56,14 +61,20 @@ static gboolean check_device(const Nvml *nvml, unsigned index, GPtrArray *faults
     if (nvml->device(index, &device) != NVML_SUCCESS || nvml->minor(device, &minor) != NVML_SUCCESS)
         return FALSE;
     unsigned long long errors = 0;
-    if (nvml->ecc_errors && nvml->ecc_errors(device, NVML_ECC_UNCORRECTED, NVML_ECC_SINCE_LOAD, &errors) == NVML_SUCCESS && errors)
+    if (nvml->ecc_errors &&
+        nvml->ecc_errors(device, NVML_ECC_UNCORRECTED, NVML_ECC_SINCE_LOAD, &errors) ==
+            NVML_SUCCESS &&
+        errors)
         faults_add(faults, "gpu-ecc", RESET, "GPU %u has uncorrected ECC errors", index);
     unsigned rows[2];
     unsigned pending = 0;
     unsigned failed = 0;
-    if (nvml->remapped_rows && nvml->remapped_rows(device, &rows[0], &rows[1], &pending, &failed) == NVML_SUCCESS && (pending || failed))
+    if (nvml->remapped_rows &&
+        nvml->remapped_rows(device, &rows[0], &rows[1], &pending, &failed) == NVML_SUCCESS &&
+        (pending || failed))
         faults_add(faults, "gpu-ecc", RESET, "GPU %u %s", index,
-                   failed ? "could not replace a bad memory row" : "needs a reset to replace a bad memory row");
+                   failed ? "could not replace a bad memory row"
+                          : "needs a reset to replace a bad memory row");
     return TRUE;
 }
 
@@ -71,15 +82,18 @@ static void check_companions(GPtrArray *faults)
 {
     /* A job cannot load the module for itself inside its control group. */
     if (access(UVM, F_OK) < 0)
-        run_system(WORDS("nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"), 0, NULL, NULL);
+        run_system(WORDS("nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"), 0,
+                   NULL, NULL);
     if (access(UVM, F_OK) < 0)
-        faults_add(faults, "gpu-uvm", "install nvidia-modprobe, and see why 'modprobe nvidia-uvm' fails",
+        faults_add(faults, "gpu-uvm",
+                   "install nvidia-modprobe, and see why 'modprobe nvidia-uvm' fails",
                    "nvidia-uvm is not loaded, so CUDA cannot start");
     g_autoptr(GPtrArray) switches = files_match("/dev/nvidia-nvswitch[0-9]*");
     if (switches->len && !process_is_running("nv-fabricmanager"))
-        faults_add(faults, "gpu-fabric-manager",
-                   "run 'systemctl enable --now nvidia-fabricmanager'; its version must be the driver's",
-                   "Fabric Manager is not running, and CUDA needs it with NVSwitch");
+        faults_add(
+            faults, "gpu-fabric-manager",
+            "run 'systemctl enable --now nvidia-fabricmanager'; its version must be the driver's",
+            "Fabric Manager is not running, and CUDA needs it with NVSwitch");
 }
 
 void gpu_check(guint expected, GPtrArray *faults)
@@ -97,12 +111,15 @@ void gpu_check(guint expected, GPtrArray *faults)
         check_companions(faults);
         nvml.shutdown();
     } else if (status == NVML_VERSION_MISMATCH) {
-        faults_add(faults, "gpu-driver", "reboot it ('tarn node reboot --when-idle') to load the new module",
-                   "the NVIDIA driver was updated, and the loaded module no longer matches its libraries");
+        faults_add(
+            faults, "gpu-driver",
+            "reboot it ('tarn node reboot --when-idle') to load the new module",
+            "the NVIDIA driver was updated, and the loaded module no longer matches its libraries");
     } else if (status == NVML_ABSENT && nodes && !bus_has_gpu()) {
         check_count(nodes, expected, faults); /* device nodes with no hardware are stand-ins */
     } else if (status == NVML_ABSENT || status == NVML_DRIVER_NOT_LOADED) {
-        faults_add(faults, "gpu-driver", INSTALL, "the NVIDIA driver is not %s", status == NVML_ABSENT ? "installed" : "loaded");
+        faults_add(faults, "gpu-driver", INSTALL, "the NVIDIA driver is not %s",
+                   status == NVML_ABSENT ? "installed" : "loaded");
     } else {
         faults_add(faults, "gpu-driver", RESET, "the NVIDIA driver fails with error %d", status);
     }
@@ -119,8 +136,10 @@ static void check_process(unsigned pid, unsigned index, GPtrArray *faults)
         return;
     const struct passwd *owner = getpwuid(status.st_uid);
     g_autofree char *shown = g_strescape(name, NULL);
-    g_autofree char *remedy = g_strdup_printf("ask its owner to use srun or sbatch, or end it: kill %u", pid);
-    faults_add(faults, "gpu-stray", remedy, "process %u (%s) of %s uses GPU %u outside any job", pid, shown, owner ? owner->pw_name : "an unknown user", index);
+    g_autofree char *remedy =
+        g_strdup_printf("ask its owner to use srun or sbatch, or end it: kill %u", pid);
+    faults_add(faults, "gpu-stray", remedy, "process %u (%s) of %s uses GPU %u outside any job",
+               pid, shown, owner ? owner->pw_name : "an unknown user", index);
 }
 
 void gpu_find_strays(GPtrArray *faults)
@@ -134,7 +153,8 @@ void gpu_find_strays(GPtrArray *faults)
         void *device = NULL;
         NvmlProcess processes[PROCESSES_MAX];
         unsigned found = PROCESSES_MAX;
-        if (nvml.device(index, &device) != NVML_SUCCESS || nvml.processes(device, &found, processes) != NVML_SUCCESS)
+        if (nvml.device(index, &device) != NVML_SUCCESS ||
+            nvml.processes(device, &found, processes) != NVML_SUCCESS)
             continue;
         for (unsigned i = 0; i < found; i++)
             check_process(processes[i].pid, index, faults);

@@ -19,6 +19,7 @@ int nvml_open(Nvml *nvml)
         .remapped_rows = dlsym(library, "nvmlDeviceGetRemappedRows"),
         .processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3"),
     };
-    gboolean is_whole = init && nvml->shutdown && nvml->count && nvml->device && nvml->minor && nvml->product && nvml->memory;
+    gboolean is_whole = init && nvml->shutdown && nvml->count && nvml->device && nvml->minor &&
+                        nvml->product && nvml->memory;
     return is_whole ? init() : NVML_ABSENT;
 }

@@ -35,7 +35,8 @@ typedef struct {
     int (*memory)(void *device, NvmlMemory *memory);
     /* An old driver lacks these. */
     int (*ecc_errors)(void *device, int type, int counter, unsigned long long *count);
-    int (*remapped_rows)(void *device, unsigned *corrected, unsigned *uncorrected, unsigned *pending, unsigned *failed);
+    int (*remapped_rows)(void *device, unsigned *corrected, unsigned *uncorrected,
+                         unsigned *pending, unsigned *failed);
     int (*processes)(void *device, unsigned *count, NvmlProcess *processes);
 } Nvml;
 

@@ -37,7 +37,8 @@ static guint64 leading_number(const char *path)
 /* Keeps the last grave error in FOUND, after the number of its record. */
 static void scan(void)
 {
-    g_autoptr(GRegex) pattern = g_regex_new("^[0-7],(\\d+),[^;]*;NVRM: Xid \\(([\\w:.]+)[^)]*\\): (\\d+),", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) pattern = g_regex_new(
+        "^[0-7],(\\d+),[^;]*;NVRM: Xid \\(([\\w:.]+)[^)]*\\): (\\d+),", G_REGEX_RAW, 0, NULL);
     int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     FILE *log = fd < 0 ? NULL : fdopen(fd, "r");
     if (!log)
@@ -51,7 +52,8 @@ static void scan(void)
         g_auto(GStrv) parts = strstr(line, "Xid") ? g_regex_split(pattern, line, 0) : NULL;
         for (guint i = 0; parts && g_strv_length(parts) > 3 && i < G_N_ELEMENTS(grave); i++)
             if (grave[i].code == g_ascii_strtoull(parts[3], NULL, 10))
-                g_string_printf(last, "%s the GPU at %s reported Xid %u: %s", parts[1], parts[2], grave[i].code, grave[i].meaning);
+                g_string_printf(last, "%s the GPU at %s reported Xid %u: %s", parts[1], parts[2],
+                                grave[i].code, grave[i].meaning);
     }
     fclose(log);
     if (last->len)
@@ -63,7 +65,10 @@ void xid_check(GPtrArray *faults)
     scan();
     g_autofree char *found = files_peek(FOUND);
     if (found && strchr(found, ' ') && leading_number(FOUND) > leading_number(FORGIVEN))
-        faults_add(faults, "gpu-xid", "reboot it ('tarn node reboot --when-idle'), or reset the GPU and run 'tarn node resume'", "%s", strchr(found, ' ') + 1);
+        faults_add(faults, "gpu-xid",
+                   "reboot it ('tarn node reboot --when-idle'), or reset the GPU and run 'tarn "
+                   "node resume'",
+                   "%s", strchr(found, ' ') + 1);
 }
 
 void xid_forgive(void)

@@ -17,7 +17,9 @@ char *exports_render(const Site *site, const Target *target)
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
         for (guint j = 1; area->mount == MOUNT_FROM_HEAD && j < target->members->len; j++)
-            g_string_append_printf(text, "%s %s(rw,sync,root_squash,no_subtree_check)\n", area->path, ((const Member *)target->members->pdata[j])->address);
+            g_string_append_printf(text, "%s %s(rw,sync,root_squash,no_subtree_check)\n",
+                                   area->path,
+                                   ((const Member *)target->members->pdata[j])->address);
     }
     return g_string_free(text, FALSE);
 }
@@ -31,7 +33,9 @@ static gboolean is_active(const char *unit)
 static gboolean start_server(GError **error)
 {
     g_autoptr(GPtrArray) idle = words_new();
-    for (const char *const *unit = WORDS(SERVER, "rpc-statd.service", "nfsdcld.service", "rpcbind.socket", "rpcbind.service"); *unit; unit++)
+    for (const char *const *unit = WORDS(SERVER, "rpc-statd.service", "nfsdcld.service",
+                                         "rpcbind.socket", "rpcbind.service");
+         *unit; unit++)
         if (!is_active(*unit))
             words_add(idle, "%s", *unit);
     g_autofree char *list = words_join(idle, " ");
@@ -49,7 +53,8 @@ gboolean exports_update(const Site *site, const Target *target, GError **error)
     if (files_write(EXPORTS, text, 0644, error) && (is_active(SERVER) || start_server(error)) &&
         run_system(WORDS("exportfs", "-r"), 0, NULL, error))
         return TRUE;
-    g_prefix_error(error, "cannot serve the storage areas over NFS (one that another server holds needs 'mount' in the site file): ");
+    g_prefix_error(error, "cannot serve the storage areas over NFS (one that another server holds "
+                          "needs 'mount' in the site file): ");
     return FALSE;
 }
 

@@ -13,7 +13,8 @@
 static gboolean is_own_name(const char *name, const char *hostname)
 {
     size_t length = strcspn(hostname, ".");
-    return g_ascii_strncasecmp(name, hostname, length) == 0 && (!name[length] || name[length] == '.');
+    return g_ascii_strncasecmp(name, hostname, length) == 0 &&
+           (!name[length] || name[length] == '.');
 }
 
 /* Copies LINE to REST, less this machine's names if they are on loopback. OWN gets those names. */
@@ -29,7 +30,8 @@ static void sift_line(const char *line, const char *hostname, GPtrArray *own, GS
         else if (!words_contain(own, name))
             words_add(own, "%s", name);
     }
-    gboolean displaces = kept->len < fields->len && (g_str_has_prefix(fields->pdata[0], "127.") || g_str_equal(fields->pdata[0], "::1"));
+    gboolean displaces = kept->len < fields->len && (g_str_has_prefix(fields->pdata[0], "127.") ||
+                                                     g_str_equal(fields->pdata[0], "::1"));
     g_string_append_printf(rest, "%s%s\n", displaces ? DISPLACED : "", line);
     g_autofree char *shorter = words_join(kept, " ");
     if (displaces && kept->len > 1)
@@ -61,7 +63,8 @@ char *hosts_rewrite(const char *text, const Target *target, const char *hostname
     GString *whole = g_string_new(NULL);
     for (guint i = 0; i < target->members->len; i++) {
         const Member *member = target->members->pdata[i];
-        g_string_append_printf(whole, "%s %s" ADDED "\n", member->address, g_str_equal(member->name, target->name) ? own_names : member->name);
+        g_string_append_printf(whole, "%s %s" ADDED "\n", member->address,
+                               g_str_equal(member->name, target->name) ? own_names : member->name);
     }
     g_string_append(whole, rest->str);
     return g_string_free(whole, FALSE);

@@ -48,12 +48,15 @@ static char *source_of(const StorageArea *area, const Target *target)
 {
     if (target->stand_in)
         return g_build_filename(MOUNTS_STAND_IN, area->name, NULL);
-    return area->source ? g_strdup(area->source) : g_strjoin(":", target_head_address(target), area->path, NULL);
+    return area->source ? g_strdup(area->source)
+                        : g_strjoin(":", target_head_address(target), area->path, NULL);
 }
 
 static gboolean is_right(const char *mounted, const StorageArea *area, const Target *target)
 {
-    static const char *const types[] = {[MOUNT_NFS] = "^(nfs4?|autofs) ", [MOUNT_CEPHFS] = "^(ceph|fuse\\.ceph-fuse|autofs) ", [MOUNT_LUSTRE] = "^(lustre|autofs) "};
+    static const char *const types[] = {[MOUNT_NFS] = "^(nfs4?|autofs) ",
+                                        [MOUNT_CEPHFS] = "^(ceph|fuse\\.ceph-fuse|autofs) ",
+                                        [MOUNT_LUSTRE] = "^(lustre|autofs) "};
     if (!mounted || target->stand_in || area->mount == MOUNT_EXISTING)
         return mounted != NULL;
     if (area->mount != MOUNT_FROM_HEAD)
@@ -75,17 +78,24 @@ AreaState mounts_state(const StorageArea *area, const Target *target)
     return names->len > (guint)words_contain(names, "lost+found") ? AREA_BLOCKED : AREA_MISSING;
 }
 
-gboolean mounts_attach(const StorageArea *area, const Target *target, const char *path, GError **error)
+gboolean mounts_attach(const StorageArea *area, const Target *target, const char *path,
+                       GError **error)
 {
-    static const char *const types[] = {[MOUNT_FROM_HEAD] = "nfs4", [MOUNT_NFS] = "nfs", [MOUNT_CEPHFS] = "ceph", [MOUNT_LUSTRE] = "lustre"};
+    static const char *const types[] = {[MOUNT_FROM_HEAD] = "nfs4",
+                                        [MOUNT_NFS] = "nfs",
+                                        [MOUNT_CEPHFS] = "ceph",
+                                        [MOUNT_LUSTRE] = "lustre"};
     g_autofree char *source = source_of(area, target);
     g_mkdir_with_parents(path, 0755);
     if (target->stand_in)
-        return files_make_dir(source, 0755, NULL, error) && run_system(WORDS("mount", "--bind", source, path), 0, NULL, error);
+        return files_make_dir(source, 0755, NULL, error) &&
+               run_system(WORDS("mount", "--bind", source, path), 0, NULL, error);
     /* The watch tries again, so mount need not. A later option overrides an earlier one. */
     gboolean is_nfs = area->mount == MOUNT_FROM_HEAD || area->mount == MOUNT_NFS;
-    g_autofree char *options = g_strjoin(",", is_nfs ? "nosuid,nodev,hard,retry=0" : "nosuid,nodev", area->options, NULL);
-    return run_system(WORDS("mount", "-t", types[area->mount], "-o", options, source, path), MOUNT_TIMEOUT, NULL, error);
+    g_autofree char *options =
+        g_strjoin(",", is_nfs ? "nosuid,nodev,hard,retry=0" : "nosuid,nodev", area->options, NULL);
+    return run_system(WORDS("mount", "-t", types[area->mount], "-o", options, source, path),
+                      MOUNT_TIMEOUT, NULL, error);
 }
 
 /* Lets go of the mounts that are not in WANTED, and returns the others. Whoever is using one keeps
@@ -123,7 +133,8 @@ void mounts_update(const Site *site, const Target *target)
         unlink(failure);
         if (mounts_is_own_directory(area, target))
             g_mkdir_with_parents(area->path, 0755);
-        if (mounts_state(area, target) != AREA_MISSING || (area->mount == MOUNT_EXISTING && !target->stand_in))
+        if (mounts_state(area, target) != AREA_MISSING ||
+            (area->mount == MOUNT_EXISTING && !target->stand_in))
             continue;
         if (!mounts_attach(area, target, area->path, &error))
             files_write(failure, error->message, 0644, NULL);
@@ -144,9 +155,11 @@ static void report_missing(const StorageArea *area, GPtrArray *faults)
 {
     g_autofree char *path = g_build_filename(FAILURES, area->name, NULL);
     g_autofree char *failure = files_peek(path);
-    g_autofree char *remedy = area->mount == MOUNT_EXISTING
-        ? g_strdup("mount it; the site file leaves that to this machine")
-        : g_strconcat("tarn keeps trying; check the server, and the firewall on the way to it", failure ? ". " : NULL, failure, NULL);
+    g_autofree char *remedy =
+        area->mount == MOUNT_EXISTING
+            ? g_strdup("mount it; the site file leaves that to this machine")
+            : g_strconcat("tarn keeps trying; check the server, and the firewall on the way to it",
+                          failure ? ". " : NULL, failure, NULL);
     faults_add(faults, "mount", remedy, "%s is not mounted", area->path);
 }
 
@@ -156,12 +169,17 @@ void mounts_check(const Site *site, const Target *target, GPtrArray *faults)
         const StorageArea *area = site->areas->pdata[i];
         AreaState state = mounts_state(area, target);
         if (state == AREA_BLOCKED && area->mount != MOUNT_EXISTING)
-            faults_add(faults, "local-data", "run 'tarn adopt' on this machine; 'tarn adopt --dry-run' shows what it does",
-                       "%s holds this machine's own files, so the shared one is not mounted", area->path);
+            faults_add(
+                faults, "local-data",
+                "run 'tarn adopt' on this machine; 'tarn adopt --dry-run' shows what it does",
+                "%s holds this machine's own files, so the shared one is not mounted", area->path);
         else if (state != AREA_READY)
             report_missing(area, faults);
-        else if (!run_system(WORDS("stat", "--file-system", area->path), ANSWER_TIMEOUT, NULL, NULL))
-            faults_add(faults, "mount", "check its server and the network; if the mount is stale, 'umount -l' it and tarn mounts it again",
+        else if (!run_system(WORDS("stat", "--file-system", area->path), ANSWER_TIMEOUT, NULL,
+                             NULL))
+            faults_add(faults, "mount",
+                       "check its server and the network; if the mount is stale, 'umount -l' it "
+                       "and tarn mounts it again",
                        "%s does not answer", area->path);
     }
 }
@@ -181,8 +199,10 @@ GPtrArray *mounts_local(const Site *site, const Target *target)
     g_autoptr(GPtrArray) paths = words_split("/", "");
     FILE *table = setmntent("/proc/self/mounts", "re");
     for (const struct mntent *entry; table && (entry = getmntent(table));)
-        if (g_regex_match_simple("^(ext[234]|xfs|btrfs|zfs|f2fs|tmpfs)$", entry->mnt_type, 0, 0) && hasmntopt(entry, "rw") &&
-            !g_regex_match_simple("^/(run|sys|proc)(/|$)", entry->mnt_dir, G_REGEX_RAW, 0) && !words_contain(paths, entry->mnt_dir))
+        if (g_regex_match_simple("^(ext[234]|xfs|btrfs|zfs|f2fs|tmpfs)$", entry->mnt_type, 0, 0) &&
+            hasmntopt(entry, "rw") &&
+            !g_regex_match_simple("^/(run|sys|proc)(/|$)", entry->mnt_dir, G_REGEX_RAW, 0) &&
+            !words_contain(paths, entry->mnt_dir))
             words_add(paths, "%s", entry->mnt_dir);
     if (table)
         endmntent(table);

@@ -23,7 +23,8 @@ void mounts_remove(void);
 /* Adds a fault for each area that is not mounted, or does not answer. */
 void mounts_check(const Site *site, const Target *target, GPtrArray *faults);
 
-gboolean mounts_attach(const StorageArea *area, const Target *target, const char *path, GError **error);
+gboolean mounts_attach(const StorageArea *area, const Target *target, const char *path,
+                       GError **error);
 gboolean mounts_is_own_directory(const StorageArea *area, const Target *target);
 gboolean mounts_is_point(const char *path);
 

@@ -29,10 +29,13 @@ gboolean system_check_no_slurm(GError **error)
         if (ports_tcp_listens(ports[i]))
             sign = g_strdup_printf("something listens on port %u", ports[i]);
     return !sign ||
-           error_fail(error, "this machine already has a Slurm (%s), and tarn leaves it alone. To move it into tarn:\n"
-                      "  tarn init --from %s site.yaml\n"
-                      "Then stop and disable its services, move its slurm.conf aside, and try again",
-                      sign, found->len ? words_of(found)[0] : "SLURM.CONF");
+           error_fail(
+               error,
+               "this machine already has a Slurm (%s), and tarn leaves it alone. To move it into "
+               "tarn:\n"
+               "  tarn init --from %s site.yaml\n"
+               "Then stop and disable its services, move its slurm.conf aside, and try again",
+               sign, found->len ? words_of(found)[0] : "SLURM.CONF");
 }
 
 gboolean system_prepare(const Site *site, const Target *target, GError **error)
@@ -40,7 +43,9 @@ gboolean system_prepare(const Site *site, const Target *target, GError **error)
     /* sshd runs a key's command through the account's shell. */
     return packages_install(site, target, error) &&
            (getpwnam(RENDER_LINK_USER) ||
-            run_system(WORDS("useradd", "--system", "--user-group", "--no-create-home", "--home-dir=/", "--shell=/bin/sh", RENDER_LINK_USER), 0, NULL, error));
+            run_system(WORDS("useradd", "--system", "--user-group", "--no-create-home",
+                             "--home-dir=/", "--shell=/bin/sh", RENDER_LINK_USER),
+                       0, NULL, error));
 }
 
 static void make_directories(const Site *site, const Target *target, GPtrArray *notes)
@@ -66,7 +71,8 @@ gboolean system_configure(const Site *site, const Target *target, GPtrArray *not
     mounts_update(site, target);
     if (target->is_head)
         make_directories(site, target, notes);
-    return !target->systemd || (unit_install(target, error) && (!target->is_head || exports_update(site, target, error)));
+    return !target->systemd || (unit_install(target, error) &&
+                                (!target->is_head || exports_update(site, target, error)));
 }
 
 void system_restore(const Target *target)

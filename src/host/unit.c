@@ -29,7 +29,9 @@ gboolean unit_check_free(const char *root, GError **error)
     g_autofree char *text = files_peek(UNIT_FILE);
     g_autofree char *own = g_strconcat("=", root, "/", NULL);
     return !text || strstr(text, own) ||
-           error_fail(error, "this machine already belongs to a cluster, whose state directory " UNIT_FILE " names; run 'tarn down' on that one first");
+           error_fail(error,
+                      "this machine already belongs to a cluster, whose state directory " UNIT_FILE
+                      " names; run 'tarn down' on that one first");
 }
 
 gboolean unit_is_enabled(void)
@@ -43,7 +45,8 @@ gboolean unit_install(const Target *target, GError **error)
     g_autofree char *present = NULL;
     g_file_get_contents(UNIT_FILE, &present, NULL, NULL);
     return (g_strcmp0(wanted, present) == 0 && unit_is_enabled()) ||
-           (files_store(UNIT_FILE, wanted, strlen(wanted), 0644, error) && systemctl("enable", UNIT, error));
+           (files_store(UNIT_FILE, wanted, strlen(wanted), 0644, error) &&
+            systemctl("enable", UNIT, error));
 }
 
 gboolean unit_start(GError **error)

@@ -53,7 +53,10 @@ json_t *person_list_to_json(const GPtrArray *people)
     json_t *array = json_array();
     for (guint i = 0; i < people->len; i++) {
         const Person *person = people->pdata[i];
-        json_array_append_new(array, json_pack("{ss sI ss sI ss}", "name", person->name, "uid", (json_int_t)person->uid, "group", person->group, "gid", (json_int_t)person->gid, "project", person->project));
+        json_array_append_new(array,
+                              json_pack("{ss sI ss sI ss}", "name", person->name, "uid",
+                                        (json_int_t)person->uid, "group", person->group, "gid",
+                                        (json_int_t)person->gid, "project", person->project));
     }
     return array;
 }
@@ -62,7 +65,8 @@ void person_list_from_json(const json_t *array, GPtrArray *people)
 {
     for (size_t i = 0; i < json_array_size(array); i++) {
         const json_t *item = json_array_get(array, i);
-        Person *person = person_list_add(people, object_text(item, "name"), object_number(item, "uid"), object_text(item, "project"));
+        Person *person = person_list_add(people, object_text(item, "name"),
+                                         object_number(item, "uid"), object_text(item, "project"));
         if (*object_text(item, "group"))
             person_set_group(person, object_text(item, "group"), object_number(item, "gid"));
     }
@@ -70,7 +74,8 @@ void person_list_from_json(const json_t *array, GPtrArray *people)
 
 /* nss-systemd finds a record by name through its file, and by id through a link to it. With no
  * RECORD, removes both. */
-static gboolean set_record(const char *name, guint id, const char *kind, const json_t *record, GError **error)
+static gboolean set_record(const char *name, guint id, const char *kind, const json_t *record,
+                           GError **error)
 {
     g_autofree char *by_name = g_strdup_printf(USERDB "/%s.%s", name, kind);
     g_autofree char *by_id = g_strdup_printf(USERDB "/%u.%s", id, kind);
@@ -94,12 +99,18 @@ gboolean person_list_publish(const GPtrArray *people, const Site *site, GError *
     g_autoptr(GPtrArray) groups = accounts_groups();
     for (guint i = 0; i < people->len; i++) {
         const Person *person = people->pdata[i];
-        g_autofree char *home = g_build_filename(site_find_area(site, "home")->path, person->name, NULL);
-        g_autoptr(json_t) user = json_pack("{ss sI sI ss ss ss}", "userName", person->name, "uid", (json_int_t)person->uid, "gid", (json_int_t)person->gid,
-                  "homeDirectory", home, "shell", "/bin/bash", "disposition", "regular");
-        g_autoptr(json_t) group = json_pack("{ss sI}", "groupName", person->group, "gid", (json_int_t)person->gid);
-        if (!set_record(person->group, person->gid, "group", is_taken(groups, person->group, person->gid) ? NULL : group, error) ||
-            !set_record(person->name, person->uid, "user", is_taken(users, person->name, person->uid) ? NULL : user, error))
+        g_autofree char *home =
+            g_build_filename(site_find_area(site, "home")->path, person->name, NULL);
+        g_autoptr(json_t) user =
+            json_pack("{ss sI sI ss ss ss}", "userName", person->name, "uid",
+                      (json_int_t)person->uid, "gid", (json_int_t)person->gid, "homeDirectory",
+                      home, "shell", "/bin/bash", "disposition", "regular");
+        g_autoptr(json_t) group =
+            json_pack("{ss sI}", "groupName", person->group, "gid", (json_int_t)person->gid);
+        if (!set_record(person->group, person->gid, "group",
+                        is_taken(groups, person->group, person->gid) ? NULL : group, error) ||
+            !set_record(person->name, person->uid, "user",
+                        is_taken(users, person->name, person->uid) ? NULL : user, error))
             return FALSE;
     }
     return TRUE;
@@ -114,15 +125,19 @@ void person_list_withdraw(const GPtrArray *people)
     }
 }
 
-static void find_clash(const GPtrArray *accounts, const char *name, guint id, const char *kind, GPtrArray *faults)
+static void find_clash(const GPtrArray *accounts, const char *name, guint id, const char *kind,
+                       GPtrArray *faults)
 {
-    const char *remedy = "run 'tarn adopt' on this machine; 'tarn adopt --dry-run' shows what it does";
+    const char *remedy =
+        "run 'tarn adopt' on this machine; 'tarn adopt --dry-run' shows what it does";
     const Account *namesake = accounts_by_name(accounts, name);
     const Account *holder = accounts_by_id(accounts, id);
     if (namesake && namesake->id != id)
-        faults_add(faults, "accounts", remedy, "%s has %s %u here, and %u in the cluster", name, kind, namesake->id, id);
+        faults_add(faults, "accounts", remedy, "%s has %s %u here, and %u in the cluster", name,
+                   kind, namesake->id, id);
     if (holder && (!namesake || namesake->id != id))
-        faults_add(faults, "accounts", remedy, "%s %u belongs to %s here, and to %s in the cluster", kind, id, holder->name, name);
+        faults_add(faults, "accounts", remedy, "%s %u belongs to %s here, and to %s in the cluster",
+                   kind, id, holder->name, name);
 }
 
 void person_list_find_clashes(const GPtrArray *people, GPtrArray *faults)
@@ -143,5 +158,6 @@ gboolean person_make_directory(const Person *person, const StorageArea *area, GE
     g_autofree char *path = g_build_filename(area->path, person->name, NULL);
     if (mkdir(path, 0700) < 0)
         return errno == EEXIST || error_errno(error, "cannot make %s", path);
-    return lchown(path, person->uid, person->gid) == 0 || error_errno(error, "cannot give %s to %s", path, person->name);
+    return lchown(path, person->uid, person->gid) == 0 ||
+           error_errno(error, "cannot give %s to %s", path, person->name);
 }

@@ -61,6 +61,7 @@ gboolean furnish_machine(const PlannedMachine *machine, const Site *site, GError
     const NodeGroup *group = machine->group;
     return replace("/etc/hosts", hosts, error) && replace("/etc/hostname", name, error) &&
            replace("/etc/resolv.conf", "", error) &&
-           replace("/etc/nsswitch.conf", switches, error) && install_tarn(error) && replace(INSTANCE_SYSTEM_SITE, site->text, error) &&
+           replace("/etc/nsswitch.conf", switches, error) && install_tarn(error) &&
+           replace(INSTANCE_SYSTEM_SITE, site->text, error) &&
            (!group || !group->gpus || install_nvidia_smi(group, error));
 }

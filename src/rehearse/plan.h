@@ -13,5 +13,6 @@ typedef struct {
 } PlannedMachine;
 
 /* An array of PlannedMachine that refers into SITE: the head, then the first PER_GROUP nodes of
- * each group, and more where a partition would otherwise have fewer than that; then as many login machines. */
+ * each group, and more where a partition would otherwise have fewer than that; then as many login
+ * machines. */
 GPtrArray *plan_machines(const Site *site, guint per_group, GError **error);

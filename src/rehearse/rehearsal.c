@@ -24,7 +24,8 @@
 
 /* What the head's first `tarn up` would find on a real machine. Its other machines are as good as
  * reinstalled, so they join anew. */
-static gboolean found_head(const char *dir, const Site *site, const PlannedMachine *head, GError **error)
+static gboolean found_head(const char *dir, const Site *site, const PlannedMachine *head,
+                           GError **error)
 {
     g_autofree char *state = rootfs_state_dir(dir, head->name);
     g_autoptr(Instance) instance = instance_open(state, error);
@@ -40,7 +41,8 @@ static gboolean found_head(const char *dir, const Site *site, const PlannedMachi
     g_clear_pointer(&instance->target, target_free);
     instance->target = target;
     Target whole = {.is_head = TRUE, .node = (char *)head->name, .stand_in = TRUE};
-    return packages_check(site, &whole, error) && instance_save_target(instance, error) && instance_save_site(instance, site, error);
+    return packages_check(site, &whole, error) && instance_save_target(instance, error) &&
+           instance_save_site(instance, site, error);
 }
 
 static gboolean make_machines(Ledger *ledger, const char *dir, const Site *site,
@@ -66,7 +68,8 @@ static GPtrArray *select_machines(const Ledger *ledger, gboolean head)
     GPtrArray *machines = g_ptr_array_new();
     for (guint i = 0; i < ledger->machines->len; i++) {
         LedgerMachine *machine = ledger->machines->pdata[i];
-        if (!g_str_equal(machine->name, LEDGER_SWITCH) && g_str_equal(machine->name, ledger->head) == head)
+        if (!g_str_equal(machine->name, LEDGER_SWITCH) &&
+            g_str_equal(machine->name, ledger->head) == head)
             g_ptr_array_add(machines, machine);
     }
     return machines;
@@ -76,7 +79,8 @@ static gboolean command(const Ledger *ledger, gboolean on_head, const char *verb
                         GError **error)
 {
     g_autoptr(GPtrArray) machines = select_machines(ledger, on_head);
-    return session_run_tarn(ledger, machines, &(SessionCall){.args = WORDS(verb), .timeout = timeout}, error);
+    return session_run_tarn(ledger, machines,
+                            &(SessionCall){.args = WORDS(verb), .timeout = timeout}, error);
 }
 
 static gboolean join(const Ledger *ledger, GError **error)
@@ -89,13 +93,18 @@ static gboolean join(const Ledger *ledger, GError **error)
         words_add(args, "%s", ((const LedgerMachine *)others->pdata[i])->name);
     if (!others->len)
         return TRUE;
-    if (!session_run_tarn(ledger, head, &(SessionCall){.args = words_of(args), .outputs = printed, .timeout = UP_TIMEOUT}, error))
+    if (!session_run_tarn(
+            ledger, head,
+            &(SessionCall){.args = words_of(args), .outputs = printed, .timeout = UP_TIMEOUT},
+            error))
         return FALSE;
     g_autoptr(json_t) made = json_loads(printed->pdata[0], 0, NULL);
     g_autoptr(GPtrArray) invitations = words_new();
     for (guint i = 0; i < others->len; i++)
         words_add(invitations, "%s", object_text(json_array_get(made, i), "invitation"));
-    return session_run_tarn(ledger, others, &(SessionCall){.args = WORDS("join"), .inputs = invitations, .timeout = UP_TIMEOUT}, error);
+    return session_run_tarn(
+        ledger, others,
+        &(SessionCall){.args = WORDS("join"), .inputs = invitations, .timeout = UP_TIMEOUT}, error);
 }
 
 static gboolean is_whole(const Ledger *ledger)
@@ -121,7 +130,8 @@ static gboolean build(Ledger *ledger, const char *dir, const Site *site, const G
     cgroups_choose(name, ledger->cgroups);
     ledger->head = g_strdup(((const PlannedMachine *)plan->pdata[0])->name);
     if (!ledger_save(ledger, error) || !cgroups_make_tops(ledger->cgroups, error) ||
-        !furnish_stock(dir, error) || !found_head(dir, site, plan->pdata[0], error) || !make_machines(ledger, dir, site, plan, error) ||
+        !furnish_stock(dir, error) || !found_head(dir, site, plan->pdata[0], error) ||
+        !make_machines(ledger, dir, site, plan, error) ||
         !command(ledger, TRUE, "up", UP_TIMEOUT, error) || !join(ledger, error))
         return FALSE;
     ledger->is_ready = TRUE;
@@ -147,7 +157,8 @@ gboolean rehearsal_start(const char *state, const Site *site, RehearsalOptions o
             old->per_group != options.per_group)
             return error_fail(error, "another rehearsal is running. End it with 'tarn rehearse "
                                      "stop', or run this one beside it with --state");
-        return command(old, TRUE, "up", UP_TIMEOUT, error) && command(old, FALSE, "up", UP_TIMEOUT, error);
+        return command(old, TRUE, "up", UP_TIMEOUT, error) &&
+               command(old, FALSE, "up", UP_TIMEOUT, error);
     }
     g_autofree char *dir = g_build_filename(home, "sites", site->name, NULL);
     if (!take_down(old, error) || (options.fresh && !files_remove_tree(dir, error)))

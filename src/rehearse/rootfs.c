@@ -50,7 +50,8 @@ static gboolean cover_areas(const Site *site, const char *path, const char *uppe
         if (!g_str_has_prefix(area->path, prefix))
             continue;
         g_autofree char *cover = g_build_filename(upper, area->path + strlen(prefix), NULL);
-        if (g_mkdir_with_parents(cover, 0755) < 0 || setxattr(cover, "trusted.overlay.opaque", "y", 1, 0) < 0)
+        if (g_mkdir_with_parents(cover, 0755) < 0 ||
+            setxattr(cover, "trusted.overlay.opaque", "y", 1, 0) < 0)
             return error_errno(error, "cannot cover the host's %s", area->path);
     }
     return TRUE;
@@ -63,8 +64,8 @@ static gboolean mount_overlay(const Site *site, const char *path, guint layer, G
     g_autofree char *options =
         g_strdup_printf("lowerdir=%s,upperdir=%s,workdir=%s", path, upper, work);
     g_autofree char *target = g_strconcat(NEW_ROOT, path, NULL);
-    return files_make_dir(upper, 0755, NULL, error) && files_make_dir(work, 0755, NULL, error) && cover_areas(site, path, upper, error) &&
-           mount_new("overlay", target, options, error);
+    return files_make_dir(upper, 0755, NULL, error) && files_make_dir(work, 0755, NULL, error) &&
+           cover_areas(site, path, upper, error) && mount_new("overlay", target, options, error);
 }
 
 /* An overlay shows one file system, so system directories that are mounts need their own. */

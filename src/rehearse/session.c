@@ -133,7 +133,8 @@ typedef struct {
     int output;
 } Child;
 
-static Child start_child(const Ledger *ledger, const LedgerMachine *machine, const GPtrArray *argv, const char *input, GError **error)
+static Child start_child(const Ledger *ledger, const LedgerMachine *machine, const GPtrArray *argv,
+                         const char *input, GError **error)
 {
     Child child = {.output = memfd_create("output", MFD_CLOEXEC)};
     child.pid = machine_fork(ledger, machine, error);
@@ -150,7 +151,8 @@ static Child start_child(const Ledger *ledger, const LedgerMachine *machine, con
 }
 
 /* Reaps CHILD, after killing it if WAIT runs out first. */
-static gboolean finish_child(Child child, const char *name, Wait *wait, GPtrArray *outputs, GError **error)
+static gboolean finish_child(Child child, const char *name, Wait *wait, GPtrArray *outputs,
+                             GError **error)
 {
     files_autoclose int output = child.output;
     int status = 0;
@@ -170,13 +172,15 @@ static gboolean finish_child(Child child, const char *name, Wait *wait, GPtrArra
     return status == 0 || error_fail(error, "on %s: %s", name, printed ? printed : "");
 }
 
-gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const SessionCall *call, GError **error)
+gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const SessionCall *call,
+                          GError **error)
 {
     g_autoptr(GPtrArray) argv = tarn_command(call->args);
     g_autoptr(GArray) children = g_array_new(FALSE, FALSE, sizeof(Child));
     g_autoptr(GError) first = NULL;
     for (guint i = 0; i < machines->len && !first; i++) {
-        Child child = start_child(ledger, machines->pdata[i], argv, call->inputs ? call->inputs->pdata[i] : "", &first);
+        Child child = start_child(ledger, machines->pdata[i], argv,
+                                  call->inputs ? call->inputs->pdata[i] : "", &first);
         g_array_append_val(children, child);
     }
     Wait wait = wait_begin(call->timeout);

@@ -24,4 +24,5 @@ typedef struct {
 
 /* Runs the machine's own tarn as root in each of MACHINES, all at once. The error holds what the
  * first that failed printed. */
-gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const SessionCall *call, GError **error);
+gboolean session_run_tarn(const Ledger *ledger, const GPtrArray *machines, const SessionCall *call,
+                          GError **error);

@@ -47,13 +47,15 @@ Member *member_list_find(const GPtrArray *members, const char *name)
 
 json_t *member_to_json(const Member *member)
 {
-    return json_pack("{ss ss ss si si si}", "name", member->name, "address", member->address, "key", member->key,
-                     "sockets", member->sockets, "cores", member->cores, "threads_per_core", member->threads_per_core);
+    return json_pack("{ss ss ss si si si}", "name", member->name, "address", member->address, "key",
+                     member->key, "sockets", member->sockets, "cores", member->cores,
+                     "threads_per_core", member->threads_per_core);
 }
 
 gboolean member_key_is_fit(const char *key)
 {
-    return g_regex_match_simple("^AAAAC3NzaC1lZDI1NTE5AAAAI[A-Za-z0-9+/]{43}\\z", key, G_REGEX_RAW, 0);
+    return g_regex_match_simple("^AAAAC3NzaC1lZDI1NTE5AAAAI[A-Za-z0-9+/]{43}\\z", key, G_REGEX_RAW,
+                                0);
 }
 
 gboolean member_address_is_fit(const char *address)
@@ -70,8 +72,9 @@ Member *member_list_put_json(GPtrArray *members, const json_t *object)
     guint64 sockets = object_number(object, "sockets");
     guint64 cores = object_number(object, "cores");
     guint64 threads = object_number(object, "threads_per_core");
-    if (!g_regex_match_simple("^\\w[\\w-]{0,63}\\z", name, G_REGEX_RAW, 0) || !member_address_is_fit(address) || !member_key_is_fit(key) ||
-        cores > PROCESSORS_MAX || threads > PROCESSORS_MAX || (cores && (!sockets || !threads || cores % sockets)))
+    if (!g_regex_match_simple("^\\w[\\w-]{0,63}\\z", name, G_REGEX_RAW, 0) ||
+        !member_address_is_fit(address) || !member_key_is_fit(key) || cores > PROCESSORS_MAX ||
+        threads > PROCESSORS_MAX || (cores && (!sockets || !threads || cores % sockets)))
         return NULL;
     Member *member = member_list_put(members, name, address, key);
     member->sockets = cores ? sockets : 0;

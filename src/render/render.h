@@ -27,7 +27,8 @@ char *render_profile(const Site *site);
 
 /* The line of authorized_keys that lets KEY reach the steward as the caller ROLE NAME, and do
  * nothing else. It stops working at EXPIRES, unless that is 0. */
-char *render_link_key(const Target *target, const char *key, const char *role, const char *name, gint64 expires);
+char *render_link_key(const Target *target, const char *key, const char *role, const char *name,
+                      gint64 expires);
 
 /* MariaDB's command, as words, for the data in DIRECTORY below the root. */
 GPtrArray *render_database_command(const Target *target, const char *directory);
@@ -40,8 +41,8 @@ typedef enum {
     SERVICE_SLURMCTLD,
     SERVICE_SLURMD,
     SERVICE_STEWARD, /* answers the other machines, as root */
-    SERVICE_SSHD, /* lets them reach the steward, without privilege */
-    SERVICE_WATCH, /* the timer */
+    SERVICE_SSHD,    /* lets them reach the steward, without privilege */
+    SERVICE_WATCH,   /* the timer */
     SERVICE_COUNT,
 } Service;
 

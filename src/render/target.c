@@ -45,5 +45,6 @@ const char *target_user(const Target *target, const char *service_user)
 
 const char *target_head_address(const Target *target)
 {
-    return target->members->len ? ((const Member *)target->members->pdata[0])->address : "127.0.0.1";
+    return target->members->len ? ((const Member *)target->members->pdata[0])->address
+                                : "127.0.0.1";
 }

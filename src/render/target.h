@@ -38,17 +38,17 @@ typedef struct {
     char *root; /* the instance's directory, by a path that is short and plain */
     char *head; /* the head's host name */
     gboolean is_head;
-    char *name; /* this machine's, among the members */
+    char *name;                 /* this machine's, among the members */
     char *node;                 /* this machine's node name; NULL if it runs no jobs */
     char *job_dirs;             /* where this node keeps its jobs' directories */
     char *owner;                /* the one user of a personal cluster; NULL in a shared one */
     gboolean is_self_described; /* the site is made from the hardware at each start */
     GPtrArray *people;          /* of Person; the users of a shared cluster */
     GPtrArray *members;         /* of Member; its machines, the head first */
-    char *site_file; /* the one that the administrator edits */
-    char *program;   /* the installed tarn, of which the services run a copy */
-    char *release;   /* of the Slurm that last ran on the head's state */
-    gboolean systemd; /* a unit holds the services */
+    char *site_file;            /* the one that the administrator edits */
+    char *program;              /* the installed tarn, of which the services run a copy */
+    char *release;              /* of the Slurm that last ran on the head's state */
+    gboolean systemd;           /* a unit holds the services */
 
     guint controller_port;
     guint node_port;

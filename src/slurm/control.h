@@ -17,8 +17,8 @@ typedef struct {
 typedef struct {
     char *id;
     char *user;
-    char *partitions; /* separated by commas */
-    GPtrArray *nodes; /* words; empty while it waits */
+    char *partitions;   /* separated by commas */
+    GPtrArray *nodes;   /* words; empty while it waits */
     guint64 time_limit; /* seconds; 0 if it has none */
 } SlurmJob;
 
@@ -35,7 +35,8 @@ gboolean slurm_node_takes_jobs(const SlurmNode *node);
 gboolean slurm_node_is_drained(const SlurmNode *node);
 
 /* Gives NODES, a host list, the STATE "DRAIN", "UNDRAIN" or "DOWN". REASON may be NULL. */
-gboolean slurm_set_nodes(char **env, const char *nodes, const char *state, const char *reason, GError **error);
+gboolean slurm_set_nodes(char **env, const char *nodes, const char *state, const char *reason,
+                         GError **error);
 
 /* Marks NODE down until its daemon starts again. A drained node keeps its own reason. */
 gboolean slurm_set_down(char **env, const char *node, const char *reason, GError **error);

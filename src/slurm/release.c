@@ -25,7 +25,9 @@ char *release_installed(void)
 {
     /* Without a configuration, a command asks DNS for one, even to print its version. */
     g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "SLURM_CONF", "/dev/stdin", TRUE);
-    Run run = {.argv = WORDS("sinfo", "--version"), .env = env, .input = "ClusterName=none\nSlurmctldHost=localhost\n"};
+    Run run = {.argv = WORDS("sinfo", "--version"),
+               .env = env,
+               .input = "ClusterName=none\nSlurmctldHost=localhost\n"};
     g_autofree char *printed = NULL;
     return run_to_end(&run, &printed, NULL) ? release_find(printed) : NULL;
 }
@@ -52,7 +54,9 @@ void release_check_member(const char *head, const char *own, GPtrArray *faults)
 {
     if (head && *head && own && *own && !release_accepts(head, own))
         faults_add(faults, "release",
-                   strcmp(own, head) > 0 ? "no machine's Slurm may be newer than the head's: upgrade the head first, or give this machine the head's distribution"
-                                         : "upgrade this machine to the head's distribution",
+                   strcmp(own, head) > 0
+                       ? "no machine's Slurm may be newer than the head's: upgrade the head first, "
+                         "or give this machine the head's distribution"
+                       : "upgrade this machine to the head's distribution",
                    "this machine's Slurm %s cannot work with the head's %s", own, head);
 }

@@ -280,7 +280,7 @@ with socket.create_server(('127.0.0.1', $port)):
     contains "$(tarn apply)" "runs on, past the new limit of 2h"
     refused "at most 2h" --time=3:00:00
     tarn apply --rollback
-    submit --hold --time=3:00:00 --wrap true
+    held=$(submit --hold --time=3:00:00 --wrap true)
     tarn key rotate
     contains "$(tarn upgrade)" "$STATE/backups/"
     tarn doctor
@@ -290,6 +290,14 @@ with socket.create_server(('127.0.0.1', $port)):
     equal "$(field "$job" state)" RUNNING
     run -1 tarn node invite
     contains "$output" "personal"
+
+    # The way back from an upgrade.
+    user scancel "$held"
+    tarn down
+    rm -r "$STATE/cluster"
+    cp -a "$STATE"/backups/* "$STATE/cluster"
+    tarn up
+    equal "$(field "$held" state)" PENDING
 }
 
 @test "a site that cannot be this machine, or a directory that is not tarn's, is refused" {
