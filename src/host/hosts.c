@@ -64,7 +64,8 @@ char *hosts_rewrite(const char *text, const Target *target, const char *hostname
     for (guint i = 0; i < target->members->len; i++) {
         const Member *member = target->members->pdata[i];
         g_string_append_printf(whole, "%s %s" ADDED "\n", member->address,
-                               g_str_equal(member->name, target->name) ? own_names : member->name);
+                               g_strcmp0(member->name, target->name) == 0 ? own_names
+                                                                          : member->name);
     }
     g_string_append(whole, rest->str);
     return g_string_free(whole, FALSE);
