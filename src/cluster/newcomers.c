@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/object.h"
+#include "base/words.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -113,4 +114,24 @@ void newcomers_admit_locals(Target *target, const Site *site)
 {
     g_autoptr(json_t) locals = find(site_find_area(site, "home")->path);
     newcomers_admit(target, site, locals, NULL);
+}
+
+void newcomers_rehome(Target *target, const Site *site, GPtrArray *notes)
+{
+    const Project *first = site->projects->pdata[0];
+    g_autoptr(GHashTable) projects = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < site->projects->len; i++)
+        g_hash_table_add(projects, ((const Project *)site->projects->pdata[i])->name);
+    guint moved = 0;
+    for (guint i = 0; i < target->people->len; i++) {
+        Person *person = target->people->pdata[i];
+        if (g_hash_table_contains(projects, person->project))
+            continue;
+        g_free(person->project);
+        person->project = g_strdup(first->name);
+        moved++;
+    }
+    if (moved)
+        words_add(notes, "%u user%s whose project is gone now belong%s to %s", moved,
+                  words_plural(moved), moved == 1 ? "s" : "", first->name);
 }

@@ -7,6 +7,7 @@
 #include "cluster/bundle.h"
 #include "cluster/capabilities.h"
 #include "cluster/generation.h"
+#include "cluster/newcomers.h"
 #include "cluster/roster.h"
 #include "fabric/fabric.h"
 #include "host/packages.h"
@@ -110,6 +111,7 @@ gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtr
     g_autoptr(GPtrArray) arrivals = words_new();
     gboolean changed = FALSE;
     reconcile_unsettle(instance);
+    newcomers_rehome(instance->target, site, notes);
     if (!capabilities_find_shared(instance, site, error) ||
         !system_prepare(site, instance->target, error) || !check_release(instance->target, error) ||
         !roster_update(instance, site, arrivals, error) ||

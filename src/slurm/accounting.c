@@ -93,9 +93,40 @@ gboolean accounting_declare_qos(char **env, const GPtrArray *entries, GError **e
     return apply(env, commands->str, error);
 }
 
+/* A user whose default account is no longer among ENTRIES gets that of their first entry. */
+static gboolean mend_defaults(char **env, const GPtrArray *entries, GError **error)
+{
+    g_autofree char *listing = list(env, "users", "format=user,defaultaccount", error);
+    if (!listing)
+        return FALSE;
+    g_autoptr(GHashTable) accounts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = entries->len; i-- > 0;) {
+        const AccountingEntry *entry = entries->pdata[i];
+        if (entry->kind == ACCOUNTING_ACCOUNT)
+            g_hash_table_add(accounts, entry->name);
+        else if (entry->kind == ACCOUNTING_USER)
+            g_hash_table_insert(wanted, g_ascii_strdown(entry->name, -1), entry->account);
+    }
+    g_autoptr(GPtrArray) lines = words_split(listing, "\n");
+    g_autoptr(GString) commands = g_string_new(NULL);
+    for (guint i = 0; i < lines->len; i++) {
+        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", 2);
+        const char *account = g_hash_table_lookup(wanted, fields[0]);
+        if (account && fields[1] && !g_hash_table_contains(accounts, fields[1]))
+            g_string_append_printf(commands, "modify user where Name=%s set DefaultAccount=%s\n",
+                                   fields[0], account);
+    }
+    return apply(env, commands->str, error);
+}
+
 gboolean accounting_reconcile(char **env, const GPtrArray *entries, GError **error)
 {
     g_autofree char *existing = list(env, "associations", "format=account,user", error);
     g_autofree char *commands = existing ? accounting_commands(entries, existing) : NULL;
-    return commands && apply(env, commands, error);
+    if (!commands || !apply(env, commands, error))
+        return FALSE;
+    gboolean is_new =
+        !g_regex_match_simple("^(?!root\\|).", existing, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+    return is_new || mend_defaults(env, entries, error);
 }

@@ -79,6 +79,13 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     user sbatch --test-only -N2 --gres=gpu:2 --wrap true
 }
 
+@test "people whose project goes belong to the site's first, also after a rollback" {
+    contains "$(tarn apply "$(edited '$aprojects: [vision, speech]')")" "2 users whose project is gone now belong to vision"
+    equal "$(user srun printenv SLURM_JOB_ACCOUNT)" vision
+    tarn apply --rollback
+    equal "$(user srun printenv SLURM_JOB_ACCOUNT)" general
+}
+
 @test "without a file, apply reads the one that was edited; with no change it restarts nothing" {
     before="$(pids head) $(pids gpu1)"
     as root tarn apply
