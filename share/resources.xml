@@ -31,6 +31,7 @@
     <file>service/down</file>
     <file>service/finish</file>
     <file>service/log/run</file>
+    <file>service/rounds</file>
     <file>service/run</file>
     <file>site.template</file>
     <file>slurm/cgroup.conf</file>

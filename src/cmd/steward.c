@@ -55,8 +55,6 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
                         GError **error)
 {
     const char *verb = args[0];
-    if (g_str_equal(verb, "watch"))
-        watch_for_ever(instance);
     if (g_str_equal(verb, "reboot"))
         return reboot(instance, error);
     if (g_str_equal(verb, "leave"))

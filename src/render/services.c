@@ -51,10 +51,12 @@ static void add_steward(GPtrArray *argv, Service service, const Target *target)
         words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C1000"));
         words_add(argv, "%s/" TARGET_STEWARD_SOCKET, target->root);
         words_add(argv, "s6-sudod");
+    } else {
+        words_add(argv, "./rounds");
     }
     words_add(argv, "%s/" TARGET_TARN, target->root);
     words_add(argv, "--state=%s/..", target->root);
-    words_extend(argv, WORDS("steward", service == SERVICE_STEWARD ? "answer" : "watch", "--"));
+    words_extend(argv, WORDS("steward", service == SERVICE_STEWARD ? "answer" : "round", "--"));
 }
 
 GPtrArray *render_database_command(const Target *target, const char *directory)
@@ -163,6 +165,7 @@ void parts_services(GPtrArray *files, const Target *target)
     const char *const *pairs = WORDS("ROOT", target->root, "PORT", G_STRINGIFY(TARGET_LINK_PORT));
     if (!target->owner) {
         parts_add(files, TARGET_ETC "/sshd_config", 0644, share_fill("sshd_config", pairs));
+        parts_add(files, TARGET_SERVICES "/watch/rounds", 0755, share_fill("service/rounds", NULL));
         parts_add(files, TARGET_LINK_MEMBERS, 0644, link_members(target));
     }
     if (target->is_head)

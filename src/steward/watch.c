@@ -10,35 +10,9 @@
 #include "cluster/supervisor.h"
 #include "host/mounts.h"
 
-#include <stdio.h>
-#include <unistd.h>
-
-#define CALM_PAUSE 30
-#define BUSY_PAUSE 5
-#define ROUND_TIMEOUT (4 * 3600)
 #define LOCK_TIMEOUT 10
 #define FETCH_PAUSE 60
 #define FETCHES_PER_SECOND 2
-
-void watch_for_ever(const Instance *instance)
-{
-    g_autofree char *last = NULL;
-    for (;;) {
-        g_autoptr(GError) error = NULL;
-        g_autofree char *said = NULL;
-        gboolean ended =
-            instance_run_tarn(instance, WORDS("steward", "round"), ROUND_TIMEOUT, &said, &error);
-        const char *text = ended ? g_strchomp(said) : error->message;
-        g_autoptr(GDateTime) now = g_date_time_new_now_local();
-        g_autofree char *time = g_date_time_format(now, "%F %T");
-        if (g_strcmp0(text, last) != 0)
-            printf("%s %s\n", time, *text ? text : "all is well");
-        fflush(stdout);
-        g_free(last);
-        last = g_strdup(text);
-        sleep(*text ? BUSY_PAUSE : CALM_PAUSE);
-    }
-}
 
 gboolean watch_check(const Instance *instance, const Site *site, GPtrArray *notes)
 {

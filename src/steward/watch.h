@@ -1,11 +1,7 @@
-/* The timer of a machine in a shared cluster. */
+/* What the timer of a shared cluster's machine, share/service/rounds, does each time. */
 #pragma once
 
 #include "cluster/instance.h"
-
-/* Runs `tarn steward round` for ever. Each round is a new process, so the one that stays is small,
- * and holds no driver open. */
-G_GNUC_NORETURN void watch_for_ever(const Instance *instance);
 
 /* Finishes a boot or an interrupted change, follows the head, mounts what is missing, drains or
  * resumes this node, and moves reboots on. NOTES gets a line for each thing that is amiss; the

@@ -10,8 +10,8 @@
 static gboolean is_fixed(const char *path)
 {
     return g_regex_match_simple(
-        "/(finish|down|requeue-preempted|(cores|windows|gpus|job_submit|cli_filter).lua)$", path, 0,
-        0);
+        "/(finish|down|rounds|requeue-preempted|(cores|windows|gpus|job_submit|cli_filter).lua)$",
+        path, 0, 0);
 }
 
 static void compare(const char *name, const Target *target)
