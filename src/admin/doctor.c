@@ -111,8 +111,7 @@ static void visit_controller(Visit *visit, const char *head, GPtrArray *working)
             (!slurm_node_is_drained(node) || g_str_has_prefix(node->reason, HEALTH_REASON));
         if (slurm_node_takes_jobs(node))
             words_add(working, "%s", node->name);
-        else if ((target->owner || member_list_find(target->members, node->name)) &&
-                 !is_explained && !g_str_has_prefix(node->state, "maint"))
+        else if ((target->owner || member_list_find(target->members, node->name)) && !is_explained)
             faults_add(faults, "node", remedy, "it takes no jobs: it is %s%s%s", node->state,
                        *node->reason ? ", " : "", node->reason);
         record(visit, node->name, faults);

@@ -1,7 +1,7 @@
 #include "cmd/bookings.h"
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/object.h"
 #include "base/words.h"
 
 #include <stdio.h>
@@ -32,14 +32,9 @@ static void options_clear(Options *options)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
-static const char *text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static char *moment(const json_t *object, const char *key)
 {
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text(object, key), NULL);
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(object_text(object, key), NULL);
     return when_format(g_date_time_to_unix(time));
 }
 
@@ -56,8 +51,8 @@ static void print_jobs(const json_t *jobs)
     for (size_t i = 0; i < MIN(count, JOBS_SHOWN_MAX); i++) {
         const json_t *job = json_array_get(jobs, i);
         g_autofree char *end = moment(job, "end");
-        printf("  %-9s job %s of %s on %s, until %s\n", i ? "" : "running", text(job, "id"),
-               text(job, "user"), text(job, "nodes"), end);
+        printf("  %-9s job %s of %s on %s, until %s\n", i ? "" : "running", object_text(job, "id"),
+               object_text(job, "user"), object_text(job, "nodes"), end);
     }
     if (count > JOBS_SHOWN_MAX)
         printf("  %-9s and %zu more, which --json lists\n", "", count - JOBS_SHOWN_MAX);
@@ -67,14 +62,14 @@ static void print_booking(const char *verb, const json_t *booking, gboolean is_m
 {
     g_autofree char *start = moment(booking, "start");
     g_autofree char *end = moment(booking, "end");
-    guint gpus = json_integer_value(json_object_get(booking, "gpus"));
-    guint cores = json_integer_value(json_object_get(booking, "cores"));
-    printf("%s%s%s%s\n", verb, text(booking, "name"), *text(booking, "reason") ? ": " : "",
-           text(booking, "reason"));
+    guint gpus = object_number(booking, "gpus");
+    guint cores = object_number(booking, "cores");
+    printf("%s%s%s%s\n", verb, object_text(booking, "name"),
+           *object_text(booking, "reason") ? ": " : "", object_text(booking, "reason"));
     printf("  from      %s\n  until     %s\n", start, end);
-    printf("  nodes     %s%s: %u GPU%s, %u core%s\n", text(booking, "nodes"),
-           json_is_true(json_object_get(booking, "all_nodes")) ? " (all)" : "", gpus,
-           words_plural(gpus), cores, words_plural(cores));
+    printf("  nodes     %s%s: %u GPU%s, %u core%s\n", object_text(booking, "nodes"),
+           object_flag(booking, "all_nodes") ? " (all)" : "", gpus, words_plural(gpus), cores,
+           words_plural(cores));
     if (!is_maintenance) {
         print_list("  users     ", json_object_get(booking, "users"));
         print_list("  projects  ", json_object_get(booking, "projects"));
