@@ -52,6 +52,7 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
         /* Slurm's PMIx plugin opens a file that only the -dev package has. */
         {TRUE, "/usr/lib/*/{,pmix2/lib/}libpmix.so", "libpmix-dev"},
         {is_shared, "/usr/sbin/sshd", "openssh-server"},
+        {is_shared, "tcpserver", "ucspi-tcp"},
         {is_shared, "ssh", "openssh-client"},
         {is_shared, "/{usr/,}lib/*/libnss_systemd.so.2", "libnss-systemd"},
         {is_shared && target->node, "iperf3", "iperf3"},

@@ -102,7 +102,9 @@ static GPtrArray *command_of(Service service, const Target *target)
         g_autoptr(GPtrArray) options = render_database_command(target, "database");
         words_extend(argv, words_of(options));
     } else if (service == SERVICE_SSHD) {
-        words_extend(argv, WORDS("/usr/sbin/sshd", "-D", "-e", "-f"));
+        /* An sshd that waits would take half of a node's idle memory. No name is looked up. */
+        words_extend(argv, WORDS("tcpserver", "-DHR", "-l0", "-c1000", "-b1000", "0",
+                                 G_STRINGIFY(TARGET_LINK_PORT), "/usr/sbin/sshd", "-ief"));
         words_add(argv, "%s/" TARGET_ETC "/sshd_config", target->root);
     } else if (service >= SERVICE_STEWARD) {
         add_steward(argv, service, target);
@@ -162,7 +164,7 @@ void parts_services(GPtrArray *files, const Target *target)
     for (Service service = 0; service < SERVICE_COUNT; service++)
         if (service_runs_on(service, target))
             add_service(files, service, target);
-    const char *const *pairs = WORDS("ROOT", target->root, "PORT", G_STRINGIFY(TARGET_LINK_PORT));
+    const char *const *pairs = WORDS("ROOT", target->root);
     if (!target->owner) {
         parts_add(files, TARGET_ETC "/sshd_config", 0644, share_fill("sshd_config", pairs));
         parts_add(files, TARGET_SERVICES "/watch/rounds", 0755, share_fill("service/rounds", NULL));

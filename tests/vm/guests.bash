@@ -100,5 +100,5 @@ await_completed() {
 is_untouched() {
     guest "$1" test ! -e /etc/systemd/system/tarn.service
     equal "$(guest "$1" findmnt --noheadings --types nfs,nfs4)" ""
-    equal "$(guest "$1" pgrep -l '^(tarn|rounds|s6-|munged|slurm|mariadbd)')" ""
+    equal "$(guest "$1" pgrep -l '^(tarn|rounds|tcpserver|s6-|munged|slurm|mariadbd)')" ""
 }
