@@ -10,11 +10,16 @@ add_project_arguments(
   '-Wformat-security', '-Wvla', '-fstack-protector-strong',
   language: 'c')
 
+compiler = meson.get_compiler('c')
 includes = include_directories('src')
 libraries = [
   dependency('gio-2.0', version: '>= 2.74'),
   dependency('jansson', version: '>= 2.13'),
   dependency('libfyaml', version: '>= 0.7.12'),
+  dependency('sqlite3', version: '>= 3.38'),
+  dependency('libsodium'),
+  dependency('liboath'),
+  compiler.find_library('csv', has_headers: 'csv.h'),
 ]
 share = import('gnome').compile_resources('share', 'share/resources.xml', source_dir: 'share')
 
@@ -29,6 +34,8 @@ private_dir = get_option('prefix') / 'libexec' / 'tarn'
 executable('tarn', tarn_sources, dependencies: core, install: true)
 executable('tarn-hook', 'src/cmd/hook.c', install: true, install_dir: private_dir)
 shared_module('tarn-loopback', 'src/cmd/loopback.c',
+  name_prefix: '', install: true, install_dir: private_dir)
+shared_module('tarn-pam', 'src/cmd/pam.c', dependencies: dependency('pam'),
   name_prefix: '', install: true, install_dir: private_dir)
 install_symlink('sinteractive', pointing_to: 'tarn', install_dir: get_option('bindir'))
 install_data('share/tarn.bash-completion', rename: 'tarn',

@@ -5,6 +5,7 @@
     <file>fabric/bandwidth</file>
     <file>help/adopt.txt</file>
     <file>help/apply.txt</file>
+    <file>help/audit.txt</file>
     <file>help/doctor.txt</file>
     <file>help/down.txt</file>
     <file>help/exec.txt</file>
@@ -14,15 +15,44 @@
     <file>help/logs.txt</file>
     <file>help/maintenance.txt</file>
     <file>help/node.txt</file>
+    <file>help/outbox.txt</file>
+    <file>help/project.txt</file>
+    <file>help/register.txt</file>
     <file>help/rehearse.txt</file>
+    <file>help/request.txt</file>
     <file>help/reserve.txt</file>
     <file>help/sinteractive.txt</file>
+    <file>help/ssh-config.txt</file>
     <file>help/status.txt</file>
     <file>help/tarn.txt</file>
     <file>help/up.txt</file>
     <file>help/upgrade.txt</file>
+    <file>help/usage.txt</file>
+    <file>help/user.txt</file>
     <file>help/validate.txt</file>
     <file>install-packages</file>
+    <file>login/pam-login</file>
+    <file>login/pam-node</file>
+    <file>login/pam-totp</file>
+    <file>login/ssh-client</file>
+    <file>login/ssh-stanza</file>
+    <file>login/sshd-keys</file>
+    <file>login/sshd-node</file>
+    <file>login/sshd-sign-up</file>
+    <file>login/sshd-totp</file>
+    <file>login/sshd_config</file>
+    <file>login/totp-setup</file>
+    <file>mail/alert.txt</file>
+    <file>mail/confirm.txt</file>
+    <file>mail/decided.txt</file>
+    <file>mail/job.txt</file>
+    <file>mail/known.txt</file>
+    <file>mail/reply.txt</file>
+    <file>mail/request.txt</file>
+    <file>mail/ticket.txt</file>
+    <file>mail/welcome-keyless.txt</file>
+    <file>mail/welcome-token.txt</file>
+    <file>mail/welcome.txt</file>
     <file>mariadb.cnf</file>
     <file>mariadb.sql</file>
     <file>profile.sh</file>
@@ -42,6 +72,7 @@
     <file>slurm/hook.conf</file>
     <file>slurm/job_container.conf</file>
     <file>slurm/job_submit.lua</file>
+    <file>slurm/mail</file>
     <file>slurm/mpi.conf</file>
     <file>slurm/no-cgroup.conf</file>
     <file>slurm/on-loopback</file>
@@ -55,6 +86,7 @@
     <file>slurm/unconfined.conf</file>
     <file>slurm/windows.lua</file>
     <file>sshd_config</file>
+    <file>store/001.sql</file>
     <file>tarn.service</file>
   </gresource>
 </gresources>

@@ -1,5 +1,5 @@
 core_sources = []
-foreach folder : ['base', 'site', 'gpu', 'import', 'people', 'slurm', 'render', 'booking', 'fabric',
-                  'host', 'cluster', 'admin', 'steward', 'rehearse', 'cmd']
+foreach folder : ['base', 'site', 'gpu', 'import', 'people', 'slurm', 'store', 'render', 'booking',
+                  'fabric', 'host', 'cluster', 'gate', 'admin', 'steward', 'rehearse', 'cmd']
   subdir(folder)
 endforeach

@@ -182,11 +182,11 @@ local function check_hardware(job, partition)
     end
 end
 
---- Slurm enforces the limit, but would let two kinds of job wait for ever: one that gets GPUs with
---- a whole node, and one that is over a cap in a partition with a pool for long jobs.
+--- The fewest GPUs that the job can hold, and whether it gets them with whole nodes.
 ---@param job table
 ---@param partition table
-local function check_gpu_limit(job, partition)
+---@return integer, boolean
+local function least_gpus(job, partition)
     local nodes = given(job.min_nodes) or 1
     local tasks = given(job.num_tasks) or nodes * (given(job.ntasks_per_node, slurm.NO_VAL16) or 1)
     local times = {tres_per_job = 1, tres_per_task = tasks}
@@ -196,6 +196,15 @@ local function check_gpu_limit(job, partition)
         local request = gpus.parse(job[spelling])
         least = math.max(least, request and request.count * (times[spelling] or nodes) or 0)
     end
+    return least, is_whole
+end
+
+--- Slurm enforces the limit, but would let two kinds of job wait for ever: one that gets GPUs with
+--- a whole node, and one that is over a cap in a partition with a pool for long jobs.
+---@param job table
+---@param partition table
+local function check_gpu_limit(job, partition)
+    local least, is_whole = least_gpus(job, partition)
     if partition.gpu_limit and least > partition.gpu_limit then
         refuse(slurm.ESLURM_ACCOUNTING_POLICY, "the job would hold %d GPUs%s; the limit in %s is %d",
             least, is_whole and " with its whole nodes" or "", partition.name, partition.gpu_limit)
@@ -308,6 +317,34 @@ local function choose_cores(job, partition)
     end
 end
 
+--- Slurm enforces a budget too, but would let the job wait for ever, or refuse it with no figures.
+--- tarn keeps budgets.lua up to date, in GPU minutes.
+---@param job table
+---@param partition table
+local function check_budget(job, partition)
+    local read = loadfile(here .. "budgets.lua")
+    local account = (job.account or job.default_account or ""):lower()
+    local budget = read and read()[account]
+    if not budget or not by_name[partition.name] then
+        return
+    end
+    -- Slurm would give a job with no time limit all the time that the budget allows.
+    job.time_limit = given(job.time_limit) or partition.default_minutes
+    local rate = least_gpus(job, partition) / (partition.jobs_per_gpu or 1)
+    local need = rate * job.time_limit
+    if need > budget.left then
+        local fits = math.floor(budget.left / rate)
+        refuse(slurm.ESLURM_ACCOUNTING_POLICY, "the job could take %.2f GPU hours, and %s has %.2f of its "
+            .. "budget of %.2f left. Ask for %smore with 'tarn request new gpu-hours'", need / 60, account,
+            budget.left / 60, budget.total / 60,
+            fits > 0 and ("--time=%d:%02d:00 or less, or for "):format(math.floor(fits / 60), fits % 60) or "")
+    elseif need > 0 and need > budget.left - budget.held then
+        slurm.log_user("%s", ("The job could take %.2f GPU hours. %s has %.2f left, of which its running jobs "
+            .. "may still use %.2f, so this one starts only if they end early."):format(need / 60, account,
+            budget.left / 60, budget.held / 60))
+    end
+end
+
 ---@param job table
 local function submit(job)
     local partition = place(job)
@@ -320,6 +357,7 @@ local function submit(job)
         check_hardware(job, partition)
         check_gpu_limit(job, partition)
     end
+    check_budget(job, partition)
     choose_cores(job, partition)
     default_memory(job, partition)
 end

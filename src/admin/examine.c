@@ -3,11 +3,14 @@
 #include "base/words.h"
 #include "cluster/bundle.h"
 #include "cluster/health.h"
+#include "cluster/population.h"
 #include "cluster/reconcile.h"
 #include "cluster/supervisor.h"
 #include "fabric/fabric.h"
 #include "host/hosts.h"
+#include "host/sshd.h"
 #include "host/unit.h"
+#include "people/userdb.h"
 #include "slurm/release.h"
 
 #include <grp.h>
@@ -46,16 +49,15 @@ static void check_system(const Instance *instance, GPtrArray *faults)
     if (stat(key, &status) == 0 && (status.st_mode & 077))
         faults_add(faults, "key", "run 'tarn key rotate' on the head",
                    "the mode of the cluster's key lets others use it");
-    for (guint i = 0; i < target->people->len; i++) {
-        const Person *person = target->people->pdata[i];
-        if (!getpwnam(person->name) && !getpwuid(person->uid)) {
-            faults_add(
-                faults, "people",
-                "add 'systemd' to the passwd and group lines of /etc/nsswitch.conf, and " RUN_UP,
-                "the user %s is unknown here", person->name);
-            break;
-        }
-    }
+    g_autoptr(json_t) census = population_load(instance, NULL);
+    userdb_check(census, faults);
+    sshd_check(target, faults);
+    const json_t *refused = target->is_head ? json_object_get(census, "refused") : NULL;
+    for (size_t i = 0; i < json_array_size(refused); i++)
+        faults_add(faults, "store",
+                   "unless an account was renamed or a backup restored, somebody has tampered with "
+                   "the store; see 'tarn audit'",
+                   "%s", json_string_value(json_array_get(refused, i)));
 }
 
 /* A container that a daemon starts is outside the job's limits, and its starter is as good as root.

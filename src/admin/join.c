@@ -10,6 +10,7 @@
 #include "cluster/lifecycle.h"
 #include "cluster/newcomers.h"
 #include "cluster/reconcile.h"
+#include "cluster/roster.h"
 #include "cluster/supervisor.h"
 #include "gpu/checks.h"
 #include "host/packages.h"
@@ -142,7 +143,7 @@ static gboolean enrol(const Instance *trial, const Site *site, const Invitation 
         key ? instance_take(trial->state, INSTANCE_LOCK_TIMEOUT, error) : NULL;
     if (!instance)
         return FALSE;
-    json_t *self = hardware_processors(trial->target->stand_in);
+    json_t *self = roster_describe_self(trial->target);
     json_object_update_new(self, json_pack("{ss ss}", "name", trial->target->name, "key", key));
     g_autoptr(json_t) bundle = ask(invitation, "enrol", self, error);
     if (!bundle)

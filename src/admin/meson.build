@@ -9,5 +9,6 @@ core_sources += files(
   'machines.c',
   'reboots.c',
   'renumber.c',
+  'report.c',
   'upgrade.c',
 )

@@ -61,6 +61,17 @@ gboolean files_write(const char *path, const char *text, int mode, GError **erro
     return replace(path, text, strlen(text), mode, G_FILE_SET_CONTENTS_ONLY_EXISTING, error);
 }
 
+gboolean files_update(const char *path, const char *text, int mode, gboolean *changed,
+                      GError **error)
+{
+    g_autofree char *present = NULL;
+    if (g_file_get_contents(path, &present, NULL, NULL) && g_str_equal(present, text))
+        return TRUE;
+    if (changed)
+        *changed = TRUE;
+    return files_write(path, text, mode, error);
+}
+
 gboolean files_store(const char *path, const void *bytes, gsize length, int mode, GError **error)
 {
     return replace(path, bytes, length, mode, G_FILE_SET_CONTENTS_DURABLE, error);

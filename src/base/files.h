@@ -17,7 +17,10 @@ gboolean files_give(const char *path, const char *user, GError **error);
 
 /* Replaces PATH atomically, making missing parents. Does not wait for the disk. */
 gboolean files_write(const char *path, const char *text, int mode, GError **error);
-/* The same, for what must survive a power cut. */
+/* The same, unless PATH has TEXT already. Sets *CHANGED, which may be NULL, if it writes. */
+gboolean files_update(const char *path, const char *text, int mode, gboolean *changed,
+                      GError **error);
+/* As files_write(), for what must survive a power cut. */
 gboolean files_store(const char *path, const void *bytes, gsize length, int mode, GError **error);
 
 /* Leaves TO as it is if it has the same bytes. */

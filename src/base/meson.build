@@ -10,6 +10,7 @@ core_sources += files(
   'run.c',
   'share.c',
   'size.c',
+  'text.c',
   'wait.c',
   'words.c',
 )

@@ -32,3 +32,12 @@ void object_to_words(const json_t *array, GPtrArray *words)
         if (json_is_string(json_array_get(array, i)))
             g_ptr_array_add(words, g_strdup(json_string_value(json_array_get(array, i))));
 }
+
+gboolean object_lists(const json_t *object, const char *key, const char *word)
+{
+    const json_t *array = json_object_get(object, key);
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (g_strcmp0(json_string_value(json_array_get(array, i)), word) == 0)
+            return TRUE;
+    return FALSE;
+}

@@ -8,6 +8,9 @@ const char *object_text(const json_t *object, const char *key);
 gint64 object_number(const json_t *object, const char *key);
 gboolean object_flag(const json_t *object, const char *key);
 
+/* TRUE if the array under KEY holds the string WORD. */
+gboolean object_lists(const json_t *object, const char *key, const char *word);
+
 json_t *object_from_words(const GPtrArray *words);
 
 /* Appends the strings in ARRAY to WORDS. */

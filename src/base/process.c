@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
@@ -99,6 +100,28 @@ gboolean process_is_running(const char *name)
             return TRUE;
     }
     return FALSE;
+}
+
+GHashTable *process_list_users(void)
+{
+    GHashTable *users = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) paths = files_match("/proc/[0-9]*");
+    struct stat status;
+    for (guint i = 0; i < paths->len; i++)
+        if (stat(paths->pdata[i], &status) == 0)
+            g_hash_table_add(users, GUINT_TO_POINTER(status.st_uid));
+    return users;
+}
+
+void process_kill_user(uid_t uid)
+{
+    pid_t pid = uid ? fork() : -1;
+    /* Its other ids stay nobody's, so that the user cannot stop it first. */
+    if (pid == 0)
+        _exit(setresuid((uid_t)-2, uid, (uid_t)-2) < 0 || geteuid() != uid ||
+              kill(-1, SIGKILL) < 0);
+    if (pid > 0)
+        waitpid(pid, NULL, 0);
 }
 
 pid_t process_of_user(uid_t uid)

@@ -21,6 +21,12 @@ gboolean process_is_running(const char *name);
 /* A process of the user UID, or 0. */
 pid_t process_of_user(uid_t uid);
 
+/* The set of uids that have a process. */
+GHashTable *process_list_users(void);
+
+/* Kills every process of UID, which is not root, at once: none can escape by forking. */
+void process_kill_user(uid_t uid);
+
 /* The path of a file that is built with the running program: beside it in a build tree, or in the
  * private directory of an installation. */
 char *process_companion(const char *name);

@@ -259,6 +259,23 @@ gboolean when_read_period(const char *from, const char *until, const char *lengt
            refuse(error, option, text, "ends more than a year after the start");
 }
 
+GDateTime *when_read_day(const char *option, const char *text, GDateTime *now, GError **error)
+{
+    g_autofree char *rest = g_ascii_strdown(text, -1);
+    GTimeZone *zone = g_date_time_get_timezone(now);
+    g_autoptr(GError) problem = NULL;
+    GDate day = {0};
+    gboolean found = FALSE;
+    if (cut_day(rest, &(Frame){now, now, TRUE}, zone, &day, &found, &problem) && found &&
+        g_regex_match_simple("^(\\s|[,.]|on|of)*$", rest, G_REGEX_RAW, 0) &&
+        g_date_get_year(&day) >= 2000 && g_date_get_year(&day) < 2200)
+        return g_date_time_new(zone, g_date_get_year(&day), g_date_get_month(&day),
+                               g_date_get_day(&day), 0, 0, 0);
+    refuse(error, option, text,
+           problem ? problem->message : "is not a day; write it like 2027-05-31 or '31 May 2027'");
+    return NULL;
+}
+
 char *when_format(gint64 moment)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(MIN(moment, LAST_MOMENT));

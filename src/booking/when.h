@@ -15,6 +15,9 @@ typedef struct {
 gboolean when_read_period(const char *from, const char *until, const char *length, GDateTime *now,
                           Period *period, GError **error);
 
+/* The start of the day that TEXT names, which may have passed. OPTION names it in messages. */
+GDateTime *when_read_day(const char *option, const char *text, GDateTime *now, GError **error);
+
 /* Such as "Tue 5 Jan 2027 08:00 CET", in the local zone. */
 char *when_format(gint64 moment);
 

@@ -27,12 +27,18 @@ static gboolean start(const Instance *instance, Service service, GError **error)
 
 gboolean boot_link(const Instance *instance, GError **error)
 {
+    if (!supervisor_start(instance, error))
+        return FALSE;
+    for (Service service = SERVICE_STEWARD; service < SERVICE_WATCH; service++)
+        if (service_runs_on(service, instance->target) && !launch(instance, service, error))
+            return FALSE;
+    for (Service service = SERVICE_STEWARD; service < SERVICE_WATCH; service++)
+        if (service_runs_on(service, instance->target) &&
+            !supervisor_await(instance, service, error))
+            return FALSE;
     /* The watch is never restarted: it may be the caller, and all that it does is call tarn. */
-    return supervisor_start(instance, error) && launch(instance, SERVICE_SSHD, error) &&
-           start(instance, SERVICE_STEWARD, error) &&
-           supervisor_await(instance, SERVICE_SSHD, error) &&
-           (supervisor_service_pid(instance, SERVICE_WATCH) ||
-            supervisor_launch(instance, SERVICE_WATCH, error));
+    return supervisor_service_pid(instance, SERVICE_WATCH) ||
+           supervisor_launch(instance, SERVICE_WATCH, error);
 }
 
 static gboolean await_registration(const Instance *instance, GPtrArray *notes, GError **error)

@@ -1,8 +1,10 @@
 #include "cluster/bundle.h"
 
 #include "base/error.h"
-#include "cluster/hardware.h"
+#include "cluster/alerts.h"
+#include "cluster/population.h"
 #include "cluster/record.h"
+#include "cluster/roster.h"
 #include "site/load.h"
 
 #include <string.h>
@@ -11,6 +13,7 @@
 #define BUNDLE_FORMAT 1
 #define BUNDLE_FILE "link/bundle.json"
 #define DIGEST_FILE "link/digest"
+#define FRAME_FILE "link/frame"
 #define HEARD_FILE "run/heard"
 
 char *bundle_digest(const Instance *instance)
@@ -26,8 +29,21 @@ static gboolean store_digest(const Instance *instance, const char *digest, GErro
     return files_store(path, digest, strlen(digest), 0600, error);
 }
 
-gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *changed,
-                        GError **error)
+static char *digest_of(const json_t *bundle)
+{
+    g_autofree char *content = json_dumps(bundle, JSON_COMPACT | JSON_SORT_KEYS);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, content, -1);
+}
+
+gboolean bundle_keeps_frame(const Instance *instance, const json_t *bundle)
+{
+    g_autofree char *path = instance_path(instance, FRAME_FILE);
+    g_autofree char *frame = files_peek(path);
+    return frame && *frame && g_str_equal(frame, object_text(bundle, "frame"));
+}
+
+gboolean bundle_publish(const Instance *instance, const Site *site, json_t *census,
+                        gboolean *changed, GError **error)
 {
     const Target *target = instance->target;
     g_autofree char *key_file = instance_path(instance, TARGET_MUNGE_KEY);
@@ -40,8 +56,9 @@ gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *ch
                                          site->text, "key", encoded, "head", target->head,
                                          "release", target->release, "stand_in", target->stand_in);
     record_put_roster(bundle, target);
-    g_autofree char *content = json_dumps(bundle, JSON_COMPACT | JSON_SORT_KEYS);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, content, -1);
+    g_autofree char *frame = digest_of(bundle);
+    json_object_update_new(bundle, json_pack("{ss sO}", "frame", frame, "census", census));
+    g_autofree char *digest = digest_of(bundle);
     g_autofree char *published = bundle_digest(instance);
     *changed = !g_str_equal(digest, published);
 
@@ -94,9 +111,12 @@ gboolean bundle_store(Instance *instance, const json_t *bundle, GError **error)
     gsize length = 0;
     g_autofree guchar *key = g_base64_decode(object_text(bundle, "key"), &length);
     g_autofree char *key_file = instance_path(instance, TARGET_MUNGE_KEY);
+    g_autofree char *frame_file = instance_path(instance, FRAME_FILE);
     /* The digest comes last, so that the next fetch finishes a store that was cut short. */
     return files_store(key_file, key, length, 0600, error) &&
            instance_save_site(instance, site, error) && instance_save_target(instance, error) &&
+           population_save(instance, json_object_get(bundle, "census"), error) &&
+           files_write(frame_file, object_text(bundle, "frame"), 0600, error) &&
            store_digest(instance, object_text(bundle, "digest"), error) &&
            note_heard(instance, error);
 }
@@ -105,7 +125,8 @@ gboolean bundle_fetch(Instance *instance, gboolean *changed, GPtrArray *notes, G
 {
     const Target *target = instance->target;
     g_autofree char *digest = bundle_digest(instance);
-    json_t *args = hardware_processors(target->stand_in);
+    json_t *args = roster_describe_self(target);
+    json_object_set_new(args, "disks", alerts_own_disks(instance, NULL));
     json_object_set_new(args, "digest", json_string(digest));
     g_autoptr(json_t) reply =
         link_ask_member(instance, target->members->pdata[0], "fetch", args, LINK_QUICK, error);

@@ -1,16 +1,19 @@
-/* All that a member takes from the head: the site file, the members, the people and the key. Each
+/* All that a member takes from the head: the site file, the members, the census and the key. Each
  * machine renders its own configuration from it. */
 #pragma once
 
 #include "cluster/link.h"
 
 /* On the head: makes this the bundle that members get. *CHANGED tells whether it is a new one. */
-gboolean bundle_publish(const Instance *instance, const Site *site, gboolean *changed,
-                        GError **error);
+gboolean bundle_publish(const Instance *instance, const Site *site, json_t *census,
+                        gboolean *changed, GError **error);
 json_t *bundle_load(const Instance *instance, GError **error);
 
 /* Names the bundle that this machine last published or stored; "" if there is none. */
 char *bundle_digest(const Instance *instance);
+
+/* On a member: TRUE if BUNDLE differs from the stored one in no more than its census. */
+gboolean bundle_keeps_frame(const Instance *instance, const json_t *bundle);
 
 /* Puts the cluster's facts in a member's TARGET, and returns the site. */
 Site *bundle_read(const json_t *bundle, Target *target, GError **error);

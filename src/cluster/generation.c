@@ -12,7 +12,7 @@
 
 static gboolean make_directories(const Target *target, GError **error)
 {
-    static const struct {
+    const struct {
         const char *path;
         int mode;
         const char *user;
@@ -25,9 +25,11 @@ static gboolean make_directories(const Target *target, GError **error)
         {"run/munge", 0755, RENDER_MUNGE_USER},
         {"run/database", 0700, RENDER_SLURM_USER},
         {"run/slurm", 0755, RENDER_SLURM_USER},
-        {"run/steward", 0700, RENDER_LINK_USER},
+        {"run/steward", 0750, RENDER_LINK_USER},
+        {"run/gate", 0755, target->is_head ? RENDER_GATE_USER : RENDER_LINK_USER},
+        {target->is_head && !target->owner ? TARGET_STORE : NULL, 0700, RENDER_GATE_USER},
     };
-    for (guint i = 0; i < G_N_ELEMENTS(directories); i++) {
+    for (guint i = 0; i < G_N_ELEMENTS(directories) && directories[i].path; i++) {
         g_autofree char *path = target_path(target, directories[i].path);
         if (!files_make_dir(path, directories[i].mode, target_user(target, directories[i].user),
                             error))
@@ -95,6 +97,7 @@ static gboolean install_programs(const Target *target, GError **error)
             return FALSE;
     }
     return copy_companion(target, TARGET_HOOK, error) &&
+           (target->owner || copy_companion(target, TARGET_PAM, error)) &&
            (!target->loopback_only || copy_companion(target, TARGET_LOOPBACK, error));
 }
 

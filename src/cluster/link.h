@@ -6,7 +6,7 @@
 #include "cluster/instance.h"
 
 #define LINK_FORMAT 1
-#define LINK_MAX_BYTES (32 << 20)
+#define LINK_MAX_BYTES (256 << 20)
 #define LINK_QUICK 120
 #define LINK_SLOW 1800
 

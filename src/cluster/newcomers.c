@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/object.h"
-#include "base/words.h"
+#include "people/names.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -73,7 +73,7 @@ static gboolean admit(GPtrArray *people, Person *candidate, const char *project,
 {
     const struct passwd *known = getpwnam(candidate->name);
     if (!accounts_name_is_fit(candidate->name) || !accounts_name_is_fit(candidate->group) ||
-        (known && !accounts_id_is_regular(known->pw_uid)))
+        (known && !accounts_id_is_regular(known->pw_uid) && !names_id_is_own(known->pw_uid)))
         return error_fail(error,
                           "'%s' cannot be a person's name: the head's system has it. Rename the "
                           "account with 'usermod --login'",
@@ -114,24 +114,4 @@ void newcomers_admit_locals(Target *target, const Site *site)
 {
     g_autoptr(json_t) locals = find(site_find_area(site, "home")->path);
     newcomers_admit(target, site, locals, NULL);
-}
-
-void newcomers_rehome(Target *target, const Site *site, GPtrArray *notes)
-{
-    const Project *first = site->projects->pdata[0];
-    g_autoptr(GHashTable) projects = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < site->projects->len; i++)
-        g_hash_table_add(projects, ((const Project *)site->projects->pdata[i])->name);
-    guint moved = 0;
-    for (guint i = 0; i < target->people->len; i++) {
-        Person *person = target->people->pdata[i];
-        if (g_hash_table_contains(projects, person->project))
-            continue;
-        g_free(person->project);
-        person->project = g_strdup(first->name);
-        moved++;
-    }
-    if (moved)
-        words_add(notes, "%u user%s whose project is gone now belong%s to %s", moved,
-                  words_plural(moved), moved == 1 ? "s" : "", first->name);
 }

@@ -14,8 +14,5 @@ json_t *newcomers_find(void);
 gboolean newcomers_admit(Target *target, const Site *site, const json_t *candidates,
                          GError **error);
 
-/* Moves the people whose project SITE does not have into its first, and says so in NOTES. */
-void newcomers_rehome(Target *target, const Site *site, GPtrArray *notes);
-
 /* Admits the head's own people whose home is already where the site has homes. */
 void newcomers_admit_locals(Target *target, const Site *site);

@@ -7,7 +7,7 @@
 #include "cluster/bundle.h"
 #include "cluster/capabilities.h"
 #include "cluster/generation.h"
-#include "cluster/newcomers.h"
+#include "cluster/population.h"
 #include "cluster/roster.h"
 #include "fabric/fabric.h"
 #include "host/packages.h"
@@ -78,6 +78,7 @@ static gboolean spread(const Instance *instance, const GPtrArray *newcomers, Rec
     json_t *bundle = bundle_load(instance, error);
     if (!bundle)
         return FALSE;
+    json_object_set_new(bundle, "only_people", json_boolean(mode == RECONCILE_PEOPLE));
     g_autoptr(GPtrArray) answers = link_ask_all(instance, "follow", bundle, LINK_SLOW);
     g_autoptr(GPtrArray) off = words_new();
     for (guint i = 0; i < answers->len; i++) {
@@ -111,18 +112,60 @@ gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtr
     g_autoptr(GPtrArray) arrivals = words_new();
     gboolean changed = FALSE;
     reconcile_unsettle(instance);
-    newcomers_rehome(instance->target, site, notes);
     if (!capabilities_find_shared(instance, site, error) ||
         !system_prepare(site, instance->target, error) || !check_release(instance->target, error) ||
         !roster_update(instance, site, arrivals, error) ||
-        !install_shared(instance, site, notes, error) ||
+        !install_shared(instance, site, notes, error) || !boot_link(instance, error))
+        return FALSE;
+    /* Slurm looks its users up as it starts. */
+    g_autoptr(json_t) census = population_count(instance, site, notes, error);
+    if (!census || !population_publish(instance, site, census, notes, error) ||
         !boot_services(instance, site, TRUE, notes, error) ||
+        !population_account(instance, site, census, error) ||
         !instance_save_site(instance, site, error) ||
-        !bundle_publish(instance, site, &changed, error))
+        !bundle_publish(instance, site, census, &changed, error))
         return FALSE;
     roster_forget_arrivals(instance, arrivals);
     return ((!changed && mode == RECONCILE_TOLERANT) ||
             spread(instance, arrivals, mode, notes, error)) &&
+           settle(instance, error);
+}
+
+gboolean reconcile_people(Instance *instance, GPtrArray *notes, GError **error)
+{
+    if (!reconcile_is_settled(instance))
+        return reconcile_again(instance, notes, error);
+    reconcile_unsettle(instance);
+    g_autoptr(Site) site = instance_load_site(instance, error);
+    g_autoptr(json_t) census = site ? population_count(instance, site, notes, error) : NULL;
+    g_autoptr(GPtrArray) nobody = words_new();
+    gboolean changed = FALSE;
+    if (!census || !population_publish(instance, site, census, notes, error) ||
+        !bundle_publish(instance, site, census, &changed, error))
+        return FALSE;
+    /* Jobs are cancelled before their processes are killed, and a disabled user's logins end even
+     * if Slurm is down. */
+    gboolean is_accounted = population_account(instance, site, census, error);
+    return (!changed ||
+            spread(instance, nobody, RECONCILE_PEOPLE, notes, is_accounted ? error : NULL)) &&
+           is_accounted && settle(instance, error);
+}
+
+static gboolean publish_saved(const Instance *instance, const Site *site, GPtrArray *notes,
+                              GError **error)
+{
+    g_autoptr(json_t) census = population_load(instance, error);
+    return census && population_publish(instance, site, census, notes, error);
+}
+
+static gboolean follow_people(Instance *instance, const json_t *bundle, GPtrArray *notes,
+                              GError **error)
+{
+    reconcile_unsettle(instance);
+    g_autoptr(Site) site =
+        bundle_store(instance, bundle, error) ? instance_load_site(instance, error) : NULL;
+    return site &&
+           population_publish(instance, site, json_object_get(bundle, "census"), notes, error) &&
            settle(instance, error);
 }
 
@@ -131,7 +174,8 @@ static Site *install_member(Instance *instance, GPtrArray *notes, GError **error
     g_autoptr(Site) site = instance_load_site(instance, error);
     return site && capabilities_find_shared(instance, site, error) &&
                    system_prepare(site, instance->target, error) &&
-                   install_shared(instance, site, notes, error)
+                   install_shared(instance, site, notes, error) &&
+                   publish_saved(instance, site, notes, error)
                ? g_steal_pointer(&site)
                : NULL;
 }
@@ -139,6 +183,9 @@ static Site *install_member(Instance *instance, GPtrArray *notes, GError **error
 gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *notes,
                           GError **error)
 {
+    if (object_flag(bundle, "only_people") && reconcile_is_settled(instance) &&
+        bundle_keeps_frame(instance, bundle))
+        return follow_people(instance, bundle, notes, error);
     reconcile_unsettle(instance);
     g_autoptr(Site) site = !bundle || bundle_store(instance, bundle, error)
                                ? install_member(instance, notes, error)

@@ -7,12 +7,16 @@
 typedef enum {
     RECONCILE_TOLERANT, /* a member that fails is only noted */
     RECONCILE_STRICT,   /* it is an error; one that is off is still only noted */
+    RECONCILE_PEOPLE,   /* as the first, and a member that is up to date takes only the census */
 } ReconcileMode;
 
 /* For the head, or a personal cluster, whose SITE loses what the machine lacks. Saves SITE once its
  * own services are up, and then has the members follow. */
 gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtrArray *notes,
                         GError **error);
+
+/* For the head, after a change to the store: no more than what follows from that. */
+gboolean reconcile_people(Instance *instance, GPtrArray *notes, GError **error);
 
 /* For a member: from BUNDLE or, if that is NULL, from the head's, or else from the last one. */
 gboolean reconcile_member(Instance *instance, const json_t *bundle, GPtrArray *notes,

@@ -6,6 +6,7 @@
 #include "cluster/hardware.h"
 #include "cluster/link.h"
 #include "host/address.h"
+#include "host/sshd.h"
 
 #include <unistd.h>
 
@@ -15,6 +16,13 @@
 static char *arrival_path(const Instance *instance, const char *name)
 {
     return g_strdup_printf("%s/" ARRIVALS "/%s.json", instance->dir, name);
+}
+
+json_t *roster_describe_self(const Target *target)
+{
+    json_t *self = hardware_processors(target->stand_in);
+    sshd_describe(self);
+    return self;
 }
 
 gboolean roster_announce(const Instance *instance, const json_t *member, GError **error)
@@ -65,7 +73,7 @@ static gboolean describe_head(Instance *instance, const Site *site, GError **err
         g_free(head->name);
         head->name = g_strdup(target->name);
     }
-    g_autoptr(json_t) head = hardware_processors(target->stand_in);
+    g_autoptr(json_t) head = roster_describe_self(target);
     json_object_update_new(
         head, json_pack("{ss ss ss}", "name", target->name, "address", address, "key", key));
     return member_list_put_json(target->members, head) ||

@@ -4,6 +4,9 @@
 
 #include "cluster/instance.h"
 
+/* What this machine can say of itself as a member: its processors and its host key. */
+json_t *roster_describe_self(const Target *target);
+
 /* Needs no lock. MEMBER is as member_to_json() makes it. */
 gboolean roster_announce(const Instance *instance, const json_t *member, GError **error);
 

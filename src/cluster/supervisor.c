@@ -154,12 +154,12 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
         [SERVICE_MUNGED] = TARGET_MUNGE_SOCKET,
         [SERVICE_MARIADB] = TARGET_DATABASE_SOCKET,
         [SERVICE_STEWARD] = TARGET_STEWARD_SOCKET,
+        [SERVICE_GATE] = TARGET_GATE_SOCKET,
     };
     const guint ports[SERVICE_COUNT] = {
-        [SERVICE_SLURMDBD] = target->accounting_port,
-        [SERVICE_SLURMCTLD] = target->controller_port,
-        [SERVICE_SLURMD] = target->node_port,
-        [SERVICE_SSHD] = TARGET_LINK_PORT,
+        [SERVICE_SLURMDBD] = target->accounting_port, [SERVICE_SLURMCTLD] = target->controller_port,
+        [SERVICE_SLURMD] = target->node_port,         [SERVICE_SSHD] = TARGET_LINK_PORT,
+        [SERVICE_LOGIN] = TARGET_LOGIN_PORT,
     };
     g_autofree char *socket = sockets[service] ? target_path(target, sockets[service]) : NULL;
     return socket ? ports_unix_listens(socket)

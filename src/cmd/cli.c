@@ -117,7 +117,7 @@ char *cli_state(gboolean own_only)
 
 void cli_print_json(const json_t *value)
 {
-    json_dumpf(value, stdout, JSON_INDENT(2));
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     putchar('\n');
 }
 
@@ -185,6 +185,19 @@ static Ledger *addressed_rehearsal(const char *on)
                    (on || !instance || !supervisor_is_running(instance))
                ? g_steal_pointer(&ledger)
                : NULL;
+}
+
+char *cli_shared_dir(GError **error)
+{
+    g_autoptr(Ledger) ledger = addressed_rehearsal(NULL);
+    if (ledger)
+        return g_strdup_printf("/proc/%d/root" INSTANCE_SYSTEM_STATE "/cluster",
+                               ledger_find(ledger, NULL)->pid);
+    g_autoptr(Instance) instance = cli_open_instance(error);
+    if (instance && instance->target->owner)
+        error_fail(error, "this is for a shared cluster, and %s holds a personal one",
+                   instance->state);
+    return instance && !instance->target->owner ? g_strdup(instance->dir) : NULL;
 }
 
 static char *rehearsal_site_link(void)

@@ -59,6 +59,10 @@ gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status)
 /* The same for this very command, on the head. */
 gboolean cli_forward(int *status);
 
+/* The directory of the shared cluster that commands go to: this machine's, or a rehearsal's head's.
+ */
+char *cli_shared_dir(GError **error);
+
 /* The host's file that such a rehearsal was last started or changed from; NULL if there is none. */
 char *cli_rehearsal_site(void);
 void cli_set_rehearsal_site(const char *given);
@@ -66,6 +70,7 @@ void cli_set_rehearsal_site(const char *given);
 /* Each takes its own name and what follows it. */
 int cmd_adopt(char **argv);
 int cmd_apply(char **argv);
+int cmd_audit(char **argv);
 int cmd_doctor(char **argv);
 int cmd_down(char **argv);
 int cmd_exec(char **argv);
@@ -73,13 +78,20 @@ int cmd_init(char **argv);
 int cmd_join(char **argv);
 int cmd_key(char **argv);
 int cmd_logs(char **argv);
-int cmd_node(char **argv);
 int cmd_maintenance(char **argv);
+int cmd_node(char **argv);
+int cmd_outbox(char **argv);
+int cmd_project(char **argv);
+int cmd_register(char **argv);
 int cmd_rehearse(char **argv);
+int cmd_request(char **argv);
 int cmd_reserve(char **argv);
 int cmd_sinteractive(char **argv);
+int cmd_ssh_config(char **argv);
 int cmd_status(char **argv);
 int cmd_steward(char **argv);
 int cmd_up(char **argv);
 int cmd_upgrade(char **argv);
+int cmd_usage(char **argv);
+int cmd_user(char **argv);
 int cmd_validate(char **argv);

@@ -19,7 +19,7 @@ static char *machine_names(const Ledger *ledger)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < ledger->machines->len; i++) {
         const LedgerMachine *machine = ledger->machines->pdata[i];
-        if (!g_str_equal(machine->name, LEDGER_SWITCH))
+        if (!g_strv_contains(WORDS(LEDGER_SWITCH, LEDGER_OUTSIDE), machine->name))
             g_ptr_array_add(names, machine->name);
     }
     return hostlist_compress(names);
@@ -49,7 +49,8 @@ static int start(char **argv)
     cli_set_rehearsal_site(path);
     g_autofree char *names = machine_names(ledger);
     printf("The rehearsal of %s is ready, with the machines %s and the users demo1 and demo2.\n"
-           "Its GPUs, and any architecture other than this machine's, are stand-ins.\n",
+           "Its GPUs, and any architecture other than this machine's, are stand-ins.\n"
+           "The machine " LEDGER_OUTSIDE " is a user's own computer.\n",
            site->name, names);
     return CLI_FINE;
 }

@@ -2,12 +2,15 @@
 #include "base/object.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/gatecall.h"
 #include "cluster/lifecycle.h"
 #include "cluster/reconcile.h"
 #include "cluster/supervisor.h"
 #include "cmd/cli.h"
+#include "gate/serve.h"
 #include "gpu/checks.h"
 #include "steward/answer.h"
+#include "steward/door.h"
 #include "steward/watch.h"
 
 #include <unistd.h>
@@ -69,6 +72,10 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
     }
     if (g_str_equal(verb, "round"))
         watch_round(instance->state, notes);
+    else if (g_str_equal(verb, "keys") && args[1])
+        door_print_keys(instance, args[1]);
+    else if (g_str_equal(verb, "door") && args[1])
+        door_answer(instance, args[1]);
     else if (g_str_equal(verb, "halt"))
         stop_in_order(instance);
     else if (g_str_equal(verb, "answer") && args[1] && args[2] && args[3])
@@ -78,11 +85,31 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
     return TRUE;
 }
 
+/* The gate, and Slurm's mail. */
+static int run_unprivileged(const char *const *args)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Instance) instance = cli_open_instance(&error);
+    if (!instance)
+        return cli_fail(error);
+    if (g_str_equal(args[0], "gate")) {
+        (instance->target->is_head ? serve_call : serve_relay)(instance);
+        return CLI_FINE;
+    }
+    g_autofree char *subject = g_utf8_make_valid(args[1] ? args[1] : "", -1);
+    json_t *mail = json_pack("{ss? ss? ss}", "user", g_getenv("SLURM_JOB_USER"), "job",
+                             g_getenv("SLURM_JOB_ID"), "subject", subject);
+    json_decref(gatecall(instance, "job mail", mail, &error));
+    return error ? cli_fail(error) : CLI_FINE;
+}
+
 int cmd_steward(char **argv)
 {
     const char *const *args = cli_parse(&(CliSpec){"tarn", NULL, 1, G_MAXUINT, FALSE}, argv);
     if (g_strv_contains(WORDS("gpus", "strays"), args[0]))
         return probe(args[1]);
+    if (g_strv_contains(WORDS("gate", "mail"), args[0]))
+        return run_unprivileged(args);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_SHARED, &error);

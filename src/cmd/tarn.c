@@ -14,6 +14,7 @@ static const struct {
 } commands[] = {
     {"adopt", cmd_adopt},
     {"apply", cmd_apply},
+    {"audit", cmd_audit},
     {"doctor", cmd_doctor},
     {"down", cmd_down},
     {"exec", cmd_exec},
@@ -23,11 +24,18 @@ static const struct {
     {"logs", cmd_logs},
     {"maintenance", cmd_maintenance},
     {"node", cmd_node},
+    {"outbox", cmd_outbox},
+    {"project", cmd_project},
+    {"register", cmd_register},
     {"rehearse", cmd_rehearse},
+    {"request", cmd_request},
     {"reserve", cmd_reserve},
+    {"ssh-config", cmd_ssh_config},
     {"status", cmd_status},
     {"up", cmd_up},
     {"upgrade", cmd_upgrade},
+    {"usage", cmd_usage},
+    {"user", cmd_user},
     {"validate", cmd_validate},
 };
 

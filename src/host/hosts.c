@@ -91,3 +91,16 @@ gboolean hosts_are_current(const Target *target)
     g_autofree char *text = next_text(target);
     return !text;
 }
+
+char *hosts_own_name(void)
+{
+    g_autofree char *text = next_text(NULL);
+    if (!text)
+        text = files_peek(HOSTS);
+    g_autoptr(GPtrArray) lines = words_split(text ? text : "", "\n");
+    g_autoptr(GPtrArray) own = words_new();
+    g_autoptr(GString) rest = g_string_new(NULL);
+    for (guint i = 0; i < lines->len && !own->len; i++)
+        sift_line(lines->pdata[i], g_get_host_name(), own, rest);
+    return g_ascii_strdown(own->len ? own->pdata[0] : g_get_host_name(), -1);
+}

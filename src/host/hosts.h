@@ -10,3 +10,6 @@ char *hosts_rewrite(const char *text, const Target *target, const char *hostname
 /* Does that to the file. */
 gboolean hosts_update(const Target *target, GError **error);
 gboolean hosts_are_current(const Target *target);
+
+/* The name that this machine finds for its own cluster address, in lower case. */
+char *hosts_own_name(void);

@@ -5,6 +5,7 @@
 #include "base/run.h"
 #include "base/share.h"
 #include "base/words.h"
+#include "render/login.h"
 #include "slurm/release.h"
 
 #define INSTALL_TIMEOUT 3600
@@ -55,6 +56,14 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
         {is_shared, "tcpserver", "ucspi-tcp"},
         {is_shared, "ssh", "openssh-client"},
         {is_shared, "/{usr/,}lib/*/libnss_systemd.so.2", "libnss-systemd"},
+        {is_shared && target->node, "/{usr/,}lib/{*/,}security/pam_slurm_adopt.so",
+         "libpam-slurm-adopt"},
+        {is_real && render_takes_logins(target), "/{usr/,}lib/*/security/pam_systemd.so",
+         "libpam-systemd"},
+        {is_shared && target->is_head && site->mail.relay, "msmtp", "msmtp"},
+        {is_shared && target->is_head && site->mail.webhook, "curl", "curl"},
+        {is_shared && target->is_head && (site->mail.tls || site->mail.webhook),
+         "update-ca-certificates", "ca-certificates"},
         {is_shared && target->node, "iperf3", "iperf3"},
         {is_real && target->node && has_adapters(site, target), "ib_write_bw", "perftest"},
         {is_real && target->node && has_adapters(site, target), "/etc/libibverbs.d/*",

@@ -42,7 +42,9 @@ gboolean ports_tcp_listens(guint port)
 {
     g_autofree char *table = files_peek("/proc/net/tcp");
     g_autofree char *entry = g_strdup_printf(":%04X 00000000:0000 %02X ", port, TCP_LISTEN);
-    return table && strstr(table, entry);
+    g_autofree char *wide_table = files_peek("/proc/net/tcp6");
+    g_autofree char *wide_entry = g_strdup_printf(":%04X %032d:0000 %02X ", port, 0, TCP_LISTEN);
+    return (table && strstr(table, entry)) || (wide_table && strstr(wide_table, wide_entry));
 }
 
 gboolean ports_unix_listens(const char *path)

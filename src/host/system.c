@@ -3,15 +3,21 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/run.h"
+#include "base/text.h"
 #include "base/words.h"
+#include "host/caps.h"
 #include "host/exports.h"
 #include "host/hosts.h"
 #include "host/mounts.h"
 #include "host/packages.h"
 #include "host/ports.h"
+#include "host/sshd.h"
 #include "host/unit.h"
+#include "people/names.h"
+#include "people/userdb.h"
 #include "render/render.h"
 
+#include <grp.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -38,26 +44,57 @@ gboolean system_check_no_slurm(GError **error)
                sign, found->len ? words_of(found)[0] : "SLURM.CONF");
 }
 
-gboolean system_prepare(const Site *site, const Target *target, GError **error)
+/* sshd runs a key's command through the account's shell. */
+static gboolean make_user(const char *name, const char *option, GError **error)
 {
-    /* sshd runs a key's command through the account's shell. */
-    return packages_install(site, target, error) &&
-           (getpwnam(RENDER_LINK_USER) ||
-            run_system(WORDS("useradd", "--system", "--user-group", "--no-create-home",
-                             "--home-dir=/", "--shell=/bin/sh", RENDER_LINK_USER),
-                       0, NULL, error));
+    return getpwnam(name) || run_system(WORDS("useradd", "--system", "--user-group",
+                                              "--no-create-home", "--home-dir=/", option, name),
+                                        0, NULL, error);
 }
 
-static void make_directories(const Site *site, const Target *target, GPtrArray *notes)
+/* The gate reaches the steward's socket through the link's group. The people's group is in
+ * /etc/group, where a look-up costs nothing however many they are. */
+gboolean system_prepare(const Site *site, const Target *target, GError **error)
 {
-    for (const char *const *name = WORDS("home", "scratch"); *name; name++) {
-        const StorageArea *area = site_find_area(site, *name);
-        g_autoptr(GError) error = NULL;
-        gboolean is_ready = mounts_state(area, target) == AREA_READY;
-        for (guint i = 0; is_ready && !error && i < target->people->len; i++)
-            person_make_directory(target->people->pdata[i], area, &error);
-        if (error)
-            words_add(notes, "%s; make people's directories on the file server", error->message);
+    return packages_install(site, target, error) &&
+           make_user(RENDER_LINK_USER, "--shell=/bin/sh", error) &&
+           (!target->is_head || make_user(RENDER_GATE_USER, "--groups=" RENDER_LINK_USER, error)) &&
+           (getgrnam(NAMES_MANAGED_GROUP) ||
+            run_system(
+                WORDS("groupadd", "--gid", G_STRINGIFY(NAMES_MANAGED_GID), NAMES_MANAGED_GROUP), 0,
+                NULL, error));
+}
+
+/* Files that only root can read, for the gate. The webhook's becomes a line for curl. */
+static void hand_over(const Target *target, const char *source, const char *relative,
+                      GPtrArray *notes)
+{
+    g_autofree char *path = target_path(target, relative);
+    g_autofree char *secret = source && *source == '/' ? files_peek(source) : g_strdup(source);
+    gboolean is_url = g_str_equal(relative, TARGET_WEBHOOK);
+    if (!secret || (is_url && !text_matches(secret, "^https?://[!#-[\\]-~]+\\z"))) {
+        if (source)
+            words_add(notes, "%s, which the site file's 'mail' names, must hold %s", source,
+                      is_url ? "one URL" : "the password");
+        unlink(path);
+        return;
+    }
+    g_autofree char *text = g_strdup_printf(is_url ? "url = \"%s\"\n" : "%s\n", secret);
+    g_autoptr(GError) error = NULL;
+    if (!files_update(path, text, 0600, NULL, &error) ||
+        !files_give(path, RENDER_GATE_USER, &error))
+        words_add(notes, "%s", error->message);
+}
+
+void system_refresh(const Site *site, const Target *target, GPtrArray *notes)
+{
+    g_autoptr(GError) error = NULL;
+    mounts_update(site, target);
+    if (!sshd_configure(site, target, &error))
+        words_add(notes, "people cannot log in here: %s", error->message);
+    if (target->is_head) {
+        hand_over(target, site->mail.password_file, TARGET_MAIL_PASSWORD, notes);
+        hand_over(target, site->mail.webhook, TARGET_WEBHOOK, notes);
     }
 }
 
@@ -65,12 +102,10 @@ gboolean system_configure(const Site *site, const Target *target, GPtrArray *not
 {
     g_autofree char *etc = target_path(target, TARGET_ETC);
     g_autofree char *profile = render_profile(site);
-    if (!hosts_update(target, error) || !person_list_publish(target->people, site, error) ||
-        !files_link(etc, SYSTEM_CONF, error) || !files_write(SYSTEM_PROFILE, profile, 0644, error))
+    if (!hosts_update(target, error) || !files_link(etc, SYSTEM_CONF, error) ||
+        !files_write(SYSTEM_PROFILE, profile, 0644, error))
         return FALSE;
-    mounts_update(site, target);
-    if (target->is_head)
-        make_directories(site, target, notes);
+    system_refresh(site, target, notes);
     return !target->systemd || (unit_install(target, error) &&
                                 (!target->is_head || exports_update(site, target, error)));
 }
@@ -84,6 +119,8 @@ void system_restore(const Target *target)
     unlink(SYSTEM_PROFILE);
     exports_remove();
     mounts_remove();
-    person_list_withdraw(target->people);
+    sshd_restore(target);
+    caps_lift(target);
+    userdb_publish(NULL, NULL, NULL);
     hosts_update(NULL, NULL);
 }

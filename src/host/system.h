@@ -9,8 +9,12 @@ gboolean system_check_no_slurm(GError **error);
 /* Packages and service accounts, which stay for good. */
 gboolean system_prepare(const Site *site, const Target *target, GError **error);
 
-/* Names, people, exports, mounts, Slurm's default configuration and the unit. Safe to repeat. */
+/* Names, logins, exports, mounts, Slurm's default configuration and the unit. Safe to repeat. */
 gboolean system_configure(const Site *site, const Target *target, GPtrArray *notes, GError **error);
 
-/* Undoes that, except for the unit. People's directories stay. */
+/* Undoes that, except for the unit, and withdraws the people. People's directories stay. */
 void system_restore(const Target *target);
+
+/* The part of system_configure() that follows the machine's own state too: mounts, the rules for
+ * logins, and the secrets for mail. */
+void system_refresh(const Site *site, const Target *target, GPtrArray *notes);

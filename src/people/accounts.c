@@ -1,5 +1,8 @@
 #include "people/accounts.h"
 
+#include "base/text.h"
+#include "people/names.h"
+
 #include <grp.h>
 #include <pwd.h>
 #include <shadow.h>
@@ -69,9 +72,22 @@ gboolean accounts_id_is_regular(gint64 id)
     return id >= ACCOUNTS_FIRST_ID && id <= ACCOUNTS_LAST_ID;
 }
 
+gboolean accounts_id_is_foreign(gint64 id)
+{
+    /* systemd's services, and nobody, have these. */
+    gboolean is_system = id < ACCOUNTS_FIRST_ID || (id >= 61184 && id <= 65535);
+    return !is_system && id != NAMES_SIGN_UP_ID && !names_id_is_own(id);
+}
+
+gboolean accounts_is_called(guint uid, const char *name)
+{
+    const struct passwd *account = getpwnam(name);
+    return account && account->pw_uid == uid;
+}
+
 gboolean accounts_name_is_fit(const char *name)
 {
-    return g_regex_match_simple("^[A-Za-z_][A-Za-z0-9_.-]{0,31}\\z", name, G_REGEX_RAW, 0);
+    return text_matches(name, "^[A-Za-z_][A-Za-z0-9_.-]{0,31}\\z");
 }
 
 static gboolean has_expired(const Account *user)

@@ -24,6 +24,12 @@ const Account *accounts_by_id(const GPtrArray *accounts, guint id);
 
 gboolean accounts_id_is_regular(gint64 id);
 
+/* TRUE for an id that a person may have from anyone but tarn, such as a directory server. */
+gboolean accounts_id_is_foreign(gint64 id);
+
+/* TRUE if this machine resolves NAME, to UID. */
+gboolean accounts_is_called(guint uid, const char *name);
+
 /* Safe in a path, a command and Slurm's database. */
 gboolean accounts_name_is_fit(const char *name);
 

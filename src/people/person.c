@@ -1,15 +1,8 @@
 #include "people/person.h"
 
-#include "base/error.h"
 #include "base/object.h"
 #include "base/words.h"
 #include "people/accounts.h"
-
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define USERDB "/run/userdb"
 
 static void person_free(gpointer data)
 {
@@ -72,59 +65,6 @@ void person_list_from_json(const json_t *array, GPtrArray *people)
     }
 }
 
-/* nss-systemd finds a record by name through its file, and by id through a link to it. With no
- * RECORD, removes both. */
-static gboolean set_record(const char *name, guint id, const char *kind, const json_t *record,
-                           GError **error)
-{
-    g_autofree char *by_name = g_strdup_printf(USERDB "/%s.%s", name, kind);
-    g_autofree char *by_id = g_strdup_printf(USERDB "/%u.%s", id, kind);
-    if (!record) {
-        unlink(by_name);
-        unlink(by_id);
-        return TRUE;
-    }
-    g_autofree char *text = json_dumps(record, JSON_COMPACT);
-    return files_write(by_name, text, 0644, error) && files_link(by_name, by_id, error);
-}
-
-static gboolean is_taken(const GPtrArray *accounts, const char *name, guint id)
-{
-    return accounts_by_name(accounts, name) || accounts_by_id(accounts, id);
-}
-
-gboolean person_list_publish(const GPtrArray *people, const Site *site, GError **error)
-{
-    g_autoptr(GPtrArray) users = accounts_users();
-    g_autoptr(GPtrArray) groups = accounts_groups();
-    for (guint i = 0; i < people->len; i++) {
-        const Person *person = people->pdata[i];
-        g_autofree char *home =
-            g_build_filename(site_find_area(site, "home")->path, person->name, NULL);
-        g_autoptr(json_t) user =
-            json_pack("{ss sI sI ss ss ss}", "userName", person->name, "uid",
-                      (json_int_t)person->uid, "gid", (json_int_t)person->gid, "homeDirectory",
-                      home, "shell", "/bin/bash", "disposition", "regular");
-        g_autoptr(json_t) group =
-            json_pack("{ss sI}", "groupName", person->group, "gid", (json_int_t)person->gid);
-        if (!set_record(person->group, person->gid, "group",
-                        is_taken(groups, person->group, person->gid) ? NULL : group, error) ||
-            !set_record(person->name, person->uid, "user",
-                        is_taken(users, person->name, person->uid) ? NULL : user, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-void person_list_withdraw(const GPtrArray *people)
-{
-    for (guint i = 0; i < people->len; i++) {
-        const Person *person = people->pdata[i];
-        set_record(person->name, person->uid, "user", NULL, NULL);
-        set_record(person->group, person->gid, "group", NULL, NULL);
-    }
-}
-
 static void find_clash(const GPtrArray *accounts, const char *name, guint id, const char *kind,
                        GPtrArray *faults)
 {
@@ -151,13 +91,4 @@ void person_list_find_clashes(const GPtrArray *people, GPtrArray *faults)
         if (faults->len == before && accounts_id_is_regular(person->gid))
             find_clash(groups, person->group, person->gid, "gid", faults);
     }
-}
-
-gboolean person_make_directory(const Person *person, const StorageArea *area, GError **error)
-{
-    g_autofree char *path = g_build_filename(area->path, person->name, NULL);
-    if (mkdir(path, 0700) < 0)
-        return errno == EEXIST || error_errno(error, "cannot make %s", path);
-    return lchown(path, person->uid, person->gid) == 0 ||
-           error_errno(error, "cannot give %s to %s", path, person->name);
 }

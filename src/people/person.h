@@ -1,4 +1,4 @@
-/* A person with an account on every machine of the cluster. */
+/* A person whose local account, on one of the machines, root has made the cluster's. */
 #pragma once
 
 #include "base/faults.h"
@@ -11,7 +11,7 @@ typedef struct {
     uid_t uid;
     char *group; /* the primary one */
     gid_t gid;
-    char *project;
+    char *project; /* the one that they start in; the store has their memberships */
 } Person;
 
 /* An array that owns its elements of type Person. */
@@ -25,14 +25,6 @@ const Person *person_list_find(const GPtrArray *people, const char *name);
 json_t *person_list_to_json(const GPtrArray *people);
 void person_list_from_json(const json_t *array, GPtrArray *people);
 
-/* Makes PEOPLE resolve on this machine, through records under /run/userdb. Leaves out those whose
- * name or id a local account has. Safe to repeat. */
-gboolean person_list_publish(const GPtrArray *people, const Site *site, GError **error);
-void person_list_withdraw(const GPtrArray *people);
-
 /* Adds a fault for each local user or group that has a person's name and not their id, or their id
  * and not their name. */
 void person_list_find_clashes(const GPtrArray *people, GPtrArray *faults);
-
-/* Makes PERSON's directory in AREA, unless it is there. */
-gboolean person_make_directory(const Person *person, const StorageArea *area, GError **error);

@@ -5,11 +5,11 @@
 #include "base/share.h"
 #include "base/size.h"
 #include "base/words.h"
-#include "cluster/instance.h"
+#include "cluster/link.h"
 
 #include <unistd.h>
 
-#define COMPANIONS WORDS("tarn-hook", "tarn-loopback.so")
+#define COMPANIONS WORDS("tarn-hook", "tarn-loopback.so", "tarn-pam.so")
 
 gboolean furnish_stock(const char *dir, GError **error)
 {
@@ -52,6 +52,21 @@ static gboolean replace(const char *path, const char *text, GError **error)
     return files_write(path, text, 0644, error);
 }
 
+/* The machine has none of the host's keys or ssh settings, and keeps its own key between starts. */
+static gboolean install_host_key(GError **error)
+{
+    g_autoptr(GPtrArray) inherited =
+        files_match("/etc/ssh/{ssh_host_*,ssh_known_hosts*,shosts.equiv,ssh{,d}_config.d/*}");
+    for (guint i = 0; i < inherited->len; i++)
+        unlink(inherited->pdata[i]);
+    g_autofree char *key = link_make_key(INSTANCE_SYSTEM_STATE "/" FURNISH_HOST_KEY, error);
+    return key &&
+           files_copy(INSTANCE_SYSTEM_STATE "/" FURNISH_HOST_KEY, "/etc/ssh/ssh_host_ed25519_key",
+                      0600, error) &&
+           files_copy(INSTANCE_SYSTEM_STATE "/" FURNISH_HOST_KEY ".pub",
+                      "/etc/ssh/ssh_host_ed25519_key.pub", 0644, error);
+}
+
 gboolean furnish_machine(const PlannedMachine *machine, const Site *site, GError **error)
 {
     g_autofree char *name = g_strconcat(machine->name, "\n", NULL);
@@ -62,6 +77,6 @@ gboolean furnish_machine(const PlannedMachine *machine, const Site *site, GError
     return replace("/etc/hosts", hosts, error) && replace("/etc/hostname", name, error) &&
            replace("/etc/resolv.conf", "", error) &&
            replace("/etc/nsswitch.conf", switches, error) && install_tarn(error) &&
-           replace(INSTANCE_SYSTEM_SITE, site->text, error) &&
+           install_host_key(error) && replace(INSTANCE_SYSTEM_SITE, site->text, error) &&
            (!group || !group->gpus || install_nvidia_smi(group, error));
 }

@@ -3,6 +3,7 @@
 
 #include "rehearse/plan.h"
 
+#define FURNISH_HOST_KEY "host-key" /* in a machine's state directory */
 #define FURNISH_TARN "/usr/local/bin/tarn"
 
 /* Copies tarn's programs into the rehearsal's directory DIR, from where its machines get them. */

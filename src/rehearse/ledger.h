@@ -8,6 +8,9 @@
 /* The machine that holds the network. No host name can be this. */
 #define LEDGER_SWITCH "_switch"
 
+/* A user's own computer, which is no part of the cluster. */
+#define LEDGER_OUTSIDE "outside"
+
 typedef struct {
     char *name;
     pid_t pid; /* of its first process, as the host sees it */

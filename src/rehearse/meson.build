@@ -4,6 +4,7 @@ core_sources += files(
   'ledger.c',
   'machine.c',
   'network.c',
+  'outside.c',
   'plan.c',
   'rehearsal.c',
   'rootfs.c',

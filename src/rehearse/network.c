@@ -54,7 +54,18 @@ gboolean network_make_switch(const Ledger *ledger, guint gpus, GArray *devices, 
     return TRUE;
 }
 
-gboolean network_connect(const Ledger *ledger, const PlannedMachine *planned, GError **error)
+static void narrow_routes(GString *commands, const GPtrArray *plan)
+{
+    g_string_append(commands, "route delete 10.77.0.0/16\n");
+    for (guint i = 0; i < plan->len; i++) {
+        const PlannedMachine *machine = plan->pdata[i];
+        if (machine->takes_logins)
+            g_string_append_printf(commands, "route add %s dev eth0\n", machine->address);
+    }
+}
+
+gboolean network_connect(const Ledger *ledger, const GPtrArray *plan, const PlannedMachine *planned,
+                         GError **error)
 {
     const LedgerMachine *machine = ledger_find(ledger, planned->name);
     if (!machine)
@@ -71,6 +82,9 @@ gboolean network_connect(const Ledger *ledger, const PlannedMachine *planned, GE
         "route add 10.77.0.0/16 dev eth0 quickack 1\n"
         "route replace local %1$s dev eth0 table local scope host src %1$s quickack 1\n",
         planned->address);
+    g_autoptr(GString) commands = g_string_new(address);
+    if (g_str_equal(planned->name, LEDGER_OUTSIDE))
+        narrow_routes(commands, plan);
     return configure(ledger, LEDGER_SWITCH, cable, error) &&
-           configure(ledger, planned->name, address, error);
+           configure(ledger, planned->name, commands->str, error);
 }

@@ -9,4 +9,5 @@
  * is a macvtap device on a link to nowhere: anyone can open it, unless a control group forbids. */
 gboolean network_make_switch(const Ledger *ledger, guint gpus, GArray *devices, GError **error);
 
-gboolean network_connect(const Ledger *ledger, const PlannedMachine *planned, GError **error);
+gboolean network_connect(const Ledger *ledger, const GPtrArray *plan, const PlannedMachine *planned,
+                         GError **error);

@@ -1,6 +1,7 @@
 #include "rehearse/plan.h"
 
 #include "base/error.h"
+#include "rehearse/ledger.h"
 
 static void machine_free(gpointer data)
 {
@@ -13,8 +14,8 @@ static void add_machine(GPtrArray *machines, const char *name, const NodeGroup *
 {
     guint number = machines->len + 1;
     PlannedMachine *machine = g_new(PlannedMachine, 1);
-    *machine =
-        (PlannedMachine){name, g_strdup_printf("10.77.%u.%u", number / 256, number % 256), group};
+    *machine = (PlannedMachine){name, g_strdup_printf("10.77.%u.%u", number / 256, number % 256),
+                                group, number == 1 || !group};
     g_ptr_array_add(machines, machine);
 }
 
@@ -45,6 +46,11 @@ GPtrArray *plan_machines(const Site *site, guint per_group, GError **error)
                    g_hash_table_size(live), PLAN_MAX_MACHINES - 1);
         return NULL;
     }
+    if (site_find_machine(site, LEDGER_OUTSIDE) || g_strcmp0(site->head, LEDGER_OUTSIDE) == 0) {
+        error_fail(error, "in a rehearsal, '" LEDGER_OUTSIDE
+                          "' is a user's own computer; give the site's machine another name");
+        return NULL;
+    }
     GPtrArray *machines = g_ptr_array_new_with_free_func(machine_free);
     const char *name = site->head ? site->head : "head";
     const Node *head = site_find_node(site, name);
@@ -56,5 +62,8 @@ GPtrArray *plan_machines(const Site *site, guint per_group, GError **error)
     }
     for (guint i = 0; i < MIN(per_group, site->logins->len); i++)
         add_machine(machines, site->logins->pdata[i], NULL);
+    PlannedMachine *outside = g_new(PlannedMachine, 1);
+    *outside = (PlannedMachine){LEDGER_OUTSIDE, g_strdup("10.77.255.254"), NULL, FALSE};
+    g_ptr_array_add(machines, outside);
     return machines;
 }

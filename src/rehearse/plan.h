@@ -6,13 +6,19 @@
 /* A Linux bridge has 1,023 ports. */
 #define PLAN_MAX_MACHINES 1000
 
+#define PLAN_USERS WORDS("demo1", "demo2")
+
+/* Their first id where they are local accounts. Neither Debian nor systemd gives out this range. */
+#define PLAN_FIRST_UID 60601
+
 typedef struct {
     const char *name;
     char *address;
     const NodeGroup *group; /* NULL for a machine that runs no jobs */
+    gboolean takes_logins;
 } PlannedMachine;
 
 /* An array of PlannedMachine that refers into SITE: the head, then the first PER_GROUP nodes of
  * each group, and more where a partition would otherwise have fewer than that; then as many login
- * machines. */
+ * machines. The last is the one outside. */
 GPtrArray *plan_machines(const Site *site, guint per_group, GError **error);

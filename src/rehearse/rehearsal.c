@@ -10,6 +10,7 @@
 #include "rehearse/furnish.h"
 #include "rehearse/machine.h"
 #include "rehearse/network.h"
+#include "rehearse/outside.h"
 #include "rehearse/rootfs.h"
 #include "rehearse/session.h"
 
@@ -18,9 +19,6 @@
 #define LOCK_TIMEOUT 300
 #define UP_TIMEOUT 1800
 #define DOWN_TIMEOUT 90
-
-/* In a range that neither Debian nor systemd gives out. */
-#define FIRST_DEMO_UID 60601
 
 /* What the head's first `tarn up` would find on a real machine. Its other machines are as good as
  * reinstalled, so they join anew. */
@@ -36,8 +34,9 @@ static gboolean found_head(const char *dir, const Site *site, const PlannedMachi
     target->site_file = g_strdup(INSTANCE_SYSTEM_SITE);
     target->release = instance->target ? g_strdup(instance->target->release) : NULL;
     const Project *project = site->projects->pdata[0];
-    person_list_add(target->people, "demo1", FIRST_DEMO_UID, project->name);
-    person_list_add(target->people, "demo2", FIRST_DEMO_UID + 1, project->name);
+    const char *const *users = PLAN_USERS;
+    for (guint i = 0; site->existing_accounts && users[i]; i++)
+        person_list_add(target->people, users[i], PLAN_FIRST_UID + i, project->name);
     g_clear_pointer(&instance->target, target_free);
     instance->target = target;
     Target whole = {.is_head = TRUE, .node = (char *)head->name, .stand_in = TRUE};
@@ -49,14 +48,14 @@ static gboolean make_machines(Ledger *ledger, const char *dir, const Site *site,
                               const GPtrArray *plan, GError **error)
 {
     g_autoptr(GArray) devices = g_array_new(FALSE, FALSE, sizeof(dev_t));
-    RootSpec spec = {dir, site, NULL, ledger->cgroups, devices};
+    RootSpec spec = {dir, site, NULL, ledger->cgroups, devices, plan};
     if (!machine_create(ledger, LEDGER_SWITCH, rootfs_build, &spec, error) ||
         !network_make_switch(ledger, site_capacity(site->nodes).gpus_per_node, devices, error))
         return FALSE;
     for (guint i = 0; i < plan->len; i++) {
         spec.machine = plan->pdata[i];
         if (!machine_create(ledger, spec.machine->name, rootfs_build, &spec, error) ||
-            !network_connect(ledger, spec.machine, error))
+            !network_connect(ledger, plan, spec.machine, error))
             return FALSE;
     }
     return TRUE;
@@ -68,7 +67,7 @@ static GPtrArray *select_machines(const Ledger *ledger, gboolean head)
     GPtrArray *machines = g_ptr_array_new();
     for (guint i = 0; i < ledger->machines->len; i++) {
         LedgerMachine *machine = ledger->machines->pdata[i];
-        if (!g_str_equal(machine->name, LEDGER_SWITCH) &&
+        if (!g_strv_contains(WORDS(LEDGER_SWITCH, LEDGER_OUTSIDE), machine->name) &&
             g_str_equal(machine->name, ledger->head) == head)
             g_ptr_array_add(machines, machine);
     }
@@ -107,6 +106,35 @@ static gboolean join(const Ledger *ledger, GError **error)
         &(SessionCall){.args = WORDS("join"), .inputs = invitations, .timeout = UP_TIMEOUT}, error);
 }
 
+static gboolean make_keys(const char *dir, GPtrArray *keys, GError **error)
+{
+    for (const char *const *user = PLAN_USERS; *user; user++) {
+        char *key = outside_make_key(dir, *user, error);
+        if (!key)
+            return FALSE;
+        g_ptr_array_add(keys, key);
+    }
+    return TRUE;
+}
+
+/* Once: after that, they are as the administrator leaves them. */
+static gboolean add_users(const Ledger *ledger, const char *dir, const GPtrArray *keys,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) head = select_machines(ledger, TRUE);
+    g_autofree char *mark = g_build_filename(dir, "has-users", NULL);
+    const char *const *users = PLAN_USERS;
+    for (guint i = 0; users[i] && !g_file_test(mark, G_FILE_TEST_EXISTS); i++) {
+        g_autofree char *email = g_strconcat(users[i], "@example.org", NULL);
+        SessionCall call = {
+            .args = WORDS("user", "add", users[i], "--email", email, "--key", keys->pdata[i]),
+            .timeout = UP_TIMEOUT};
+        if (!session_run_tarn(ledger, head, &call, error))
+            return FALSE;
+    }
+    return files_write(mark, "", 0644, error);
+}
+
 static gboolean is_whole(const Ledger *ledger)
 {
     for (guint i = 0; i < ledger->machines->len; i++)
@@ -129,10 +157,13 @@ static gboolean build(Ledger *ledger, const char *dir, const Site *site, const G
     g_autofree char *name = g_strdup_printf("tarn-%08x", g_random_int());
     cgroups_choose(name, ledger->cgroups);
     ledger->head = g_strdup(((const PlannedMachine *)plan->pdata[0])->name);
-    if (!ledger_save(ledger, error) || !cgroups_make_tops(ledger->cgroups, error) ||
-        !furnish_stock(dir, error) || !found_head(dir, site, plan->pdata[0], error) ||
+    g_autoptr(GPtrArray) keys = words_new();
+    if (!ledger_save(ledger, error) || !make_keys(dir, keys, error) ||
+        !cgroups_make_tops(ledger->cgroups, error) || !furnish_stock(dir, error) ||
+        !found_head(dir, site, plan->pdata[0], error) ||
         !make_machines(ledger, dir, site, plan, error) ||
-        !command(ledger, TRUE, "up", UP_TIMEOUT, error) || !join(ledger, error))
+        !command(ledger, TRUE, "up", UP_TIMEOUT, error) ||
+        (!site->existing_accounts && !add_users(ledger, dir, keys, error)) || !join(ledger, error))
         return FALSE;
     ledger->is_ready = TRUE;
     return ledger_save(ledger, error);

@@ -7,6 +7,8 @@
 #include "host/mounts.h"
 #include "rehearse/cgroups.h"
 #include "rehearse/furnish.h"
+#include "rehearse/ledger.h"
+#include "rehearse/outside.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -33,7 +35,7 @@ static gboolean mount_new(const char *type, const char *path, const char *option
            error_errno(error, "cannot mount %s on %s", type, path);
 }
 
-static gboolean mount_from_host(const char *source, const char *path, int mode, GError **error)
+gboolean rootfs_mount_from_host(const char *source, const char *path, int mode, GError **error)
 {
     return files_make_dir(source, mode, NULL, error) &&
            ((g_mkdir_with_parents(path, 0755) == 0 &&
@@ -129,15 +131,21 @@ static gboolean mount_system(const RootSpec *spec, GError **error)
     return make_devices(spec, error) && cgroups_mount(spec->cgroups, error);
 }
 
+static gboolean is_outside(const RootSpec *spec)
+{
+    return g_str_equal(spec->machine->name, LEDGER_OUTSIDE);
+}
+
 static gboolean mount_disks(const RootSpec *spec, GError **error)
 {
     const PlannedMachine *machine = spec->machine;
-    if (!mount_from_host("shared", MOUNTS_STAND_IN, 0700, error))
+    if (!is_outside(spec) && !rootfs_mount_from_host("shared", MOUNTS_STAND_IN, 0700, error))
         return FALSE;
     g_autofree char *state = rootfs_state_dir(".", machine->name);
     g_autofree char *local = g_build_filename("machines", machine->name, "local", NULL);
-    return mount_from_host(state, INSTANCE_SYSTEM_STATE, 0755, error) &&
-           (!machine->group || mount_from_host(local, machine->group->local_disk, 01777, error));
+    return rootfs_mount_from_host(state, INSTANCE_SYSTEM_STATE, 0755, error) &&
+           (!machine->group ||
+            rootfs_mount_from_host(local, machine->group->local_disk, 01777, error));
 }
 
 gboolean rootfs_build(gconstpointer data, GError **error)
@@ -154,7 +162,8 @@ gboolean rootfs_build(gconstpointer data, GError **error)
         return error_errno(error, "cannot change the root");
     if (!spec->machine ? !mount_new("sysfs", "/sys", NULL, error)
                        : !(mount_system(spec, error) && mount_disks(spec, error) &&
-                           furnish_machine(spec->machine, spec->site, error)))
+                           furnish_machine(spec->machine, spec->site, error) &&
+                           (!is_outside(spec) || outside_furnish(spec->plan, spec->site, error))))
         return FALSE;
     return (chdir("/") == 0 && umount2(OLD_ROOT, MNT_DETACH) == 0 && rmdir(OLD_ROOT) == 0) ||
            error_errno(error, "cannot let go of the host's root");

@@ -5,6 +5,7 @@
 #include "base/run.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "people/names.h"
 #include "rehearse/furnish.h"
 #include "rehearse/machine.h"
 
@@ -73,6 +74,10 @@ int session_log_in(const char *user, const char *const *argv)
     const struct passwd *account = getpwnam(user);
     if (!account) {
         g_printerr("tarn: the rehearsal has no user '%s'; it has demo1, demo2 and root\n", user);
+        return 1;
+    }
+    if (names_id_is_own(account->pw_uid) && g_str_has_suffix(account->pw_shell, "/nologin")) {
+        g_printerr("tarn: the account %s is disabled\n", user);
         return 1;
     }
     g_auto(GStrv) env = login_environment(account);

@@ -55,25 +55,25 @@ static void add_limits(GPtrArray *entries, const Site *site)
     }
 }
 
+const char *render_account_qos(const Site *site)
+{
+    return site->preempt_warning.value ? ACCOUNTING_BUILT_IN_QOS "," SITE_PREEMPTIBLE
+                                       : ACCOUNTING_BUILT_IN_QOS;
+}
+
 GPtrArray *render_accounting(const Site *site, const Target *target)
 {
     GPtrArray *entries = accounting_entries_new();
     add_limits(entries, site);
     for (guint i = 0; i < site->projects->len; i++) {
         const Project *project = site->projects->pdata[i];
-        g_autofree char *settings =
-            g_strdup_printf("Fairshare=%u QOS=normal%s DefaultQOS=normal", project->share,
-                            site->preempt_warning.value ? "," SITE_PREEMPTIBLE : "");
+        g_autofree char *settings = g_strdup_printf("Fairshare=%u QOS=%s DefaultQOS=normal",
+                                                    project->share, render_account_qos(site));
         accounting_entries_add(entries, ACCOUNTING_ACCOUNT, project->name, NULL, settings);
         g_autofree char *first = g_strconcat("DefaultAccount=", project->name, NULL);
         if (target->owner)
             accounting_entries_add(entries, ACCOUNTING_USER, target->owner, project->name,
                                    i == 0 ? first : "");
-    }
-    for (guint i = 0; i < target->people->len; i++) {
-        const Person *person = target->people->pdata[i];
-        g_autofree char *settings = g_strconcat("DefaultAccount=", person->project, NULL);
-        accounting_entries_add(entries, ACCOUNTING_USER, person->name, person->project, settings);
     }
     return entries;
 }

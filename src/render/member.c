@@ -1,6 +1,7 @@
 #include "render/member.h"
 
 #include "base/object.h"
+#include "base/text.h"
 
 #include <arpa/inet.h>
 
@@ -12,6 +13,8 @@ static void member_free(gpointer data)
     g_free(member->name);
     g_free(member->address);
     g_free(member->key);
+    g_free(member->host_key);
+    g_free(member->host_name);
     g_free(member);
 }
 
@@ -47,15 +50,15 @@ Member *member_list_find(const GPtrArray *members, const char *name)
 
 json_t *member_to_json(const Member *member)
 {
-    return json_pack("{ss ss ss si si si}", "name", member->name, "address", member->address, "key",
-                     member->key, "sockets", member->sockets, "cores", member->cores,
+    return json_pack("{ss ss ss ss* ss* si si si}", "name", member->name, "address",
+                     member->address, "key", member->key, "host_key", member->host_key, "host_name",
+                     member->host_name, "sockets", member->sockets, "cores", member->cores,
                      "threads_per_core", member->threads_per_core);
 }
 
 gboolean member_key_is_fit(const char *key)
 {
-    return g_regex_match_simple("^AAAAC3NzaC1lZDI1NTE5AAAAI[A-Za-z0-9+/]{43}\\z", key, G_REGEX_RAW,
-                                0);
+    return text_matches(key, "^AAAAC3NzaC1lZDI1NTE5AAAAI[A-Za-z0-9+/]{43}\\z");
 }
 
 gboolean member_address_is_fit(const char *address)
@@ -80,5 +83,13 @@ Member *member_list_put_json(GPtrArray *members, const json_t *object)
     member->sockets = cores ? sockets : 0;
     member->cores = cores;
     member->threads_per_core = cores ? threads : 0;
+    const char *host_key = object_text(object, "host_key");
+    const char *host_name = object_text(object, "host_name");
+    gboolean vouches =
+        member_key_is_fit(host_key) && text_matches(host_name, "^[a-z0-9][a-z0-9_.-]{0,252}\\z");
+    g_free(member->host_key);
+    g_free(member->host_name);
+    member->host_key = vouches ? g_strdup(host_key) : NULL;
+    member->host_name = vouches ? g_strdup(host_name) : NULL;
     return member;
 }

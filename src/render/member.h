@@ -6,8 +6,10 @@
 
 typedef struct {
     char *name;
-    char *address; /* IPv4 */
-    char *key;     /* its public Ed25519 key, in base64 */
+    char *address;   /* IPv4 */
+    char *key;       /* its public Ed25519 key, in base64 */
+    char *host_key;  /* the same, of the sshd that people log in to; NULL if it has none */
+    char *host_name; /* under which it vouches for its users; NULL with host_key */
     /* Its processors as it reported them; all 0 where the site file's hold. */
     guint sockets;
     guint cores;

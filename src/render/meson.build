@@ -1,6 +1,7 @@
 core_sources += files(
   'accounting.c',
   'fabric.c',
+  'login.c',
   'member.c',
   'nodes.c',
   'partitions.c',

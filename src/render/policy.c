@@ -41,6 +41,8 @@ static void append_partition(GString *table, const Site *site, const Partition *
     append_flag(table, "default", partition->is_default);
     append_flag(table, "whole_nodes", partition->whole_nodes);
     append_flag(table, "shared", partition_is_shared(partition));
+    if (partition_is_shared(partition))
+        append_number(table, "jobs_per_gpu", partition->jobs_per_gpu.value);
     append_number(table, "gpus", capacity.gpus);
     append_number(table, "gpus_per_node", capacity.gpus_per_node);
     if (capacity.memory_per_gpu_core > capacity.memory_per_core)

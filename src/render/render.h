@@ -8,6 +8,7 @@
 #define RENDER_SLURM_USER "slurm"
 #define RENDER_MUNGE_USER "munge"
 #define RENDER_LINK_USER "tarn-link"
+#define RENDER_GATE_USER "tarn-gate"
 
 typedef struct {
     char *path; /* below the target's root */
@@ -19,7 +20,8 @@ typedef struct {
 /* An array of RenderedFile: Slurm's configuration, the job policy and the services. */
 GPtrArray *render_files(const Site *site, const Target *target);
 
-/* An array of AccountingEntry. Limits come before the users that they hold. */
+/* An array of AccountingEntry. Limits come before the site's accounts, and those before a personal
+ * cluster's user. */
 GPtrArray *render_accounting(const Site *site, const Target *target);
 
 /* The settings that every login shell of a shared cluster starts with. */
@@ -33,6 +35,12 @@ char *render_link_key(const Target *target, const char *key, const char *role, c
 /* MariaDB's command, as words, for the data in DIRECTORY below the root. */
 GPtrArray *render_database_command(const Target *target, const char *directory);
 
+/* The command, as words, of the sshd for a machine that runs none. */
+GPtrArray *render_login_command(const Target *target);
+
+/* The QOS that every account may use, separated by commas. */
+const char *render_account_qos(const Site *site);
+
 /* In the order in which they start. */
 typedef enum {
     SERVICE_MUNGED,
@@ -41,7 +49,9 @@ typedef enum {
     SERVICE_SLURMCTLD,
     SERVICE_SLURMD,
     SERVICE_STEWARD, /* answers the other machines, as root */
-    SERVICE_SSHD,    /* lets them reach the steward, without privilege */
+    SERVICE_GATE,    /* keeps people and projects, or relays to the head */
+    SERVICE_SSHD,    /* lets the machines reach the steward, without privilege */
+    SERVICE_LOGIN,   /* an emulated machine's sshd */
     SERVICE_WATCH,   /* the timer */
     SERVICE_COUNT,
 } Service;

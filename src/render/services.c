@@ -5,8 +5,8 @@
 
 const char *service_name(Service service)
 {
-    static const char *const names[] = {"munged", "mariadb", "slurmdbd", "slurmctld",
-                                        "slurmd", "steward", "sshd",     "watch"};
+    static const char *const names[] = {"munged",  "mariadb", "slurmdbd", "slurmctld", "slurmd",
+                                        "steward", "gate",    "sshd",     "login",     "watch"};
     return names[service];
 }
 
@@ -14,6 +14,8 @@ gboolean service_runs_on(Service service, const Target *target)
 {
     if (service == SERVICE_SLURMD)
         return target->node != NULL;
+    if (service == SERVICE_LOGIN)
+        return target->stand_in;
     if (service >= SERVICE_STEWARD)
         return !target->owner;
     return service == SERVICE_MUNGED || target->is_head;
@@ -25,6 +27,7 @@ gboolean service_reads(Service service, const char *path)
         [SERVICE_MARIADB] = TARGET_ETC "/mariadb.cnf",
         [SERVICE_SLURMDBD] = TARGET_ETC "/slurmdbd.conf",
         [SERVICE_SSHD] = TARGET_ETC "/sshd_config",
+        [SERVICE_LOGIN] = TARGET_ETC "/login_config",
     };
     g_autofree char *script = g_build_filename(TARGET_SERVICES, service_name(service), "run", NULL);
     for (Service other = 0; other < SERVICE_COUNT; other++)
@@ -45,18 +48,39 @@ char *render_link_key(const Target *target, const char *key, const char *role, c
                            expires ? expiry : "", target->root, role, name, key);
 }
 
-static void add_steward(GPtrArray *argv, Service service, const Target *target)
+static void add_tarn(GPtrArray *argv, Service service, const Target *target)
 {
+    const char *verb = "round";
     if (service == SERVICE_STEWARD) {
         words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C1000"));
         words_add(argv, "%s/" TARGET_STEWARD_SOCKET, target->root);
         words_add(argv, "s6-sudod");
+        verb = "answer";
+    } else if (service == SERVICE_GATE) {
+        words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C64", "-b1000"));
+        words_add(argv, "%s/" TARGET_GATE_SOCKET, target->root);
+        verb = "gate";
     } else {
         words_add(argv, "./rounds");
     }
     words_add(argv, "%s/" TARGET_TARN, target->root);
     words_add(argv, "--state=%s/..", target->root);
-    words_extend(argv, WORDS("steward", service == SERVICE_STEWARD ? "answer" : "round", "--"));
+    words_extend(argv, WORDS("steward", verb, "--"));
+}
+
+/* An sshd that waits would take half of a node's idle memory. No name is looked up. */
+static GPtrArray *sshd_command(const Target *target, guint port, const char *config)
+{
+    GPtrArray *argv = words_split("tcpserver -DHR -l0 -c1000 -b1000 0", " ");
+    words_add(argv, "%u", port);
+    words_extend(argv, WORDS("/usr/sbin/sshd", "-ief"));
+    words_add(argv, "%s/" TARGET_ETC "/%s", target->root, config);
+    return argv;
+}
+
+GPtrArray *render_login_command(const Target *target)
+{
+    return sshd_command(target, TARGET_LOGIN_PORT, "login_config");
 }
 
 GPtrArray *render_database_command(const Target *target, const char *directory)
@@ -85,7 +109,8 @@ static void add_munged(GPtrArray *argv, const Target *target)
 
 static GPtrArray *command_of(Service service, const Target *target)
 {
-    static const char *const users[SERVICE_COUNT] = {
+    const char *const users[SERVICE_COUNT] = {
+        [SERVICE_GATE] = target->is_head ? RENDER_GATE_USER : RENDER_LINK_USER,
         [SERVICE_MUNGED] = RENDER_MUNGE_USER,
         [SERVICE_SLURMDBD] = RENDER_SLURM_USER,
         [SERVICE_SLURMCTLD] = RENDER_SLURM_USER,
@@ -101,13 +126,13 @@ static GPtrArray *command_of(Service service, const Target *target)
     } else if (service == SERVICE_MARIADB) {
         g_autoptr(GPtrArray) options = render_database_command(target, "database");
         words_extend(argv, words_of(options));
-    } else if (service == SERVICE_SSHD) {
-        /* An sshd that waits would take half of a node's idle memory. No name is looked up. */
-        words_extend(argv, WORDS("tcpserver", "-DHR", "-l0", "-c1000", "-b1000", "0",
-                                 G_STRINGIFY(TARGET_LINK_PORT), "/usr/sbin/sshd", "-ief"));
-        words_add(argv, "%s/" TARGET_ETC "/sshd_config", target->root);
+    } else if (service == SERVICE_SSHD || service == SERVICE_LOGIN) {
+        g_autoptr(GPtrArray) sshd = service == SERVICE_LOGIN
+                                        ? render_login_command(target)
+                                        : sshd_command(target, TARGET_LINK_PORT, "sshd_config");
+        words_extend(argv, words_of(sshd));
     } else if (service >= SERVICE_STEWARD) {
-        add_steward(argv, service, target);
+        add_tarn(argv, service, target);
     } else {
         if (target->loopback_only) {
             words_add(argv, "env");
@@ -167,9 +192,12 @@ void parts_services(GPtrArray *files, const Target *target)
     const char *const *pairs = WORDS("ROOT", target->root);
     if (!target->owner) {
         parts_add(files, TARGET_ETC "/sshd_config", 0644, share_fill("sshd_config", pairs));
+        parts_add(files, TARGET_ETC "/login_config", 0644, share_fill("login/sshd_config", NULL));
         parts_add(files, TARGET_SERVICES "/watch/rounds", 0755, share_fill("service/rounds", NULL));
         parts_add(files, TARGET_LINK_MEMBERS, 0644, link_members(target));
     }
+    if (target->is_head && !target->owner)
+        parts_add(files, TARGET_ETC "/mail", 0755, share_fill("slurm/mail", pairs));
     if (target->is_head)
         parts_add(files, TARGET_ETC "/mariadb.cnf", 0644, share_fill("mariadb.cnf", pairs));
     /* These listen too. Slurm can hold them to the host name's address, and to no other. */

@@ -10,6 +10,18 @@ static void append_fragment(GString *text, const char *name, const char *const *
     g_string_append_printf(text, "\n%s", fragment);
 }
 
+static void append_extras(GString *conf, const Site *site)
+{
+    gboolean times_groups = FALSE;
+    for (const char *const *line = words_of(site->extras); *line; line++) {
+        g_string_append_printf(conf, "%s\n", *line);
+        times_groups = times_groups || g_str_has_prefix(*line, "GroupUpdateTime=");
+    }
+    /* Slurm would keep a new member's jobs out of their project's group for ten minutes. */
+    if (!times_groups)
+        g_string_append(conf, "GroupUpdateTime=10\n");
+}
+
 static char *tracked_resources(const Site *site)
 {
     GString *list = g_string_new(parts_shares_gpus(site) ? "gres/gpu,gres/shard" : "gres/gpu");
@@ -37,6 +49,7 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     g_autofree char *accounting_port = g_strdup_printf("%u", target->accounting_port);
     g_autofree char *resources = tracked_resources(site);
     g_autofree char *gres_types = render_gres_types(site);
+    g_autofree char *mail = target_path(target, TARGET_ETC "/mail");
     gboolean is_one_machine = target->loopback_only || target->stand_in;
     /* clang-format off */
     const char *const *pairs = WORDS(
@@ -51,6 +64,7 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
         "ACCOUNTING_PORT", accounting_port,
         "COMMUNICATION", communication_line(target),
         "CREDENTIAL_LIFE", is_one_machine ? "10" : "60",
+        "MAIL", target->owner ? "/bin/true" : mail,
         "GRES_TYPES", gres_types,
         "RESOURCES", resources,
         "TASK_PLUGIN", target->binds_cores ? "task/affinity" : "task/none",
@@ -72,8 +86,7 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     if (parts_shares_gpus(site))
         append_fragment(conf, "slurm/sharing.conf", pairs);
     render_topology(files, conf, site);
-    for (const char *const *line = words_of(site->extras); *line; line++)
-        g_string_append_printf(conf, "%s\n", *line);
+    append_extras(conf, site);
     GString *gres = g_string_new("AutoDetect=off\n");
     g_string_append_c(conf, '\n');
     parts_nodes(conf, gres, site, target);

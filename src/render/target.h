@@ -20,6 +20,13 @@
 #define TARGET_LINK_MEMBERS "link/members"
 #define TARGET_LINK_GUESTS "link/guests"
 #define TARGET_LOOPBACK TARGET_ETC "/tarn-loopback.so"
+#define TARGET_PAM TARGET_ETC "/tarn-pam.so"
+#define TARGET_STORE "store"
+#define TARGET_GATE_SOCKET "run/gate/socket"
+#define TARGET_MAIL_PASSWORD "run/mail/password"
+#define TARGET_WEBHOOK "run/mail/webhook"
+
+#define TARGET_LOGIN_PORT 22
 
 /* Where tarn's own sshd listens, on each machine of a shared cluster. */
 #define TARGET_LINK_PORT 6816
@@ -43,7 +50,7 @@ typedef struct {
     char *job_dirs;             /* where this node keeps its jobs' directories */
     char *owner;                /* the one user of a personal cluster; NULL in a shared one */
     gboolean is_self_described; /* the site is made from the hardware at each start */
-    GPtrArray *people;          /* of Person; the users of a shared cluster */
+    GPtrArray *people;          /* of Person; those adopted from the machines */
     GPtrArray *members;         /* of Member; its machines, the head first */
     char *site_file;            /* the one that the administrator edits */
     char *program;              /* the installed tarn, of which the services run a copy */

@@ -53,6 +53,8 @@ static void read_site(Site *site, const Value *root, Findings *findings)
                         findings);
     sections_read_login(site, section_get(&section, "login"), findings);
     read_projects(site, section_get(&section, "projects"), findings);
+    sections_read_people(site, section_get(&section, "people"), findings);
+    sections_read_mail(&site->mail, section_get(&section, "mail"), findings);
     sections_read_scheduling(site, section_get(&section, "scheduling"), findings);
     sections_read_storage(site, section_get(&section, "storage"), findings);
     sections_read_network(site, section_get(&section, "network"), findings);

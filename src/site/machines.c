@@ -63,4 +63,5 @@ void sections_read_login(Site *site, const Value *value, Findings *findings)
     g_autoptr(GPtrArray) items = field_list(section_get(&section, "names"));
     for (guint i = 0; i < items->len && findings->count <= FINDINGS_MAX; i++)
         add_logins(site, items->pdata[i], findings);
+    sections_read_login_policy(&site->login, &section);
 }

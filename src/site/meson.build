@@ -9,6 +9,7 @@ core_sources += files(
   'machines.c',
   'network.c',
   'nodes.c',
+  'people.c',
   'scheduling.c',
   'selection.c',
   'settings.c',

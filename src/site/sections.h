@@ -20,6 +20,11 @@ void sections_read_network(Site *site, const Value *value, Findings *findings);
 /* Needs the head and the nodes. */
 void sections_read_login(Site *site, const Value *value, Findings *findings);
 
+/* Reads the keys of the 'login' SECTION that are not about machines. */
+void sections_read_login_policy(LoginPolicy *login, Section *section);
+void sections_read_people(Site *site, const Value *value, Findings *findings);
+void sections_read_mail(MailPolicy *mail, const Value *value, Findings *findings);
+
 /* Needs the nodes and the projects. */
 void sections_read_scheduling(Site *site, const Value *value, Findings *findings);
 void sections_read_storage(Site *site, const Value *value, Findings *findings);

@@ -67,6 +67,8 @@ Site *site_new(void)
     site->switches = g_ptr_array_new_with_free_func(switch_free);
     site->logins = words_new();
     site->extras = words_new();
+    site->administrators = words_new();
+    site->mail.administrators = words_new();
     return site;
 }
 
@@ -84,6 +86,14 @@ void site_free(Site *site)
     g_ptr_array_unref(site->partitions);
     g_ptr_array_unref(site->projects);
     g_ptr_array_unref(site->areas);
+    g_ptr_array_unref(site->administrators);
+    g_free(site->login.address);
+    g_free(site->mail.from);
+    g_free(site->mail.relay);
+    g_free(site->mail.user);
+    g_free(site->mail.password_file);
+    g_ptr_array_unref(site->mail.administrators);
+    g_free(site->mail.webhook);
     g_free(site->interface);
     g_ptr_array_unref(site->switches);
     g_free(site);

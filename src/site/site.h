@@ -125,6 +125,25 @@ typedef enum {
 } Internet;
 
 typedef struct {
+    char *address; /* the name that users type; NULL for the machine's own */
+    guint port;    /* 0 for ssh's own */
+    gboolean totp;
+    guint cores;    /* for one user's logins on one machine; 0 for a quarter of the machine */
+    guint64 memory; /* the same */
+} LoginPolicy;
+
+typedef struct {
+    char *from;  /* NULL for tarn at the head's name */
+    char *relay; /* NULL for the machine's sendmail */
+    guint port;
+    gboolean tls;
+    char *user;
+    char *password_file;
+    GPtrArray *administrators; /* words: addresses */
+    char *webhook;             /* a URL, or the path of a file that holds one */
+} MailPolicy;
+
+typedef struct {
     char *text; /* the file that this was loaded from */
     char *name;
     char *head;
@@ -139,9 +158,14 @@ typedef struct {
     GPtrArray *areas;         /* of StorageArea; always has "home" and "scratch" */
     Amount max_gpus_per_user;
     Amount max_gpus_per_project;
-    Amount kept_gpus;       /* GPUs that jobs longer than kept_time leave free */
-    Amount kept_time;       /* seconds */
-    Amount preempt_warning; /* seconds; 0 without a preemptible tier */
+    Amount kept_gpus;           /* GPUs that jobs longer than kept_time leave free */
+    Amount kept_time;           /* seconds */
+    Amount preempt_warning;     /* seconds; 0 without a preemptible tier */
+    gboolean existing_accounts; /* tarn makes none, and keeps only projects */
+    gboolean sign_up;           /* anyone may register over ssh */
+    GPtrArray *administrators;  /* words: users who need no root for people and requests */
+    LoginPolicy login;
+    MailPolicy mail;
     Internet internet;
     char *interface;     /* for general and storage traffic; NULL if not declared */
     GPtrArray *switches; /* of Switch; a node is in at most one */

@@ -54,7 +54,7 @@ char *accounting_commands(const GPtrArray *entries, const char *existing)
     return g_string_free(commands, FALSE);
 }
 
-static char *list(char **env, const char *what, const char *format, GError **error)
+char *accounting_list(char **env, const char *what, const char *format, GError **error)
 {
     char *listing = NULL;
     run_to_end(&(Run){.argv = WORDS("sacctmgr", "-nP", "list", what, format), .env = env}, &listing,
@@ -62,7 +62,7 @@ static char *list(char **env, const char *what, const char *format, GError **err
     return listing;
 }
 
-static gboolean apply(char **env, const char *commands, GError **error)
+gboolean accounting_apply(char **env, const char *commands, GError **error)
 {
     g_autofree char *script = g_strconcat(commands, "exit\n", NULL);
     Run run = {.argv = WORDS("sacctmgr", "--immediate", "--quiet"),
@@ -82,7 +82,7 @@ gboolean accounting_declare_qos(char **env, const GPtrArray *entries, GError **e
     }
     if (!wanted->len)
         return TRUE;
-    g_autofree char *listing = list(env, "qos", "format=name", error);
+    g_autofree char *listing = accounting_list(env, "qos", "format=name", error);
     if (!listing)
         return FALSE;
     g_autoptr(GPtrArray) existing = words_split(listing, "\n");
@@ -90,13 +90,13 @@ gboolean accounting_declare_qos(char **env, const GPtrArray *entries, GError **e
     for (const char *const *name = words_of(wanted); *name; name++)
         if (!words_contain(existing, *name))
             g_string_append_printf(commands, "add qos Name=%s\n", *name);
-    return apply(env, commands->str, error);
+    return accounting_apply(env, commands->str, error);
 }
 
 /* A user whose default account is no longer among ENTRIES gets that of their first entry. */
 static gboolean mend_defaults(char **env, const GPtrArray *entries, GError **error)
 {
-    g_autofree char *listing = list(env, "users", "format=user,defaultaccount", error);
+    g_autofree char *listing = accounting_list(env, "users", "format=user,defaultaccount", error);
     if (!listing)
         return FALSE;
     g_autoptr(GHashTable) accounts = g_hash_table_new(g_str_hash, g_str_equal);
@@ -117,16 +117,20 @@ static gboolean mend_defaults(char **env, const GPtrArray *entries, GError **err
             g_string_append_printf(commands, "modify user where Name=%s set DefaultAccount=%s\n",
                                    fields[0], account);
     }
-    return apply(env, commands->str, error);
+    return accounting_apply(env, commands->str, error);
 }
 
 gboolean accounting_reconcile(char **env, const GPtrArray *entries, GError **error)
 {
-    g_autofree char *existing = list(env, "associations", "format=account,user", error);
+    g_autofree char *existing = accounting_list(env, "associations", "format=account,user", error);
     g_autofree char *commands = existing ? accounting_commands(entries, existing) : NULL;
-    if (!commands || !apply(env, commands, error))
+    if (!commands || !accounting_apply(env, commands, error))
         return FALSE;
+    gboolean has_users = FALSE;
+    for (guint i = 0; i < entries->len; i++)
+        has_users =
+            has_users || ((const AccountingEntry *)entries->pdata[i])->kind == ACCOUNTING_USER;
     gboolean is_new =
         !g_regex_match_simple("^(?!root\\|).", existing, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
-    return is_new || mend_defaults(env, entries, error);
+    return is_new || !has_users || mend_defaults(env, entries, error);
 }

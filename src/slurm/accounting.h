@@ -33,3 +33,9 @@ gboolean accounting_reconcile(char **env, const GPtrArray *entries, GError **err
 
 /* sacctmgr's commands for that, given the associations that EXISTING lists as "account|user". */
 char *accounting_commands(const GPtrArray *entries, const char *existing);
+
+/* What `sacctmgr list WHAT FORMAT` prints, with '|' between the fields. */
+char *accounting_list(char **env, const char *what, const char *format, GError **error);
+
+/* Runs COMMANDS, one on each line, in one sacctmgr. */
+gboolean accounting_apply(char **env, const char *commands, GError **error);

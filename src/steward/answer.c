@@ -8,11 +8,15 @@
 #include "base/error.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/alerts.h"
 #include "cluster/bundle.h"
+#include "cluster/gatecall.h"
+#include "cluster/population.h"
 #include "cluster/reconcile.h"
 #include "cluster/roster.h"
 #include "cluster/supervisor.h"
 #include "site/load.h"
+#include "slurm/jobs.h"
 
 #include <pwd.h>
 #include <stdio.h>
@@ -39,6 +43,7 @@ static json_t *hello(const Request *request, GError **error)
     if (people)
         json_object_set_new(bundle, "people", people);
     json_object_del(bundle, "key");
+    json_object_del(bundle, "census");
     json_object_del(bundle, "digest");
     json_object_set_new(bundle, "invited", json_string(invited));
     return g_steal_pointer(&bundle);
@@ -79,6 +84,10 @@ static json_t *fetch(const Request *request, GError **error)
     json_object_set_new(actual, "address", json_string(request->caller->address));
     for (const char *const *key = WORDS("sockets", "cores", "threads_per_core"); *key; key++)
         json_object_set_new(actual, *key, json_integer(object_number(request->args, *key)));
+    for (const char *const *key = WORDS("host_key", "host_name"); *key; key++)
+        if (member_key_is_fit(object_text(request->args, "host_key")))
+            json_object_set(actual, *key, json_object_get(request->args, *key));
+    alerts_note_disks(request->instance, known->name, json_object_get(request->args, "disks"));
     if (!json_equal(recorded, actual) && !roster_announce(request->instance, actual, error))
         return NULL;
     g_autofree char *digest = bundle_digest(request->instance);
@@ -93,6 +102,45 @@ static json_t *adopt(const Request *request, GError **error)
                      adopt_register(request->instance->state,
                                     json_object_get(request->args, "people"),
                                     object_flag(request->args, "dry_run"), error));
+}
+
+/* The member's word for who calls is as good as munge's. Its root is not the head's. */
+static json_t *relay(const Request *request, GError **error)
+{
+    const json_t *who = json_object_get(request->args, "for");
+    json_object_set_new(request->args, "for",
+                        json_pack("{sI ss ss}", "uid", (json_int_t)object_number(who, "uid"),
+                                  "name", object_text(who, "name"), "machine",
+                                  request->caller->name));
+    return gatecall_send(request->instance->dir, request->args, error);
+}
+
+/* Changes that waited for the lock together are put in force by the first of them. */
+static json_t *settle(const Request *request, GError **error)
+{
+    g_autoptr(Instance) instance =
+        instance_take(request->instance->state, INSTANCE_LOCK_TIMEOUT, error);
+    g_autoptr(json_t) census = instance ? population_load(instance, error) : NULL;
+    g_autoptr(GPtrArray) notes = words_new();
+    if (!census)
+        return NULL;
+    gboolean is_due =
+        object_number(census, "revision") < object_number(request->args, "revision") ||
+        !reconcile_is_settled(instance);
+    g_clear_pointer(&census, json_decref);
+    return !is_due || !supervisor_is_running(instance) || reconcile_people(instance, notes, error)
+               ? json_pack("{so}", "notes", object_from_words(notes))
+               : NULL;
+}
+
+static json_t *extend(const Request *request, GError **error)
+{
+    g_auto(GStrv) env = instance_plain_environment(request->instance);
+    const json_t *args = request->args;
+    return jobs_extend(env, object_text(args, "job"), object_text(args, "user"),
+                       object_number(args, "minutes"), error)
+               ? json_object()
+               : NULL;
 }
 
 static json_t *follow(const Request *request, GError **error)
@@ -164,6 +212,7 @@ static const struct {
     {"member", "adopt", adopt},     {"head", "follow", follow},   {"head", "consider", consider},
     {"head", "describe", describe}, {"head", "examine", examine}, {"head", "recheck", recheck},
     {"head", "upgrade", upgrade},   {"head", "reboot", reboot},   {"head", "leave", leave},
+    {"member", "relay", relay},     {"gate", "settle", settle},   {"gate", "extend", extend},
 };
 
 static gboolean check_caller(const Instance *instance, const Caller *caller, GError **error)
@@ -171,9 +220,10 @@ static gboolean check_caller(const Instance *instance, const Caller *caller, GEr
     const Target *target = instance->target;
     /* s6-ipcserver has this from the kernel. */
     const char *peer = g_getenv("IPCREMOTEEUID");
-    const struct passwd *link = getpwnam(RENDER_LINK_USER);
+    const struct passwd *link =
+        getpwnam(g_str_equal(caller->role, "gate") ? RENDER_GATE_USER : RENDER_LINK_USER);
     if (!peer || !link || g_ascii_strtoull(peer, NULL, 10) != link->pw_uid)
-        return error_fail(error, "only tarn's sshd may call the steward");
+        return error_fail(error, "only tarn's sshd and its gate may call the steward");
     return (g_str_equal(caller->role, "head") != target->is_head &&
             (!g_str_equal(caller->role, "member") ||
              member_list_find(target->members, caller->name))) ||

@@ -1,4 +1,5 @@
 core_sources += files(
   'answer.c',
+  'door.c',
   'watch.c',
 )

@@ -2,13 +2,17 @@
 
 #include "admin/reboots.h"
 #include "base/words.h"
+#include "cluster/alerts.h"
 #include "cluster/boot.h"
+#include "cluster/budgets.h"
 #include "cluster/bundle.h"
+#include "cluster/gatecall.h"
 #include "cluster/health.h"
+#include "cluster/population.h"
 #include "cluster/reconcile.h"
 #include "cluster/roster.h"
 #include "cluster/supervisor.h"
-#include "host/mounts.h"
+#include "host/system.h"
 
 #define LOCK_TIMEOUT 10
 #define FETCH_PAUSE 60
@@ -37,6 +41,22 @@ static gboolean has_missed_a_change(Instance *instance, GPtrArray *notes)
     return changed;
 }
 
+/* The gate asks for each change at once; this is for one that was cut short, or that time has made.
+ */
+static void tend_people(Instance *instance, const Site *site, GPtrArray *notes, GError **error)
+{
+    g_autoptr(json_t) tick = gatecall(instance, "tick", alerts_gather(instance, site), error);
+    g_autoptr(json_t) census = tick ? population_load(instance, error) : NULL;
+    if (!census)
+        return;
+    if (object_number(tick, "revision") != object_number(census, "revision"))
+        reconcile_people(instance, notes, error);
+    else if (population_has_leavers(instance))
+        population_account(instance, site, census, error);
+    else
+        budgets_enforce(instance, site, census, error);
+}
+
 static void tend(Instance *instance, GPtrArray *notes, GError **error)
 {
     const Target *target = instance->target;
@@ -49,10 +69,12 @@ static void tend(Instance *instance, GPtrArray *notes, GError **error)
         reconcile_again(instance, notes, error);
         return;
     }
-    mounts_update(site, target);
+    system_refresh(site, target, notes);
     /* Its restart waits while a GPU is missing. */
     if (watch_check(instance, site, notes) && supervisor_service_is_stale(instance, SERVICE_SLURMD))
         boot_node(instance, site, TRUE, notes, error);
+    if (target->is_head && !*error)
+        tend_people(instance, site, notes, error);
 }
 
 void watch_round(const char *state, GPtrArray *notes)

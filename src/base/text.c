@@ -1,0 +1,90 @@
+#include "base/text.h"
+
+#include "base/error.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define EMAIL_MAX 254
+
+static char *decode(const char *bytes, gsize length, const char *path, GError **error)
+{
+    gboolean is_wide =
+        length > 1 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+    gsize good = 0;
+    gsize size = 0;
+    g_autofree char *text =
+        g_convert(bytes, (gssize)length, "UTF-8", is_wide ? "UTF-16" : "UTF-8", &good, &size, NULL);
+    if (!text || good < length || strlen(text) < size) {
+        guint line = 1;
+        for (gsize i = 0; i < good && bytes[i]; i++)
+            line += bytes[i] == '\n';
+        error_fail(error,
+                   "%s:%u: this is not UTF-8 text. Save it as that; in a spreadsheet, choose 'CSV "
+                   "UTF-8'",
+                   path, line);
+        return NULL;
+    }
+    GString *plain = g_string_sized_new(size);
+    for (const char *c = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0); *c; c++)
+        if (*c != '\r' || c[1] != '\n')
+            g_string_append_c(plain, *c == '\r' ? '\n' : *c);
+    return g_string_free(plain, FALSE);
+}
+
+char *text_read(const char *path, gsize limit, GError **error)
+{
+    FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "re");
+    g_autofree char *bytes = g_malloc(limit + 1);
+    gsize length = file ? fread(bytes, 1, limit + 1, file) : 0;
+    gboolean is_read = (file && !ferror(file)) || error_errno(error, "cannot read %s", path);
+    if (file && file != stdin)
+        fclose(file);
+    g_autofree char *size = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
+    if (is_read && length > limit)
+        is_read = error_fail(error, "%s is larger than the limit of %s", path, size);
+    return is_read ? decode(bytes, length, path, error) : NULL;
+}
+
+static gboolean is_harmless(const char *text, guint limit, const char *allowed)
+{
+    if (!g_utf8_validate(text, -1, NULL) || g_utf8_strlen(text, -1) > limit)
+        return FALSE;
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar c = g_utf8_get_char(text);
+        if ((g_unichar_iscntrl(c) && !strchr(allowed, *text)) || (c >= 0x2028 && c <= 0x202e) ||
+            (c >= 0x2066 && c <= 0x2069))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean text_is_line(const char *text, guint limit)
+{
+    return is_harmless(text, limit, "");
+}
+
+gboolean text_is_prose(const char *text, guint limit)
+{
+    return is_harmless(text, limit, "\n\t");
+}
+
+gboolean text_is_email(const char *text)
+{
+    return strlen(text) <= EMAIL_MAX &&
+           text_matches(text, "^[A-Za-z0-9_][A-Za-z0-9_%+'=-]*(\\.[A-Za-z0-9_%+'=-]+)*"
+                              "@[A-Za-z0-9][A-Za-z0-9-]*(\\.[A-Za-z0-9-]+)*\\z");
+}
+
+gboolean text_matches(const char *text, const char *pattern)
+{
+    static GHashTable *compiled;
+    if (!compiled)
+        compiled = g_hash_table_new(g_str_hash, g_str_equal);
+    GRegex *regex = g_hash_table_lookup(compiled, pattern);
+    if (!regex) {
+        regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+        g_hash_table_insert(compiled, (gpointer)pattern, regex);
+    }
+    return g_regex_match(regex, text, 0, NULL);
+}

@@ -1,0 +1,22 @@
+/* Text that people type or save. */
+#pragma once
+
+#include <glib.h>
+
+/* The text of PATH, or of standard input for "-": UTF-8, or UTF-16 with a byte-order mark. It comes
+ * without the mark, and its lines end in LF. Refuses a file of more than LIMIT bytes. */
+char *text_read(const char *path, gsize limit, GError **error);
+
+/* TRUE for valid UTF-8 of at most LIMIT characters, none of which can move a terminal's cursor,
+ * turn the direction of writing or start a line. */
+gboolean text_is_line(const char *text, guint limit);
+
+/* The same, but with line ends and tabs. */
+gboolean text_is_prose(const char *text, guint limit);
+
+/* TRUE for one plain address, which is safe in a header and as a program's argument. */
+gboolean text_is_email(const char *text);
+
+/* TRUE if TEXT, which may be any bytes, matches the regular expression PATTERN. PATTERN must last
+ * as long as the program: it is compiled once. */
+gboolean text_matches(const char *text, const char *pattern);

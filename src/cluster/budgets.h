@@ -1,0 +1,14 @@
+/* Holding projects to their budgets.
+ *
+ * Slurm enforces a limit of GPU minutes on each account, which holds under every QOS. But it counts
+ * against that limit a use that decays, as fair share needs, and it counts shared GPUs apart. So
+ * tarn takes the true use from the jobs' records, and keeps each limit at Slurm's count plus what
+ * remains. */
+#pragma once
+
+#include "cluster/instance.h"
+#include "people/census.h"
+
+/* On the head. Also tells the job filter what remains. */
+gboolean budgets_enforce(const Instance *instance, const Site *site, const json_t *census,
+                         GError **error);

@@ -1,0 +1,92 @@
+#include "cluster/gatecall.h"
+
+#include "base/error.h"
+#include "cluster/link.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define REQUEST_TIMEOUT 30
+#define REPLY_MAX_BYTES (1 << 30)
+
+typedef struct {
+    int fd;
+    gsize left;
+} Source;
+
+static size_t read_some(void *buffer, size_t length, void *data)
+{
+    Source *source = data;
+    ssize_t count = TEMP_FAILURE_RETRY(read(source->fd, buffer, MIN(length, source->left)));
+    source->left -= MAX(count, 0);
+    return (size_t)count;
+}
+
+json_t *gatecall_request(const char *verb, json_t *args)
+{
+    return json_pack("{si ss so}", "format", GATECALL_FORMAT, "verb", verb, "args",
+                     args ? args : json_object());
+}
+
+static int connect_to(const char *dir)
+{
+    /* Through a descriptor, since the path may be too long for a socket's address. */
+    g_autofree char *path = g_build_filename(dir, TARGET_GATE_SOCKET, NULL);
+    files_autoclose int place = open(path, O_PATH | O_CLOEXEC);
+    files_autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", place);
+    const struct timeval patience = {.tv_sec = 2 * LINK_SLOW};
+    return setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+                   setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+                   connect(fd, (const struct sockaddr *)&address, sizeof address) == 0
+               ? g_steal_fd(&fd)
+               : -1;
+}
+
+json_t *gatecall_send(const char *dir, const json_t *request, GError **error)
+{
+    files_autoclose int fd = connect_to(dir);
+    if (fd < 0) {
+        error_fail(
+            error,
+            "the service that keeps people and projects is down here; 'sudo tarn up' starts it");
+        return NULL;
+    }
+    g_autofree char *text = json_dumps(request, JSON_COMPACT);
+    const char *rest = text;
+    for (ssize_t left = (ssize_t)strlen(text), sent = 0; left > 0 && sent >= 0;
+         left -= sent, rest += sent)
+        sent = TEMP_FAILURE_RETRY(send(fd, rest, left, MSG_NOSIGNAL));
+    shutdown(fd, SHUT_WR);
+    g_autoptr(json_t) reply =
+        json_load_callback(read_some, &(Source){fd, REPLY_MAX_BYTES}, JSON_DISABLE_EOF_CHECK, NULL);
+    if (json_is_object(reply) && !json_object_get(reply, "error"))
+        return g_steal_pointer(&reply);
+    error_fail(error, "%s",
+               reply
+                   ? object_text(reply, "error")
+                   : "no answer came. The change was made whole or not at all; repeat the command");
+    return NULL;
+}
+
+json_t *gatecall(const Instance *instance, const char *verb, json_t *args, GError **error)
+{
+    g_autoptr(json_t) request = gatecall_request(verb, args);
+    g_autoptr(json_t) reply = gatecall_send(instance->dir, request, error);
+    return json_incref(json_object_get(reply, "result"));
+}
+
+json_t *gatecall_receive(gsize limit)
+{
+    alarm(REQUEST_TIMEOUT);
+    g_autoptr(json_t) request =
+        json_load_callback(read_some, &(Source){STDIN_FILENO, limit}, 0, NULL);
+    alarm(0);
+    return json_is_object(json_object_get(request, "args")) ? g_steal_pointer(&request) : NULL;
+}

@@ -1,0 +1,24 @@
+/* Calls to the gate, the store's one writer: a JSON object each way, over a Unix socket. The gate
+ * knows the caller from the kernel. On other machines than the head, the socket leads to a relay.
+ */
+#pragma once
+
+#include "base/object.h"
+#include "cluster/instance.h"
+
+#define GATECALL_FORMAT 1
+#define GATECALL_MAX_BYTES (24 << 20)
+
+/* {format, verb, args}. Takes ARGS, which may be NULL. */
+json_t *gatecall_request(const char *verb, json_t *args);
+
+/* The reply has a "result", and the sentences "said" and "notes". DIR is the instance's directory.
+ */
+json_t *gatecall_send(const char *dir, const json_t *request, GError **error);
+
+/* Both of those, for the result alone. */
+json_t *gatecall(const Instance *instance, const char *verb, json_t *args, GError **error);
+
+/* For the serving side: one request from standard input, or NULL if it is malformed, slow or over
+ * LIMIT bytes. */
+json_t *gatecall_receive(gsize limit);

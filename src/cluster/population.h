@@ -1,0 +1,26 @@
+/* From the store to the machines: the census, and all that is derived from it. */
+#pragma once
+
+#include "cluster/instance.h"
+#include "people/census.h"
+
+/* The one that was last saved on this machine; an empty one before the first. Only root can read
+ * it. */
+json_t *population_load(const Instance *instance, GError **error);
+gboolean population_save(const Instance *instance, const json_t *census, GError **error);
+
+/* On the head, with the gate up: takes a new census and saves it. */
+json_t *population_count(const Instance *instance, const Site *site, GPtrArray *notes,
+                         GError **error);
+
+/* Gives this machine the users and groups of CENSUS, and ends the processes of those who are
+ * disabled. The head also makes their directories. */
+gboolean population_publish(const Instance *instance, const Site *site, const json_t *census,
+                            GPtrArray *notes, GError **error);
+
+/* On the head, with Slurm up: associations and budgets. */
+gboolean population_account(const Instance *instance, const Site *site, const json_t *census,
+                            GError **error);
+
+/* TRUE if that has left work for later. */
+gboolean population_has_leavers(const Instance *instance);

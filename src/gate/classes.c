@@ -1,0 +1,99 @@
+/* Enrolling a whole class. */
+#include "gate/enrol.h"
+#include "gate/projects.h"
+#include "gate/verbs.h"
+#include "people/classlist.h"
+
+#include <string.h>
+
+#define FAULTS_SHOWN 20
+
+/* By the list's user name, or else by what stands before the @. */
+static const json_t *find_existing(Gate *gate, const json_t *row)
+{
+    const char *email = object_text(row, "email");
+    g_autofree char *local = g_strndup(email, strcspn(email, "@"));
+    const json_t *person =
+        gate_person(gate, *object_text(row, "user") ? object_text(row, "user") : local, NULL);
+    /* Mail for the account would go there, which is not a leader's to decide. */
+    if (person && gate->is_administrator)
+        store_run(gate->store, "UPDATE people SET email = ? WHERE name = ? AND email IS NULL",
+                  TEXT(email), TEXT(object_text(person, "name")));
+    return person ? gate_person(gate, object_text(person, "name"), NULL) : NULL;
+}
+
+static const json_t *make_account(Gate *gate, const json_t *row)
+{
+    const char *email = object_text(row, "email");
+    g_autofree char *local = g_strndup(email, strcspn(email, "+@"));
+    g_autofree char *name =
+        enrol_choose_name(gate, *object_text(row, "user") ? object_text(row, "user") : local,
+                          object_text(row, "name"), email);
+    return enrol_managed(gate, name, email, object_text(row, "name"));
+}
+
+typedef struct {
+    guint made, joined, faulty;
+    GString *faults;
+} Tally;
+
+static void enrol_row(Gate *gate, const json_t *row, const char *project, Tally *tally)
+{
+    const char *email = object_text(row, "email");
+    gboolean is_fit = text_is_email(email) && !text_matches(email, "[A-Z]") &&
+                      text_is_line(object_text(row, "name"), CLASSLIST_NAME_MAX);
+    const json_t *person = is_fit ? enrol_find_by_email(gate, email) : NULL;
+    gboolean is_new = is_fit && !person && !gate->site->existing_accounts;
+    if (is_fit && !person)
+        person = is_new ? make_account(gate, row) : find_existing(gate, row);
+    if (!person) {
+        if (tally->faulty++ < FAULTS_SHOWN)
+            g_string_append_printf(
+                tally->faults, "\nrow %u: %s", (guint)object_number(row, "row"),
+                is_fit ? "the head knows no such account; give its name in a column 'Username'"
+                       : "it is malformed");
+        return;
+    }
+    gboolean joins = enrol_in_project(gate, object_text(person, "name"), project);
+    if (joins && !object_flag(person, "disabled"))
+        enrol_welcome(gate, person, project);
+    if (object_flag(person, "disabled"))
+        words_add(gate->notes, "row %u: the account %s is disabled, and stays so",
+                  (guint)object_number(row, "row"), object_text(person, "name"));
+    tally->made += is_new;
+    tally->joined += joins;
+    const char *change = joins ? "enrolled" : "none";
+    json_array_append_new(
+        gate->result, json_pack("{sI ss ss ss ss}", "row", (json_int_t)object_number(row, "row"),
+                                "user", object_text(person, "name"), "email", email, "name",
+                                object_text(row, "name"), "change", is_new ? "created" : change));
+}
+
+gboolean classes_import(Gate *gate, GError **error)
+{
+    const json_t *project = gate_led_project(gate, error);
+    const char *name = object_text(project, "name");
+    const json_t *rows = json_object_get(gate->args, "rows");
+    if (!project || !gate_check_open(project, error))
+        return FALSE;
+    if (json_array_size(rows) > CLASSLIST_MAX_ROWS)
+        return error_fail(error, "a class has at most %d rows", CLASSLIST_MAX_ROWS);
+    g_autoptr(GString) faults = g_string_new(NULL);
+    Tally tally = {.faults = faults};
+    gate->result = json_array();
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        enrol_row(gate, json_array_get(rows, i), name, &tally);
+    if (tally.faulty)
+        return error_fail(error, "%u faulty row%s, so nobody was enrolled%s", tally.faulty,
+                          words_plural(tally.faulty), faults->str);
+    words_add(gate->said, "%s %u in %s, with %u new account%s; %u already there.",
+              object_flag(gate->args, "dry_run") ? "Would enrol" : "Enrolled", tally.joined, name,
+              tally.made, words_plural(tally.made), (guint)json_array_size(rows) - tally.joined);
+    projects_make_course(gate, name);
+    if (!*object_text(project, "ends") && !object_flag(project, "declared"))
+        words_add(gate->notes,
+                  "%1$s has no last day; an administrator gives it one with 'tarn project set %1$s "
+                  "--ends DATE'",
+                  name);
+    return TRUE;
+}

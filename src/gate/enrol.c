@@ -1,0 +1,143 @@
+#include "gate/enrol.h"
+
+#include "gate/letters.h"
+#include "gate/secrets.h"
+#include "people/accounts.h"
+#include "people/keys.h"
+#include "people/names.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define TOKEN_LENGTH 24
+#define INVITATION_DAYS 60
+
+gint64 enrol_next_id(Gate *gate, gboolean for_group)
+{
+    const json_t *counter =
+        store_row(gate->store, "SELECT value FROM counters WHERE name = 'next_id'");
+    gint64 id = MAX(object_number(counter, "value"), NAMES_FIRST_ID);
+    while (for_group ? getgrgid(id) != NULL : getpwuid(id) != NULL)
+        id = names_id_after(id);
+    store_run(gate->store, "UPDATE counters SET value = ? WHERE name = 'next_id'",
+              NUMBER(names_id_after(id)));
+    return id;
+}
+
+const char *enrol_objection(Gate *gate, const char *name)
+{
+    if (names_user_objection(name))
+        return names_user_objection(name);
+    if (store_row(gate->store, "SELECT 1 FROM people WHERE name = ? COLLATE NOCASE", TEXT(name)))
+        return "a user has it";
+    if (getpwnam(name))
+        return "the head has such an account; 'tarn adopt' makes that a user of the cluster";
+    g_autofree char *home = g_build_filename(site_find_area(gate->site, "home")->path, name, NULL);
+    struct stat status;
+    return lstat(home, &status) == 0 ? "somebody's home directory has it" : NULL;
+}
+
+char *enrol_choose_name(Gate *gate, const char *wished, const char *full_name, const char *email)
+{
+    g_autofree char *lower = g_ascii_strdown(wished, -1);
+    if (!enrol_objection(gate, lower))
+        return g_steal_pointer(&lower);
+    char *base = names_propose(full_name, email);
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(gate->suffixes, base));
+    char *name = NULL;
+    do {
+        g_free(name);
+        name = number++ ? g_strdup_printf("%s%u", base, number) : g_strdup(base);
+    } while (enrol_objection(gate, name));
+    g_hash_table_insert(gate->suffixes, base, GUINT_TO_POINTER(number));
+    return name;
+}
+
+const json_t *enrol_managed(Gate *gate, const char *name, const char *email, const char *full_name)
+{
+    gint64 uid = enrol_next_id(gate, FALSE);
+    gate_change(gate, "made the account %s (uid %u) for %s", name, (guint)uid, email);
+    return store_row(
+        gate->store,
+        "INSERT INTO people (name, uid, email, full_name) VALUES (?, ?, ?, ?) RETURNING *",
+        TEXT(name), NUMBER(uid), TEXT(email), TEXT(full_name));
+}
+
+const json_t *enrol_existing(Gate *gate, const char *name)
+{
+    const struct passwd *account = accounts_name_is_fit(name) ? getpwnam(name) : NULL;
+    if (!account || !g_str_equal(account->pw_name, name) ||
+        !accounts_id_is_foreign(account->pw_uid))
+        return NULL;
+    g_autofree char *full_name = g_strndup(account->pw_gecos, strcspn(account->pw_gecos, ","));
+    gate_change(gate, "took in the existing account %s", name);
+    return store_row(gate->store, "INSERT INTO people (name, full_name) VALUES (?, ?) RETURNING *",
+                     TEXT(name), TEXT(text_is_line(full_name, GATE_NAME_MAX) ? full_name : ""));
+}
+
+const json_t *enrol_find_by_email(Gate *gate, const char *email)
+{
+    return store_row(gate->store, "SELECT * FROM people WHERE email = ?", TEXT(email));
+}
+
+gboolean enrol_in_project(Gate *gate, const char *user, const char *project)
+{
+    gboolean is_new =
+        store_run(gate->store, "INSERT OR IGNORE INTO memberships (project, person) VALUES (?, ?)",
+                  TEXT(project), TEXT(user));
+    if (is_new)
+        gate_change(gate, "added %s to %s", user, project);
+    return is_new;
+}
+
+gboolean enrol_keys(Gate *gate, const json_t *person, const char *text, GError **error)
+{
+    const char *name = object_text(person, "name");
+    if (!object_number(person, "uid"))
+        return error_fail(error,
+                          "tarn did not make the account %s, so it keeps no keys for it; they go "
+                          "in ~%s/.ssh/authorized_keys",
+                          name, name);
+    g_autoptr(json_t) keys = keys_parse(text, error);
+    for (size_t i = 0; i < json_array_size(keys); i++) {
+        const json_t *key = json_array_get(keys, i);
+        const char *fingerprint = object_text(key, "fingerprint");
+        if (store_run(gate->store, "INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?)", TEXT(name),
+                      TEXT(fingerprint), TEXT(object_text(key, "key")),
+                      TEXT(object_text(key, "comment"))))
+            gate_change(gate, "gave %s the key %s", name, fingerprint);
+    }
+    store_run(gate->store, "UPDATE people SET is_claimed = 1 WHERE name = ?", TEXT(name));
+    return keys &&
+           (json_array_size(store_rows(gate->store, "SELECT 1 FROM keys WHERE person = ?",
+                                       TEXT(name))) <= KEYS_MAX ||
+            error_fail(error, "a person can have at most %d keys; remove some first", KEYS_MAX));
+}
+
+char *enrol_make_token(Gate *gate, const char *email, const char *full_name, gint64 seconds)
+{
+    char *token = secrets_make(TOKEN_LENGTH);
+    g_autofree char *hash = secrets_digest(token);
+    store_run(gate->store,
+              "INSERT INTO applicants (email, full_name, token_hash, expires) VALUES (?, ?, ?, ?)",
+              TEXT(email), TEXT(full_name), TEXT(hash), NUMBER(gate->now + seconds));
+    return token;
+}
+
+void enrol_welcome(Gate *gate, const json_t *person, const char *project)
+{
+    const char *name = object_text(person, "name");
+    const char *email = object_text(person, "email");
+    gboolean needs_key =
+        store_row(gate->store, "SELECT 1 FROM people WHERE name = ? AND uid AND NOT is_claimed",
+                  TEXT(name)) != NULL;
+    g_autofree char *token =
+        needs_key ? enrol_make_token(gate, email, "", INVITATION_DAYS * GATE_DAY) : g_strdup("");
+    g_autofree char *ssh = letters_ssh_command(gate, name);
+    const char *letter = gate->site->sign_up ? "welcome-token" : "welcome-keyless";
+    letters_write(gate, email, needs_key ? letter : "welcome",
+                  WORDS("USER", name, "PROJECT", project, "SSH", ssh, "TOKEN", token, "DAYS",
+                        G_STRINGIFY(INVITATION_DAYS)));
+}

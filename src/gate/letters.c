@@ -1,0 +1,48 @@
+#include "gate/letters.h"
+
+#include "base/share.h"
+#include "people/names.h"
+#include "render/login.h"
+
+#include <string.h>
+
+char *letters_ssh_command(const Gate *gate, const char *user)
+{
+    g_autofree char *port =
+        gate->site->login.port ? g_strdup_printf(" -p %u", gate->site->login.port) : g_strdup("");
+    return g_strdup_printf("ssh%s %s@%s", port, user,
+                           render_login_address(gate->site, gate->instance->target));
+}
+
+char *letters_register_command(const Gate *gate)
+{
+    return gate->site->sign_up ? letters_ssh_command(gate, NAMES_SIGN_UP)
+                               : g_strdup("tarn register");
+}
+
+void letters_write(Gate *gate, const char *to, const char *name, const char *const *pairs)
+{
+    if (!*to)
+        return;
+    g_autofree char *file = g_strdup_printf("mail/%s.txt", name);
+    g_autofree char *command = letters_register_command(gate);
+    g_autoptr(GPtrArray) all = words_new();
+    words_extend(all, WORDS("CLUSTER", gate->site->name, "REGISTER", command));
+    words_extend(all, pairs);
+    g_autofree char *text = share_fill(file, words_of(all));
+    char *end = strchr(text, '\n');
+    *end = '\0';
+    store_run(gate->store,
+              "INSERT INTO outbox (recipient, subject, body, created) VALUES (?, ?, ltrim(?, "
+              "char(10)), ?)",
+              TEXT(to), TEXT(text), TEXT(end + 1), NUMBER(gate->now));
+}
+
+void letters_to_administrators(Gate *gate, const char *name, const char *const *pairs)
+{
+    const MailPolicy *mail = &gate->site->mail;
+    for (const char *const *address = words_of(mail->administrators); *address; address++)
+        letters_write(gate, *address, name, pairs);
+    if (mail->webhook || !mail->administrators->len)
+        letters_write(gate, mail->webhook ? LETTERS_WEBHOOK : LETTERS_LOCAL, name, pairs);
+}

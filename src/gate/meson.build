@@ -1,0 +1,17 @@
+core_sources += files(
+  'classes.c',
+  'enrol.c',
+  'gate.c',
+  'kinds.c',
+  'letters.c',
+  'members.c',
+  'post.c',
+  'projects.c',
+  'queue.c',
+  'register.c',
+  'secrets.c',
+  'serve.c',
+  'totp.c',
+  'upkeep.c',
+  'users.c',
+)

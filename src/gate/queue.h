@@ -1,0 +1,29 @@
+/* The one queue of requests, and their kinds. Private to this folder. */
+#pragma once
+
+#include "gate/gate.h"
+
+typedef struct {
+    const char *kind;
+    const json_t *person;    /* the row of whoever asks, */
+    const json_t *applicant; /* or this, if they have no account */
+    const char *project;     /* may be NULL */
+    const char *subject;
+    gint64 amount; /* 0 if it has none */
+} Asking;
+
+/* Adds a request with the argument "reason", tells those who decide it, and gives it as the result.
+ */
+gboolean queue_file(Gate *gate, const Asking *asking, GError **error);
+
+typedef struct {
+    const char *name;
+    /* Completes ASKING from the arguments. NULL if `request new` does not take this kind. */
+    gboolean (*read)(Gate *gate, Asking *asking, GError **error);
+    /* What a row of requests asks for, as a phrase. */
+    char *(*describe)(const json_t *request);
+    /* Does what was asked. NULL if an administrator must do that by other means. */
+    gboolean (*carry_out)(Gate *gate, const json_t *request, GError **error);
+} RequestKind;
+
+const RequestKind *kinds_find(const char *name, GError **error);

@@ -1,0 +1,262 @@
+#include "gate/serve.h"
+
+#include "cluster/gatecall.h"
+#include "cluster/link.h"
+#include "gate/enrol.h"
+#include "gate/post.h"
+#include "gate/verbs.h"
+#include "people/names.h"
+#include "render/render.h"
+
+#include <pwd.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define STRANGER_MAX_BYTES (1 << 20)
+#define CHANGES_PER_HOUR 1000
+
+typedef enum {
+    ANYONE,
+    PERSON, /* or an administrator; the verb checks what is theirs */
+    ADMINISTRATOR,
+    CONTROLLER, /* Slurm's */
+    ANY_ROOT,   /* of any machine of the cluster */
+    ROOT,
+} Circle;
+
+typedef struct {
+    const char *name;
+    GateVerb *run;
+    Circle circle;
+    gboolean only_reads;
+} Verb;
+
+static const Verb verbs[] = {
+    {"user add", users_add, ADMINISTRATOR, FALSE},
+    {"user list", users_list, PERSON, TRUE},
+    {"user set", users_set, PERSON, FALSE},
+    {"user disable", users_disable, ADMINISTRATOR, FALSE},
+    {"user enable", users_enable, ADMINISTRATOR, FALSE},
+    {"user key list", users_list_keys, PERSON, TRUE},
+    {"user key add", users_add_keys, PERSON, FALSE},
+    {"user key remove", users_remove_key, PERSON, FALSE},
+    {"user totp reset", totp_reset, PERSON, FALSE},
+    {"totp begin", totp_begin, ANY_ROOT, FALSE},
+    {"totp check", totp_check, ANY_ROOT, FALSE},
+    {"project create", projects_create, ADMINISTRATOR, FALSE},
+    {"project list", projects_list, PERSON, TRUE},
+    {"project set", projects_set, ADMINISTRATOR, FALSE},
+    {"project budget", projects_budget, ADMINISTRATOR, FALSE},
+    {"project members", members_list, PERSON, TRUE},
+    {"project add", members_add, PERSON, FALSE},
+    {"project remove", members_remove, PERSON, FALSE},
+    {"project code", members_code, PERSON, FALSE},
+    {"project join", members_join, PERSON, FALSE},
+    {"project import", classes_import, PERSON, FALSE},
+    {"register start", register_start, ANYONE, FALSE},
+    {"register confirm", register_confirm, ANYONE, FALSE},
+    {"register join", register_join, ANYONE, FALSE},
+    {"request new", requests_new, PERSON, FALSE},
+    {"request list", requests_list, PERSON, TRUE},
+    {"request show", requests_show, PERSON, TRUE},
+    {"request reply", requests_reply, PERSON, FALSE},
+    {"request approve", requests_approve, PERSON, FALSE},
+    {"request deny", requests_deny, PERSON, FALSE},
+    {"request close", requests_close, PERSON, FALSE},
+    {"outbox list", upkeep_outbox, ROOT, TRUE},
+    {"outbox clear", upkeep_clear_outbox, ROOT, FALSE},
+    {"audit", upkeep_audit, ADMINISTRATOR, TRUE},
+    {"job mail", upkeep_job_mail, CONTROLLER, FALSE},
+    {"census", upkeep_census, ROOT, FALSE},
+    {"tick", upkeep_tick, ROOT, FALSE},
+};
+
+/* {uid, name} of the process at the other end of standard input. */
+static json_t *describe_peer(void)
+{
+    struct ucred peer = {.uid = (uid_t)-1};
+    socklen_t size = sizeof peer;
+    getsockopt(STDIN_FILENO, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    const struct passwd *account = getpwuid(peer.uid);
+    return json_pack("{sI ss}", "uid", (json_int_t)peer.uid, "name",
+                     account && text_is_line(account->pw_name, GATE_NAME_MAX) ? account->pw_name
+                                                                              : "");
+}
+
+static json_t *receive(const json_t *peer, GError **error)
+{
+    gsize limit =
+        object_number(peer, "uid") == NAMES_SIGN_UP_ID ? STRANGER_MAX_BYTES : GATECALL_MAX_BYTES;
+    json_t *request = gatecall_receive(limit);
+    if (!request)
+        error_fail(error, "the request is malformed, or over %zu MB", limit >> 20);
+    return request;
+}
+
+/* WHO has a "machine" if it comes through a relay, where an id may belong to somebody else. */
+static void identify(Gate *gate, const json_t *who)
+{
+    const char *name = object_text(who, "name");
+    const char *machine = object_text(who, "machine");
+    gint64 uid = object_number(who, "uid");
+    const struct passwd *account = getpwnam(name);
+    gboolean is_same = account && account->pw_uid == uid && (uid || !*machine);
+    gate->caller = is_same
+                       ? g_strdup(name)
+                       : g_strdup_printf("uid %u%s%s", (guint)uid, *machine ? " on " : "", machine);
+    gboolean is_stranger =
+        uid == NAMES_SIGN_UP_ID && text_is_line(gate_arg(gate, "origin"), GATE_NAME_MAX);
+    gate->origin = g_strdup(is_stranger ? gate_arg(gate, "origin") : gate->caller);
+    gate->own = store_row(gate->store, "SELECT * FROM people WHERE name = ?", TEXT(gate->caller));
+    gate->is_administrator =
+        (is_same && uid == 0) ||
+        (gate->own && gate->site && words_contain(gate->site->administrators, name));
+}
+
+static gboolean admit(Gate *gate, const Verb *verb, const json_t *who, GError **error)
+{
+    gboolean is_root = object_number(who, "uid") == 0;
+    gboolean is_relayed = *object_text(who, "machine");
+    if (verb->circle == ANYONE || (is_root && (!is_relayed || verb->circle == ANY_ROOT)) ||
+        (verb->circle == CONTROLLER && !is_relayed && g_str_equal(gate->caller, RENDER_SLURM_USER)))
+        return TRUE;
+    if (is_root)
+        return error_fail(error, "run this on the head, %s", gate->instance->target->head);
+    if (object_flag(gate->own, "disabled"))
+        return error_fail(error, "the account %s is disabled", gate->caller);
+    if (verb->circle > ADMINISTRATOR || (verb->circle == ADMINISTRATOR && !gate->is_administrator))
+        return error_fail(error, "only an administrator can do that; run it with sudo");
+    if (!gate->own && gate->site && gate->site->existing_accounts && !verb->only_reads)
+        gate->own = enrol_existing(gate, gate->caller);
+    if (!gate->own)
+        return error_fail(error, "%s is no user of the cluster; %s", gate->caller,
+                          gate->site && gate->site->existing_accounts
+                              ? "'tarn project join' asks for a place in a project"
+                              : "an administrator runs this with sudo");
+    return verb->only_reads || gate->is_administrator ||
+           gate_attempt(gate, "changes", gate->caller, CHANGES_PER_HOUR, error);
+}
+
+static const Verb *find_verb(const json_t *request, GError **error)
+{
+    for (guint i = 0;
+         i < G_N_ELEMENTS(verbs) && object_number(request, "format") <= GATECALL_FORMAT; i++)
+        if (g_str_equal(verbs[i].name, object_text(request, "verb")))
+            return &verbs[i];
+    error_fail(error, "the head's tarn " TARN_VERSION
+                      " does not know this request; run 'tarn upgrade' there");
+    return NULL;
+}
+
+static gboolean transact(Gate *gate, const Verb *verb, const json_t *who, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    store_begin(gate->store, !verb->only_reads);
+    gate->now = g_get_real_time() / G_USEC_PER_SEC;
+    identify(gate, who);
+    if (!gate->site && verb->run != upkeep_census)
+        error_fail(&refusal, "the cluster is still starting");
+    if (refusal || !admit(gate, verb, who, &refusal) || !verb->run(gate, &refusal) ||
+        object_flag(gate->args, "dry_run")) {
+        store_undo(gate->store);
+        gate->changed = FALSE;
+    }
+    for (const char *const *what = words_of(gate->attempts); *what; what++)
+        store_run(gate->store, "INSERT INTO attempts VALUES (?, ?)", TEXT(*what),
+                  NUMBER(gate->now));
+    if (gate->changed)
+        store_run(gate->store, "UPDATE counters SET value = value + 1 WHERE name = 'revision'");
+    if (!store_commit(gate->store, error))
+        return FALSE;
+    return !refusal || error_fail(error, "%s", refusal->message);
+}
+
+/* Root's own calls come from a reconcile, which goes on to do this. */
+static void settle(Gate *gate)
+{
+    g_autoptr(GError) error = NULL;
+    const json_t *revision =
+        store_row(gate->store, "SELECT value AS revision FROM counters WHERE name = 'revision'");
+    g_autoptr(json_t) reply =
+        gate_ask_steward(gate, "settle", json_copy((json_t *)revision), &error);
+    if (!reply)
+        words_add(gate->notes, "this is stored, and tarn keeps trying to put it in force: %s",
+                  error->message);
+    else if (gate->is_administrator)
+        object_to_words(json_object_get(reply, "notes"), gate->notes);
+}
+
+static json_t *perform(Gate *gate, const json_t *request, const json_t *peer, GError **error)
+{
+    const json_t *named = json_object_get(request, "for");
+    const Verb *verb = find_verb(request, error);
+    gate->verb = object_text(request, "verb");
+    gate->args = json_object_get(request, "args");
+    if (!verb ||
+        !transact(gate, verb, named && object_number(peer, "uid") == 0 ? named : peer, error))
+        return NULL;
+    if (gate->changed && verb->circle != ROOT)
+        settle(gate);
+    return json_pack("{sO? so so}", "result", gate->result, "said", object_from_words(gate->said),
+                     "notes", object_from_words(gate->notes));
+}
+
+static void send_reply(const json_t *reply, const GError *error)
+{
+    g_autofree char *message = reply ? NULL : g_utf8_make_valid(error->message, -1);
+    g_autoptr(json_t) refusal = reply ? NULL : json_pack("{ss}", "error", message);
+    json_dumpf(reply ? reply : refusal, stdout, JSON_COMPACT);
+    fflush(stdout);
+    shutdown(STDOUT_FILENO, SHUT_RDWR);
+    clearerr(stdout);
+}
+
+void serve_call(const Instance *instance)
+{
+    /* Work that has begun is finished, though the caller has gone. */
+    signal(SIGPIPE, SIG_IGN);
+    umask(077);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) peer = describe_peer();
+    g_autoptr(json_t) request = sodium_init() >= 0 || error_fail(&error, "libsodium cannot start")
+                                    ? receive(peer, &error)
+                                    : NULL;
+    g_autofree char *path = instance_path(instance, TARGET_STORE "/store.db");
+    g_autoptr(Store) store = request ? store_open(path, &error) : NULL;
+    g_autoptr(Site) site = instance_load_site(instance, NULL);
+    g_autoptr(GPtrArray) said = words_new();
+    g_autoptr(GPtrArray) notes = words_new();
+    g_autoptr(GPtrArray) attempts = words_new();
+    g_autoptr(GHashTable) suffixes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Gate gate = {.instance = instance,
+                 .site = site,
+                 .store = store,
+                 .said = said,
+                 .notes = notes,
+                 .attempts = attempts,
+                 .suffixes = suffixes};
+    g_autoptr(json_t) reply = store ? perform(&gate, request, peer, &error) : NULL;
+    send_reply(reply, error);
+    if (reply && site)
+        post_deliver(&gate);
+    json_decref(gate.result);
+    g_free(gate.caller);
+    g_free(gate.origin);
+}
+
+void serve_relay(const Instance *instance)
+{
+    signal(SIGPIPE, SIG_IGN);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) peer = describe_peer();
+    json_t *request = receive(peer, &error);
+    json_object_set(request, "for", peer);
+    g_autoptr(json_t) reply = request
+                                  ? link_ask_member(instance, instance->target->members->pdata[0],
+                                                    "relay", request, LINK_SLOW, &error)
+                                  : NULL;
+    send_reply(reply, error);
+}

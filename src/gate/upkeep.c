@@ -1,0 +1,179 @@
+/* What root and Slurm ask of the gate, and what comes with time. */
+#include "gate/enrol.h"
+#include "gate/letters.h"
+#include "gate/projects.h"
+#include "gate/verbs.h"
+
+#define OUTBOX_DAYS 60
+#define JOB_MAILS_PER_HOUR 200
+#define AUDIT_LINES 100
+
+static void declare_project(Gate *gate, const json_t *project)
+{
+    const char *name = object_text(project, "name");
+    if (!gate_project(gate, name, NULL))
+        store_run(gate->store, "INSERT INTO projects (name, gid) VALUES (?, ?)", TEXT(name),
+                  NUMBER(enrol_next_id(gate, TRUE)));
+    if (store_run(gate->store,
+                  "UPDATE projects SET is_declared = 1, state = 'open', ends = NULL, share = ?1"
+                  " WHERE name = ?2 AND NOT (is_declared AND state = 'open' AND share = ?1)",
+                  NUMBER(object_number(project, "share")), TEXT(name)))
+        gate_change(gate, "took the project %s from the site file", name);
+}
+
+/* Those who would be left with no project go to the site's first. */
+static void drop_undeclared(Gate *gate, const json_t *declared)
+{
+    g_autofree char *list = json_dumps(declared, JSON_COMPACT);
+    const char *first = object_text(json_array_get(declared, 0), "name");
+    const json_t *dropped =
+        store_rows(gate->store,
+                   "UPDATE projects SET state = 'dropped' WHERE is_declared AND state = 'open'"
+                   " AND name NOT IN (SELECT value ->> 'name' FROM json_each(?)) RETURNING name",
+                   TEXT(list));
+    guint moved = 0;
+    for (size_t i = 0; i < json_array_size(dropped); i++) {
+        const char *name = object_text(json_array_get(dropped, i), "name");
+        gate_change(gate, "closed %s, which has left the site file", name);
+        moved += store_run(gate->store,
+                           "INSERT OR IGNORE INTO memberships (project, person) SELECT ?, person "
+                           "FROM memberships WHERE project = ?"
+                           " AND person NOT IN (SELECT person FROM memberships JOIN projects ON "
+                           "name = project WHERE state = 'open')",
+                           TEXT(first), TEXT(name));
+    }
+    if (moved)
+        words_add(gate->notes, "%u user%s whose project is gone now belong%s to %s", moved,
+                  words_plural(moved), moved == 1 ? "s" : "", first);
+}
+
+static void take_in_adopted(Gate *gate, const json_t *person, const char *first)
+{
+    const char *name = object_text(person, "name");
+    const json_t *own = gate_project(gate, object_text(person, "project"), NULL);
+    if (store_run(gate->store, "INSERT OR IGNORE INTO people (name) VALUES (?)", TEXT(name)))
+        enrol_in_project(gate, name,
+                         own && gate_check_open(own, NULL) ? object_text(own, "name") : first);
+}
+
+static json_t *revision(Gate *gate)
+{
+    const json_t *counter =
+        store_row(gate->store, "SELECT value FROM counters WHERE name = 'revision'");
+    return json_integer(object_number(counter, "value") + gate->changed);
+}
+
+/* Takes in the site's "projects" and root's "adopted" people, and gives the rows for census_vet().
+ */
+gboolean upkeep_census(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    const json_t *projects = json_object_get(gate->args, "projects");
+    const json_t *adopted = json_object_get(gate->args, "adopted");
+    for (size_t i = 0; i < json_array_size(projects); i++)
+        declare_project(gate, json_array_get(projects, i));
+    drop_undeclared(gate, projects);
+    for (size_t i = 0; i < json_array_size(adopted); i++)
+        take_in_adopted(gate, json_array_get(adopted, i),
+                        object_text(json_array_get(projects, 0), "name"));
+    Store *store = gate->store;
+    gate->result = json_pack(
+        "{so sO sO sO sO so}", "revision", revision(gate), "projects",
+        store_rows(store,
+                   "SELECT name, gid, share, state = 'open' AS is_open, is_course, " PROJECTS_BUDGET
+                   " FROM projects ORDER BY rowid"),
+        "people",
+        store_rows(store, "SELECT name, uid, uid IS NOT NULL AS is_managed, is_disabled FROM "
+                          "people ORDER BY rowid"),
+        "keys", store_rows(store, "SELECT person, key FROM keys ORDER BY rowid"), "memberships",
+        store_rows(store, "SELECT project, person, is_leader FROM places ORDER BY rank"), "notes",
+        object_from_words(gate->notes));
+    return TRUE;
+}
+
+/* ALERTS holds a text for each thing that is wrong now, or "" for one that is not quite over. Those
+ * whose key starts with one of SCOPES and that it lacks are over. */
+static void raise_alerts(Gate *gate, json_t *alerts, const json_t *scopes)
+{
+    const char *what = NULL;
+    json_t *text = NULL;
+    json_object_foreach (alerts, what, text)
+        if (json_string_length(text) &&
+            store_run(gate->store, "INSERT OR IGNORE INTO alerts VALUES (?)", TEXT(what)))
+            letters_to_administrators(gate, "alert", WORDS("TEXT", json_string_value(text)));
+    g_autofree char *current = json_dumps(alerts, JSON_COMPACT);
+    g_autofree char *known = json_dumps(scopes, JSON_COMPACT);
+    store_run(gate->store,
+              "DELETE FROM alerts WHERE what NOT IN (SELECT key FROM json_each(?))"
+              " AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(what, value) = 1)",
+              TEXT(current), TEXT(known));
+}
+
+gboolean upkeep_tick(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    Store *store = gate->store;
+    const json_t *ended =
+        store_rows(store, "UPDATE projects SET state = 'ended' WHERE state = 'open' AND ends < "
+                          "date('now', 'localtime') RETURNING name");
+    for (size_t i = 0; i < json_array_size(ended); i++)
+        gate_change(gate, "%s has reached its end", object_text(json_array_get(ended, i), "name"));
+    store_run(store, "DELETE FROM attempts WHERE at < ?", NUMBER(gate->now - GATE_HOUR));
+    store_run(store, "DELETE FROM outbox WHERE created < ?",
+              NUMBER(gate->now - OUTBOX_DAYS * GATE_DAY));
+    store_run(store,
+              "DELETE FROM applicants WHERE expires < ? AND NOT EXISTS (SELECT 1 FROM requests "
+              "WHERE applicant = applicants.id AND state = 'pending')",
+              NUMBER(gate->now));
+    raise_alerts(gate, json_object_get(gate->args, "alerts"),
+                 json_object_get(gate->args, "scopes"));
+    gate->result = json_pack("{so}", "revision", revision(gate));
+    return TRUE;
+}
+
+/* Only to the owner's own address, whatever --mail-user says: else any job could mail anyone. */
+gboolean upkeep_job_mail(Gate *gate, GError **error)
+{
+    const json_t *person = gate_person(gate, gate_arg(gate, "user"), error);
+    if (!person || !gate_attempt(gate, "mails about jobs", object_text(person, "name"),
+                                 JOB_MAILS_PER_HOUR, error))
+        return FALSE;
+    const char *subject = gate_arg(gate, "subject");
+    letters_write(gate, object_text(person, "email"), "job",
+                  WORDS("SUBJECT",
+                        text_is_line(subject, GATE_TEXT_MAX)
+                            ? subject
+                            : "A job of yours has changed its state",
+                        "JOB", gate_arg(gate, "job")));
+    return TRUE;
+}
+
+gboolean upkeep_outbox(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    return gate_give(
+        gate, store_rows(gate->store,
+                         "SELECT id, recipient AS \"to\", subject, body, " GATE_ISO(
+                             "created") " AS created, tries, failure FROM outbox ORDER BY id"));
+}
+
+gboolean upkeep_clear_outbox(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    guint count = store_run(gate->store, "DELETE FROM outbox");
+    gate_audit(gate, "deleted %u unsent messages", count);
+    words_add(gate->said, "%s %u message%s.",
+              object_flag(gate->args, "dry_run") ? "Would delete" : "Deleted", count,
+              words_plural(count));
+    return TRUE;
+}
+
+gboolean upkeep_audit(Gate *gate, GError **error)
+{
+    guint64 lines = AUDIT_LINES;
+    if (gate_has(gate, "lines") &&
+        !g_ascii_string_to_unsigned(gate_arg(gate, "lines"), 10, 1, G_MAXINT, &lines, NULL))
+        return error_fail(error, "--lines takes a whole number");
+    return gate_give(gate, store_rows(gate->store,
+                                      "SELECT " GATE_ISO(
+                                          "at") " AS at, actor, action, detail FROM"
+                                                " (SELECT * FROM audit WHERE instr(actor || ' ' || "
+                                                "detail, ?) ORDER BY id DESC LIMIT ?) ORDER BY id",
+                                      TEXT(gate_arg(gate, "about")), NUMBER((gint64)lines)));
+}

@@ -1,0 +1,16 @@
+/* The gate's verbs. The table in serve.c says who may call each. Private to this folder. */
+#pragma once
+
+#include "gate/gate.h"
+
+GateVerb users_add, users_list, users_set, users_disable, users_enable;
+GateVerb users_list_keys, users_add_keys, users_remove_key;
+GateVerb totp_begin, totp_check, totp_reset;
+GateVerb projects_create, projects_list, projects_set, projects_budget;
+GateVerb members_list, members_add, members_remove, members_code, members_join;
+GateVerb classes_import;
+GateVerb register_start, register_confirm, register_join;
+GateVerb requests_new, requests_list, requests_show, requests_reply;
+GateVerb requests_approve, requests_deny, requests_close;
+GateVerb upkeep_census, upkeep_tick, upkeep_job_mail, upkeep_outbox, upkeep_clear_outbox,
+    upkeep_audit;

@@ -1,0 +1,142 @@
+#include "host/sshd.h"
+
+#include "base/error.h"
+#include "base/object.h"
+#include "base/run.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "host/blocks.h"
+#include "host/hosts.h"
+#include "host/ports.h"
+#include "render/login.h"
+#include "render/render.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SSHD "/usr/sbin/sshd"
+#define SERVER_RULES "/etc/ssh/sshd_config.d/00-tarn.conf"
+#define CLIENT_RULES "/etc/ssh/ssh_config.d/tarn.conf"
+#define KNOWN_HOSTS "/etc/ssh/ssh_known_hosts"
+#define EQUIVALENT_HOSTS "/etc/ssh/shosts.equiv"
+#define PAM_RULES "/etc/pam.d/sshd"
+#define LOADED_RULES "run/sshd-rules"
+#define OWN_UNIT "tarn-login.service"
+
+static gboolean systemctl(const char *verb, const char *unit, const char *other)
+{
+    return run_system(WORDS("systemctl", "--quiet", verb, unit, other), 0, NULL, NULL);
+}
+
+static gboolean reload(const Target *target, GError **error)
+{
+    return !target->systemd || !systemctl("is-active", "ssh.service", NULL) ||
+           run_system(WORDS("systemctl", "reload", "ssh.service"), 0, NULL, error);
+}
+
+static gboolean install_server_rules(const char *rules, const Target *target, GError **error)
+{
+    g_autofree char *loaded = target_path(target, LOADED_RULES);
+    g_autofree char *known = NULL;
+    g_autofree char *present = NULL;
+    g_file_get_contents(loaded, &known, NULL, NULL);
+    g_file_get_contents(SERVER_RULES, &present, NULL, NULL);
+    if (g_strcmp0(known, rules) == 0 && g_strcmp0(present, rules) == 0)
+        return TRUE;
+    if (!files_store(SERVER_RULES, rules, strlen(rules), 0644, error))
+        return FALSE;
+    if (run_system(WORDS(SSHD, "-t"), 0, NULL, error))
+        return reload(target, error) && files_write(loaded, rules, 0644, error);
+    unlink(SERVER_RULES);
+    g_prefix_error(error, "sshd refuses its configuration, so tarn's part is left out: ");
+    return FALSE;
+}
+
+static gboolean listen_if_nobody_does(const Target *target, GError **error)
+{
+    if (!target->systemd || ports_tcp_listens(TARGET_LOGIN_PORT) ||
+        systemctl("is-enabled", "ssh.service", "ssh.socket") ||
+        systemctl("is-active", "ssh.service", OWN_UNIT))
+        return TRUE;
+    g_autoptr(GPtrArray) argv = words_new();
+    g_autoptr(GPtrArray) command = render_login_command(target);
+    words_extend(argv,
+                 WORDS("systemd-run", "--quiet", "--collect", "--unit", OWN_UNIT,
+                       "--description=tarn: logins, while ssh.service is off",
+                       "--property=Conflicts=ssh.service ssh.socket",
+                       "--property=After=ssh.service ssh.socket", "--property=KillMode=process"));
+    words_extend(argv, words_of(command));
+    return run_system(words_of(argv), 0, NULL, error);
+}
+
+gboolean sshd_configure(const Site *site, const Target *target, GError **error)
+{
+    g_autoptr(Sudoers) sudoers = sudoers_find();
+    g_autofree char *server = render_sshd_rules(site, target, sudoers);
+    g_autofree char *pam = render_pam_rules(site, target);
+    g_autofree char *client = render_ssh_client(target);
+    g_autofree char *known = render_known_hosts(target);
+    g_autofree char *equivalent = render_equivalent_hosts(target);
+    /* PAM falls back on its 'other' rules only while there is no such file. */
+    if (access(PAM_RULES, F_OK) < 0)
+        return error_fail(error, PAM_RULES " is missing; reinstall openssh-server");
+    /* sshd needs it, and its unit removes it on stopping. */
+    mkdir("/run/sshd", 0755);
+    return blocks_update(PAM_RULES, pam, error) && blocks_update(KNOWN_HOSTS, known, error) &&
+           blocks_update(EQUIVALENT_HOSTS, equivalent, error) &&
+           files_update(CLIENT_RULES, client, 0644, NULL, error) &&
+           install_server_rules(server, target, error) && listen_if_nobody_does(target, error);
+}
+
+void sshd_restore(const Target *target)
+{
+    if (target->systemd)
+        systemctl("stop", OWN_UNIT, NULL);
+    if (unlink(SERVER_RULES) == 0)
+        reload(target, NULL);
+    unlink(CLIENT_RULES);
+    for (const char *const *path = WORDS(PAM_RULES, KNOWN_HOSTS, EQUIVALENT_HOSTS); *path; path++)
+        blocks_update(*path, "", NULL);
+}
+
+void sshd_check(const Target *target, GPtrArray *faults)
+{
+    g_autofree char *session = files_peek("/etc/pam.d/common-session");
+    if (target->systemd && render_takes_logins(target) &&
+        !(session && text_matches(session, "(?m)^-?session.*pam_systemd")))
+        faults_add(faults, "login", "turn it on with 'pam-auth-update --enable systemd'",
+                   "logins do not go through pam_systemd, so they have no caps");
+    if (!target->systemd || systemctl("is-active", OWN_UNIT, NULL))
+        return;
+    g_autofree char *own = files_peek("/etc/ssh/sshd_config");
+    g_autofree char *settings = NULL;
+    g_autoptr(GError) error = NULL;
+    if (!run_system(WORDS(SSHD, "-T", "-C", "user=root,host=localhost,addr=127.0.0.1"), 0,
+                    &settings, &error))
+        faults_add(faults, "login", "mend /etc/ssh/sshd_config", "%s", error->message);
+    else if (!own || !text_matches(own, "(?mi)^\\s*Include\\s+(/etc/ssh/)?sshd_config\\.d/") ||
+             !strstr(settings, "usepam yes"))
+        faults_add(faults, "login",
+                   "start /etc/ssh/sshd_config with 'Include /etc/ssh/sshd_config.d/*.conf' and "
+                   "'UsePAM yes', and reload ssh",
+                   "sshd does not apply tarn's rules for logins");
+    else if (text_matches(settings, "(?m)^allowusers ") ||
+             (text_matches(settings, "(?m)^allowgroups ") && !strstr(settings, "tarn-users")))
+        faults_add(faults, "login",
+                   "in /etc/ssh/sshd_config, use AllowGroups and add tarn-users, tarn-local and "
+                   "signup to it",
+                   "sshd's AllowUsers or AllowGroups keeps the cluster's people out");
+    else if (target->node && !ports_tcp_listens(TARGET_LOGIN_PORT))
+        faults_add(faults, "login", "run 'systemctl start ssh', with 'Port 22' among its ports",
+                   "no sshd listens on port 22, so nobody can enter their job here");
+}
+
+void sshd_describe(json_t *member)
+{
+    g_autofree char *line = files_peek("/etc/ssh/ssh_host_ed25519_key.pub");
+    g_autoptr(GPtrArray) fields = words_split(line ? line : "", " ");
+    g_autofree char *name = hosts_own_name();
+    json_object_set_new(member, "host_key", json_string(fields->len > 1 ? fields->pdata[1] : ""));
+    json_object_set_new(member, "host_name", json_string(name));
+}

@@ -1,0 +1,235 @@
+#include "people/census.h"
+
+#include "base/text.h"
+#include "people/accounts.h"
+#include "people/keys.h"
+#include "people/names.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+#define SHARE_MAX 1000000
+#define REFUSALS_MAX 100
+#define QUOTED_MAX 64
+
+typedef struct {
+    json_t *census;
+    const json_t *previous;
+    const Site *site;
+    GHashTable *adopted; /* Person, by name */
+    GHashTable *taken;   /* the ids that were given out */
+} Vetting;
+
+json_t *census_people(const json_t *census)
+{
+    return json_object_get(census, "people");
+}
+
+json_t *census_projects(const json_t *census)
+{
+    return json_object_get(census, "projects");
+}
+
+json_t *census_person(const json_t *census, const char *name)
+{
+    return json_object_get(census_people(census), name);
+}
+
+json_t *census_project(const json_t *census, const char *name)
+{
+    return json_object_get(census_projects(census), name);
+}
+
+gboolean census_is_kind(const json_t *person, const char *kind)
+{
+    return g_str_equal(object_text(person, "kind"), kind);
+}
+
+static void refuse(const Vetting *vetting, const char *what, const char *name, const char *why)
+{
+    json_t *refused = json_object_get(vetting->census, "refused");
+    if (json_array_size(refused) < REFUSALS_MAX)
+        json_array_append_new(refused,
+                              json_sprintf("the store's %s '%s' is ignored: %s", what,
+                                           text_is_line(name, QUOTED_MAX) ? name : "?", why));
+}
+
+static void remember_ids(const Vetting *vetting, json_t *entries, const char *key)
+{
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (entries, name, entry)
+        g_hash_table_add(vetting->taken, GUINT_TO_POINTER(object_number(entry, key)));
+}
+
+/* BEFORE is what the previous census has under the same name. */
+static const char *claim_id(const Vetting *vetting, gint64 id, const json_t *before,
+                            const char *key)
+{
+    if (!names_id_is_own(id))
+        return "its id is outside tarn's ranges";
+    if (before)
+        return object_number(before, key) == id ? NULL : "it had another id";
+    return g_hash_table_add(vetting->taken, GUINT_TO_POINTER(id)) ? NULL
+                                                                  : "its id was given out before";
+}
+
+static char *choose_group(const char *name, const json_t *before)
+{
+    if (before)
+        return g_strdup(object_text(before, "group"));
+    return g_strconcat(names_group_is_reserved(name) || getgrnam(name) ? "project-" : "", name,
+                       NULL);
+}
+
+static void vet_project(const Vetting *vetting, const json_t *row)
+{
+    const char *name = object_text(row, "name");
+    const json_t *before = census_project(vetting->previous, name);
+    gint64 gid = object_number(row, "gid");
+    const char *objection = names_project_objection(name);
+    if (!objection)
+        objection = claim_id(vetting, gid, before, "gid");
+    if (!objection && !before && getgrgid(gid))
+        objection = "another group has its id";
+    if (objection) {
+        refuse(vetting, "project", name, objection);
+        return;
+    }
+    g_autofree char *group = choose_group(name, before);
+    json_t *project =
+        json_pack("{sI ss sI sb sb}", "gid", (json_int_t)gid, "group", group, "share",
+                  (json_int_t)CLAMP(object_number(row, "share"), 1, SHARE_MAX), "open",
+                  object_flag(row, "open"), "course", object_flag(row, "course"));
+    /* budget_at() takes only numbers from it. */
+    if (json_is_object(json_object_get(row, "budget")))
+        json_object_set(project, "budget", json_object_get(row, "budget"));
+    json_object_set_new(census_projects(vetting->census), name, project);
+}
+
+static json_t *describe(const char *kind, gint64 uid, gint64 gid, const char *group)
+{
+    return json_pack("{ss sI sI ss}", "kind", kind, "uid", (json_int_t)uid, "gid", (json_int_t)gid,
+                     "group", group);
+}
+
+static json_t *vet_managed(const Vetting *vetting, const json_t *row, const char **objection)
+{
+    const char *name = object_text(row, "name");
+    gint64 uid = object_number(row, "uid");
+    const json_t *before = census_person(vetting->previous, name);
+    *objection = names_user_objection(name);
+    if (!*objection && !before && (getpwnam(name) || g_hash_table_contains(vetting->adopted, name)))
+        *objection = "another account has that name";
+    if (!*objection)
+        *objection = claim_id(vetting, uid, before, "uid");
+    if (!*objection && !before && getpwuid(uid))
+        *objection = "another account has its id";
+    return *objection ? NULL : describe("managed", uid, NAMES_MANAGED_GID, NAMES_MANAGED_GROUP);
+}
+
+/* Its ids come from root's own knowledge, never from the row. */
+static json_t *vet_other(const Vetting *vetting, const char *name, const char **objection)
+{
+    const Person *person = g_hash_table_lookup(vetting->adopted, name);
+    const json_t *before = census_person(vetting->previous, name);
+    if (person && !census_is_kind(before, "managed"))
+        return describe("local", person->uid, person->gid, person->group);
+    /* A directory server that is down, or slow, must not cost anyone their place. */
+    if (before && !census_is_kind(before, "managed"))
+        return describe(object_text(before, "kind"), object_number(before, "uid"),
+                        object_number(before, "gid"), object_text(before, "group"));
+    const struct passwd *account =
+        vetting->site->existing_accounts && accounts_name_is_fit(name) ? getpwnam(name) : NULL;
+    *objection = "it is no person's account on the head";
+    return account && g_str_equal(account->pw_name, name) && accounts_id_is_foreign(account->pw_uid)
+               ? describe("existing", account->pw_uid, account->pw_gid, "")
+               : NULL;
+}
+
+static void vet_person(const Vetting *vetting, const json_t *row)
+{
+    const char *name = object_text(row, "name");
+    const char *objection = "it is listed twice";
+    json_t *person = NULL;
+    if (!census_person(vetting->census, name))
+        person = object_flag(row, "managed") ? vet_managed(vetting, row, &objection)
+                                             : vet_other(vetting, name, &objection);
+    if (!person) {
+        refuse(vetting, "user", name, objection);
+        return;
+    }
+    json_object_update_new(person, json_pack("{sb s[] s[]}", "disabled",
+                                             object_flag(row, "disabled"), "projects", "keys"));
+    json_object_set_new(census_people(vetting->census), name, person);
+}
+
+static void vet_key(const Vetting *vetting, const json_t *row)
+{
+    const char *name = object_text(row, "person");
+    const json_t *person = census_person(vetting->census, name);
+    json_t *keys = json_object_get(person, "keys");
+    if (!census_is_kind(person, "managed"))
+        refuse(vetting, "key for", name, "tarn did not make that account");
+    else if (!keys_is_bare(object_text(row, "key")) || json_array_size(keys) >= KEYS_MAX)
+        refuse(vetting, "key for", name, "it is not one bare key, or one too many");
+    else if (!object_flag(person, "disabled"))
+        json_array_append(keys, json_object_get(row, "key"));
+}
+
+static void vet_membership(const Vetting *vetting, const json_t *row)
+{
+    const char *name = object_text(row, "project");
+    json_t *project = census_project(vetting->census, name);
+    const json_t *person = census_person(vetting->census, object_text(row, "person"));
+    if (!project || !person || object_lists(person, "projects", name))
+        return;
+    json_array_append_new(json_object_get(person, "projects"), json_string(name));
+    if (object_flag(row, "leader") && !json_object_get(project, "leader"))
+        json_object_set(project, "leader", json_object_get(row, "person"));
+}
+
+static void vet_all(const Vetting *vetting, const json_t *rows,
+                    void (*vet)(const Vetting *, const json_t *))
+{
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        vet(vetting, json_array_get(rows, i));
+}
+
+static void carry_over(const Vetting *vetting, const char *part, const char *what)
+{
+    json_t *entries = json_object_get(vetting->census, part);
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (json_object_get(vetting->previous, part), name, entry) {
+        if (json_object_get(entries, name))
+            continue;
+        json_t *copy = json_copy(entry);
+        json_object_del(copy, "keys");
+        json_object_set_new(entries, name, copy);
+        refuse(vetting, what, name,
+               "its row is missing or unfit, so it stays as it was, without keys");
+    }
+}
+
+json_t *census_vet(const json_t *rows, const Site *site, const GPtrArray *adopted,
+                   const json_t *previous)
+{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < adopted->len; i++)
+        g_hash_table_insert(by_name, ((const Person *)adopted->pdata[i])->name, adopted->pdata[i]);
+    Vetting vetting = {json_pack("{si sI s{} s{} s[]}", "format", CENSUS_FORMAT, "revision",
+                                 (json_int_t)object_number(rows, "revision"), "people", "projects",
+                                 "refused"),
+                       previous, site, by_name, taken};
+    remember_ids(&vetting, census_people(previous), "uid");
+    remember_ids(&vetting, census_projects(previous), "gid");
+    vet_all(&vetting, json_object_get(rows, "projects"), vet_project);
+    vet_all(&vetting, json_object_get(rows, "people"), vet_person);
+    vet_all(&vetting, json_object_get(rows, "keys"), vet_key);
+    carry_over(&vetting, "projects", "project");
+    vet_all(&vetting, json_object_get(rows, "memberships"), vet_membership);
+    carry_over(&vetting, "people", "user");
+    return vetting.census;
+}

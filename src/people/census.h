@@ -1,0 +1,31 @@
+/* Who is in the cluster: what root accepts of the store's rows. Every machine derives its users,
+ * groups, keys and directories from it, and the head Slurm's associations. It is an object:
+ *
+ *   revision  of the store
+ *   people    by name: kind, uid, gid, group, disabled, projects (the first is the default), keys
+ *   projects  by name: gid, group, share, open, course, leader, budget (see budget.h; may be
+ * absent) refused   a sentence for each row that was not accepted
+ *
+ * The kind is "managed" for an account that tarn made, "local" for one that root adopted from a
+ * machine, and "existing" for one that every machine resolves by itself. Only the first has keys.
+ */
+#pragma once
+
+#include "base/object.h"
+#include "people/person.h"
+
+#define CENSUS_FORMAT 1
+
+/* ROWS is the gate's export, and may hold anything. ADOPTED is root's own list of Person. PREVIOUS,
+ * which may be NULL, binds names to ids for good: whoever it has stays, without keys if their row
+ * is gone or refused. */
+json_t *census_vet(const json_t *rows, const Site *site, const GPtrArray *adopted,
+                   const json_t *previous);
+
+/* These take a NULL census for an empty one. The last two return NULL for an unknown name. */
+json_t *census_people(const json_t *census);
+json_t *census_projects(const json_t *census);
+json_t *census_person(const json_t *census, const char *name);
+json_t *census_project(const json_t *census, const char *name);
+
+gboolean census_is_kind(const json_t *person, const char *kind);

@@ -1,0 +1,88 @@
+#include "people/sudoers.h"
+
+#include "base/object.h"
+#include "base/run.h"
+#include "base/words.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+#define TIMEOUT 10
+#define GROUPS_MAX 65536
+
+static void add_once(GPtrArray *words, const char *name)
+{
+    if (name && *name && !g_str_equal(name, "ALL") && !words_contain(words, name))
+        words_add(words, "%s", name);
+}
+
+static void add_named(Sudoers *sudoers, const json_t *named)
+{
+    if (object_flag(named, "negated"))
+        return;
+    const struct passwd *user = getpwuid(object_number(named, "userid"));
+    const struct group *group = getgrgid(object_number(named, "usergid"));
+    add_once(sudoers->users, user ? user->pw_name : NULL);
+    add_once(sudoers->users, object_text(named, "username"));
+    add_once(sudoers->groups, group ? group->gr_name : NULL);
+    add_once(sudoers->groups, object_text(named, "usergroup"));
+}
+
+/* A rule that lets a whole group run a few commands makes nobody an administrator. */
+static gboolean is_for_some(const json_t *rule, const json_t *named)
+{
+    g_autofree char *commands = json_dumps(json_object_get(rule, "Cmnd_Specs"), JSON_COMPACT);
+    return (!json_object_get(named, "usergroup") && !json_object_get(named, "usergid")) ||
+           (commands && g_strstr_len(commands, -1, "{\"command\":\"ALL\"}"));
+}
+
+Sudoers *sudoers_find(void)
+{
+    Sudoers *sudoers = g_new(Sudoers, 1);
+    *sudoers = (Sudoers){words_split("root", " "), words_split("root sudo admin wheel", " ")};
+    g_autofree char *printed = NULL;
+    run_system(WORDS("cvtsudoers", "--expand-aliases", "--output-format=json", "/etc/sudoers"),
+               TIMEOUT, &printed, NULL);
+    g_autoptr(json_t) policy = printed ? json_loads(printed, 0, NULL) : NULL;
+    const json_t *rules = json_object_get(policy, "User_Specs");
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        const json_t *rule = json_array_get(rules, i);
+        const json_t *list = json_object_get(rule, "User_List");
+        for (size_t j = 0; j < json_array_size(list); j++)
+            if (is_for_some(rule, json_array_get(list, j)))
+                add_named(sudoers, json_array_get(list, j));
+    }
+    return sudoers;
+}
+
+void sudoers_free(Sudoers *sudoers)
+{
+    g_ptr_array_unref(sudoers->users);
+    g_ptr_array_unref(sudoers->groups);
+    g_free(sudoers);
+}
+
+gboolean sudoers_include(const Sudoers *sudoers, const char *user)
+{
+    const struct passwd *account = getpwnam(user);
+    if (!account || words_contain(sudoers->users, user))
+        return account != NULL;
+    int count = GROUPS_MAX;
+    g_autofree gid_t *gids = g_new(gid_t, count);
+    getgrouplist(user, account->pw_gid, gids, &count);
+    for (const char *const *name = words_of(sudoers->groups); *name; name++) {
+        const struct group *group = getgrnam(*name);
+        for (int i = 0; group && i < MIN(count, GROUPS_MAX); i++)
+            if (gids[i] == group->gr_gid)
+                return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean sudoers_is_administrator(const char *user)
+{
+    g_autoptr(Sudoers) sudoers = sudoers_find();
+    return sudoers_include(sudoers, user) ||
+           run_system(WORDS("sudo", "--non-interactive", "--list", "--other-user", user, "/bin/sh"),
+                      TIMEOUT, NULL, NULL);
+}

@@ -1,0 +1,19 @@
+/* A machine's administrators. tarn installs no key for them, and never stands in their way. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    GPtrArray *users;  /* words */
+    GPtrArray *groups; /* words */
+} Sudoers;
+
+/* root, the groups sudo, admin and wheel, and whoever a rule of this machine's sudoers names. */
+Sudoers *sudoers_find(void);
+void sudoers_free(Sudoers *sudoers);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sudoers, sudoers_free)
+
+gboolean sudoers_include(const Sudoers *sudoers, const char *user);
+
+/* Asks sudo itself too, which may have rules for everyone, or from a directory server. */
+gboolean sudoers_is_administrator(const char *user);

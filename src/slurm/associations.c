@@ -1,0 +1,205 @@
+#include "slurm/associations.h"
+
+#include "base/words.h"
+#include "slurm/accounting.h"
+#include "slurm/jobs.h"
+
+#include <string.h>
+
+/* Without readline, sacctmgr reads lines of 4,096 bytes. */
+#define NAMES_BYTES 3000
+
+enum {
+    ACCOUNT,
+    USER,
+    SHARE,
+    QOS,
+    MOST_JOBS,
+    FIELDS
+};
+
+static void append_under(json_t *lists, const char *key, const char *word)
+{
+    if (!json_object_get(lists, key))
+        json_object_set_new(lists, key, json_array());
+    json_array_append_new(json_object_get(lists, key), json_string(word));
+}
+
+/* "BEFORE Name=USERS KEY=ACCOUNT AFTER" for each account in BATCHES, which holds arrays of users.
+ * One command for many users takes a small part of the time that one for each would. */
+static void append_batches(GString *commands, json_t *batches, const char *before, const char *key,
+                           const char *after)
+{
+    const char *account = NULL;
+    json_t *users = NULL;
+    json_object_foreach (batches, account, users) {
+        for (size_t i = 0; i < json_array_size(users);) {
+            g_string_append_printf(commands, "%s Name", before);
+            for (gsize start = commands->len;
+                 i < json_array_size(users) && commands->len - start < NAMES_BYTES; i++)
+                g_string_append_printf(commands, "%c%s", commands->len == start ? '=' : ',',
+                                       json_string_value(json_array_get(users, i)));
+            g_string_append_printf(commands, " %s=%s%s\n", key, account, after);
+        }
+    }
+}
+
+/* The fields of each line, under its first KEYS fields with a '|' between them. */
+static GHashTable *index_lines(const char *listing, guint fields, guint keys)
+{
+    GHashTable *index =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
+    g_autoptr(GPtrArray) lines = words_split(listing, "\n");
+    for (guint i = 0; i < lines->len; i++) {
+        g_auto(GStrv) line = g_strsplit(lines->pdata[i], "|", -1);
+        if (g_strv_length(line) < fields)
+            continue;
+        char *key = g_strjoin("|", line[0], keys > 1 ? line[1] : NULL, NULL);
+        g_hash_table_insert(index, key, g_steal_pointer(&line));
+    }
+    return index;
+}
+
+static void append_accounts(GString *commands, const json_t *wanted, GHashTable *existing)
+{
+    const char *qos = object_text(wanted, "qos");
+    const char *name = NULL;
+    json_t *share = NULL;
+    json_object_foreach (json_object_get(wanted, "accounts"), name, share) {
+        g_autofree char *key = g_strconcat(name, "|", NULL);
+        char **has = g_hash_table_lookup(existing, key);
+        if (has && g_ascii_strtoll(has[SHARE], NULL, 10) == json_integer_value(share) &&
+            g_str_equal(has[QOS], qos))
+            continue;
+        g_string_append_printf(
+            commands, has ? "modify account where Name=%s set" : "add account Name=%s", name);
+        g_string_append_printf(commands,
+                               " Fairshare=%u QOS=%s DefaultQOS=" ACCOUNTING_BUILT_IN_QOS "\n",
+                               (guint)json_integer_value(share), qos);
+    }
+}
+
+typedef struct {
+    json_t *first, *further, *reopened, *moved, *closed;
+} Batches;
+
+/* Takes the associations that USER should have out of EXISTING. */
+static void sort_user(const Batches *batches, const json_t *users, const char *user,
+                      GHashTable *existing, GHashTable *defaults)
+{
+    /* Slurm keeps names in lower case. */
+    g_autofree char *name = g_ascii_strdown(user, -1);
+    const json_t *accounts = json_object_get(users, user);
+    for (size_t i = 0; i < json_array_size(accounts); i++) {
+        const char *account = json_string_value(json_array_get(accounts, i));
+        g_autofree char *key = g_strjoin("|", account, name, NULL);
+        char **has = g_hash_table_lookup(existing, key);
+        if (!has)
+            append_under(i ? batches->further : batches->first, account, user);
+        else if (g_str_equal(has[MOST_JOBS], "0"))
+            append_under(batches->reopened, account, user);
+        g_hash_table_remove(existing, key);
+    }
+    char **known = g_hash_table_lookup(defaults, name);
+    if (known && json_array_size(accounts) && !object_lists(users, user, known[1]))
+        append_under(batches->moved, json_string_value(json_array_get(accounts, 0)), user);
+}
+
+char *associations_commands(const json_t *wanted, const char *existing, const char *defaults,
+                            json_t *unwanted)
+{
+    g_autoptr(GHashTable) left = index_lines(existing, FIELDS, 2);
+    g_autoptr(GHashTable) default_of = index_lines(defaults, 2, 1);
+    g_autoptr(GHashTable) ours = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GString *commands = g_string_new(NULL);
+    append_accounts(commands, wanted, left);
+    g_autoptr(json_t) all = json_pack("[{}{}{}{}{}]");
+    Batches batches = {json_array_get(all, 0), json_array_get(all, 1), json_array_get(all, 2),
+                       json_array_get(all, 3), json_array_get(all, 4)};
+    json_t *users = json_object_get(wanted, "users");
+    const char *user = NULL;
+    json_t *accounts = NULL;
+    json_object_foreach (users, user, accounts) {
+        g_hash_table_insert(ours, g_ascii_strdown(user, -1), (gpointer)user);
+        sort_user(&batches, users, user, left, default_of);
+    }
+    GHashTableIter rest;
+    g_hash_table_iter_init(&rest, left);
+    for (char **has; g_hash_table_iter_next(&rest, NULL, (gpointer *)&has);) {
+        if (!(user = g_hash_table_lookup(ours, has[USER])) ||
+            !json_object_get(json_object_get(wanted, "accounts"), has[ACCOUNT]))
+            continue;
+        append_under(unwanted, user, has[ACCOUNT]);
+        if (!g_str_equal(has[MOST_JOBS], "0"))
+            append_under(batches.closed, has[ACCOUNT], user);
+    }
+    append_batches(commands, batches.first, "add user", "Account", "");
+    append_batches(commands, batches.further, "add user", "Account", "");
+    append_batches(commands, batches.reopened, "modify user where", "Account",
+                   " set MaxSubmitJobs=-1");
+    append_batches(commands, batches.moved, "modify user where", "set DefaultAccount", "");
+    append_batches(commands, batches.closed, "modify user where", "Account",
+                   " set MaxSubmitJobs=0");
+    return g_string_free(commands, FALSE);
+}
+
+/* Takes the users who have jobs under those accounts out of UNWANTED. */
+static gboolean end_jobs(char **env, const json_t *wanted, json_t *unwanted, gboolean *is_done,
+                         GError **error)
+{
+    g_autoptr(json_t) jobs = jobs_list_owners(env, error);
+    g_autoptr(GPtrArray) waiting = words_new();
+    g_autoptr(GPtrArray) any = words_new();
+    g_autoptr(GPtrArray) busy = words_new();
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        const char *user = object_text(job, "user");
+        gboolean is_barred = object_flag(json_object_get(wanted, "barred"), user);
+        if (!is_barred && !object_lists(unwanted, user, object_text(job, "account")))
+            continue;
+        words_add(is_barred ? any : waiting, "%s", object_text(job, "id"));
+        words_add(busy, "%s", user);
+    }
+    jobs_cancel(env, waiting, TRUE);
+    jobs_cancel(env, any, FALSE);
+    for (guint i = 0; i < busy->len; i++)
+        json_object_del(unwanted, busy->pdata[i]);
+    *is_done = !busy->len;
+    return jobs != NULL;
+}
+
+/* A user's last accounts must go together: the default cannot go before the others. */
+static gboolean remove_all(char **env, json_t *unwanted)
+{
+    g_autoptr(json_t) batches = json_object();
+    const char *user = NULL;
+    json_t *accounts = NULL;
+    json_object_foreach (unwanted, user, accounts) {
+        g_autoptr(GPtrArray) names = words_new();
+        object_to_words(accounts, names);
+        words_sort(names);
+        g_autofree char *list = words_join(names, ",");
+        append_under(batches, list, user);
+    }
+    g_autoptr(GString) commands = g_string_new(NULL);
+    append_batches(commands, batches, "delete user where", "Account", "");
+    return accounting_apply(env, commands->str, NULL);
+}
+
+gboolean associations_reconcile(char **env, const json_t *wanted, gboolean *is_done, GError **error)
+{
+    g_autofree char *existing = accounting_list(
+        env, "associations", "format=account,user,fairshare,qos,maxsubmitjobs", error);
+    g_autofree char *defaults =
+        existing ? accounting_list(env, "users", "format=user,defaultaccount", error) : NULL;
+    g_autoptr(json_t) unwanted = json_object();
+    g_autofree char *commands =
+        defaults ? associations_commands(wanted, existing, defaults, unwanted) : NULL;
+    *is_done = TRUE;
+    if (!commands || !accounting_apply(env, commands, error) ||
+        ((json_object_size(unwanted) || json_object_size(json_object_get(wanted, "barred"))) &&
+         !end_jobs(env, wanted, unwanted, is_done, error)))
+        return FALSE;
+    *is_done = remove_all(env, unwanted) && *is_done;
+    return TRUE;
+}

@@ -1,0 +1,76 @@
+#include "slurm/jobs.h"
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "base/run.h"
+#include "base/text.h"
+#include "base/words.h"
+
+#include <string.h>
+
+#define QUOTED_MAX 40
+#define IDS_PER_CALL 1000
+#define EXTENSION_MAX_MINUTES (366 * 24 * 60)
+
+json_t *jobs_list_owners(char **env, GError **error)
+{
+    g_autofree char *printed = NULL;
+    /* %A is each record's own id, also in an array. */
+    if (!run_to_end(&(Run){.argv = WORDS("squeue", "-ah", "--format=%A|%u|%a"), .env = env},
+                    &printed, error))
+        return NULL;
+    g_autoptr(GPtrArray) lines = words_split(printed, "\n");
+    json_t *jobs = json_array();
+    for (guint i = 0; i < lines->len; i++) {
+        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", -1);
+        if (g_strv_length(fields) == 3)
+            json_array_append_new(jobs, json_pack("{ss ss ss}", "id", fields[0], "user", fields[1],
+                                                  "account", fields[2]));
+    }
+    return jobs;
+}
+
+void jobs_cancel(char **env, const GPtrArray *ids, gboolean only_waiting)
+{
+    for (guint start = 0; start < ids->len; start += IDS_PER_CALL) {
+        g_autoptr(GPtrArray) argv =
+            words_split(only_waiting ? "scancel --quiet --state=PENDING" : "scancel --quiet", " ");
+        for (guint i = start; i < MIN(start + IDS_PER_CALL, ids->len); i++)
+            words_add(argv, "%s", words_of(ids)[i]);
+        run_to_end(&(Run){.argv = words_of(argv), .env = env}, NULL, NULL);
+    }
+}
+
+gint64 jobs_time_limit(char **env, const char *id, const char *user, GError **error)
+{
+    g_autofree char *printed = NULL;
+    if (text_matches(id, "^[0-9]{1,10}(_[0-9]{1,10})?\\z"))
+        run_to_end(
+            &(Run){.argv = WORDS("squeue", "-ah", "--format=%i|%u|%l", "--jobs", id), .env = env},
+            &printed, NULL);
+    g_autofree char *expected = g_strdup_printf("%s|%s|", id, user);
+    guint64 seconds = 0;
+    if (printed && g_str_has_prefix(printed, expected)) {
+        const char *limit = g_strchomp(printed) + strlen(expected);
+        /* squeue leaves out the hours when there are none. */
+        g_autofree char *whole =
+            g_strconcat(strchr(limit, ':') == strrchr(limit, ':') ? "0:" : "", limit, NULL);
+        duration_parse(whole, &seconds, NULL);
+    }
+    if (!seconds)
+        error_fail(error,
+                   "%s has no job '%s' that is waiting or running with a time limit; 'squeue "
+                   "--user=%s' lists their jobs",
+                   user, text_is_line(id, QUOTED_MAX) ? id : "...", user);
+    return (gint64)(seconds / DURATION_MINUTE);
+}
+
+gboolean jobs_extend(char **env, const char *id, const char *user, gint64 minutes, GError **error)
+{
+    gint64 limit = jobs_time_limit(env, id, user, error);
+    g_autofree char *which = g_strconcat("JobId=", id, NULL);
+    g_autofree char *what = g_strdup_printf("TimeLimit=%" G_GINT64_FORMAT,
+                                            limit + CLAMP(minutes, 0, EXTENSION_MAX_MINUTES));
+    return limit && run_to_end(&(Run){.argv = WORDS("scontrol", "update", which, what), .env = env},
+                               NULL, error);
+}

@@ -1,0 +1,16 @@
+/* Orders about people's jobs. ENV is the environment that reaches the controller. */
+#pragma once
+
+#include "base/object.h"
+
+/* An array of {id, user, account} for all jobs that have not ended. */
+json_t *jobs_list_owners(char **env, GError **error);
+
+/* IDS are words, as that gives them. A job that has ended meanwhile is no error. */
+void jobs_cancel(char **env, const GPtrArray *ids, gboolean only_waiting);
+
+/* In minutes. Fails, with 0, unless ID is one job of USER's that has a limit and has not ended. */
+gint64 jobs_time_limit(char **env, const char *id, const char *user, GError **error);
+
+/* Adds MINUTES to the limit of such a job. */
+gboolean jobs_extend(char **env, const char *id, const char *user, gint64 minutes, GError **error);

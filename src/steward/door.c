@@ -1,0 +1,211 @@
+#include "steward/door.h"
+
+#include "base/share.h"
+#include "base/words.h"
+#include "cluster/gatecall.h"
+#include "cluster/population.h"
+#include "host/caps.h"
+#include "people/accounts.h"
+#include "people/keys.h"
+#include "people/names.h"
+#include "render/login.h"
+
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define PATIENCE 60
+#define TYPING_PATIENCE 600
+#define CODE_MAX 64
+
+typedef enum {
+    PASS,
+    YES,
+    NO
+} Verdict;
+
+typedef struct {
+    const Instance *instance;
+    const Site *site;
+    const char *user;
+    uid_t uid;
+    const json_t *person; /* NULL unless the census has this very account */
+    gboolean is_inside;   /* the connection comes from a machine of the cluster */
+} Login;
+
+static const json_t *find_person(const json_t *census, const char *user)
+{
+    const json_t *person = census_person(census, user);
+    return person && accounts_is_called(object_number(person, "uid"), user) ? person : NULL;
+}
+
+void door_print_keys(const Instance *instance, const char *user)
+{
+    alarm(PATIENCE);
+    g_autoptr(json_t) census = population_load(instance, NULL);
+    const json_t *person = find_person(census, user);
+    if (!names_id_is_own(object_number(person, "uid")) || sudoers_is_administrator(user))
+        return;
+    g_autoptr(GPtrArray) keys = words_new();
+    object_to_words(json_object_get(person, "keys"), keys);
+    for (const char *const *key = words_of(keys); *key; key++)
+        if (keys_is_bare(*key))
+            puts(*key);
+}
+
+G_GNUC_PRINTF(1, 2) static void say(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autoptr(GPtrArray) lines = words_split(text, "\n");
+    for (const char *const *line = words_of(lines); *line; line++)
+        printf("say %s\n", *line);
+}
+
+static char *ask(const char *prompt)
+{
+    char typed[CODE_MAX] = "";
+    printf("ask %s\n", prompt);
+    fflush(stdout);
+    return g_utf8_make_valid(fgets(typed, sizeof typed, stdin) ? typed : "", -1);
+}
+
+/* sshd shows a message only with the next prompt, or once the login has succeeded. */
+static Verdict refuse_aloud(const GError *error)
+{
+    say("%s", error->message);
+    g_free(ask("Press Enter. "));
+    return NO;
+}
+
+static void show_recovery_codes(const json_t *checked)
+{
+    g_autoptr(GPtrArray) codes = words_new();
+    object_to_words(json_object_get(checked, "recovery_codes"), codes);
+    g_autofree char *list = words_join(codes, "\n    ");
+    if (json_object_get(checked, "left"))
+        say("Recovery codes left: %d. 'tarn user totp reset' starts anew.",
+            (int)object_number(checked, "left"));
+    if (!codes->len)
+        return;
+    say("Keep these recovery codes somewhere safe. Each works once, in place of a code:\n    %s",
+        list);
+    g_free(ask("Press Enter when you have saved them. "));
+}
+
+/* Only as the second factor, and for those whom render_sshd_rules() sends here. */
+static Verdict check_code(const Login *login)
+{
+    const char *first = g_getenv("SSH_AUTH_INFO_0");
+    g_autoptr(Sudoers) sudoers = sudoers_find();
+    if (!first || !*first || !login->person || sudoers_include(sudoers, login->user))
+        return PASS;
+    alarm(TYPING_PATIENCE);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) begun =
+        gatecall(login->instance, "totp begin", json_pack("{ss}", "user", login->user), &error);
+    if (!begun)
+        return refuse_aloud(error);
+    g_autofree char *setup =
+        share_fill("login/totp-setup", WORDS("CLUSTER", login->site->name, "USER", login->user,
+                                             "SECRET", object_text(begun, "secret")));
+    if (!object_flag(begun, "enrolled"))
+        say("%s", setup);
+    g_autofree char *code = ask("Verification code: ");
+    g_autoptr(json_t) checked =
+        gatecall(login->instance, "totp check",
+                 json_pack("{ss ss}", "user", login->user, "code", code), &error);
+    if (!checked)
+        return strstr(error->message, "is wrong") ? NO : refuse_aloud(error);
+    show_recovery_codes(checked);
+    return YES;
+}
+
+static gboolean is_subject(const Login *login)
+{
+    return (login->person ||
+            (login->site->existing_accounts && accounts_id_is_foreign(login->uid))) &&
+           !sudoers_is_administrator(login->user);
+}
+
+/* YES has Slurm look for a job of theirs. */
+static Verdict check_account(const Login *login)
+{
+    const Target *target = login->instance->target;
+    if (!is_subject(login))
+        return PASS;
+    if (object_flag(login->person, "disabled")) {
+        say("This account is disabled.");
+        return NO;
+    }
+    if (render_takes_logins(target))
+        return target->node && login->is_inside ? YES : PASS;
+    if (!login->is_inside && login->site->login.totp) {
+        say("Come through %s; 'tarn ssh-config' there shows how.",
+            render_login_address(login->site, target));
+        return NO;
+    }
+    return YES;
+}
+
+/* This process is sshd's child, and shares its control groups. */
+static gboolean is_in_job(const char *job)
+{
+    g_autofree char *groups = files_peek("/proc/self/cgroup");
+    g_autofree char *own = g_strdup_printf("/job_%s/step_extern", job);
+    return groups && strstr(groups, own);
+}
+
+/* YES for a session in a job. */
+static Verdict open_session(const Login *login)
+{
+    const Target *target = login->instance->target;
+    const char *job = g_getenv("SLURM_JOB_ID");
+    if (job && is_in_job(job)) {
+        printf("env SLURM_TMPDIR=%s/%s\n", target->job_dirs, job);
+        prlimit(getppid(), RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}, NULL);
+        return YES;
+    }
+    if (login->uid != NAMES_SIGN_UP_ID && !is_subject(login))
+        return PASS;
+    g_autoptr(GError) error = NULL;
+    if (!render_takes_logins(target))
+        say("This session did not enter your job.");
+    else if (!caps_apply(login->site, target, login->uid, getppid(), &error))
+        say("Your login could not be given its limits: %s", error->message);
+    else
+        return PASS;
+    return NO;
+}
+
+void door_answer(const Instance *instance, const char *stage)
+{
+    alarm(PATIENCE);
+    const char *user = g_getenv("PAM_USER");
+    const char *connection = g_getenv("SSH_CONNECTION");
+    const struct passwd *account = user ? getpwnam(user) : NULL;
+    uid_t uid = account ? account->pw_uid : 0;
+    g_autoptr(Site) site = instance_load_site(instance, NULL);
+    g_autoptr(json_t) census = population_load(instance, NULL);
+    if (!site || uid < ACCOUNTS_FIRST_ID)
+        return;
+    g_autofree char *address =
+        connection ? g_strndup(connection, strcspn(connection, " ")) : g_strdup("");
+    Login login = {instance,
+                   site,
+                   user,
+                   uid,
+                   find_person(census, user),
+                   render_is_inside(instance->target, address)};
+    Verdict verdict = PASS;
+    if (g_str_equal(stage, "auth"))
+        verdict = check_code(&login);
+    else
+        verdict = g_str_equal(stage, "account") ? check_account(&login) : open_session(&login);
+    if (verdict != PASS)
+        puts(verdict == YES ? "yes" : "no");
+}
