@@ -1,10 +1,25 @@
-# A department's cluster: two login machines, a file server, InfiniBand, and a Slurm setting of its own.
+# A department's cluster: two login machines, a file server, InfiniBand, accounts from LDAP, a mail
+# relay, and a Slurm setting of its own.
 version: 1
 name: department
 
 head: {name: admin, address: 192.0.2.10}
 login:
   names: login[1-2]
+  address: cluster.example.org
+  cores: 4
+  memory: 16 GB
+
+people: {accounts: existing, administrators: [ada]}
+
+mail:
+  from: cluster@example.org
+  relay: smtp.example.org:587
+  tls: true
+  user: cluster
+  password_file: /etc/tarn/mail-password
+  administrators: [hpc@example.org]
+  webhook: /etc/tarn/webhook
 
 nodes:
   gpu:

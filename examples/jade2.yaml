@@ -35,3 +35,5 @@ scheduling:
       nodes: devel
       max_time: 1h
       max_running_per_user: 1
+
+people: {sign_up: true}

@@ -18,6 +18,8 @@ nodes:
     local_disk: /localscratch
     features: [nvswitch]
 
+login: {totp: true}  # †
+
 scheduling:
   default_time: 1h
   by_walltime: [3h, 12h, 1d, 3d, 7d]  # †; every length may use every node †

@@ -18,6 +18,7 @@ nodes:
     names: scholar-k[000-079]
 
 projects: [scholar, testpbs]
+people: {sign_up: true}  # †
 
 scheduling:
   default_time: 30m  # †

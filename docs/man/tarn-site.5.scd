@@ -65,9 +65,6 @@ _hosts_
 	node's name, the head runs jobs too. *address* is where the other machines
 	reach it. By default tarn finds one, on *interface* if that is declared.
 
-*login*: {*names*: _hosts_}
-	Machines for logging in. They join as nodes do, and run no jobs.
-
 *slurm*
 	A map of further settings for *slurm.conf*(5), such as KillWait: 60. A list
 	stands for its items with commas between them. A setting that tarn makes
@@ -76,7 +73,55 @@ _hosts_
 *projects*
 	A list of names, or a map from names to {*share*: _count_}. Each is a Slurm
 	account, with a fair share of 1 by default. Without this key there is one
-	project, general.
+	project, general. *tarn project create* makes further ones.
+
+## people
+
+*accounts*: managed or existing
+	With managed, the default, tarn makes people's accounts. With existing, they
+	are those that every machine resolves, such as from LDAP.
+
+*sign_up*: true or false
+	Lets anyone register through *ssh signup@*_CLUSTER_. Off by default.
+
+*administrators*: _users_
+	Up to 100 users who manage people, projects and requests without root.
+
+## login
+
+*names*: _hosts_
+	Machines for logging in. They join as nodes do, and run no jobs.
+
+*address*: _host_[:_port_]
+	What users type to reach the cluster, for mail and *tarn ssh-config*. By
+	default the first login machine's name, or the head's.
+
+*totp*: true or false
+	Asks for a code from an authenticator app, after the key. Off by default.
+
+*cores*: _count_, *memory*: _size_
+	For all of one user's logins on one machine. By default a quarter of the
+	machine, and at least 1 core and 2 GB.
+
+## mail
+
+*from*: _address_
+	By default tarn@ and the login *address*, or the head's name.
+
+*relay*: _host_[:_port_], *tls*: true or false
+	The SMTP server. Without it, mail goes to _/usr/sbin/sendmail_, or else waits
+	in *tarn outbox*. TLS is on except for loopback; the port is then 587, and
+	else 25. Port 465 speaks TLS from the start.
+
+*user*: _text_, *password_file*: _path_
+	For the relay. The file is on the head, and may be root's alone.
+
+*administrators*: _addresses_
+	Up to 100, which hear of drained nodes, filling disks and requests.
+
+*webhook*: _URL_ or _path_
+	Gets the same messages, as JSON. Every user can read the site file, so put a
+	secret URL in a file on the head, and give that file's path.
 
 ## nodes
 

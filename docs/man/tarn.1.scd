@@ -32,8 +32,8 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 
 *logs* [*--lines* _N_] [*--follow* | *--json*] [*--on* _NODE_] [_LOG_]
 	Show the last _N_ lines (40) of one log or of all: munged, mariadb,
-	slurmdbd, slurmctld, slurmd, steward, sshd, watch and steps. *--on* names a machine of a
-	rehearsal.
+	slurmdbd, slurmctld, slurmd, steward, gate, sshd, login, watch and steps.
+	*--on* names a machine of a rehearsal.
 
 *exec* *--* _COMMAND_...
 	Run _COMMAND_ in the current directory, with this cluster's Slurm and tarn
@@ -71,6 +71,66 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 *node remove* [*--dry-run*] _NAMES_
 	Take idle machines out of the cluster, and have them stop.
 
+*user add* _NAME_ *--email* _ADDRESS_ [*--key* _FILE_] [*--project* _PROJECT_] [*--name* _TEXT_]
+	Make an account on every machine, in _PROJECT_ or the site's first. This and
+	the commands down to *outbox* take *--json*.
+
+*user list*, *user set* [_NAME_] [*--name* _TEXT_] [*--email* _ADDRESS_]
+	Show users, or change one.
+
+*user disable* _NAME_, *user enable* _NAME_
+	End somebody's logins and jobs, keeping their files; or undo that.
+
+*user key* (*list* | *add* _FILE_ | *remove* _FINGERPRINT_) [*--user* _NAME_]
+	Keep your public keys, in OpenSSH's or PuTTY's format.
+
+*user totp reset* [_NAME_]
+	Set up a new second factor at the next login.
+
+*project create* _NAME_ *--leader* _USER_ [_POLICY_], *project set* _NAME_ _POLICY_
+	Make or change a project. _POLICY_ is any of *--share* _N_, *--ends* _DAY_,
+	*--course* and *--within* _PROJECT_.
+
+*project budget* _NAME_ (_HOURS_ | none) [*--per* month|quarter|year] [*--from* _DAY_] [*--until* _DAY_]
+	Limit a project's GPU hours.
+
+*project list*, *project members* _NAME_
+	Show your projects, or who is in one.
+
+*project add* _NAME_ _USER_ [*--leader*], *project remove* _NAME_ _USER_
+	Change who is in a project that you lead.
+
+*project import* _NAME_ _ROSTER_ [*--dry-run*]
+	Enrol a class from a spreadsheet: everybody, or nobody.
+
+*project code* _NAME_ [*--code* _TEXT_ | *--off*], *project join* _NAME_ *--code* _CODE_ [*--reason* _TEXT_]
+	Make a new join code, or ask to join with one.
+
+*register start* *--name* _TEXT_ *--email* _ADDRESS_, *register confirm* _TOKEN_ [*--key* _FILE_], *register join* _TOKEN_ *--project* _NAME_ *--code* _CODE_
+	A newcomer's three steps. From outside, *ssh signup@*_CLUSTER_ stands for
+	*tarn register*.
+
+*request new* _KIND_ [_SUBJECT_] [*--project* _NAME_] [*--amount* _AMOUNT_] [*--reason* _TEXT_]
+	Ask for gpu-hours, job-time, quota, a domain, software or help.
+
+*request list* [*--pending*], *request show* _ID_, *request reply* _ID_ _TEXT_
+	Read and answer the requests that you made or decide.
+
+*request* (*approve* | *deny* | *close*) _ID_ [*--reason* _TEXT_]
+	Decide a request, or take one back. *deny* needs the reason.
+
+*usage* [*--project* _NAME_] [*--user* _NAME_] [*--from* _DAY_] [*--until* _DAY_] [*--csv*]
+	Show GPU and core hours by project, user and month, against the budgets.
+
+*audit* [*--lines* _N_] [_TEXT_]
+	Show who changed what among people, projects and requests.
+
+*outbox list*, *outbox clear* [*--dry-run*]
+	Show or delete the mail that waits to be sent.
+
+*ssh-config* [_USER_]
+	Print lines for the _~/.ssh/config_ of your own computer.
+
 *apply* [*--dry-run*] [*--json*] [*--rollback* | _SITE_]
 	Put a site file in force on every machine, under running jobs; by default
 	the file that was last given. Roll back if a service does not come up.
@@ -101,8 +161,8 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 
 *rehearse exec* [*--user* _NAME_] [*--on* _NODE_] [*--* _COMMAND_...]
 	Run _COMMAND_, or a shell, in a login environment on an emulated machine.
-	The default is root on the head; the users are demo1 and demo2. Standard
-	streams and the exit status pass through.
+	The default is root on the head; the users are demo1 and demo2. The machine
+	outside is their own computer. Standard streams and the exit status pass through.
 
 *rehearse stop*
 	End the rehearsal, leaving no process, mount, link or control group.

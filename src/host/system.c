@@ -14,6 +14,7 @@
 #include "host/sshd.h"
 #include "host/unit.h"
 #include "people/names.h"
+#include "people/sudoers.h"
 #include "people/userdb.h"
 #include "render/render.h"
 
@@ -57,6 +58,7 @@ static gboolean make_user(const char *name, const char *option, GError **error)
 gboolean system_prepare(const Site *site, const Target *target, GError **error)
 {
     return packages_install(site, target, error) &&
+           (target->stand_in || sudoers_note_caller(error)) &&
            make_user(RENDER_LINK_USER, "--shell=/bin/sh", error) &&
            (!target->is_head || make_user(RENDER_GATE_USER, "--groups=" RENDER_LINK_USER, error)) &&
            (getgrnam(NAMES_MANAGED_GROUP) ||

@@ -3,10 +3,13 @@
 #include "base/object.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "people/accounts.h"
 
 #include <grp.h>
 #include <pwd.h>
+#include <string.h>
 
+#define OWN_LIST "/etc/tarn/administrators"
 #define TIMEOUT 10
 #define GROUPS_MAX 65536
 
@@ -40,6 +43,14 @@ Sudoers *sudoers_find(void)
 {
     Sudoers *sudoers = g_new(Sudoers, 1);
     *sudoers = (Sudoers){words_split("root", " "), words_split("root sudo admin wheel", " ")};
+    g_autofree char *listed = files_peek(OWN_LIST);
+    g_autoptr(GPtrArray) lines = words_split(listed ? listed : "", "\r\n");
+    for (guint i = 0; i < lines->len; i++) {
+        char *line = lines->pdata[i];
+        *strchrnul(line, '#') = '\0';
+        add_once(sudoers->users,
+                 g_strstrip(line + (g_str_has_prefix(line, "\xef\xbb\xbf") ? 3 : 0)));
+    }
     g_autofree char *printed = NULL;
     run_system(WORDS("cvtsudoers", "--expand-aliases", "--output-format=json", "/etc/sudoers"),
                TIMEOUT, &printed, NULL);
@@ -85,4 +96,23 @@ gboolean sudoers_is_administrator(const char *user)
     return sudoers_include(sudoers, user) ||
            run_system(WORDS("sudo", "--non-interactive", "--list", "--other-user", user, "/bin/sh"),
                       TIMEOUT, NULL, NULL);
+}
+
+gboolean sudoers_note_caller(GError **error)
+{
+    g_autofree char *number = files_peek("/proc/self/loginuid");
+    gint64 uid = number ? g_ascii_strtoll(number, NULL, 10) : 0;
+    const struct passwd *account =
+        accounts_id_is_foreign(uid) && uid < G_MAXUINT32 ? getpwuid(uid) : NULL;
+    g_autofree char *name = account ? g_strdup(account->pw_name) : NULL;
+    g_autoptr(Sudoers) sudoers = name ? sudoers_find() : NULL;
+    if (!name || sudoers_include(sudoers, name))
+        return TRUE;
+    g_autofree char *listed = files_peek(OWN_LIST);
+    g_autofree char *text = g_strdup_printf(
+        "%s\n%s\n",
+        listed ? listed
+               : "# Accounts, besides sudoers, to which tarn's rules for logins do not apply.",
+        name);
+    return files_store(OWN_LIST, text, strlen(text), 0644, error);
 }

@@ -8,7 +8,8 @@ typedef struct {
     GPtrArray *groups; /* words */
 } Sudoers;
 
-/* root, the groups sudo, admin and wheel, and whoever a rule of this machine's sudoers names. */
+/* root, the groups sudo, admin and wheel, and whoever a rule of this machine's sudoers, or a line
+ * of /etc/tarn/administrators, names. */
 Sudoers *sudoers_find(void);
 void sudoers_free(Sudoers *sudoers);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sudoers, sudoers_free)
@@ -17,3 +18,7 @@ gboolean sudoers_include(const Sudoers *sudoers, const char *user);
 
 /* Asks sudo itself too, which may have rules for everyone, or from a directory server. */
 gboolean sudoers_is_administrator(const char *user);
+
+/* For root: adds to that file the account from which the caller logged in, if it is not a sudoer's.
+ * Such an administrator uses su. */
+gboolean sudoers_note_caller(GError **error);

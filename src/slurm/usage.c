@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define READ_TIMEOUT 1800
+#define EARLIEST 1000000 /* that sacct takes */
 
 double usage_shard_rate(const Site *site, const char *partition)
 {
@@ -70,7 +71,7 @@ gboolean usage_read(char **env, const UsageQuery *query, GError **error)
         return TRUE;
     g_autoptr(GPtrArray) argv = words_split(
         "sacct -aXDnP --noconvert --format=account,user,partition,start,end,alloctres", " ");
-    words_add(argv, "--starttime=uts%" G_GINT64_FORMAT, query->from);
+    words_add(argv, "--starttime=uts%" G_GINT64_FORMAT, MAX(query->from, EARLIEST));
     words_add(argv, "--endtime=uts%" G_GINT64_FORMAT, query->until + 1);
     g_autofree char *accounts = query->accounts ? words_join(query->accounts, ",") : NULL;
     if (accounts)

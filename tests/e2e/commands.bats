@@ -12,7 +12,8 @@ teardown() {
     [ "$(id -u)" != 0 ] || tarn rehearse stop
 }
 
-COMMANDS=(init validate up status logs doctor exec down node join adopt apply upgrade key maintenance reserve rehearse)
+COMMANDS=(init validate up status logs doctor exec down node join adopt apply upgrade key maintenance reserve rehearse
+    user project request register usage ssh-config audit outbox)
 
 completions() {
     # shellcheck source=share/tarn.bash-completion

@@ -118,3 +118,18 @@ pretend_slurm() {
     printf '#!/bin/sh\n[ "$1" = --version ] && echo slurm-wlm %s || exec /usr/bin/sinfo "$@"\n' "$2" |
         on "$1" bash -c 'cat >/tmp/sinfo && install /tmp/sinfo /usr/local/bin/sinfo'
 }
+
+# make_key NAME: a key pair on the machine outside, whose public half is printed.
+make_key() { on outside sh -c "[ -e $1 ] || ssh-keygen -qt ed25519 -N '' -C $1 -f $1; cat $1.pub"; }
+
+# from_outside KEY SSH_ARGUMENT...
+from_outside() { on outside timeout 60 ssh -o BatchMode=yes -o IdentitiesOnly=yes -i "$@"; }
+
+# add_user NAME [OPTION...]: with the key of that name.
+add_user() { make_key "$1" | tarn user add "$1" --email "$1@example.org" --key - "${@:2}"; }
+
+# The accounts under which Slurm knows the user $1.
+accounts_of() { as root sacctmgr -nP list associations user="$1" format=account | sort | xargs; }
+
+# change_site SED_SCRIPT: edits the head's site file, and applies it.
+change_site() { as root sed -i "$1" /etc/tarn/site.yaml && as root tarn apply; }

@@ -73,7 +73,9 @@ static void test_rendered_settings_clash(void)
         for (const char *const *line = words_of(lines); *line; line++) {
             g_autofree char *key = g_strndup(*line, strcspn(*line, "="));
             const Setting *setting = settings_find(key);
-            if (*key != '#' && (!setting || setting->kind != SETTING_OWN))
+            /* tarn gives this one only where the site does not. */
+            if (*key != '#' && !g_str_equal(key, "GroupUpdateTime") &&
+                (!setting || setting->kind != SETTING_OWN))
                 g_test_fail_printf("add %s to share/slurm/settings.txt as tarn's own", key);
             checked++;
         }

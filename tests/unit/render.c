@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/words.h"
+#include "render/login.h"
 #include "site/load.h"
 #include "slurm/accounting.h"
 
@@ -26,6 +27,15 @@ static void compare(const char *name, const Target *target)
         g_string_append_printf(text, "==> %s %o %s\n%s", file->path, file->mode,
                                file->user ? file->user : "-",
                                is_fixed(file->path) ? "" : file->text);
+    }
+    if (!target->owner) {
+        g_autoptr(GPtrArray) users = words_split("root,boss", ",");
+        g_autoptr(GPtrArray) groups = words_split("sudo,domain \"admins\"", ",");
+        g_autofree char *sshd = render_sshd_rules(site, target, &(Sudoers){users, groups});
+        g_autofree char *pam = render_pam_rules(site, target);
+        g_autofree char *stanza = render_ssh_stanza(site, target, "ada");
+        g_string_append_printf(text, "==> sshd\n%s==> PAM\n%s==> ssh-config\n%s", sshd, pam,
+                               stanza);
     }
     g_autoptr(GPtrArray) entries = render_accounting(site, target);
     g_autofree char *commands = accounting_commands(entries, "");
@@ -65,7 +75,6 @@ static void rehearsed_node(void)
     member_list_put(target->members, "scholar-l000", "192.0.2.2", "KEY2");
     member_list_put(target->members, "scholar-k000", "192.0.2.3", "KEY3");
     member_list_put(target->members, "scholar-k001", "192.0.2.4", "KEY4");
-    person_list_add(target->people, "demo1", 60601, "scholar");
     compare("scholar", target);
 }
 

@@ -1,5 +1,6 @@
 #include "base/words.h"
 #include "slurm/accounting.h"
+#include "slurm/associations.h"
 #include "slurm/interactive.h"
 
 #include <string.h>
@@ -48,6 +49,28 @@ static void existing_entries_are_not_added_again(void)
                     "add user Name=Demo Account=new\n");
 }
 
+static void associations_change_in_batches(void)
+{
+    g_autoptr(json_t) wanted =
+        json_pack("{ss s{si si} s{s[ss] s[s] s[s] s[]}}", "qos", "normal", "accounts", "old", 1,
+                  "new", 2, "users", "Ann", "new", "old", "bo", "new", "cy", "old", "di");
+    g_autoptr(json_t) unwanted = json_object();
+    g_autofree char *commands = associations_commands(
+        wanted,
+        "old||1|normal|\nold|bo|1|normal|\nold|cy|1|normal|0\nold|di|1|normal|0\n"
+        "old|foreign|1|normal|\nother|di|1|normal|\n",
+        "bo|old\ncy|old\ndi|old\n", unwanted);
+    g_assert_cmpstr(commands, ==,
+                    "add account Name=new Fairshare=2 QOS=normal DefaultQOS=normal\n"
+                    "add user Name=Ann,bo Account=new\n"
+                    "add user Name=Ann Account=old\n"
+                    "modify user where Name=cy Account=old set MaxSubmitJobs=-1\n"
+                    "modify user where Name=bo set DefaultAccount=new\n"
+                    "modify user where Name=bo Account=old set MaxSubmitJobs=0\n");
+    g_autofree char *listed = json_dumps(unwanted, JSON_COMPACT | JSON_SORT_KEYS);
+    g_assert_cmpstr(listed, ==, "{\"bo\":[\"old\"],\"di\":[\"old\"]}");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -55,5 +78,6 @@ int main(int argc, char **argv)
     g_test_add_func("/slurm/sbatch-variables-become-sallocs", sbatch_variables_become_sallocs);
     g_test_add_func("/slurm/existing-entries-are-not-added-again",
                     existing_entries_are_not_added_again);
+    g_test_add_func("/slurm/associations-change-in-batches", associations_change_in_batches);
     return g_test_run();
 }

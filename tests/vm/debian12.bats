@@ -250,6 +250,56 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
     equal "$(guest_as head bob timeout 300 srun --nodelist=node sh -c 'echo $(id -un) $PWD')" "bob /home/bob"
 }
 
+@test "a login on the head needs no job, has its caps, and opens no GPU, not even through systemd" {
+    need_cluster
+    add_visitor
+    equal "$(log_in eve@localhost "$OPENABLE; systemd-run --user --quiet --pipe bash -c '${OPENABLE//\$/\$\$}'; echo listed")" listed
+    equal "$(log_in eve@localhost 'cd /sys/fs/cgroup/user.slice/user-$UID.slice && grep -c $UID /proc/self/cgroup &&
+        cat cpu.max memory.max' | xargs)" "1 100000 100000 2147483648"
+    equal "$(log_in eve@localhost "srun --nodelist=head --gpus=1 bash -c '$OPENABLE'")" nvidia0
+    contains "$(log_in -tt eve@localhost tty)" /dev/pts/
+}
+
+@test "ssh to a node works only with a job there, and stays inside it" {
+    need_cluster
+    add_visitor
+    run -255 log_in eve@localhost ssh node true
+    contains "$output" "no active jobs"
+    JOB=$(log_in eve@localhost sbatch --parsable --nodes=2 --gpus-per-node=1 --wrap "'sleep 3000'")
+    await_state "$JOB" RUNNING
+    for name in node head; do
+        await 30 guest $name test -d "/var/tmp/tarn/$JOB"
+        equal "$(log_in eve@localhost ssh $name bash <<<"grep -o 'job_[0-9]*/step_extern' /proc/self/cgroup
+            touch \$SLURM_TMPDIR/file && echo \$SLURM_TMPDIR; ulimit -l; $OPENABLE" | xargs)" \
+            "job_$JOB/step_extern /var/tmp/tarn/$JOB unlimited nvidia0"
+    done
+    log_in eve@node 'setsid --fork sleep 2999 &>/dev/null'
+    guest head scancel "$JOB"
+    await 30 guest node sh -c '! pgrep -u eve'
+}
+
+@test "the machine's own sshd takes over, asks for a code, and lets administrators through" {
+    need_cluster
+    add_visitor
+    UNDO='guest head sh -c "systemctl disable --now ssh; tarn apply --rollback"'
+    guest head sh -ec 'apt-get install -qq --no-install-recommends oathtool; systemctl is-active tarn-login; systemctl enable --now ssh
+        ! systemctl is-active tarn-login'
+    for name in head node; do
+        guest $name sh -c 'useradd --uid 1700 --groups sudo --home-dir /var/boss --create-home boss; useradd --uid 1701 --home-dir /var/keeper --create-home keeper'
+        guest head cat eve.pub | guest $name sh -c 'mkdir -p /var/boss/.ssh /var/keeper/.ssh; tee /var/boss/.ssh/authorized_keys /var/keeper/.ssh/authorized_keys'
+    done
+    guest head tee changed.yaml <<<"$SITE"$'\nlogin: {totp: true}'
+    # As if keeper had logged in and used su.
+    guest head sh -ec 'echo 1701 >/proc/self/loginuid; tarn apply changed.yaml'
+    contains "$(guest head cat /etc/tarn/administrators)" keeper
+    run -255 log_in eve@localhost true
+    guest head sh -c 'cat >ask; chmod +x ask' <<<'#!/bin/sh
+        echo "$1" >>prompts; oathtool --totp --base32 "$(sed -n "s/.*secret=\([A-Z2-7]*\).*/\1/p" prompts)"'
+    equal "$(guest head env SSH_ASKPASS=./ask SSH_ASKPASS_REQUIRE=force timeout 300 ssh -i eve eve@localhost "$OPENABLE; id -un")" eve
+    equal "$(log_in boss@localhost "$OPENABLE" | xargs) $(log_in boss@node "$OPENABLE" | xargs)" "nvidia0 nvidia1 nvidia0 nvidia1"
+    guest head tarn doctor
+}
+
 @test "a running job survives apply and its rollback" {
     need_cluster
     start_job head,node
@@ -354,6 +404,7 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
         is_untouched $name
         equal "$(guest $name find /etc/systemd /run/systemd/transient -name 'tarn*')" ""
     done
+    equal "$(guest node grep -rl tarn /etc/ssh /etc/pam.d)" ""
     equal "$(guest head sh -c 'exportfs -s; grep -rhs "^/" /etc/exports /etc/exports.d')" ""
     equal "$(listeners head)" "$(guest head cat listeners.fresh)"
     equal "$(listeners node)" "$(guest node cat listeners.before)"

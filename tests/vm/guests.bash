@@ -60,6 +60,14 @@ explain_failure() {
     done
 }
 
+# add_visitor: the managed user eve, whose key is root's file of that name on the head.
+add_visitor() {
+    guest head sh -ec "[ -e eve ] || ssh-keygen -qt ed25519 -N '' -f eve; tarn user add eve --email eve@example.org --key eve.pub"
+}
+
+# log_in USER@HOST COMMAND...: with that key. From loopback, it counts as coming from outside.
+log_in() { guest head timeout 300 ssh -i eve -o BatchMode=yes -o StrictHostKeyChecking=accept-new -o LogLevel=ERROR "$@"; }
+
 listeners() { guest "$1" ss -Hltun | awk '{print $1, $5}' | sort -u; }
 running_units() {
     guest "$1" systemctl list-units --type=service,socket,timer --state=active --no-legend --plain | cut -d ' ' -f 1

@@ -41,6 +41,11 @@ teardown_file() { stop_guests; }
 setup() { need_root && exec </dev/null; }
 teardown() { explain_failure head ${OTHER:+"$OTHER"}; }
 
+@test "a head that runs no jobs takes logins, with their caps" {
+    add_visitor
+    equal "$(log_in eve@localhost 'cat /sys/fs/cgroup/user.slice/user-$UID.slice/cpu.max')" "100000 100000"
+}
+
 @test "a Debian 13 machine is refused, with both releases of Slurm named" {
     OTHER=newer
     guests start newer 2 trixie amd64 1 1100
@@ -72,4 +77,7 @@ hostnamectl')
     equal "${lines[0]}" "arm aarch64 10 0"
     contains "$output" "Architecture: arm64"
     equal "$(user uname -m)" x86_64
+    for name in head arm; do
+        echo "# idle memory of $name: $(guest $name bash <"$ROOT/bench/idle-memory") kB" >&3
+    done
 }

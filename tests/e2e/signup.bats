@@ -1,0 +1,212 @@
+#!/usr/bin/env bats
+# From a stranger's first command to their first job; requests; and the mail that goes with them.
+# shellcheck disable=SC2016 # the machines expand their own variables
+load helpers
+
+setup_file() {
+    [ "$(id -u)" = 0 ] || return 0
+    { cat "$ROOT/examples/jade2.yaml" && echo 'mail: {relay: "127.0.0.1:2525", from: cluster@example.org, administrators: staff@example.org}'; } \
+        >"$BATS_FILE_TMPDIR/site.yaml"
+    start_rehearsal --nodes 1 "$BATS_FILE_TMPDIR/site.yaml"
+    as root tee /tmp/post.py <"$BATS_TEST_DIRNAME/post.py" >/dev/null
+    as root sh -ec 'cd /tmp; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
+        -addext subjectAltName=DNS:localhost -keyout key.pem -out certificate.pem 2>/dev/null
+        setsid --fork /usr/bin/python3 post.py post.log certificate.pem key.pem </dev/null >post.out 2>&1'
+    eventually 60 as root test -e /tmp/post.log
+    tarn project create oxford --leader demo1
+    as demo1 tarn project code oxford --code "Dreaming-Spires"
+}
+
+teardown_file() { stop_rehearsal; }
+setup() { need_root; }
+
+# mail TO SUBJECT_PART [FIELD]: of each such message.
+mail() {
+    as root cat /tmp/post.log |
+        jq -r --arg to "$1" --arg part "$2" "select(.to == \$to and (.subject | contains(\$part))) | .${3:-body}"
+}
+has_mail() { [ -n "$(mail "$1" "$2")" ]; }
+await_mail() { eventually 30 has_mail "$@" && mail "$@"; }
+count_mail() { mail "$1" "$2" to | grep -c . || true; }
+outbox_is_sent() { [ "$(tarn outbox list --json | jq '[.[] | select(.tries == 0)] | length')" = 0 ]; }
+round() { tick head >/dev/null && eventually 30 outbox_is_sent; }
+
+stranger() { from_outside "$1" signup@head "${@:2}"; }
+
+# register KEY EMAIL NAME: prints the confirmed token.
+register() {
+    local token
+    make_key "$1" >/dev/null
+    stranger "$1" start --name "$3" --email "$2" >&2
+    token=$(await_mail "$2" Confirm | awk '$3 == "confirm" {print $4}' | tail -n 1)
+    stranger "$1" confirm "$token" >&2
+    echo "$token"
+}
+
+request() { as "$1" tarn request new --json "${@:2}" | jq .id; }
+state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"; }
+
+@test "a newcomer registers, is approved by the leader, logs in and runs a job on the project" {
+    token=$(register ada ada@example.org "Ada O'Néill")
+    id=$(stranger ada join "$token" --project Oxford --code dreamingspires --reason "I am new" --json | jq .id)
+    contains "$(await_mail demo1@example.org "Request $id")" "ada@example.org Ada O'Néill"
+    equal "$(as demo1 tarn request list --json | jq -c '.[] | [.id, .kind, .state]')" "[$id,\"membership\",\"pending\"]"
+    run -1 as demo2 tarn request approve "$id"
+    tarn rehearse exec --on outside --user demo1 -- ssh head tarn request approve "$id"
+    contains "$(await_mail ada@example.org Welcome)" "Your user name: aoneill"
+    await_mail ada@example.org "is approved"
+    equal "$(from_outside ada aoneill@head srun -p small --gres=gpu:1 printenv SLURM_JOB_ACCOUNT)" oxford
+    eventually 20 sh -c "'$BUILD/tarn' usage --json | jq -e '.rows[] | select(.user == \"aoneill\" and .project == \"oxford\" and .jobs == 1)'"
+    run -1 stranger ada confirm "$token"
+    contains "$(tarn audit aoneill)" "demo1  request approve  made the account aoneill"
+}
+
+@test "an address must be confirmed first, and a known one learns nothing new" {
+    make_key eve
+    said=$(stranger eve start --name Eve --email eve@example.org)
+    token=$(await_mail eve@example.org Confirm | awk '$3 == "confirm" {print $4}')
+    run -1 stranger eve join "$token" --project oxford --code Dreaming-Spires
+    contains "$output" "first confirm"
+    run -1 stranger eve confirm "x$token"
+    equal "$(stranger eve start --name Eve --email demo2@example.org)" "${said/eve@/demo2@}"
+    [[ $(await_mail demo2@example.org "You have an account") != *confirm* ]]
+}
+
+@test "a stranger gets that one command: no shell, file, tunnel or other state" {
+    make_key eve
+    run -2 stranger eve id
+    run -2 stranger eve 'confirm x; id'
+    run -2 stranger eve confirm x --key /etc/passwd
+    run -2 stranger eve start --state /tmp --name a --email a@example.org
+    run ! from_outside eve -W 127.0.0.1:6817 signup@head </dev/null
+    contains "$output" "administratively prohibited"
+    run -1 as signup tarn user list
+}
+
+@test "a denied newcomer is told why, and gets no account" {
+    token=$(register bob bob@example.org "Bob Stone")
+    id=$(stranger bob join "$token" --project oxford --code Dreaming-Spires --json | jq .id)
+    run -1 stranger bob join "$token" --project oxford --code Dreaming-Spires
+    contains "$output" "request $id asks for that already"
+    run -2 as demo1 tarn request deny "$id"
+    as demo1 tarn request deny "$id" --reason "Ask at Cambridge"
+    contains "$(await_mail bob@example.org "is denied")" "Ask at Cambridge"
+    equal "$(state_of "$id")" denied
+    run -1 as demo1 tarn request approve "$id"
+    run ! as root id bstone
+}
+
+@test "codes and tokens are stored hashed, a code can be changed, and guessing is limited" {
+    token=$(register cy cy@example.org "Cy Young")
+    round
+    dump=$(as root sqlite3 /var/lib/tarn/cluster/store/store.db .dump)
+    contains "$dump" '$argon2id$'
+    [[ ${dump,,} != *spires* && $dump != *"$token"* ]]
+    tarn project create leeds --leader demo1
+    old=$(as demo1 tarn project code leeds --json | jq -r .code)
+    new=$(as demo1 tarn project code leeds --json | jq -r .code)
+    run -1 as demo2 tarn project code leeds
+    run -1 stranger cy join "$token" --project nowhere --code "$new"
+    unknown=$output
+    for _ in 1 2 3 4; do
+        run -1 stranger cy join "$token" --project leeds --code "$old"
+        equal "$output" "$unknown"
+    done
+    run -1 stranger cy join "$token" --project leeds --code "$new"
+    contains "$output" "too many wrong join codes"
+    id=$(as demo2 tarn project join leeds --code "${new^^}" --json | jq .id)
+    as demo1 tarn request approve "$id"
+    equal "$(accounts_of demo2)" "general leeds"
+}
+
+@test "--mail-type reaches the registered address, and no other" {
+    job=$(submit -p small -J 'naïve' --mail-type=END --mail-user=other@example.org --wrap true)
+    contains "$(await_mail demo1@example.org "Job_id=$job Name=naïve Ended")" "sacct --jobs=$job"
+    equal "$(count_mail other@example.org "")" 0
+}
+
+@test "more time for a job: an administrator approves, and the job has it" {
+    job=$(occupy -p devel -t 50)
+    await_state "$job" RUNNING
+    run -1 as demo2 tarn request new job-time "$job" --amount 2h
+    id=$(request demo1 job-time "$job" --amount 2h --reason "nearly done")
+    run -1 as demo1 tarn request approve "$id"
+    run -1 as demo2 tarn request show "$id"
+    tarn request approve "$id"
+    equal "$(field "$job" timelimit)" 2:50:00
+    await_mail demo1@example.org "Request $id is approved: 2h more for job $job"
+    await_mail staff@example.org "Request $id is approved"
+    id=$(request demo1 job-time "$job" --amount 1h)
+    clear_queue
+    run -1 tarn request approve "$id"
+    equal "$(state_of "$id")" pending
+}
+
+@test "a help ticket goes back and forth, and its text stays text" {
+    id=$(request demo2 help '=?utf-8?q?x?= Bcc: eve@example.org' --reason $'first\n.\nsecond')
+    contains "$(await_mail staff@example.org '=?utf-8?q?x?= Bcc: eve' | tr -d '\r')" $'first\n.\nsecond'
+    run -1 as demo2 tarn request new help $'one\nBcc: eve@example.org'
+    run -1 as demo2 tarn request reply "$id" $'\e[2J'
+    tarn request reply "$id" "Try again"
+    contains "$(await_mail demo2@example.org "Request $id: a reply")" "Try again"
+    tarn request close "$id"
+    as demo2 tarn request reply "$id" "Still broken"
+    equal "$(state_of "$id")" pending
+    contains "$(await_mail staff@example.org "Request $id: a reply")" "Still broken"
+    equal "$(as demo2 tarn request show "$id" --json | jq -c '[.replies[].author]')" '["root","demo2"]'
+}
+
+@test "quota, a domain and software are asked for in the same queue, with one message each" {
+    run -1 as demo1 tarn request new quota scrach --amount 1TB
+    contains "$output" "did you mean 'scratch'"
+    run -1 as demo1 tarn request new domain https://pypi.org/simple
+    ids=("$(request demo1 quota /scratch --amount '1.5 TB')" "$(request demo1 domain pypi.org)" "$(request demo1 software GROMACS)")
+    round
+    round
+    for id in "${ids[@]}"; do
+        equal "$(count_mail staff@example.org "Request $id:")" 1
+        contains "$(tarn request approve "$id")" "that is yours to do"
+    done
+    await_mail demo1@example.org "approved: a quota of 1536 GB in scratch"
+}
+
+@test "administrators hear once of a drained node and of a filling disk, and again only after it was over" {
+    for count in 1 2; do
+        tarn node drain --reason "new fan" dgx31
+        round
+        round
+        equal "$(count_mail staff@example.org "dgx31 is drained: new fan")" $count
+        tarn node resume dgx31
+        round
+    done
+    as root sh -ec 'mount -t tmpfs -o size=1M small /scratch; head -c 980K /dev/zero >/scratch/full'
+    round
+    round
+    as root umount /scratch
+    equal "$(count_mail staff@example.org "/scratch on head is 96% full")" 1
+}
+
+@test "a relay with TLS and a password, and a webhook, take their secrets from files" {
+    as root sh -ec 'umask 077; echo wrong >/etc/tarn/password; echo http://127.0.0.1:8025/hook/secret >/etc/tarn/webhook
+        cat /tmp/certificate.pem >>/etc/ssl/certs/ca-certificates.crt'
+    change_site 's|relay: "127.0.0.1:2525"|relay: "localhost:2587", tls: true, user: cluster, password_file: /etc/tarn/password, webhook: /etc/tarn/webhook|'
+    id=$(request demo1 software '<!channel>')
+    await_mail /hook/secret "Request $id"
+    contains "$(mail /hook/secret "Request $id" text)" '&lt;!channel&gt;'
+    contains "$(tarn outbox list)" "authentication failed"
+    as root sh -c 'echo s3cret >/etc/tarn/password'
+    as root runuser -u tarn-gate -- sqlite3 /var/lib/tarn/cluster/store/store.db 'UPDATE outbox SET next_try = 0'
+    round
+    equal "$(await_mail staff@example.org "Request $id" tls)" true
+}
+
+@test "with no relay mail goes to sendmail, and with neither it waits in the outbox" {
+    as root rm -f /usr/sbin/sendmail
+    change_site '/^mail:/d'
+    id=$(request demo1 software Emacs)
+    equal "$(tarn outbox list --json | jq -r ".[] | select(.subject | contains(\"Request $id:\")) | .to")" root
+    run -1 as demo1 tarn outbox list
+    as root sh -c 'cat >/usr/sbin/sendmail && chmod 755 /usr/sbin/sendmail' <<<$'#!/bin/sh\nexec msmtp --host=127.0.0.1 --port=2525 "$@"'
+    round
+    await_mail root "Request $id:"
+}
