@@ -80,8 +80,6 @@ gboolean population_publish(const Instance *instance, const Site *site, const js
     if (!userdb_publish(census, site, error))
         return FALSE;
     evict(instance, census, notes);
-    if (instance->target->is_head)
-        homes_update(census, site, instance->target, notes);
     return TRUE;
 }
 
@@ -109,8 +107,8 @@ static json_t *wanted_associations(const Site *site, const json_t *census)
                      "users", users, "barred", barred);
 }
 
-gboolean population_account(const Instance *instance, const Site *site, const json_t *census,
-                            GError **error)
+static gboolean account(const Instance *instance, const Site *site, const json_t *census,
+                        GError **error)
 {
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autoptr(json_t) wanted = wanted_associations(site, census);
@@ -122,6 +120,31 @@ gboolean population_account(const Instance *instance, const Site *site, const js
     if (is_done)
         unlink(mark);
     return budgets_enforce(instance, site, census, error);
+}
+
+typedef struct {
+    const json_t *census;
+    const Site *site;
+    const Target *target;
+    GPtrArray *notes;
+} Housing;
+
+static gpointer house(gpointer data)
+{
+    const Housing *housing = data;
+    homes_update(housing->census, housing->site, housing->target, housing->notes);
+    return NULL;
+}
+
+/* One waits for the file server, and the other for Slurm's database. */
+gboolean population_provide(const Instance *instance, const Site *site, const json_t *census,
+                            GPtrArray *notes, GError **error)
+{
+    Housing housing = {census, site, instance->target, notes};
+    GThread *thread = g_thread_new("homes", house, &housing);
+    gboolean is_accounted = account(instance, site, census, error);
+    g_thread_join(thread);
+    return is_accounted;
 }
 
 gboolean population_has_leavers(const Instance *instance)

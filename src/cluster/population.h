@@ -14,13 +14,13 @@ json_t *population_count(const Instance *instance, const Site *site, GPtrArray *
                          GError **error);
 
 /* Gives this machine the users and groups of CENSUS, and ends the processes of those who are
- * disabled. The head also makes their directories. */
+ * disabled. */
 gboolean population_publish(const Instance *instance, const Site *site, const json_t *census,
                             GPtrArray *notes, GError **error);
 
-/* On the head, with Slurm up: associations and budgets. */
-gboolean population_account(const Instance *instance, const Site *site, const json_t *census,
-                            GError **error);
+/* On the head, with Slurm up: directories, associations and budgets. */
+gboolean population_provide(const Instance *instance, const Site *site, const json_t *census,
+                            GPtrArray *notes, GError **error);
 
 /* TRUE if that has left work for later. */
 gboolean population_has_leavers(const Instance *instance);

@@ -121,7 +121,7 @@ gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtr
     g_autoptr(json_t) census = population_count(instance, site, notes, error);
     if (!census || !population_publish(instance, site, census, notes, error) ||
         !boot_services(instance, site, TRUE, notes, error) ||
-        !population_account(instance, site, census, error) ||
+        !population_provide(instance, site, census, notes, error) ||
         !instance_save_site(instance, site, error) ||
         !bundle_publish(instance, site, census, &changed, error))
         return FALSE;
@@ -145,7 +145,7 @@ gboolean reconcile_people(Instance *instance, GPtrArray *notes, GError **error)
         return FALSE;
     /* Jobs are cancelled before their processes are killed, and a disabled user's logins end even
      * if Slurm is down. */
-    gboolean is_accounted = population_account(instance, site, census, error);
+    gboolean is_accounted = population_provide(instance, site, census, notes, error);
     return (!changed ||
             spread(instance, nobody, RECONCILE_PEOPLE, notes, is_accounted ? error : NULL)) &&
            is_accounted && settle(instance, error);

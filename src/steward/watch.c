@@ -52,7 +52,7 @@ static void tend_people(Instance *instance, const Site *site, GPtrArray *notes, 
     if (object_number(tick, "revision") != object_number(census, "revision"))
         reconcile_people(instance, notes, error);
     else if (population_has_leavers(instance))
-        population_account(instance, site, census, error);
+        population_provide(instance, site, census, notes, error);
     else
         budgets_enforce(instance, site, census, error);
 }
