@@ -107,7 +107,7 @@ past_job() {
     equal "$(user tarn usage --project "$PROJECT" --csv | tail -n +2)" \
         "$PROJECT,demo1,,$before,1,3,2,,,"$'\n'"$PROJECT,demo1,,$month,0,6,4,,,"
     job=$(user srun -A "$PROJECT" --gpus=8 sh -c 'sleep 3; echo $SLURM_JOB_ID')
-    recorded() { [ "$(user sacct -XnPo state -j "$job")" = COMPLETED ]; }
+    recorded() { user sacct -XnPo jobid,state | grep -qx "$job|COMPLETED"; }
     eventually 30 recorded
     hours=$(user tarn usage --project "$PROJECT" --from "$this" --json | jq '.rows[0].gpu_hours')
     is_true "$hours * 3600 / 8 | round == $(user sacct -XnPo elapsedraw -j "$job")"
