@@ -334,14 +334,15 @@ local function check_budget(job, partition)
     local need = rate * job.time_limit
     if need > budget.left then
         local fits = math.floor(budget.left / rate)
+        local shorter = ("--time=%d:%02d:00 or less, or for "):format(math.floor(fits / 60), fits % 60)
         refuse(slurm.ESLURM_ACCOUNTING_POLICY, "the job could take %.2f GPU hours, and %s has %.2f of its "
             .. "budget of %.2f left. Ask for %smore with 'tarn request new gpu-hours'", need / 60, account,
             budget.left / 60, budget.total / 60,
-            fits > 0 and ("--time=%d:%02d:00 or less, or for "):format(math.floor(fits / 60), fits % 60) or "")
+            fits > 0 and shorter or "")
     elseif need > 0 and need > budget.left - budget.held then
-        slurm.log_user("%s", ("The job could take %.2f GPU hours. %s has %.2f left, of which its running jobs "
-            .. "may still use %.2f, so this one starts only if they end early."):format(need / 60, account,
-            budget.left / 60, budget.held / 60))
+        slurm.log_user("%s", ("The job could take %.2f GPU hours. %s has %.2f left, of which its "
+            .. "running jobs may still use %.2f, so this one starts only if they end early."):format(
+            need / 60, account, budget.left / 60, budget.held / 60))
     end
 end
 

@@ -26,9 +26,14 @@ static char *decode(const char *bytes, gsize length, const char *path, GError **
         return NULL;
     }
     GString *plain = g_string_sized_new(size);
-    for (const char *c = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0); *c; c++)
-        if (*c != '\r' || c[1] != '\n')
+    for (const char *c = text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0); *c; c++) {
+        if (c[0] == '\xc2' && c[1] == '\xa0') {
+            g_string_append_c(plain, ' ');
+            c++;
+        } else if (*c != '\r' || c[1] != '\n') {
             g_string_append_c(plain, *c == '\r' ? '\n' : *c);
+        }
+    }
     return g_string_free(plain, FALSE);
 }
 

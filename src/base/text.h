@@ -4,7 +4,8 @@
 #include <glib.h>
 
 /* The text of PATH, or of standard input for "-": UTF-8, or UTF-16 with a byte-order mark. It comes
- * without the mark, and its lines end in LF. Refuses a file of more than LIMIT bytes. */
+ * without the mark, its lines end in LF, and no-break spaces are plain ones. Refuses a file of more
+ * than LIMIT bytes. */
 char *text_read(const char *path, gsize limit, GError **error);
 
 /* TRUE for valid UTF-8 of at most LIMIT characters, none of which can move a terminal's cursor,

@@ -132,6 +132,11 @@ static json_t *report_limits(const Site *site, const Target *target)
 {
     json_t *limits = json_array();
     add_job_limits(limits, target);
+    if (!target->owner && !target->systemd && target->cgroups != CGROUPS_V1)
+        add_limit(limits, "logins", UNENFORCED,
+                  "on this host, a login to an emulated node can open its GPUs");
+    else if (!target->owner)
+        add_limit(limits, "logins", ENFORCED, "over ssh, except for administrators");
     for (guint i = 0; i < site->partitions->len; i++) {
         const Partition *partition = site->partitions->pdata[i];
         g_autofree char *name = g_strconcat("sharing:", partition->name, NULL);

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/words.h"
 #include "booking/choose.h"
+#include "cluster/population.h"
 #include "cmd/bookings.h"
 
 #include <pwd.h>
@@ -36,7 +37,8 @@ static gboolean check_choice(const char *what, const char *given, const GPtrArra
                       hint ? hint : "the site file names none");
 }
 
-static gboolean set_holders(const Site *site, Reservation *reservation, GError **error)
+static gboolean set_holders(const Instance *instance, const Site *site, Reservation *reservation,
+                            GError **error)
 {
     g_autoptr(GPtrArray) listed = words_split(users ? users : "", ", \t\r\n");
     reservation->users = words_join(listed, ",");
@@ -49,6 +51,12 @@ static gboolean set_holders(const Site *site, Reservation *reservation, GError *
     g_autoptr(GPtrArray) projects = words_new();
     for (guint i = 0; i < site->projects->len; i++)
         words_add(projects, "%s", ((const Project *)site->projects->pdata[i])->name);
+    g_autoptr(json_t) census = population_load(instance, NULL);
+    const char *made = NULL;
+    json_t *entry = NULL;
+    json_object_foreach (census_projects(census), made, entry)
+        if (object_flag(entry, "open") && !words_contain(projects, made))
+            words_add(projects, "%s", made);
     return !project || check_choice("project", reservation->accounts, projects, error);
 }
 
@@ -88,7 +96,7 @@ static gboolean plan(const Calendar *calendar, const Instance *instance, Reserva
     if (name && calendar_find(calendar, name))
         return error_fail(error, "'%s' is already booked; cancel it, or choose another name", name);
     g_autoptr(Site) site = instance_load_site(instance, error);
-    if (!site || !set_holders(site, reservation, error))
+    if (!site || !set_holders(instance, site, reservation, error))
         return FALSE;
     g_autoptr(GPtrArray) types = site_gpu_types(site->nodes);
     g_autofree char *wanted = type ? g_ascii_strdown(type, -1) : NULL;

@@ -193,8 +193,8 @@ gboolean projects_budget(Gate *gate, GError **error)
     if (minutes < 0)
         words_add(gate->said, "%s has no budget.", name);
     else
-        words_add(gate->said, "%s has a budget of %.10g GPU hours%s%s.", name,
-                  (double)(minutes * 100 / 60) / 100, *per ? " a " : "", per);
+        words_add(gate->said, "%s has a budget of %.8g GPU hours%s%s.", name, (double)minutes / 60,
+                  *per ? " a " : "", per);
     gate_change(gate, "%s", words_of(gate->said)[0]);
     return give_project(gate, name);
 }

@@ -119,7 +119,7 @@ static void identify(Gate *gate, const json_t *who)
 static gboolean admit(Gate *gate, const Verb *verb, const json_t *who, GError **error)
 {
     gboolean is_root = object_number(who, "uid") == 0;
-    gboolean is_relayed = *object_text(who, "machine");
+    gboolean is_relayed = *object_text(who, "machine") != 0;
     if (verb->circle == ANYONE || (is_root && (!is_relayed || verb->circle == ANY_ROOT)) ||
         (verb->circle == CONTROLLER && !is_relayed && g_str_equal(gate->caller, RENDER_SLURM_USER)))
         return TRUE;

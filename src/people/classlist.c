@@ -11,6 +11,7 @@
 #define CELLS_MAX 1000
 #define FAULTS_SHOWN 20
 #define CHUNK 4096
+#define WHOSE "(students?|campus|university|primary|preferred|school|work|user|institution(al)?)"
 
 typedef enum {
     EMAIL,
@@ -23,9 +24,8 @@ typedef enum {
 
 /* Headers in ASCII and lower case, without anything but letters. */
 static const char *const headers[COLUMNS] = {
-    [EMAIL] = "^((students?|campus|university|primary|preferred|school|work|user|institution(al)?|"
-              "adresse(de)?)?"
-              "(e?mail|courriel)(address(es)?|addr|adresse|id|s)?|correo(electronico)?)$",
+    [EMAIL] = "^(" WHOSE "|adresse(de)?)?(e?mail|courriel|correo(electronico)?)(address(es)?|addr|"
+              "adresse|id|s)?" WHOSE "?$",
     [NAME] = "^((full|students?|display|sortable)?name|student|lastfirst|namelastfirst|"
              "lastnamefirstname)$",
     [FIRST] = "^(student)?((first|given|fore)names?|first|vorname|prenom|nombre)$",
@@ -58,7 +58,6 @@ static void take_cell(void *text, size_t length, void *data)
     if (reader->cells->len >= CELLS_MAX)
         return;
     g_autoptr(GString) cell = g_string_new_len(text, (gssize)length);
-    g_string_replace(cell, "\xc2\xa0", " ", 0); /* a no-break space */
     words_add(reader->cells, "%s", g_strstrip(cell->str));
 }
 

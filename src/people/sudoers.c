@@ -90,6 +90,18 @@ gboolean sudoers_include(const Sudoers *sudoers, const char *user)
     return FALSE;
 }
 
+GPtrArray *sudoers_list(const Sudoers *sudoers)
+{
+    GPtrArray *names = words_new();
+    words_extend(names, words_of(sudoers->users));
+    for (const char *const *name = words_of(sudoers->groups); *name; name++) {
+        const struct group *group = getgrnam(*name);
+        if (group)
+            words_extend(names, (const char *const *)group->gr_mem);
+    }
+    return names;
+}
+
 gboolean sudoers_is_administrator(const char *user)
 {
     g_autoptr(Sudoers) sudoers = sudoers_find();

@@ -16,6 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sudoers, sudoers_free)
 
 gboolean sudoers_include(const Sudoers *sudoers, const char *user);
 
+/* The users, and the groups' listed members, as words. */
+GPtrArray *sudoers_list(const Sudoers *sudoers);
+
 /* Asks sudo itself too, which may have rules for everyone, or from a directory server. */
 gboolean sudoers_is_administrator(const char *user);
 

@@ -14,7 +14,8 @@
 typedef struct {
     /* By name: a record's text, which starts with a brace, or else the target of a link. */
     json_t *files;
-    json_t *taken; /* by local accounts: keys such as "root.user" and "0.group" */
+    json_t *taken;             /* by local accounts: keys such as "root.user" and "0.group" */
+    GPtrArray *administrators; /* words */
 } Plan;
 
 static void take(json_t *taken, GPtrArray *accounts, const char *kind)
@@ -51,13 +52,15 @@ static void add_group(Plan *plan, const char *name, gint64 gid)
                json_pack("{ss sI}", "groupName", name, "gid", (json_int_t)gid));
 }
 
+/* PAM refuses a locked account everything, cron included. */
 static gboolean add_user(Plan *plan, const char *name, gint64 uid, gint64 gid, const char *home,
-                         const char *shell)
+                         gboolean is_locked)
 {
     return add_record(plan, name, uid, "user",
-                      json_pack("{ss sI sI ss ss ss}", "userName", name, "uid", (json_int_t)uid,
-                                "gid", (json_int_t)gid, "homeDirectory", home, "shell", shell,
-                                "disposition", "regular"));
+                      json_pack("{ss sI sI ss ss ss sb}", "userName", name, "uid", (json_int_t)uid,
+                                "gid", (json_int_t)gid, "homeDirectory", home, "shell",
+                                is_locked ? "/usr/sbin/nologin" : "/bin/bash", "disposition",
+                                "regular", "locked", is_locked));
 }
 
 /* Only its name counts, but it must not be empty; a link takes the least memory. Nobody is put in a
@@ -78,7 +81,7 @@ static void add_person(Plan *plan, const json_t *census, const char *name, const
         add_group(plan, object_text(person, "group"), object_number(person, "gid"));
     if (!census_is_kind(person, "existing") &&
         !add_user(plan, name, object_number(person, "uid"), object_number(person, "gid"), home,
-                  object_flag(person, "disabled") ? "/usr/sbin/nologin" : "/bin/bash"))
+                  object_flag(person, "disabled") && !words_contain(plan->administrators, name)))
         return;
     if (!census_is_kind(person, "managed"))
         add_membership(plan, name, NAMES_LOCAL_GROUP);
@@ -95,10 +98,11 @@ static void make_plan(Plan *plan, const json_t *census, const Site *site)
     take(plan->taken, accounts_users(), "user");
     take(plan->taken, accounts_groups(), "group");
     g_autoptr(Sudoers) sudoers = sudoers_find();
+    g_autoptr(GPtrArray) administrators = plan->administrators = sudoers_list(sudoers);
     add_group(plan, NAMES_LOCAL_GROUP, NAMES_LOCAL_GID);
     if (site->sign_up) {
         add_group(plan, NAMES_SIGN_UP, NAMES_SIGN_UP_ID);
-        add_user(plan, NAMES_SIGN_UP, NAMES_SIGN_UP_ID, NAMES_SIGN_UP_ID, "/", "/bin/sh");
+        add_user(plan, NAMES_SIGN_UP, NAMES_SIGN_UP_ID, NAMES_SIGN_UP_ID, "/", FALSE);
     }
     const char *name = NULL;
     json_t *entry = NULL;
@@ -140,7 +144,7 @@ gboolean userdb_publish(const json_t *census, const Site *site, GError **error)
     g_autoptr(json_t) files = json_object();
     g_autoptr(json_t) taken = json_object();
     if (census)
-        make_plan(&(Plan){files, taken}, census, site);
+        make_plan(&(Plan){files, taken, NULL}, census, site);
     g_autoptr(json_t) ledger = json_load_file(LEDGER, 0, NULL);
     if (!ledger)
         ledger = json_object();

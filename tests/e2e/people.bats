@@ -143,7 +143,8 @@ s.sendall(sys.argv[1].encode()); s.shutdown(socket.SHUT_WR); print(s.makefile().
     eventually 30 idle
     equal "$(field "$job" state) $(as root squeue -h -j "$array")" "CANCELLED "
     run -255 from_outside gone gone@head true
-    run ! as root runuser -u gone -- sbatch --wrap true
+    run ! as root setpriv --reuid=gone --regid=tarn-users --init-groups sbatch --wrap true
+    contains "$(on n1 su gone -s /bin/true 2>&1)" expired
     equal "$(as root cat /home/gone/thesis)" kept
     add_user next
     (($(as root id -u next) > uid))
@@ -191,6 +192,7 @@ s.sendall(sys.argv[1].encode()); s.shutdown(socket.SHUT_WR); print(s.makefile().
     tarn project create summer --leader lead --course --ends today
     tarn project add summer demo1
     user srun -A summer true
+    tarn reserve --gpus 2 --project summer --from "in 3d" --for 1h --dry-run
     sql "UPDATE projects SET ends = date('now', 'localtime', '-1 day') WHERE name = 'summer'"
     tick head
     run ! submit -A summer --wrap true
