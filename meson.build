@@ -35,7 +35,7 @@ executable('tarn', tarn_sources, dependencies: core, install: true)
 executable('tarn-hook', 'src/cmd/hook.c', install: true, install_dir: private_dir)
 shared_module('tarn-loopback', 'src/cmd/loopback.c',
   name_prefix: '', install: true, install_dir: private_dir)
-shared_module('tarn-pam', 'src/cmd/pam.c', dependencies: dependency('pam'),
+shared_module('tarn-pam', 'src/cmd/pam.c', dependencies: compiler.find_library('pam'),
   name_prefix: '', install: true, install_dir: private_dir)
 install_symlink('sinteractive', pointing_to: 'tarn', install_dir: get_option('bindir'))
 install_data('share/tarn.bash-completion', rename: 'tarn',

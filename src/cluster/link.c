@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "render/render.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,17 +17,25 @@ typedef struct {
     gint64 start;
 } Call;
 
+/* The public half appears last, and whole. */
+static gboolean generate_key(const char *path, const char *public, GError **error)
+{
+    g_autofree char *draft = g_strconcat(path, ".new", NULL);
+    g_autofree char *public_draft = g_strconcat(draft, ".pub", NULL);
+    unlink(draft);
+    return run_system(WORDS("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", draft),
+                      0, NULL, error) &&
+           ((rename(draft, path) == 0 && rename(public_draft, public) == 0) ||
+            error_errno(error, "cannot make %s", path));
+}
+
 char *link_make_key(const char *path, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(path);
     g_autofree char *public = g_strconcat(path, ".pub", NULL);
     g_mkdir_with_parents(directory, 0755);
-    if (access(public, F_OK) < 0) {
-        unlink(path);
-        if (!run_system(WORDS("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path),
-                        0, NULL, error))
-            return NULL;
-    }
+    if (access(public, F_OK) < 0 && !generate_key(path, public, error))
+        return NULL;
     g_autofree char *line = files_peek(public);
     const char *blank = line ? strchr(line, ' ') : NULL;
     if (blank && member_key_is_fit(blank + 1))
