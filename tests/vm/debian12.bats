@@ -253,7 +253,9 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
 @test "a login on the head needs no job, has its caps, and opens no GPU, not even through systemd" {
     need_cluster
     add_visitor
-    equal "$(log_in eve@localhost "$OPENABLE; systemd-run --user --quiet --pipe bash -c '${OPENABLE//\$/\$\$}'; echo listed")" listed
+    log_in eve@localhost 'cat >probe' <<<"$OPENABLE; echo listed"
+    equal "$(log_in eve@localhost 'bash probe; rm -f seen; systemd-run --user --quiet sh -c "bash probe >seen"
+        until grep -qs listed seen; do sleep 1; done; cat seen' | xargs)" "listed listed"
     equal "$(log_in eve@localhost 'cd /sys/fs/cgroup/user.slice/user-$UID.slice && grep -c $UID /proc/self/cgroup &&
         cat cpu.max memory.max' | xargs)" "1 100000 100000 2147483648"
     equal "$(log_in eve@localhost "srun --nodelist=head --gpus=1 bash -c '$OPENABLE'")" nvidia0
