@@ -30,7 +30,7 @@ setup() {
 
 teardown() { clear_queue; }
 
-budget() { user tarn usage --project "$PROJECT" --json | jq ".budgets[0].$1"; }
+budget() { user tarn usage --project "$PROJECT" --json | jq ".budgets[0].$1 + 0"; }
 is_true() { [ "$(jq -n "$1")" = true ]; }
 
 # past_job PARTITION RESOURCE COUNT START HOURS: writes into Slurm's database a job from days ago.
