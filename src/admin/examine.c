@@ -10,12 +10,15 @@
 #include "host/hosts.h"
 #include "host/sshd.h"
 #include "host/unit.h"
+#include "people/sudoers.h"
 #include "people/userdb.h"
 #include "slurm/release.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define RUN_UP "run 'tarn up' on this machine"
 
@@ -28,6 +31,22 @@ static void check_services(const Instance *instance, GPtrArray *faults)
         if (service_runs_on(service, instance->target) &&
             !supervisor_service_is_ready(instance, service))
             faults_add(faults, "service", remedy, "%s is down", name);
+    }
+}
+
+/* Only the head can look into homes. */
+static void check_sudoers(const json_t *census, GPtrArray *faults)
+{
+    g_autoptr(Sudoers) sudoers = sudoers_find();
+    g_autoptr(GPtrArray) names = sudoers_list(sudoers);
+    for (const char *const *name = words_of(names); *name; name++) {
+        const struct passwd *account =
+            census_is_kind(census_person(census, *name), "managed") ? getpwnam(*name) : NULL;
+        g_autofree char *keys =
+            account ? g_build_filename(account->pw_dir, ".ssh", "authorized_keys", NULL) : NULL;
+        if (keys && access(keys, F_OK) < 0 && errno == ENOENT)
+            faults_add(faults, "login", "put their key in ~/.ssh/authorized_keys",
+                       "%s is a sudoer, so the keys that tarn keeps for them do not work", *name);
     }
 }
 
@@ -52,6 +71,8 @@ static void check_system(const Instance *instance, GPtrArray *faults)
     g_autoptr(json_t) census = population_load(instance, NULL);
     userdb_check(census, faults);
     sshd_check(target, faults);
+    if (target->is_head)
+        check_sudoers(census, faults);
     const json_t *refused = target->is_head ? json_object_get(census, "refused") : NULL;
     for (size_t i = 0; i < json_array_size(refused); i++)
         faults_add(faults, "store",

@@ -37,7 +37,7 @@ static int connect_to(const char *dir)
 {
     /* Through a descriptor, since the path may be too long for a socket's address. */
     g_autofree char *path = g_build_filename(dir, TARGET_GATE_SOCKET, NULL);
-    files_autoclose int place = open(path, O_PATH | O_CLOEXEC);
+    files_autoclose int place = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     files_autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", place);

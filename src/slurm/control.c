@@ -112,6 +112,15 @@ static void job_free(gpointer data)
     g_free(job);
 }
 
+guint64 slurm_read_limit(const char *text)
+{
+    /* squeue leaves out the hours when there are none. */
+    g_autofree char *whole =
+        g_strconcat(strchr(text, ':') == strrchr(text, ':') ? "0:" : "", text, NULL);
+    guint64 seconds = 0;
+    return duration_parse(whole, &seconds, NULL) ? seconds : 0;
+}
+
 GPtrArray *slurm_list_jobs(char **env, const char *on, GError **error)
 {
     g_autoptr(GPtrArray) lines =
@@ -126,11 +135,7 @@ GPtrArray *slurm_list_jobs(char **env, const char *on, GError **error)
             continue;
         SlurmJob *job = g_new(SlurmJob, 1);
         *job = (SlurmJob){g_strdup(fields[0]), g_strdup(fields[1]), g_strdup(fields[2]),
-                          words_new(), 0};
-        /* squeue leaves out the hours when there are none. */
-        gboolean has_hours = strchr(fields[3], ':') != strrchr(fields[3], ':');
-        g_autofree char *limit = g_strconcat(has_hours ? "" : "0:", fields[3], NULL);
-        duration_parse(limit, &job->time_limit, NULL);
+                          words_new(), slurm_read_limit(fields[3])};
         if (*fields[4])
             hostlist_expand(fields[4], JOB_NODES_MAX, job->nodes, NULL);
         g_ptr_array_add(jobs, job);

@@ -47,6 +47,9 @@ GPtrArray *slurm_list_partitions(char **env, gboolean up, GError **error);
 /* A partition that is not up takes jobs and starts none, until the controller restarts. */
 gboolean slurm_set_partitions(char **env, const GPtrArray *names, gboolean up, GError **error);
 
+/* The seconds of a time limit as squeue prints it; 0 for none. */
+guint64 slurm_read_limit(const char *text);
+
 /* An array of SlurmJob: all that have not ended, or those on the nodes ON if that is not NULL. */
 GPtrArray *slurm_list_jobs(char **env, const char *on, GError **error);
 

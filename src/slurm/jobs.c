@@ -5,6 +5,7 @@
 #include "base/run.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "slurm/control.h"
 
 #include <string.h>
 
@@ -49,14 +50,9 @@ gint64 jobs_time_limit(char **env, const char *id, const char *user, GError **er
             &(Run){.argv = WORDS("squeue", "-ah", "--format=%i|%u|%l", "--jobs", id), .env = env},
             &printed, NULL);
     g_autofree char *expected = g_strdup_printf("%s|%s|", id, user);
-    guint64 seconds = 0;
-    if (printed && g_str_has_prefix(printed, expected)) {
-        const char *limit = g_strchomp(printed) + strlen(expected);
-        /* squeue leaves out the hours when there are none. */
-        g_autofree char *whole =
-            g_strconcat(strchr(limit, ':') == strrchr(limit, ':') ? "0:" : "", limit, NULL);
-        duration_parse(whole, &seconds, NULL);
-    }
+    guint64 seconds = printed && g_str_has_prefix(printed, expected)
+                          ? slurm_read_limit(g_strchomp(printed) + strlen(expected))
+                          : 0;
     if (!seconds)
         error_fail(error,
                    "%s has no job '%s' that is waiting or running with a time limit; 'squeue "

@@ -251,6 +251,8 @@ s.sendall(sys.argv[1].encode()); s.shutdown(socket.SHUT_WR); print(s.makefile().
 
     as root sh -c 'echo "fine ALL=(ALL) ALL" >/etc/sudoers.d/fine'
     run -255 from_outside evil fine@head true
+    run -1 tarn doctor
+    contains "$output" "fine is a sudoer"
 }
 
 @test "people outlast a restart, and a store from a newer tarn is refused" {
