@@ -3,7 +3,10 @@
 #include "base/run.h"
 #include "base/words.h"
 
+#include <string.h>
+
 #define RECONCILE_TIMEOUT 1800
+#define LINE_BYTES 4000 /* that sacctmgr reads from its input, where it lacks readline */
 
 static void entry_free(gpointer data)
 {
@@ -57,19 +60,46 @@ char *accounting_commands(const GPtrArray *entries, const char *existing)
 char *accounting_list(char **env, const char *what, const char *format, GError **error)
 {
     char *listing = NULL;
-    run_to_end(&(Run){.argv = WORDS("sacctmgr", "-nP", "list", what, format), .env = env}, &listing,
-               error);
+    run_to_end(&(Run){.argv = WORDS("sacctmgr", "-nP", "list", what, format),
+                      .env = env,
+                      .timeout = RECONCILE_TIMEOUT},
+               &listing, error);
     return listing;
+}
+
+/* Runs the commands in SCRIPT, and empties it. */
+static gboolean run_script(char **env, GString *script, GError **error)
+{
+    if (!script->len)
+        return TRUE;
+    Run run = {.argv = WORDS("sacctmgr", "--immediate", "--quiet"),
+               .env = env,
+               .input = g_string_append(script, "exit\n")->str,
+               .timeout = RECONCILE_TIMEOUT};
+    gboolean is_done = run_to_end(&run, NULL, error);
+    g_string_truncate(script, 0);
+    return is_done;
+}
+
+static gboolean run_alone(char **env, const char *command, GError **error)
+{
+    g_autofree char *line = g_strconcat("sacctmgr --immediate --quiet ", command, NULL);
+    g_autoptr(GPtrArray) argv = words_split(line, " ");
+    return run_to_end(&(Run){.argv = words_of(argv), .env = env, .timeout = RECONCILE_TIMEOUT},
+                      NULL, error);
 }
 
 gboolean accounting_apply(char **env, const char *commands, GError **error)
 {
-    g_autofree char *script = g_strconcat(commands, "exit\n", NULL);
-    Run run = {.argv = WORDS("sacctmgr", "--immediate", "--quiet"),
-               .env = env,
-               .input = script,
-               .timeout = RECONCILE_TIMEOUT};
-    return !*commands || run_to_end(&run, NULL, error);
+    g_autoptr(GPtrArray) lines = words_split(commands, "\n");
+    g_autoptr(GString) script = g_string_new(NULL);
+    for (const char *const *line = words_of(lines); *line; line++) {
+        if (strlen(*line) < LINE_BYTES)
+            g_string_append_printf(script, "%s\n", *line);
+        else if (!run_script(env, script, error) || !run_alone(env, *line, error))
+            return FALSE;
+    }
+    return run_script(env, script, error);
 }
 
 gboolean accounting_declare_qos(char **env, const GPtrArray *entries, GError **error)

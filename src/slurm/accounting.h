@@ -37,5 +37,5 @@ char *accounting_commands(const GPtrArray *entries, const char *existing);
 /* What `sacctmgr list WHAT FORMAT` prints, with '|' between the fields. */
 char *accounting_list(char **env, const char *what, const char *format, GError **error);
 
-/* Runs COMMANDS, one on each line, in one sacctmgr. */
+/* Runs COMMANDS, one on each line, in as few calls as their lengths allow. */
 gboolean accounting_apply(char **env, const char *commands, GError **error);

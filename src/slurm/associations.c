@@ -6,8 +6,9 @@
 
 #include <string.h>
 
-/* Without readline, sacctmgr reads lines of 4,096 bytes. */
-#define NAMES_BYTES 3000
+/* Linux takes arguments of 128 kB. The controller sorts all its associations anew after each
+ * command. */
+#define NAMES_BYTES 120000
 
 enum {
     ACCOUNT,
