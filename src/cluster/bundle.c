@@ -42,8 +42,7 @@ gboolean bundle_keeps_frame(const Instance *instance, const json_t *bundle)
     return frame && *frame && g_str_equal(frame, object_text(bundle, "frame"));
 }
 
-gboolean bundle_publish(const Instance *instance, const Site *site, json_t *census,
-                        gboolean *changed, GError **error)
+gboolean bundle_publish(const Instance *instance, const Site *site, json_t *census, GError **error)
 {
     const Target *target = instance->target;
     g_autofree char *key_file = instance_path(instance, TARGET_MUNGE_KEY);
@@ -59,8 +58,6 @@ gboolean bundle_publish(const Instance *instance, const Site *site, json_t *cens
     g_autofree char *frame = digest_of(bundle);
     json_object_update_new(bundle, json_pack("{ss sO}", "frame", frame, "census", census));
     g_autofree char *digest = digest_of(bundle);
-    g_autofree char *published = bundle_digest(instance);
-    *changed = !g_str_equal(digest, published);
 
     json_object_set_new(bundle, "digest", json_string(digest));
     g_autofree char *text = json_dumps(bundle, JSON_COMPACT);

@@ -4,9 +4,8 @@
 
 #include "cluster/link.h"
 
-/* On the head: makes this the bundle that members get. *CHANGED tells whether it is a new one. */
-gboolean bundle_publish(const Instance *instance, const Site *site, json_t *census,
-                        gboolean *changed, GError **error);
+/* On the head: makes this the bundle that members get. */
+gboolean bundle_publish(const Instance *instance, const Site *site, json_t *census, GError **error);
 json_t *bundle_load(const Instance *instance, GError **error);
 
 /* Names the bundle that this machine last published or stored; "" if there is none. */

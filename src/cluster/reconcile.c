@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #define SETTLED_FILE "run/settled"
+#define SPREAD_FILE "link/spread" /* the digest of the bundle that all members were last sent */
 
 gboolean reconcile_is_settled(const Instance *instance)
 {
@@ -71,6 +72,14 @@ static gboolean reconcile_personal(Instance *instance, Site *site, GPtrArray *no
            boot_services(instance, site, TRUE, notes, error);
 }
 
+static gboolean is_spread(const Instance *instance)
+{
+    g_autofree char *path = instance_path(instance, SPREAD_FILE);
+    g_autofree char *sent = files_peek(path);
+    g_autofree char *digest = bundle_digest(instance);
+    return g_strcmp0(sent, digest) == 0;
+}
+
 /* A machine in NEWCOMERS may not listen yet. */
 static gboolean spread(const Instance *instance, const GPtrArray *newcomers, ReconcileMode mode,
                        GPtrArray *notes, GError **error)
@@ -101,7 +110,9 @@ static gboolean spread(const Instance *instance, const GPtrArray *newcomers, Rec
     g_autofree char *list = hostlist_compress(off);
     if (off->len)
         words_add(notes, "%s did not answer, and will follow on coming back", list);
-    return TRUE;
+    g_autofree char *path = instance_path(instance, SPREAD_FILE);
+    g_autofree char *digest = bundle_digest(instance);
+    return files_write(path, digest, 0600, error);
 }
 
 gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtrArray *notes,
@@ -110,7 +121,6 @@ gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtr
     if (!instance->target || instance->target->owner)
         return reconcile_personal(instance, site, notes, error);
     g_autoptr(GPtrArray) arrivals = words_new();
-    gboolean changed = FALSE;
     reconcile_unsettle(instance);
     if (!capabilities_find_shared(instance, site, error) ||
         !system_prepare(site, instance->target, error) || !check_release(instance->target, error) ||
@@ -123,10 +133,10 @@ gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtr
         !boot_services(instance, site, TRUE, notes, error) ||
         !population_provide(instance, site, census, notes, error) ||
         !instance_save_site(instance, site, error) ||
-        !bundle_publish(instance, site, census, &changed, error))
+        !bundle_publish(instance, site, census, error))
         return FALSE;
     roster_forget_arrivals(instance, arrivals);
-    return ((!changed && mode == RECONCILE_TOLERANT) ||
+    return ((is_spread(instance) && mode == RECONCILE_TOLERANT) ||
             spread(instance, arrivals, mode, notes, error)) &&
            settle(instance, error);
 }
@@ -139,14 +149,13 @@ gboolean reconcile_people(Instance *instance, GPtrArray *notes, GError **error)
     g_autoptr(Site) site = instance_load_site(instance, error);
     g_autoptr(json_t) census = site ? population_count(instance, site, notes, error) : NULL;
     g_autoptr(GPtrArray) nobody = words_new();
-    gboolean changed = FALSE;
     if (!census || !population_publish(instance, site, census, notes, error) ||
-        !bundle_publish(instance, site, census, &changed, error))
+        !bundle_publish(instance, site, census, error))
         return FALSE;
     /* Jobs are cancelled before their processes are killed, and a disabled user's logins end even
      * if Slurm is down. */
     gboolean is_accounted = population_provide(instance, site, census, notes, error);
-    return (!changed ||
+    return (is_spread(instance) ||
             spread(instance, nobody, RECONCILE_PEOPLE, notes, is_accounted ? error : NULL)) &&
            is_accounted && settle(instance, error);
 }

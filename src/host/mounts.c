@@ -98,6 +98,22 @@ gboolean mounts_attach(const StorageArea *area, const Target *target, const char
                       MOUNT_TIMEOUT, NULL, error);
 }
 
+/* An attempt that was given up on can still succeed, and lie under the next. */
+static void detach(const char *path, const char *source)
+{
+    g_autofree char *own = g_strconcat(" ", source, NULL);
+    for (gboolean more = TRUE; more && umount2(path, MNT_DETACH) == 0;) {
+        g_autofree char *below = mounted_at(path);
+        more = below && g_str_has_suffix(below, own);
+    }
+}
+
+static void save_own(const GPtrArray *own)
+{
+    g_autofree char *text = words_join(own, "\n");
+    files_write(OWN, text, 0644, NULL);
+}
+
 /* Lets go of the mounts that are not in WANTED, and returns the others. Whoever is using one keeps
  * it until they are done. */
 static GPtrArray *release_own(const GPtrArray *wanted)
@@ -110,8 +126,8 @@ static GPtrArray *release_own(const GPtrArray *wanted)
         if (wanted && words_contain(wanted, line)) {
             words_add(kept, "%s", line);
         } else {
-            *strchrnul(line, ' ') = '\0';
-            umount2(line, MNT_DETACH);
+            g_auto(GStrv) parts = g_strsplit(line, " ", 2);
+            detach(parts[0], parts[1] ? parts[1] : "");
         }
     }
     return kept;
@@ -136,13 +152,18 @@ void mounts_update(const Site *site, const Target *target)
         if (mounts_state(area, target) != AREA_MISSING ||
             (area->mount == MOUNT_EXISTING && !target->stand_in))
             continue;
-        if (!mounts_attach(area, target, area->path, &error))
-            files_write(failure, error->message, 0644, NULL);
-        else if (!words_contain(own, wanted->pdata[i]))
+        /* Noted first: the mount may appear after this process has given up, or was killed. */
+        gboolean is_new = !words_contain(own, wanted->pdata[i]);
+        if (is_new)
             words_add(own, "%s", words_of(wanted)[i]);
+        save_own(own);
+        if (mounts_attach(area, target, area->path, &error))
+            continue;
+        files_write(failure, error->message, 0644, NULL);
+        if (is_new && !strstr(error->message, "did not finish"))
+            g_ptr_array_remove_index(own, own->len - 1);
     }
-    g_autofree char *text = words_join(own, "\n");
-    files_write(OWN, text, 0644, NULL);
+    save_own(own);
 }
 
 void mounts_remove(void)
