@@ -87,6 +87,8 @@ static gboolean spread(const Instance *instance, const GPtrArray *newcomers, Rec
     json_t *bundle = bundle_load(instance, error);
     if (!bundle)
         return FALSE;
+    g_autofree char *path = instance_path(instance, SPREAD_FILE);
+    unlink(path);
     json_object_set_new(bundle, "only_people", json_boolean(mode == RECONCILE_PEOPLE));
     g_autoptr(GPtrArray) answers = link_ask_all(instance, "follow", bundle, LINK_SLOW);
     g_autoptr(GPtrArray) off = words_new();
@@ -110,7 +112,6 @@ static gboolean spread(const Instance *instance, const GPtrArray *newcomers, Rec
     g_autofree char *list = hostlist_compress(off);
     if (off->len)
         words_add(notes, "%s did not answer, and will follow on coming back", list);
-    g_autofree char *path = instance_path(instance, SPREAD_FILE);
     g_autofree char *digest = bundle_digest(instance);
     return files_write(path, digest, 0600, error);
 }
