@@ -19,6 +19,7 @@ libraries = [
   dependency('sqlite3', version: '>= 3.38'),
   dependency('libsodium'),
   dependency('liboath'),
+  dependency('libarchive'),
   compiler.find_library('csv', has_headers: 'csv.h'),
 ]
 share = import('gnome').compile_resources('share', 'share/resources.xml', source_dir: 'share')
@@ -38,7 +39,9 @@ shared_module('tarn-loopback', 'src/cmd/loopback.c',
   name_prefix: '', install: true, install_dir: private_dir)
 shared_module('tarn-pam', 'src/cmd/pam.c', dependencies: compiler.find_library('pam'),
   name_prefix: '', install: true, install_dir: private_dir)
-install_symlink('sinteractive', pointing_to: 'tarn', install_dir: get_option('bindir'))
+foreach alias : ['sinteractive', 'myquota', 'diskusage_report']
+  install_symlink(alias, pointing_to: 'tarn', install_dir: get_option('bindir'))
+endforeach
 install_data('share/tarn.bash-completion', rename: 'tarn',
   install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 install_data('share/site.schema.json')

@@ -16,6 +16,7 @@ nodes:
       speed: 400 Gb/s
       traffic_class: 106    # †
     local_disk: /localscratch
+    local_disk_size: 24 TB  # 7 disks of 3.84 TB, as the system counts them
     features: [nvswitch]
 
 login: {totp: true}  # †
@@ -28,20 +29,25 @@ scheduling:
 
 storage:  # quotas, files and sources †
   home:
-    mount: {type: cephfs, source: "ceph.example.org:/home", options: name=rocky}
+    mount: {type: cephfs, source: "ceph.example.org:/home", options: name=rocky, quota_options: name=quotas}
     quota: 50 GB
     files: 500k
     backup: daily
   scratch:
-    mount: {type: cephfs, source: "ceph.example.org:/scratch", options: name=rocky}
+    mount: {type: cephfs, source: "ceph.example.org:/scratch", options: name=rocky, quota_options: name=quotas}
     quota: 20 TB
     files: 1M
     purge_after: 60d
+    purge_without_atime: true  # CephFS does not record reads
   project:
-    mount: {type: cephfs, source: "ceph.example.org:/project", options: name=rocky}
+    mount: {type: cephfs, source: "ceph.example.org:/project", options: name=rocky, quota_options: name=quotas}
     quota: 1 TB
     files: 500k
     backup: daily
+
+backup:  # †
+  repository: sftp:backup@vault.example.org:/rocky
+  keep: {daily: 30}
 
 software:
   modules: [conda, apptainer]  # †

@@ -6,6 +6,8 @@
     <file>help/adopt.txt</file>
     <file>help/apply.txt</file>
     <file>help/audit.txt</file>
+    <file>help/backup.txt</file>
+    <file>help/dataset.txt</file>
     <file>help/doctor.txt</file>
     <file>help/down.txt</file>
     <file>help/exec.txt</file>
@@ -18,15 +20,20 @@
     <file>help/node.txt</file>
     <file>help/outbox.txt</file>
     <file>help/project.txt</file>
+    <file>help/purge.txt</file>
+    <file>help/quota.txt</file>
     <file>help/register.txt</file>
     <file>help/rehearse.txt</file>
     <file>help/request.txt</file>
     <file>help/reserve.txt</file>
+    <file>help/restore.txt</file>
     <file>help/sinteractive.txt</file>
     <file>help/software.txt</file>
     <file>help/ssh-config.txt</file>
+    <file>help/stage.txt</file>
     <file>help/status.txt</file>
     <file>help/tarn.txt</file>
+    <file>help/transfer.txt</file>
     <file>help/up.txt</file>
     <file>help/upgrade.txt</file>
     <file>help/usage.txt</file>
@@ -51,6 +58,9 @@
     <file>mail/decided.txt</file>
     <file>mail/job.txt</file>
     <file>mail/known.txt</file>
+    <file>mail/purge.txt</file>
+    <file>mail/purged.txt</file>
+    <file>mail/quota.txt</file>
     <file>mail/reply.txt</file>
     <file>mail/request.txt</file>
     <file>mail/ticket.txt</file>
@@ -65,6 +75,7 @@
     <file>net/refusal.txt</file>
     <file>net/squid.conf</file>
     <file>net/start</file>
+    <file>places.sh</file>
     <file>profile.sh</file>
     <file>rehearse/hostnamectl</file>
     <file>rehearse/nsswitch.conf</file>
@@ -79,6 +90,7 @@
     <file>slurm/cli_filter.lua</file>
     <file>slurm/confined.conf</file>
     <file>slurm/cores.lua</file>
+    <file>slurm/disk.lua</file>
     <file>slurm/gpus.lua</file>
     <file>slurm/hook.conf</file>
     <file>slurm/job_container.conf</file>
@@ -114,6 +126,7 @@
     <file>sshd_config</file>
     <file>store/001.sql</file>
     <file>store/002.sql</file>
+    <file>store/003.sql</file>
     <file>tarn.service</file>
   </gresource>
 </gresources>

@@ -4,6 +4,7 @@ local here = debug.getinfo(1, "S").source:match("^@(.*/)")
 local partitions = dofile(here .. "partitions.lua")
 local gpus = dofile(here .. "gpus.lua")
 local core_kinds = dofile(here .. "cores.lua")
+local disk = dofile(here .. "disk.lua")
 local windows = dofile(here .. "windows.lua")
 
 -- From slurm_errno.h. Slurm prints its own text for the code after tarn's message.
@@ -361,6 +362,10 @@ local function submit(job)
     check_budget(job, partition)
     choose_cores(job, partition)
     default_memory(job, partition)
+    local objection = disk.reserve(job, partitions.local_disk, gpus.PREFIX)
+    if objection then
+        refuse(INVALID_GRES, "%s", objection)
+    end
 end
 
 --- Owners may move a waiting job between named partitions that treat jobs alike. Where time
@@ -374,6 +379,9 @@ local function modify(change, job, is_root)
     local is_pending = job.job_state % 256 == 0
     if not is_root and change.qos and change.qos ~= job.qos then
         refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its QOS")
+    end
+    if not is_root and given(change.pn_min_tmp_disk) then
+        refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its --tmp")
     end
     if change.features and core_kinds.wanted(change.features) ~= core_kinds.wanted(job.features) then
         refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its kind of cores")
@@ -390,6 +398,7 @@ local function modify(change, job, is_root)
         change.partition = tier and tier.name or job.partition
     end
     shape_gpus(change, current)
+    disk.keep(change, job)
 end
 
 --- Slurm accepts a job whose filter fails, so a fault here must become a refusal too.

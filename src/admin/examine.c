@@ -3,6 +3,7 @@
 #include "admin/stock.h"
 #include "base/words.h"
 #include "cluster/bundle.h"
+#include "cluster/chores.h"
 #include "cluster/health.h"
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
@@ -14,6 +15,7 @@
 #include "people/sudoers.h"
 #include "people/userdb.h"
 #include "slurm/release.h"
+#include "storage/jobdir.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -136,6 +138,10 @@ json_t *examine_machine(const Instance *instance, GError **error)
         health_check_disk(instance->state, faults);
         stock_check(instance, site, faults);
     }
+    if (target->is_head && !target->owner)
+        chores_check(instance, site, faults);
+    if (target->node)
+        jobdir_check(target, faults);
     if (!target->owner) {
         check_system(instance, faults);
         fabric_check_settings(site, target, faults);

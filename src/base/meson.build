@@ -5,6 +5,7 @@ core_sources += files(
   'files.c',
   'hostlist.c',
   'object.c',
+  'privilege.c',
   'process.c',
   'quantity.c',
   'run.c',
@@ -12,5 +13,6 @@ core_sources += files(
   'size.c',
   'text.c',
   'wait.c',
+  'walk.c',
   'words.c',
 )

@@ -22,6 +22,7 @@ struct Running {
     GPid pid;
     guint timeout;
     gboolean is_shown;
+    int *status;
     int output;
     int errors;
 };
@@ -59,6 +60,7 @@ Running *run_start(const Run *run, GError **error)
     running->name = g_path_get_basename(run->argv[0]);
     running->timeout = run->timeout ? run->timeout : RUN_DEFAULT_TIMEOUT;
     running->is_shown = run->is_shown;
+    running->status = run->status;
     running->output = memfd_create("stdout", MFD_CLOEXEC);
     running->errors = memfd_create("stderr", MFD_CLOEXEC);
     files_autoclose int input = memfd_create("stdin", MFD_CLOEXEC);
@@ -70,13 +72,25 @@ Running *run_start(const Run *run, GError **error)
     /* A copy, since the child loses the descriptors that its streams are made from. */
     files_autoclose int shown =
         run->is_shown ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    files_autoclose int sink =
+        fcntl(run->sink > 0 ? run->sink : running->output, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     GSpawnFlags search = run->env ? G_SPAWN_SEARCH_PATH_FROM_ENVP : G_SPAWN_SEARCH_PATH;
     if (!g_spawn_async_with_fds(NULL, (char **)run->argv, run->env,
                                 search | G_SPAWN_DO_NOT_REAP_CHILD, prepare_child, (gpointer)run,
-                                &running->pid, input, shown < 0 ? running->output : shown,
+                                &running->pid, input, shown < 0 ? sink : shown,
                                 shown < 0 ? running->errors : shown, error))
         return NULL;
     return g_steal_pointer(&running);
+}
+
+gboolean run_await(const Running *running, guint timeout)
+{
+    return process_await_exit(running->pid, timeout);
+}
+
+void run_interrupt(const Running *running)
+{
+    kill(running->pid, SIGINT);
 }
 
 static gboolean await_exit(const Running *running)
@@ -99,6 +113,8 @@ gboolean run_finish(Running *running, char **output, GError **error)
     int status = -1;
     if (in_time || process_await_exit(owned->pid, DEATH_TIMEOUT))
         waitpid(owned->pid, &status, 0);
+    if (owned->status)
+        *owned->status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 
     g_autofree char *printed = stream_text(owned->output);
     if (status == 0) {

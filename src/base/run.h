@@ -13,6 +13,8 @@ typedef struct {
     guint timeout;     /* seconds; 0 for RUN_DEFAULT_TIMEOUT */
     gboolean is_shown; /* all that it prints goes to the caller's standard error, and an interrupt
                           that is caught ends it */
+    int sink;          /* if above 0, the descriptor that gets its standard output */
+    int *status;       /* if not NULL, gets its exit status; -1 if a signal ended it */
     GSpawnChildSetupFunc setup; /* called in the child before the program starts */
     gpointer setup_data;
 } Run;
@@ -21,6 +23,12 @@ typedef struct Running Running;
 
 /* Starts RUN's program. The result must be given to run_finish(). */
 Running *run_start(const Run *run, GError **error);
+
+/* TRUE as soon as the program has ended; FALSE after TIMEOUT seconds. */
+gboolean run_await(const Running *running, guint timeout);
+
+/* Asks it to stop, as Ctrl-C does. */
+void run_interrupt(const Running *running);
 
 /* Waits for the program and frees RUNNING. Unless it exits with 0 in time, the error holds what it
  * printed. OUTPUT, if not NULL, gets its standard output. */

@@ -13,6 +13,8 @@ static const QuantityUnit units[] = {
     {0},
 };
 
+static const char *const names[] = {"B", "KB", "MB", "GB", "TB", "PB"};
+
 gboolean size_parse(const char *text, guint64 *bytes, GError **error)
 {
     double number = 0;
@@ -35,9 +37,18 @@ gboolean size_parse(const char *text, guint64 *bytes, GError **error)
 
 char *size_format(guint64 bytes)
 {
-    static const char *const names[] = {"B", "KB", "MB", "GB", "TB", "PB"};
     guint unit = 0;
     for (; bytes && bytes % 1024 == 0 && unit + 1 < G_N_ELEMENTS(names); unit++)
         bytes /= 1024;
     return g_strdup_printf("%" G_GUINT64_FORMAT " %s", bytes, names[unit]);
+}
+
+char *size_round(guint64 bytes)
+{
+    double value = (double)bytes;
+    guint unit = 0;
+    for (; value >= 1024 && unit + 1 < G_N_ELEMENTS(names); unit++)
+        value /= 1024;
+    return g_strdup_printf("%.*g %s", value < 999.5 ? 3 : 5, value < 999.5 ? value : (guint)value,
+                           names[unit]);
 }

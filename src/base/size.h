@@ -12,3 +12,6 @@ gboolean size_parse(const char *text, guint64 *bytes, GError **error);
 
 /* In the largest unit that holds BYTES exactly, so that parsing it gives BYTES again. */
 char *size_format(guint64 bytes);
+
+/* To about three figures, such as "1.46 GB". */
+char *size_round(guint64 bytes);

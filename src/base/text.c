@@ -93,3 +93,13 @@ gboolean text_matches(const char *text, const char *pattern)
     }
     return g_regex_match(regex, text, 0, NULL);
 }
+
+char *text_show(const char *name)
+{
+    if (text_is_line(name, G_MAXINT))
+        return g_strdup(name);
+    g_autofree char *escaped = g_strescape(name, NULL);
+    GString *shown = g_string_new(escaped);
+    g_string_replace(shown, "'", "\\'", 0);
+    return g_string_free(g_string_append_c(g_string_prepend(shown, "$'"), '\''), FALSE);
+}

@@ -21,3 +21,7 @@ gboolean text_is_email(const char *text);
 /* TRUE if TEXT, which may be any bytes, matches the regular expression PATTERN. PATTERN must last
  * as long as the program: it is compiled once. */
 gboolean text_matches(const char *text, const char *pattern);
+
+/* The file name NAME, which may be any bytes, on one line: as it is where that is safe, or else
+ * quoted as bash reads it. */
+char *text_show(const char *name);

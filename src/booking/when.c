@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "base/words.h"
 
 #include <string.h>
@@ -274,6 +275,37 @@ GDateTime *when_read_day(const char *option, const char *text, GDateTime *now, G
     refuse(error, option, text,
            problem ? problem->message : "is not a day; write it like 2027-05-31 or '31 May 2027'");
     return NULL;
+}
+
+gboolean when_read_moment(const char *option, const char *text, gboolean looks_back, GDateTime *now,
+                          gint64 *moment, GError **error)
+{
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(text, MIN(strlen(text), TEXT_MAX + 1)));
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(GPtrArray) epoch = cut(lower, "^(?:@(\\d{1,11})|(\\d{9,11}))(?:\\.\\d+)?$");
+    g_autoptr(GPtrArray) ago = cut(lower, "^(.+) ago$");
+    guint64 seconds = 0;
+    if (epoch || ago) {
+        if (ago && !duration_parse(ago->pdata[0], &seconds, &problem))
+            return refuse(error, option, text, problem->message);
+        *moment = ago ? g_date_time_to_unix(now) - (gint64)seconds
+                      : g_ascii_strtoll(epoch->pdata[!*words_of(epoch)[0]], NULL, 10);
+        return TRUE;
+    }
+    g_autoptr(GRegex) fraction = g_regex_new("(?<=:\\d\\d)[.,]\\d+", G_REGEX_RAW, 0, NULL);
+    g_autofree char *whole = g_regex_replace_literal(fraction, lower, -1, 0, "", 0, NULL);
+    g_autoptr(GString) rest = g_string_new(whole);
+    g_autoptr(GDateTime) today =
+        g_date_time_add_days(now, -(int)g_string_replace(rest, "yesterday", "today", 1));
+    if (looks_back && !text_matches(rest->str, ":|\\d ?[ap]\\.?m|noon|^now|^in |^\\+"))
+        g_string_append(rest, " 23:59:59");
+    int back = text_matches(rest->str, "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+                   ? NEAR_DAYS
+               : text_matches(rest->str, "mon|tue|wed|thu|fri|sat|sun") ? 6
+                                                                        : 0;
+    g_autoptr(GDateTime) base = g_date_time_add_days(now, looks_back ? -back : 0);
+    return read_moment(rest->str, &(Frame){today, base, looks_back}, moment, &problem) ||
+           refuse(error, option, text, problem->message);
 }
 
 char *when_format(gint64 moment)

@@ -18,6 +18,12 @@ gboolean when_read_period(const char *from, const char *until, const char *lengt
 /* The start of the day that TEXT names, which may have passed. OPTION names it in messages. */
 GDateTime *when_read_day(const char *option, const char *text, GDateTime *now, GError **error);
 
+/* One moment, which may be past; also "@SECONDS" or bare seconds since the epoch, "yesterday" and
+ * "3 days ago". With LOOKS_BACK a weekday or a date without a year is a past one, and a day alone
+ * stands for its end. */
+gboolean when_read_moment(const char *option, const char *text, gboolean looks_back, GDateTime *now,
+                          gint64 *moment, GError **error);
+
 /* Such as "Tue 5 Jan 2027 08:00 CET", in the local zone. */
 char *when_format(gint64 moment);
 

@@ -3,6 +3,7 @@
 #include "base/run.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "cluster/chores.h"
 #include "host/mounts.h"
 #include "slurm/control.h"
 
@@ -88,11 +89,25 @@ static void add_nodes(json_t *alerts, json_t *scopes, const Instance *instance)
     }
 }
 
+/* A cause can name people's files, so it is left to `doctor`. */
+static void add_chores(json_t *alerts, json_t *scopes, const Instance *instance, const Site *site)
+{
+    g_autoptr(GPtrArray) faults = faults_new();
+    chores_check(instance, site, faults);
+    json_array_append_new(scopes, json_string("chore "));
+    for (guint i = 0; i < faults->len; i++) {
+        const Fault *fault = faults->pdata[i];
+        g_autofree char *key = g_strconcat("chore ", fault->kind, NULL);
+        json_object_set_new(alerts, key, json_stringn(fault->what, strcspn(fault->what, ":\n")));
+    }
+}
+
 json_t *alerts_gather(const Instance *instance, const Site *site)
 {
     json_t *alerts = json_object();
     json_t *scopes = json_array();
     add_nodes(alerts, scopes, instance);
+    add_chores(alerts, scopes, instance, site);
     const GPtrArray *members = instance->target->members;
     for (guint i = 0; i < members->len; i++) {
         const char *name = ((const Member *)members->pdata[i])->name;

@@ -1,5 +1,5 @@
-/* What administrators are told of without asking: nodes that take no jobs, and disks that fill. The
- * gate sends one message for each, and none again until it has been over. */
+/* What administrators are told of without asking: nodes that take no jobs, disks that fill, and
+ * chores that fail. The gate sends one message for each, and none again until it has been over. */
 #pragma once
 
 #include "base/object.h"

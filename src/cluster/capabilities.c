@@ -7,6 +7,7 @@
 #include "cluster/supervisor.h"
 #include "host/ports.h"
 #include "host/unit.h"
+#include "storage/jobdir.h"
 
 #include <linux/magic.h>
 #include <pwd.h>
@@ -128,6 +129,7 @@ gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *n
     target->node_port = ports + 1;
     target->accounting_port = ports + 2;
     target->job_dirs = personal_job_dirs(instance, group, notes);
+    target->local_disk = is_running && previous ? previous->local_disk : jobdir_disk_size(target);
     return TRUE;
 }
 

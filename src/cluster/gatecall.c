@@ -33,10 +33,10 @@ json_t *gatecall_request(const char *verb, json_t *args)
                      args ? args : json_object());
 }
 
-static int connect_to(const char *dir)
+static int connect_to(const char *dir, const char *name)
 {
     /* Through a descriptor, since the path may be too long for a socket's address. */
-    g_autofree char *path = g_build_filename(dir, TARGET_GATE_SOCKET, NULL);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
     files_autoclose int place = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     files_autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -49,21 +49,28 @@ static int connect_to(const char *dir)
                : -1;
 }
 
+int gatecall_post(const char *dir, const char *socket, const json_t *request)
+{
+    int fd = connect_to(dir, socket);
+    g_autofree char *text = json_dumps(request, JSON_COMPACT);
+    const char *rest = text;
+    for (ssize_t left = (ssize_t)strlen(text), sent = 0; fd >= 0 && left > 0 && sent >= 0;
+         left -= sent, rest += sent)
+        sent = TEMP_FAILURE_RETRY(send(fd, rest, left, MSG_NOSIGNAL));
+    if (fd >= 0)
+        shutdown(fd, SHUT_WR);
+    return fd;
+}
+
 json_t *gatecall_send(const char *dir, const json_t *request, GError **error)
 {
-    files_autoclose int fd = connect_to(dir);
+    files_autoclose int fd = gatecall_post(dir, TARGET_GATE_SOCKET, request);
     if (fd < 0) {
         error_fail(
             error,
             "the service that keeps people and projects is down here; 'sudo tarn up' starts it");
         return NULL;
     }
-    g_autofree char *text = json_dumps(request, JSON_COMPACT);
-    const char *rest = text;
-    for (ssize_t left = (ssize_t)strlen(text), sent = 0; left > 0 && sent >= 0;
-         left -= sent, rest += sent)
-        sent = TEMP_FAILURE_RETRY(send(fd, rest, left, MSG_NOSIGNAL));
-    shutdown(fd, SHUT_WR);
     g_autoptr(json_t) reply =
         json_load_callback(read_some, &(Source){fd, REPLY_MAX_BYTES}, JSON_DISABLE_EOF_CHECK, NULL);
     if (json_is_object(reply) && !json_object_get(reply, "error"))

@@ -16,7 +16,10 @@ json_t *gatecall_request(const char *verb, json_t *args);
  */
 json_t *gatecall_send(const char *dir, const json_t *request, GError **error);
 
-/* Both of those, for the result alone. */
+/* Only sends it, to SOCKET below DIR. Gives the descriptor of the answer, or -1. */
+int gatecall_post(const char *dir, const char *socket, const json_t *request);
+
+/* Makes the request and sends it, for the result alone. */
 json_t *gatecall(const Instance *instance, const char *verb, json_t *args, GError **error);
 
 /* For the serving side: one request from standard input, or NULL if it is malformed, slow or over

@@ -6,6 +6,7 @@
 #include "base/run.h"
 #include "base/words.h"
 #include "cluster/supervisor.h"
+#include "storage/jobdir.h"
 
 #include <string.h>
 #include <sys/random.h>
@@ -30,6 +31,7 @@ static gboolean make_directories(const Target *target, GError **error)
         {"run/database", 0700, RENDER_SLURM_USER},
         {"run/slurm", 0755, RENDER_SLURM_USER},
         {"run/steward", 0750, RENDER_LINK_USER},
+        {"run/desk", 0755, NULL},
         {"run/gate", 0755, target->is_head ? RENDER_GATE_USER : RENDER_LINK_USER},
         {target->is_head && !target->owner ? TARGET_STORE : NULL, 0700, RENDER_GATE_USER},
     };
@@ -123,7 +125,7 @@ static gboolean install_programs(const Target *target, GError **error)
     g_autofree char *self = target->owner ? process_own_path() : target_path(target, TARGET_TARN);
     if (!target->owner && !files_copy("/proc/self/exe", self, 0755, error))
         return FALSE;
-    for (const char *const *name = WORDS("tarn", "sinteractive"); *name; name++) {
+    for (const char *const *name = WORDS("tarn", TARGET_ALIASES); *name; name++) {
         g_autofree char *link = g_build_filename(target->root, TARGET_BIN, *name, NULL);
         if (!files_link(self, link, error))
             return FALSE;
@@ -153,10 +155,13 @@ static gboolean reset_job_dirs(const Target *target, GError **error)
 gboolean generation_install(const Instance *instance, const Site *site, GError **error)
 {
     const Target *target = instance->target;
-    return make_directories(target, error) &&
-           (!target->has_proxy || make_proxy_key(target, error)) &&
-           write_files(site, target, error) && install_programs(target, error) &&
-           (!target->node || reset_job_dirs(target, error));
+    gboolean is_installed = make_directories(target, error) &&
+                            (!target->has_proxy || make_proxy_key(target, error)) &&
+                            write_files(site, target, error) && install_programs(target, error) &&
+                            (!target->node || reset_job_dirs(target, error));
+    if (is_installed && target->node)
+        jobdir_probe(target);
+    return is_installed;
 }
 
 void generation_remove(const Instance *instance)
@@ -166,7 +171,9 @@ void generation_remove(const Instance *instance)
     files_remove_tree(run, NULL);
     if (target->job_dirs) {
         g_autofree char *trash = g_build_filename(target->job_dirs, "trash", NULL);
+        g_autofree char *ended = g_build_filename(target->job_dirs, JOBDIR_ENDED, NULL);
         rmdir(trash);
+        rmdir(ended);
         rmdir(target->job_dirs);
     }
 }

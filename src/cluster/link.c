@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define AT_ONCE 48
+#define STREAM_TIMEOUT (20 * 24 * 3600)
 
 typedef struct {
     Running *running;
@@ -52,7 +53,8 @@ static char *encode(const char *verb, json_t *args)
     return json_dumps(request, JSON_COMPACT);
 }
 
-static Call call_start(const LinkPeer *peer, const char *request, guint timeout, GError **error)
+static Call call_start(const LinkPeer *peer, const char *request, guint timeout, int sink,
+                       GError **error)
 {
     g_autoptr(GPtrArray) argv = words_split(
         "ssh -F none -T -l " RENDER_LINK_USER
@@ -66,7 +68,7 @@ static Call call_start(const LinkPeer *peer, const char *request, guint timeout,
         " ");
     words_add(argv, "-oKnownHostsCommand=/bin/echo peer ssh-ed25519 %s", peer->key);
     words_extend(argv, WORDS("-i", peer->identity, peer->address, "steward"));
-    Run run = {.argv = words_of(argv), .input = request, .timeout = timeout};
+    Run run = {.argv = words_of(argv), .input = request, .timeout = timeout, .sink = sink};
     return (Call){run_start(&run, error), g_get_real_time() / G_USEC_PER_SEC};
 }
 
@@ -111,7 +113,7 @@ json_t *link_ask(const LinkPeer *peer, const char *verb, json_t *args, guint tim
                  GError **error)
 {
     g_autofree char *request = encode(verb, args);
-    return call_finish(call_start(peer, request, timeout, error), peer->address, error);
+    return call_finish(call_start(peer, request, timeout, 0, error), peer->address, error);
 }
 
 json_t *link_ask_member(const Instance *instance, const Member *member, const char *verb,
@@ -120,6 +122,21 @@ json_t *link_ask_member(const Instance *instance, const Member *member, const ch
     g_autofree char *identity = instance_path(instance, TARGET_LINK_KEY);
     return link_ask(&(LinkPeer){member->address, member->key, identity}, verb, args, timeout,
                     error);
+}
+
+gboolean link_stream(const Instance *instance, const char *verb, json_t *args, int sink,
+                     GError **error)
+{
+    const Member *head = instance->target->members->pdata[0];
+    g_autofree char *identity = instance_path(instance, TARGET_LINK_KEY);
+    g_autofree char *request = encode(verb, args);
+    g_autoptr(GError) cause = NULL;
+    Call call = call_start(&(LinkPeer){head->address, head->key, identity}, request, STREAM_TIMEOUT,
+                           sink, &cause);
+    if (call.running && run_finish(call.running, NULL, &cause))
+        return TRUE;
+    explain(cause, head->address, error);
+    return FALSE;
 }
 
 static void answer_free(gpointer data)
@@ -143,7 +160,7 @@ GPtrArray *link_ask_all(const Instance *instance, const char *verb, json_t *args
             LinkAnswer *answer = g_new0(LinkAnswer, 1);
             answer->member = members->pdata[answers->len + 1];
             LinkPeer peer = {answer->member->address, answer->member->key, identity};
-            calls[answers->len] = call_start(&peer, request, timeout, &answer->error);
+            calls[answers->len] = call_start(&peer, request, timeout, 0, &answer->error);
             g_ptr_array_add(answers, answer);
         }
         LinkAnswer *answer = answers->pdata[done];

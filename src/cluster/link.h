@@ -35,6 +35,10 @@ json_t *link_ask(const LinkPeer *peer, const char *verb, json_t *args, guint tim
 json_t *link_ask_member(const Instance *instance, const Member *member, const char *verb,
                         json_t *args, guint timeout, GError **error);
 
+/* From a member to the head. The answer goes to the descriptor SINK as it comes. */
+gboolean link_stream(const Instance *instance, const char *verb, json_t *args, int sink,
+                     GError **error);
+
 /* From the head to every other member, many at once. An array of LinkAnswer. */
 GPtrArray *link_ask_all(const Instance *instance, const char *verb, json_t *args, guint timeout);
 

@@ -5,12 +5,15 @@
 #include "cluster/budgets.h"
 #include "cluster/gatecall.h"
 #include "cluster/proxy.h"
-#include "host/homes.h"
+#include "cluster/purging.h"
 #include "people/accounts.h"
 #include "people/sudoers.h"
 #include "people/userdb.h"
+#include "render/places.h"
 #include "render/render.h"
 #include "slurm/associations.h"
+#include "storage/homes.h"
+#include "storage/quota.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -78,7 +81,10 @@ static void evict(const Instance *instance, const json_t *census, GPtrArray *not
 gboolean population_publish(const Instance *instance, const Site *site, const json_t *census,
                             GPtrArray *notes, GError **error)
 {
-    if (!userdb_publish(census, site, error) || !proxy_publish(instance, site, census, error))
+    g_autofree char *places = render_places(site, census);
+    g_autofree char *path = instance_path(instance, RENDER_PLACES);
+    if (!files_update(path, places, 0644, NULL, error) || !userdb_publish(census, site, error) ||
+        !proxy_publish(instance, site, census, error))
         return FALSE;
     evict(instance, census, notes);
     return TRUE;
@@ -124,16 +130,18 @@ static gboolean account(const Instance *instance, const Site *site, const json_t
 }
 
 typedef struct {
-    const json_t *census;
-    const Site *site;
-    const Target *target;
+    Estate estate;
     GPtrArray *notes;
 } Housing;
 
 static gpointer house(gpointer data)
 {
     const Housing *housing = data;
-    homes_update(housing->census, housing->site, housing->target, housing->notes);
+    g_autoptr(GError) error = NULL;
+    homes_update(&housing->estate, housing->notes);
+    if (!quota_apply(&housing->estate, FALSE, housing->notes, &error))
+        words_add(housing->notes, "quotas are not set: %s", error->message);
+    purging_note_objections(&housing->estate);
     return NULL;
 }
 
@@ -141,7 +149,7 @@ static gpointer house(gpointer data)
 gboolean population_provide(const Instance *instance, const Site *site, const json_t *census,
                             GPtrArray *notes, GError **error)
 {
-    Housing housing = {census, site, instance->target, notes};
+    Housing housing = {{site, instance->target, census}, notes};
     GThread *thread = g_thread_new("homes", house, &housing);
     gboolean is_accounted = account(instance, site, census, error);
     g_thread_join(thread);

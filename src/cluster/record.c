@@ -46,6 +46,7 @@ static const struct {
     FIELD(FIELD_FLAG, has_proxy),
     FIELD(FIELD_TEXT, architecture),
     FIELD(FIELD_TEXT, host_architecture),
+    FIELD(FIELD_NUMBER, local_disk),
 };
 
 static json_t *field_to_json(FieldKind kind, const void *field)

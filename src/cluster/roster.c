@@ -8,6 +8,7 @@
 #include "host/address.h"
 #include "host/sshd.h"
 #include "people/sudoers.h"
+#include "storage/jobdir.h"
 
 #include <unistd.h>
 
@@ -25,10 +26,19 @@ json_t *roster_describe_self(const Target *target)
     g_autoptr(GPtrArray) sudoers = sudoers_list_foreign();
     sshd_describe(self);
     g_autoptr(GPtrArray) addresses = address_list();
-    json_object_update_new(self, json_pack("{so so ss?}", "sudoers", object_from_words(sudoers),
-                                           "addresses", object_from_words(addresses),
-                                           "architecture", target->architecture));
+    json_object_update_new(
+        self, json_pack("{sI so so ss?}", "local_disk", (json_int_t)jobdir_disk_size(target),
+                        "sudoers", object_from_words(sudoers), "addresses",
+                        object_from_words(addresses), "architecture", target->architecture));
     return self;
+}
+
+/* A change restarts Slurm, and on ZFS a disk's size moves with what else the pool holds. */
+static void steady_disk(json_t *report, const Member *known)
+{
+    gint64 told = object_number(report, "local_disk");
+    if (known && ABS(told - known->local_disk) <= known->local_disk / 10)
+        json_object_set_new(report, "local_disk", json_integer(known->local_disk));
 }
 
 json_t *roster_find_news(const Member *known, const json_t *report, const char *address)
@@ -36,8 +46,10 @@ json_t *roster_find_news(const Member *known, const json_t *report, const char *
     g_autoptr(json_t) recorded = member_to_json(known);
     g_autoptr(json_t) actual = json_copy(recorded);
     json_object_set_new(actual, "address", json_string(address));
-    for (const char *const *key = WORDS("sockets", "cores", "threads_per_core"); *key; key++)
+    for (const char *const *key = WORDS("sockets", "cores", "threads_per_core", "local_disk"); *key;
+         key++)
         json_object_set_new(actual, *key, json_integer(object_number(report, *key)));
+    steady_disk(actual, known);
     for (const char *const *key = WORDS("host_key", "host_name"); *key; key++)
         if (member_key_is_fit(object_text(report, "host_key")))
             json_object_set(actual, *key, json_object_get(report, *key));
@@ -101,6 +113,7 @@ static gboolean describe_head(Instance *instance, const Site *site, GError **err
         head->name = g_strdup(target->name);
     }
     g_autoptr(json_t) head = roster_describe_self(target);
+    steady_disk(head, member_list_find(target->members, target->name));
     json_object_update_new(
         head, json_pack("{ss ss ss}", "name", target->name, "address", address, "key", key));
     return member_list_put_json(target->members, head) ||

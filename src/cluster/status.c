@@ -3,15 +3,13 @@
 #include "base/files.h"
 #include "base/hostlist.h"
 #include "base/words.h"
+#include "cluster/chores.h"
 #include "cluster/hardware.h"
 #include "cluster/supervisor.h"
+#include "cluster/terms.h"
 #include "slurm/control.h"
 
 #include <sys/utsname.h>
-
-#define ENFORCED "enforced"
-#define MEASURED "measured, not enforced"
-#define UNENFORCED "not enforced"
 
 static gboolean report_services(json_t *report, const Instance *instance, gboolean is_running)
 {
@@ -114,45 +112,43 @@ static void add_limit(json_t *limits, const char *name, const char *state, const
 static void add_job_limits(json_t *limits, const Target *target)
 {
     if (target->cgroups) {
-        add_limit(limits, "cores", ENFORCED,
+        add_limit(limits, "cores", STATUS_ENFORCED,
                   target->stand_in ? "declared cores take turns on this machine's" : "");
-        add_limit(limits, "memory", ENFORCED, "");
-        add_limit(limits, "gpus", ENFORCED, "");
-        add_limit(limits, "tmp", ENFORCED, "each job has its own /tmp and /dev/shm");
+        add_limit(limits, "memory", STATUS_ENFORCED, "");
+        add_limit(limits, "gpus", STATUS_ENFORCED, "");
+        add_limit(limits, "tmp", STATUS_ENFORCED, "each job has its own /tmp and /dev/shm");
         return;
     }
-    add_limit(limits, "cores", MEASURED,
+    add_limit(limits, "cores", STATUS_MEASURED,
               target->binds_cores ? "jobs start bound to their cores, and can unbind" : "");
-    add_limit(limits, "memory", MEASURED, "a job found over its limit, every 5 s, is ended");
-    add_limit(limits, "gpus", UNENFORCED, "CUDA_VISIBLE_DEVICES names a job's GPUs");
-    add_limit(limits, "tmp", UNENFORCED, "$TMPDIR is cleaned; /tmp and /dev/shm are shared");
+    add_limit(limits, "memory", STATUS_MEASURED, "a job found over its limit, every 5 s, is ended");
+    add_limit(limits, "gpus", STATUS_UNENFORCED, "CUDA_VISIBLE_DEVICES names a job's GPUs");
+    add_limit(limits, "tmp", STATUS_UNENFORCED, "$TMPDIR is cleaned; /tmp and /dev/shm are shared");
 }
 
-static json_t *report_limits(const Site *site, const Target *target)
+static json_t *report_limits(const Instance *instance, const Site *site)
 {
+    const Target *target = instance->target;
     json_t *limits = json_array();
     add_job_limits(limits, target);
     if (!target->owner && !target->systemd && target->cgroups != CGROUPS_V1)
-        add_limit(limits, "logins", UNENFORCED,
+        add_limit(limits, "logins", STATUS_UNENFORCED,
                   "on this host, a login to an emulated node can open its GPUs");
     else if (!target->owner)
-        add_limit(limits, "logins", ENFORCED, "over ssh, except for administrators");
+        add_limit(limits, "logins", STATUS_ENFORCED, "over ssh, except for administrators");
     for (guint i = 0; i < site->partitions->len; i++) {
         const Partition *partition = site->partitions->pdata[i];
         g_autofree char *name = g_strconcat("sharing:", partition->name, NULL);
         if (partition_is_shared(partition))
-            add_limit(limits, name, UNENFORCED, "jobs on one GPU share its memory and time freely");
+            add_limit(limits, name, STATUS_UNENFORCED,
+                      "jobs on one GPU share its memory and time freely");
     }
-    for (guint i = 0; i < site->areas->len; i++) {
-        const StorageArea *area = site->areas->pdata[i];
-        g_autofree char *name = g_strconcat("storage:", area->name, NULL);
-        if (area->quota || area->files || area->purge_after || area->backup)
-            add_limit(limits, name, UNENFORCED, "this version has no quotas, purge or backup");
-    }
+    terms_list(instance, site, limits);
     if (site->internet != INTERNET_OPEN && target->owner)
-        add_limit(limits, "internet", UNENFORCED, "a personal cluster leaves the firewall alone");
+        add_limit(limits, "internet", STATUS_UNENFORCED,
+                  "a personal cluster leaves the firewall alone");
     else if (site->internet != INTERNET_OPEN)
-        add_limit(limits, "internet", ENFORCED,
+        add_limit(limits, "internet", STATUS_ENFORCED,
                   target->is_head && target->node
                       ? "on nodes, and so for logins to this one too, except for administrators"
                       : "on nodes, except for administrators");
@@ -170,10 +166,14 @@ json_t *status_report(const Instance *instance, GError **error)
         g_autoptr(Hardware) hardware = hardware_probe();
         hardware_fit(hardware, site->groups->pdata[0], notes);
     }
+    g_autoptr(GPtrArray) faults = faults_new();
+    if (target->is_head && !target->owner)
+        chores_check(instance, site, faults);
+    faults_note(faults, notes);
     const char *shared_way = target->stand_in ? "rehearsal" : "shared";
     json_t *report = json_pack("{ss ss s[] sn so s[]}", "name", site->name, "way",
                                target->owner ? "personal" : shared_way, "nodes", "jobs", "limits",
-                               report_limits(site, target), "notes");
+                               report_limits(instance, site), "notes");
     for (guint i = 0; i < notes->len; i++)
         json_array_append_new(json_object_get(report, "notes"), json_string(notes->pdata[i]));
 

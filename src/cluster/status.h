@@ -5,5 +5,9 @@
 
 #include <jansson.h>
 
+#define STATUS_ENFORCED "enforced"
+#define STATUS_MEASURED "measured, not enforced"
+#define STATUS_UNENFORCED "not enforced"
+
 /* Its "state" is "up", "degraded" or "down". */
 json_t *status_report(const Instance *instance, GError **error);

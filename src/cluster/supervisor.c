@@ -35,6 +35,16 @@ char **supervisor_environment(const Instance *instance)
     return g_environ_setenv(instance_plain_environment(instance), MARK, instance->id, TRUE);
 }
 
+void supervisor_run_aside(const Instance *instance, const char *const *args)
+{
+    g_auto(GStrv) env = supervisor_environment(instance);
+    g_autoptr(GPtrArray) argv = words_split("setsid --fork", " ");
+    g_ptr_array_add(argv, instance_path(instance, TARGET_TARN));
+    words_add(argv, "--state=%s", instance->state);
+    words_extend(argv, args);
+    run_to_end(&(Run){.argv = words_of(argv), .env = env}, NULL, NULL);
+}
+
 /* As a subreaper, s6 stays the ancestor of job steps, which detach from slurmd. */
 static void detach(G_GNUC_UNUSED gpointer data)
 {
@@ -151,10 +161,9 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
     if (!supervisor_service_pid(instance, service))
         return FALSE;
     static const char *const sockets[SERVICE_COUNT] = {
-        [SERVICE_MUNGED] = TARGET_MUNGE_SOCKET,
-        [SERVICE_MARIADB] = TARGET_DATABASE_SOCKET,
-        [SERVICE_STEWARD] = TARGET_STEWARD_SOCKET,
-        [SERVICE_GATE] = TARGET_GATE_SOCKET,
+        [SERVICE_MUNGED] = TARGET_MUNGE_SOCKET,    [SERVICE_MARIADB] = TARGET_DATABASE_SOCKET,
+        [SERVICE_STEWARD] = TARGET_STEWARD_SOCKET, [SERVICE_GATE] = TARGET_GATE_SOCKET,
+        [SERVICE_DESK] = TARGET_DESK_SOCKET,
     };
     const guint ports[SERVICE_COUNT] = {
         [SERVICE_SLURMDBD] = target->accounting_port, [SERVICE_SLURMCTLD] = target->controller_port,

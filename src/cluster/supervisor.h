@@ -25,6 +25,9 @@ gboolean supervisor_stop(const Instance *instance, GError **error);
 /* The plain environment, marked so that supervisor_stop() finds a process that has it. */
 char **supervisor_environment(const Instance *instance);
 
+/* Starts tarn with ARGS and that mark, and does not wait. What it prints is lost. */
+void supervisor_run_aside(const Instance *instance, const char *const *args);
+
 gboolean supervisor_launch(const Instance *instance, Service service, GError **error);
 void supervisor_stop_service(const Instance *instance, Service service);
 

@@ -144,6 +144,15 @@ Instance *cli_open_instance(GError **error)
     return g_steal_pointer(&instance);
 }
 
+Instance *cli_open_shared(GError **error)
+{
+    g_autoptr(Instance) instance = cli_open_instance(error);
+    if (instance && instance->target->owner)
+        error_fail(error, "this is for a shared cluster, and %s holds a personal one",
+                   instance->state);
+    return instance && !instance->target->owner ? g_steal_pointer(&instance) : NULL;
+}
+
 static gboolean check_needs(const Instance *instance, CliNeeds needs, GError **error)
 {
     const Target *target = instance->target;
@@ -193,11 +202,8 @@ char *cli_shared_dir(GError **error)
     if (ledger)
         return g_strdup_printf("/proc/%d/root" INSTANCE_SYSTEM_STATE "/cluster",
                                ledger_find(ledger, NULL)->pid);
-    g_autoptr(Instance) instance = cli_open_instance(error);
-    if (instance && instance->target->owner)
-        error_fail(error, "this is for a shared cluster, and %s holds a personal one",
-                   instance->state);
-    return instance && !instance->target->owner ? g_strdup(instance->dir) : NULL;
+    g_autoptr(Instance) instance = cli_open_shared(error);
+    return instance ? g_strdup(instance->dir) : NULL;
 }
 
 static char *rehearsal_site_link(void)
@@ -233,4 +239,32 @@ gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status)
     if (*status < 0)
         *status = cli_fail(error);
     return TRUE;
+}
+
+int cli_run_chore(Chore chore, gint64 as_of)
+{
+    int status = CLI_FINE;
+    if (cli_forward(&status))
+        return status;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) said = words_new();
+    g_autoptr(Instance) instance =
+        cli_administer(CLI_NEEDS_SHARED | CLI_NEEDS_HEAD | CLI_NEEDS_UP, &error);
+    gboolean is_done = instance && chores_run(instance, chore, as_of, said, &error);
+    cli_print_lines(said);
+    return is_done ? CLI_FINE : cli_fail(error);
+}
+
+char *cli_resolve(const char *path)
+{
+    g_autofree char *here = realpath(".", NULL);
+    g_autofree char *whole = g_canonicalize_filename(path, here);
+    for (char *slash = strrchr(whole, '/'); slash && slash != whole;
+         slash = memrchr(whole, '/', slash - whole)) {
+        g_autofree char *outer = g_strndup(whole, slash - whole);
+        g_autofree char *real = realpath(outer, NULL);
+        if (real)
+            return g_build_filename(real, slash, NULL);
+    }
+    return g_steal_pointer(&whole);
 }

@@ -1,7 +1,7 @@
 /* What the subcommands share: options, help, and turning errors into exit statuses. */
 #pragma once
 
-#include "cluster/instance.h"
+#include "cluster/chores.h"
 
 #include <jansson.h>
 
@@ -49,6 +49,9 @@ void cli_print_lines(const GPtrArray *lines);
 /* The instance, if it was ever started. */
 Instance *cli_open_instance(GError **error);
 
+/* The same, if it is a shared cluster's. */
+Instance *cli_open_shared(GError **error);
+
 /* The same for a command that only root, or a personal cluster's owner, may give. */
 Instance *cli_administer(CliNeeds needs, GError **error);
 
@@ -67,10 +70,18 @@ char *cli_shared_dir(GError **error);
 char *cli_rehearsal_site(void);
 void cli_set_rehearsal_site(const char *given);
 
+/* Runs CHORE on the head, prints what it did, and returns the exit status. */
+int cli_run_chore(Chore chore, gint64 as_of);
+
+/* PATH from the root, through no link but perhaps its last part. It need not exist. */
+char *cli_resolve(const char *path);
+
 /* Each takes its own name and what follows it. */
 int cmd_adopt(char **argv);
 int cmd_apply(char **argv);
 int cmd_audit(char **argv);
+int cmd_backup(char **argv);
+int cmd_dataset(char **argv);
 int cmd_doctor(char **argv);
 int cmd_down(char **argv);
 int cmd_exec(char **argv);
@@ -83,17 +94,26 @@ int cmd_net(char **argv);
 int cmd_node(char **argv);
 int cmd_outbox(char **argv);
 int cmd_project(char **argv);
+int cmd_purge(char **argv);
+int cmd_quota(char **argv);
 int cmd_register(char **argv);
 int cmd_rehearse(char **argv);
 int cmd_request(char **argv);
 int cmd_reserve(char **argv);
+int cmd_restore(char **argv);
 int cmd_sinteractive(char **argv);
 int cmd_software(char **argv);
 int cmd_ssh_config(char **argv);
+int cmd_stage(char **argv);
 int cmd_status(char **argv);
 int cmd_steward(char **argv);
+int cmd_transfer(char **argv);
 int cmd_up(char **argv);
 int cmd_upgrade(char **argv);
 int cmd_usage(char **argv);
 int cmd_user(char **argv);
 int cmd_validate(char **argv);
+
+/* Parts of those that have files of their own. COMMAND names the help. */
+int restore_list(char **argv, const char *command);
+int transfer_globus(char **argv);

@@ -1,5 +1,6 @@
 /* Slurm's Prolog, TaskProlog and Epilog: gives each job its $SLURM_TMPDIR and takes it away.
- * Before a job it also glances at the node's health, and gets it a credential for the proxy.
+ * Before a job it also glances at the node's health, and gets it a credential for the proxy. It
+ * leaves caps and rescues to tarn; see storage/jobdir.h.
  *
  * It runs up to three times for every job, once in the user's own environment, so it uses the C
  * library alone. Its settings are in hook.conf. */
@@ -16,12 +17,15 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define TRASH "trash"
+#define ENDED "ended"
+#define WISHES ".tarn-rescue"
 #define PRIVATE_TMP "tmp" /* Slurm keeps the jobs' /tmp here */
 #define NAME_SIZE 64
 #define SETTINGS_SIZE 65536
@@ -130,7 +134,7 @@ static bool ask_steward(const char *program, const char *verb, const char *job, 
 {
     char path[PATH_MAX];
     char state[PATH_MAX];
-    return run((const char *[]){beside(program, "tarn", path), "--state",
+    return run((const char *[]){beside(program, "../bin/tarn", path), "--state",
                                 beside(program, "../../..", state), "steward", verb, job, uid,
                                 NULL});
 }
@@ -150,23 +154,33 @@ static bool is_healthy(const char *program, int jobs)
     return is_same || ask_steward(program, "check", NULL, NULL);
 }
 
-/* Empties the trash in a detached process, so that the node is free for the next job at once.
- * Neither program follows a link or enters another file system. */
-static void sweep(int trash)
+/* TRUE in a new process, which outlives the hook, so that the node is free for the next job at
+ * once.
+ */
+static bool detach(int directory)
 {
     pid_t pid = fork();
     if (pid != 0) {
         waitpid(pid, NULL, 0);
-        return;
+        return false;
     }
     /* Slurm kills the script's process group, and waits for its output to close. */
     int null = open("/dev/null", O_RDWR);
-    if (setsid() < 0 || fchdir(trash) < 0 || fork() != 0)
+    if (setsid() < 0 || fchdir(directory) < 0 || fork() != 0)
         _exit(0);
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
         dup2(null, stream);
     close_range(STDERR_FILENO + 1, ~0U, 0);
-    if (flock(open(".", O_RDONLY | O_CLOEXEC), LOCK_EX) < 0 || nice(SWEEP_NICENESS) < -1)
+    setpriority(PRIO_PROCESS, 0, SWEEP_NICENESS);
+    return true;
+}
+
+/* Empties the trash. Neither program follows a link or enters another file system. */
+static void sweep(int trash)
+{
+    if (!detach(trash))
+        return;
+    if (flock(open(".", O_RDONLY | O_CLOEXEC), LOCK_EX) < 0)
         _exit(1);
     /* Unlike root, an owner cannot empty a directory that has lost its permissions. */
     if (geteuid() != 0)
@@ -177,25 +191,59 @@ static void sweep(int trash)
 }
 
 /* Moves NAME where its owner cannot reach it. A requeued job's new directory cannot clash. */
-static bool move_to_trash(int jobs, const char *name, int trash)
+static bool move_aside(int jobs, const char *name, int into)
 {
     unsigned long long unique = 0;
     char aside[NAME_SIZE];
     if (getrandom(&unique, sizeof unique, 0) < 0)
         return false;
-    snprintf(aside, sizeof aside, "%016llx", unique);
-    if (renameat(jobs, name, trash, aside) == 0)
+    snprintf(aside, sizeof aside, "%.20s.%016llx", name, unique);
+    if (renameat(jobs, name, into, aside) == 0)
         return true;
     return errno == EACCES && fchmodat(jobs, name, 0700, AT_SYMLINK_NOFOLLOW) == 0 &&
-           renameat(jobs, name, trash, aside) == 0;
+           renameat(jobs, name, into, aside) == 0;
 }
 
-static int discard(int jobs, const char *name)
+/* With a NAME of "", whether the disk can cap at all. */
+static bool is_capped(const char *name)
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/run/caps/%s", hook_setting("root"), name);
+    return access(path, F_OK) == 0;
+}
+
+/* Leaves a directory to tarn if it needs more than removing. */
+static bool hand_over(int jobs, const char *name)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    snprintf(path, sizeof path, "%s/" WISHES, name);
+    /* A btrfs subvolume has a device of its own, also where a crash has lost its mark. */
+    struct stat outer;
+    bool is_apart = fstatat(jobs, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                    fstat(jobs, &outer) == 0 && status.st_dev != outer.st_dev;
+    if (!is_apart && !is_capped(name) && fstatat(jobs, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    int ended = open_own(jobs, ENDED, 0700);
+    return ended >= 0 && move_aside(jobs, name, ended);
+}
+
+static void clear_ended(const char *program, int jobs)
+{
+    if (detach(jobs))
+        _exit(!ask_steward(program, "clear", NULL, NULL));
+}
+
+static int discard(const char *program, int jobs, const char *name)
+{
+    if (hand_over(jobs, name)) {
+        clear_ended(program, jobs);
+        return 0;
+    }
     if (unlinkat(jobs, name, AT_REMOVEDIR) == 0 || errno == ENOENT)
         return 0;
     int trash = open_own(jobs, TRASH, 0700);
-    if (trash < 0 || !move_to_trash(jobs, name, trash))
+    if (trash < 0 || !move_aside(jobs, name, trash))
         return fail("discard the directory of job", name);
     sweep(trash);
     return 0;
@@ -207,27 +255,29 @@ static int prolog(const char *program, int jobs, const char *job)
     unsigned gid = 0;
     if (!read_number("SLURM_JOB_UID", &uid) || !read_number("SLURM_JOB_GID", &gid))
         return fail("tell the owner of job", job);
-    if (discard(jobs, job) != 0)
+    if (discard(program, jobs, job) != 0)
         return 1;
     if (mkdirat(jobs, job, 0700) < 0 || fchmodat(jobs, job, 0700, 0) < 0 ||
         (geteuid() == 0 && fchownat(jobs, job, uid, gid, AT_SYMLINK_NOFOLLOW) < 0))
         return fail("make the directory of job", job);
+    if (is_capped("") && !ask_steward(program, "cap", job, NULL))
+        fail("cap the directory of job", job);
     /* Most jobs need no proxy, so one without a credential still starts. */
     if (*hook_setting("proxy") && !ask_steward(program, "credential", job, getenv("SLURM_JOB_UID")))
         fail("get a credential for job", job);
     return 0;
 }
 
-static int epilog(int jobs, const char *job)
+static int epilog(const char *program, int jobs, const char *job)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/run/credentials/%s", hook_setting("root"), job);
     unlink(path);
-    return discard(jobs, job);
+    return discard(program, jobs, job);
 }
 
 /* Before slurmd starts: whatever is here was left by a crash. */
-static int reset(int jobs)
+static int reset(const char *program, int jobs)
 {
     int trash = open_own(jobs, TRASH, 0700);
     DIR *listing = trash < 0 ? NULL : fdopendir(jobs);
@@ -235,11 +285,14 @@ static int reset(int jobs)
         return fail("open", TRASH);
     for (const struct dirent *entry; (entry = readdir(listing));) {
         const char *name = entry->d_name;
-        if (name[strspn(name, "0123456789")] == '\0' || strcmp(name, PRIVATE_TMP) == 0)
-            move_to_trash(jobs, name, trash);
+        bool is_job = name[strspn(name, "0123456789")] == '\0';
+        if (is_job ? !hand_over(jobs, name) : strcmp(name, PRIVATE_TMP) == 0)
+            move_aside(jobs, name, trash);
     }
     if (unlinkat(jobs, TRASH, AT_REMOVEDIR) < 0)
         sweep(trash);
+    if (faccessat(jobs, ENDED, F_OK, 0) == 0)
+        clear_ended(program, jobs);
     closedir(listing);
     return 0;
 }
@@ -263,8 +316,8 @@ int main(int argc, char **argv)
     if (jobs < 0)
         return fail("use as tarn's own directory", hook_setting("job_dirs"));
     if (resetting)
-        return reset(jobs);
+        return reset(argv[0], jobs);
     if (strcmp(context, "prolog_slurmd") != 0)
-        return epilog(jobs, job);
+        return epilog(argv[0], jobs, job);
     return is_healthy(argv[0], jobs) ? prolog(argv[0], jobs, job) : 1;
 }

@@ -44,6 +44,11 @@ static void give_directory(const char *path)
 
 static void give_gpus(void)
 {
+    /* See disk.lua. A job that was submitted from such a job inherits this. */
+    const char *wanted = getenv("SLURM_GRES");
+    if (wanted && strcmp(wanted, "none") == 0 &&
+        (getenv("SLURM_JOB_GPUS") || getenv("SLURM_SHARDS_ON_NODE")))
+        puts("unset SLURM_GRES");
     /* A job on a shared GPU holds a shard, so its steps must not count anything by the GPU. */
     if (getenv("SLURM_SHARDS_ON_NODE")) {
         drop_gpus("SLURM_TRES_PER_TASK", ",");

@@ -2,6 +2,7 @@
 #include "base/object.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/chores.h"
 #include "cluster/gatecall.h"
 #include "cluster/lifecycle.h"
 #include "cluster/proxy.h"
@@ -12,7 +13,9 @@
 #include "gpu/checks.h"
 #include "gpu/cuda.h"
 #include "steward/answer.h"
+#include "steward/desk.h"
 #include "steward/door.h"
+#include "steward/leavings.h"
 #include "steward/umpire.h"
 #include "steward/watch.h"
 
@@ -81,6 +84,10 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
     if (g_str_equal(verb, "credential") && args[1] && args[2])
         return proxy_issue(instance, g_ascii_strtoull(args[1], NULL, 10),
                            g_ascii_strtoull(args[2], NULL, 10), error);
+    if (g_str_equal(verb, "cap") && args[1])
+        return leavings_cap(instance, args[1], error);
+    if (g_str_equal(verb, "chore") && args[1])
+        return chores_run_named(instance, args[1], error);
     if (g_str_equal(verb, "supervise")) {
         reconcile_unsettle(instance);
         return supervisor_become(instance) == 0;
@@ -91,6 +98,10 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
         door_print_keys(instance, args[1]);
     else if (g_str_equal(verb, "door") && args[1])
         door_answer(instance, args[1]);
+    else if (g_str_equal(verb, "desk"))
+        desk_serve(instance);
+    else if (g_str_equal(verb, "clear"))
+        leavings_clear(instance, notes);
     else if (g_str_equal(verb, "halt"))
         stop_in_order(instance);
     else if (g_str_equal(verb, "answer") && args[1] && args[2] && args[3])
@@ -133,7 +144,8 @@ int cmd_steward(char **argv)
         return run_unprivileged(args);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) notes = words_new();
-    g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_SHARED, &error);
+    g_autoptr(Instance) instance =
+        cli_administer(g_str_equal(args[0], "clear") ? 0 : CLI_NEEDS_SHARED, &error);
     gboolean is_done = instance && perform(instance, args, notes, &error);
     cli_print_lines(notes);
     if (error)

@@ -15,6 +15,8 @@ static const struct {
     {"adopt", cmd_adopt},
     {"apply", cmd_apply},
     {"audit", cmd_audit},
+    {"backup", cmd_backup},
+    {"dataset", cmd_dataset},
     {"doctor", cmd_doctor},
     {"down", cmd_down},
     {"exec", cmd_exec},
@@ -27,13 +29,18 @@ static const struct {
     {"node", cmd_node},
     {"outbox", cmd_outbox},
     {"project", cmd_project},
+    {"purge", cmd_purge},
+    {"quota", cmd_quota},
     {"register", cmd_register},
     {"rehearse", cmd_rehearse},
     {"request", cmd_request},
     {"reserve", cmd_reserve},
+    {"restore", cmd_restore},
     {"software", cmd_software},
     {"ssh-config", cmd_ssh_config},
+    {"stage", cmd_stage},
     {"status", cmd_status},
+    {"transfer", cmd_transfer},
     {"up", cmd_up},
     {"upgrade", cmd_upgrade},
     {"usage", cmd_usage},
@@ -47,7 +54,10 @@ static int dispatch(char **argv)
     if (g_str_equal(program, "sinteractive"))
         return cmd_sinteractive(argv);
 
-    argv = cli_skip_state(argv + 1);
+    if (g_strv_contains(WORDS("myquota", "diskusage_report"), program))
+        *argv = (char *)"quota";
+    else
+        argv = cli_skip_state(argv + 1);
     if (!*argv)
         return cli_usage("", "name a command");
     if (g_strv_contains(WORDS("--help", "-h", "help"), *argv))

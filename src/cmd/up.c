@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/words.h"
 #include "cluster/lifecycle.h"
+#include "cluster/terms.h"
 #include "cmd/cli.h"
 #include "host/packages.h"
 
@@ -14,6 +15,7 @@ static int install_only(void)
     g_autoptr(GError) error = NULL;
     g_autoptr(Site) site = site_new();
     site->internet = INTERNET_ALLOW_LIST;
+    site_add_area(site, "home", (Place){0})->backup = TRUE;
     Target target = {.is_head = TRUE, .node = (char[]){"any"}, .stand_in = TRUE};
     if (geteuid() == 0 ? !packages_install(site, &target, &error)
                        : !packages_check(site, &target, &error))
@@ -55,6 +57,7 @@ int cmd_up(char **argv)
     if (!instance)
         return cli_fail(error);
     stock_replenish(instance, notes);
+    terms_advise(instance, notes);
     printf("The cluster in %s is up.\n", state);
     print_next_steps(instance->target);
     cli_print_notes(notes);

@@ -4,6 +4,7 @@
 #include "gate/enrol.h"
 #include "gate/net.h"
 #include "gate/queue.h"
+#include "gate/storage.h"
 #include "people/budget.h"
 #include "slurm/jobs.h"
 
@@ -55,30 +56,6 @@ static gboolean check_given(const Gate *gate, const char *key, const char *examp
 {
     return *gate_arg(gate, key) ||
            error_fail(error, "ask like this: tarn request new %s --reason TEXT", example);
-}
-
-static gboolean read_quota(Gate *gate, Asking *asking, GError **error)
-{
-    const char *example = "quota scratch --amount '30 TB'";
-    if (!check_given(gate, "subject", example, error) ||
-        !check_given(gate, "amount", example, error))
-        return FALSE;
-    const StorageArea *area =
-        site_find_area(gate->site, asking->subject + (*asking->subject == '/'));
-    g_autoptr(GPtrArray) names = words_new();
-    for (guint i = 0; i < gate->site->areas->len; i++)
-        words_add(names, "%s", ((const StorageArea *)gate->site->areas->pdata[i])->name);
-    g_autofree char *hint = words_suggest(asking->subject, words_of(names));
-    if (!area)
-        return error_fail(error, "there is no storage area '%s'; %s", asking->subject, hint);
-    guint64 bytes = 0;
-    if (!size_parse(gate_arg(gate, "amount"), &bytes, error)) {
-        g_prefix_error(error, "--amount '%s' ", gate_arg(gate, "amount"));
-        return FALSE;
-    }
-    asking->subject = area->name;
-    asking->amount = (gint64)bytes;
-    return asking->amount > 0 || error_fail(error, "--amount is out of range");
 }
 
 static char *describe_quota(const json_t *request)
@@ -190,7 +167,7 @@ const RequestKind *kinds_find(const char *name, GError **error)
 {
     static const RequestKind kinds[] = {
         {"membership", NULL, describe_membership, grant_membership},
-        {"quota", read_quota, describe_quota, NULL},
+        {"quota", storage_read_request, describe_quota, storage_grant},
         {"gpu-hours", read_hours, describe_hours, grant_hours},
         {"job-time", read_time, describe_time, grant_time},
         {"domain", net_read_request, describe_domain, net_grant},

@@ -12,6 +12,7 @@ core_sources += files(
   'register.c',
   'secrets.c',
   'serve.c',
+  'storage.c',
   'totp.c',
   'upkeep.c',
   'users.c',

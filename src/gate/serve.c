@@ -4,6 +4,7 @@
 #include "cluster/link.h"
 #include "gate/enrol.h"
 #include "gate/post.h"
+#include "gate/storage.h"
 #include "gate/verbs.h"
 #include "people/names.h"
 #include "render/render.h"
@@ -73,6 +74,9 @@ static const Verb verbs[] = {
     {"net allow", net_allow, ADMINISTRATOR, FALSE},
     {"net revoke", net_revoke, ADMINISTRATOR, FALSE},
     {"net record", net_record, PROXY, FALSE},
+    {"quota set", storage_set_quota, ADMINISTRATOR, FALSE},
+    {"quota warn", storage_warn, ROOT, FALSE},
+    {"purge tell", storage_tell_of_purge, ROOT, FALSE},
     {"outbox list", upkeep_outbox, ROOT, TRUE},
     {"outbox clear", upkeep_clear_outbox, ROOT, FALSE},
     {"audit", upkeep_audit, ADMINISTRATOR, TRUE},
@@ -263,6 +267,11 @@ void serve_relay(const Instance *instance)
     g_autoptr(json_t) peer = describe_peer();
     json_t *request = receive(peer, &error);
     json_object_set(request, "for", peer);
+    if (object_flag(request, "desk")) {
+        if (!link_stream(instance, "desk", request, STDOUT_FILENO, &error))
+            send_reply(NULL, error);
+        return;
+    }
     g_autoptr(json_t) reply = request
                                   ? link_ask_member(instance, instance->target->members->pdata[0],
                                                     "relay", request, LINK_SLOW, &error)

@@ -78,7 +78,7 @@ gboolean upkeep_census(Gate *gate, G_GNUC_UNUSED GError **error)
                         object_text(json_array_get(projects, 0), "name"));
     Store *store = gate->store;
     gate->result = json_pack(
-        "{so sO sO sO sO sO so}", "revision", revision(gate), "projects",
+        "{so sO sO sO sO sO sO so}", "revision", revision(gate), "projects",
         store_rows(store,
                    "SELECT name, gid, share, state = 'open' AS is_open, is_course, " PROJECTS_BUDGET
                    " FROM projects ORDER BY rowid"),
@@ -87,7 +87,8 @@ gboolean upkeep_census(Gate *gate, G_GNUC_UNUSED GError **error)
                           "people ORDER BY rowid"),
         "keys", store_rows(store, "SELECT person, key FROM keys ORDER BY rowid"), "memberships",
         store_rows(store, "SELECT project, person, is_leader FROM places ORDER BY rank"), "domains",
-        store_rows(store, "SELECT * FROM domains ORDER BY domain, project"), "notes",
+        store_rows(store, "SELECT * FROM domains ORDER BY domain, project"), "quotas",
+        store_rows(store, "SELECT * FROM quotas ORDER BY area, holder"), "notes",
         object_from_words(gate->notes));
     return TRUE;
 }

@@ -5,7 +5,6 @@ core_sources += files(
   'cvmfs.c',
   'exports.c',
   'firewall.c',
-  'homes.c',
   'hosts.c',
   'mounts.c',
   'packages.c',

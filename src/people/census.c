@@ -1,6 +1,7 @@
 #include "people/census.h"
 
 #include "base/text.h"
+#include "base/words.h"
 #include "people/accounts.h"
 #include "people/keys.h"
 #include "people/names.h"
@@ -12,6 +13,7 @@
 #define SHARE_MAX 1000000
 #define REFUSALS_MAX 100
 #define QUOTED_MAX 64
+#define LIMIT_MAX ((gint64)1 << 60)
 
 typedef struct {
     json_t *census;
@@ -203,6 +205,23 @@ static void vet_domain(const Vetting *vetting, const json_t *row)
                                                  "until", (json_int_t)object_number(row, "until")));
 }
 
+/* A row of an area that has left the site file waits for its return. */
+static void vet_quota(const Vetting *vetting, const json_t *row)
+{
+    const char *holder = object_text(row, "holder");
+    const StorageArea *area = site_find_area(vetting->site, object_text(row, "area"));
+    if (!area ||
+        (!census_person(vetting->census, holder) && !census_project(vetting->census, holder)))
+        return;
+    json_t *limits = json_object();
+    for (const char *const *key = WORDS("bytes", "files"); *key; key++)
+        if (json_is_integer(json_object_get(row, *key)))
+            json_object_set_new(limits, *key,
+                                json_integer(CLAMP(object_number(row, *key), 0, LIMIT_MAX)));
+    g_autofree char *key = g_build_filename(area->name, holder, NULL);
+    json_object_set_new(json_object_get(vetting->census, "quotas"), key, limits);
+}
+
 static void vet_all(const Vetting *vetting, const json_t *rows,
                     void (*vet)(const Vetting *, const json_t *))
 {
@@ -233,9 +252,9 @@ json_t *census_vet(const json_t *rows, const Site *site, const GPtrArray *adopte
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < adopted->len; i++)
         g_hash_table_insert(by_name, ((const Person *)adopted->pdata[i])->name, adopted->pdata[i]);
-    Vetting vetting = {json_pack("{si sI s{} s{} s[] s[]}", "format", CENSUS_FORMAT, "revision",
+    Vetting vetting = {json_pack("{si sI s{} s{} s[] s{} s[]}", "format", CENSUS_FORMAT, "revision",
                                  (json_int_t)object_number(rows, "revision"), "people", "projects",
-                                 "domains", "refused"),
+                                 "domains", "quotas", "refused"),
                        previous, site, by_name, taken};
     remember_ids(&vetting, census_people(previous), "uid");
     remember_ids(&vetting, census_projects(previous), "gid");
@@ -246,5 +265,6 @@ json_t *census_vet(const json_t *rows, const Site *site, const GPtrArray *adopte
     vet_all(&vetting, json_object_get(rows, "memberships"), vet_membership);
     vet_all(&vetting, json_object_get(rows, "domains"), vet_domain);
     carry_over(&vetting, "people", "user");
+    vet_all(&vetting, json_object_get(rows, "quotas"), vet_quota);
     return vetting.census;
 }

@@ -5,6 +5,7 @@
  *   people    by name: kind, uid, gid, group, disabled, projects (the first is the default), keys
  *   projects  by name: gid, group, share, open, course, leader, budget (see budget.h)
  *   domains   an array of domain, project and until; "" and 0 stand for all, and for ever
+ *   quotas    by AREA/NAME: bytes and files, where they differ from the area's; 0 for no limit
  *   refused   a sentence for each row that was not accepted
  *
  * The kind is "managed" for an account that tarn made, "local" for one that root adopted from a

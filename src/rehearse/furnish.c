@@ -31,8 +31,12 @@ static gboolean install_tarn(GError **error)
         if (!files_copy(from, to, 0755, error))
             return FALSE;
     }
-    return files_copy("programs/tarn", FURNISH_TARN, 0755, error) &&
-           files_link("tarn", "/usr/local/bin/sinteractive", error);
+    for (const char *const *name = WORDS(TARGET_ALIASES); *name; name++) {
+        g_autofree char *path = g_build_filename("/usr/local/bin", *name, NULL);
+        if (!files_link("tarn", path, error))
+            return FALSE;
+    }
+    return files_copy("programs/tarn", FURNISH_TARN, 0755, error);
 }
 
 static gboolean install_nvidia_smi(const NodeGroup *group, GError **error)

@@ -39,7 +39,7 @@ gboolean rootfs_mount_from_host(const char *source, const char *path, int mode, 
 {
     return files_make_dir(source, mode, NULL, error) &&
            ((g_mkdir_with_parents(path, 0755) == 0 &&
-             mount(source, path, NULL, MS_BIND, NULL) == 0) ||
+             mount(source, path, NULL, MS_BIND | MS_REC, NULL) == 0) ||
             error_errno(error, "cannot mount %s", path));
 }
 

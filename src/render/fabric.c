@@ -10,7 +10,7 @@
 char *render_gres_types(const Site *site)
 {
     gboolean has_marks = site_capacity(site->nodes).cores_of_kind[CORE_FAST] > 0;
-    return g_strconcat("gpu", parts_shares_gpus(site) ? ",shard" : "",
+    return g_strconcat("gpu,tmp", parts_shares_gpus(site) ? ",shard" : "",
                        has_marks ? "," RENDER_CORE_MARK : "", NULL);
 }
 

@@ -70,12 +70,13 @@ void member_add_addresses(const Member *member, GPtrArray *words)
 
 json_t *member_to_json(const Member *member)
 {
-    return json_pack("{ss ss ss ss* ss* si si si so so ss*}", "name", member->name, "address",
+    return json_pack("{ss ss ss ss* ss* si si si so so ss* sI}", "name", member->name, "address",
                      member->address, "key", member->key, "host_key", member->host_key, "host_name",
                      member->host_name, "sockets", member->sockets, "cores", member->cores,
                      "threads_per_core", member->threads_per_core, "sudoers",
                      object_from_words(member->sudoers), "addresses",
-                     object_from_words(member->others), "architecture", member->architecture);
+                     object_from_words(member->others), "architecture", member->architecture,
+                     "local_disk", (json_int_t)member->local_disk);
 }
 
 gboolean member_key_is_fit(const char *key)
@@ -104,6 +105,7 @@ Member *member_list_put_json(GPtrArray *members, const json_t *object)
     Member *member = member_list_put(members, name, address, key);
     member->sockets = cores ? sockets : 0;
     member->cores = cores;
+    member->local_disk = CLAMP(object_number(object, "local_disk"), 0, G_MAXINT);
     member->threads_per_core = cores ? threads : 0;
     const char *host_key = object_text(object, "host_key");
     const char *host_name = object_text(object, "host_name");

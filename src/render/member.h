@@ -13,6 +13,7 @@ typedef struct {
     GPtrArray *others;        /* words: its further IPv4 addresses */
     const char *architecture; /* NULL if it has told none that has a tree */
     GPtrArray *sudoers;       /* words: names with sudo there that are no local account's */
+    guint local_disk;         /* megabytes; 0 if it has told of none */
     /* Its processors as it reported them; all 0 where the site file's hold. */
     guint sockets;
     guint cores;

@@ -7,6 +7,7 @@ core_sources += files(
   'nodes.c',
   'outbound.c',
   'partitions.c',
+  'places.c',
   'policy.c',
   'render.c',
   'services.c',

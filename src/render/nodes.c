@@ -15,6 +15,7 @@ typedef struct {
     guint sockets;
     guint cores;
     guint threads_per_core;
+    guint local_disk; /* megabytes */
     gboolean is_live;
     gboolean has_core_kinds;
 } Traits;
@@ -118,6 +119,12 @@ static void append_gres(GString *conf, GString *gres, const char *names, Traits 
         append_gpus(gres, resources, names, traits, target);
     if (traits.has_core_kinds)
         append_core_marks(gres, resources, names, traits);
+    if (traits.local_disk) {
+        g_string_append_printf(gres, "NodeName=%s Name=tmp Count=%uM Flags=CountOnly\n", names,
+                               traits.local_disk);
+        words_add(resources, "tmp:%uM", traits.local_disk);
+        parts_setting(conf, "TmpDisk", "%u", traits.local_disk);
+    }
     g_autofree char *list = words_join(resources, ",");
     if (*list)
         parts_setting(conf, "Gres", "%s", list);
@@ -164,6 +171,13 @@ static GHashTable *sharing_of(const Site *site)
     return sharing;
 }
 
+guint parts_local_disk(const NodeGroup *group, const Member *member, const Target *target)
+{
+    if (group->local_disk_size)
+        return group->local_disk_size / SIZE_MIB;
+    return member ? member->local_disk : target->local_disk;
+}
+
 static Traits traits_of(const Node *node, const Member *member, guint jobs_per_gpu,
                         const Target *target)
 {
@@ -174,6 +188,7 @@ static Traits traits_of(const Node *node, const Member *member, guint jobs_per_g
         .sockets = group->sockets,
         .cores = group->cores,
         .threads_per_core = group->threads_per_core,
+        .local_disk = parts_local_disk(group, member, target),
         .is_live = member || target->loopback_only,
     };
     if (member && member->cores) {
@@ -190,7 +205,8 @@ static Traits traits_of(const Node *node, const Member *member, guint jobs_per_g
 static gboolean are_alike(Traits a, Traits b)
 {
     return a.group == b.group && a.jobs_per_gpu == b.jobs_per_gpu && a.sockets == b.sockets &&
-           a.cores == b.cores && a.threads_per_core == b.threads_per_core && a.is_live == b.is_live;
+           a.cores == b.cores && a.threads_per_core == b.threads_per_core &&
+           a.is_live == b.is_live && a.local_disk == b.local_disk;
 }
 
 void parts_nodes(GString *slurm_conf, GString *gres_conf, const Site *site, const Target *target)

@@ -24,3 +24,6 @@ void parts_partitions(GString *slurm_conf, const Site *site);
 char *parts_partition_qos(const Site *site, const Partition *partition);
 
 gboolean parts_shares_gpus(const Site *site);
+
+/* The megabytes that jobs may reserve on a node of GROUP. MEMBER is NULL until it has joined. */
+guint parts_local_disk(const NodeGroup *group, const Member *member, const Target *target);

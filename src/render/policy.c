@@ -67,17 +67,31 @@ static void add_fixed(GPtrArray *files, const char *name, int mode)
     parts_add(files, path, mode, share_fill(source, NULL));
 }
 
+static guint largest_disk(const Site *site, const Target *target)
+{
+    guint largest = 0;
+    for (guint i = 0; i < site->groups->len; i++)
+        largest = MAX(largest, parts_local_disk(site->groups->pdata[i], NULL, target));
+    for (guint i = 0; i < target->members->len; i++) {
+        const Member *member = target->members->pdata[i];
+        const Node *node = site_find_node(site, member->name);
+        largest = MAX(largest, node ? parts_local_disk(node->group, member, target) : 0);
+    }
+    return largest;
+}
+
 void parts_policy(GPtrArray *files, const Site *site, const Target *target)
 {
     GString *table = g_string_new("-- Written by tarn from the site file.\nreturn {\n");
     for (guint i = 0; i < site->partitions->len; i++)
         append_partition(table, site, site->partitions->pdata[i]);
-    g_string_append(table, "}\n");
+    g_string_append_printf(table, "    local_disk = %u,\n}\n", largest_disk(site, target));
     parts_add(files, TARGET_ETC "/partitions.lua", 0644, g_string_free(table, FALSE));
 
     add_fixed(files, "gpus.lua", 0644);
     if (target->is_head) {
         add_fixed(files, "cores.lua", 0644);
+        add_fixed(files, "disk.lua", 0644);
         add_fixed(files, "job_submit.lua", 0644);
         add_fixed(files, "windows.lua", 0644);
     }

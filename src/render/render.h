@@ -52,6 +52,7 @@ typedef enum {
     SERVICE_SLURMD,
     SERVICE_STEWARD, /* answers the other machines, as root */
     SERVICE_GATE,    /* keeps people and projects, or relays to the head */
+    SERVICE_DESK,    /* answers users about their storage, as root */
     SERVICE_SSHD,    /* lets the machines reach the steward, without privilege */
     SERVICE_LOGIN,   /* an emulated machine's sshd */
     SERVICE_PROXY,   /* lets jobs reach the listed domains */

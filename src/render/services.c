@@ -6,8 +6,8 @@
 const char *service_name(Service service)
 {
     static const char *const names[] = {"munged", "mariadb", "slurmdbd", "slurmctld",
-                                        "slurmd", "steward", "gate",     "sshd",
-                                        "login",  "proxy",   "watch"};
+                                        "slurmd", "steward", "gate",     "desk",
+                                        "sshd",   "login",   "proxy",    "watch"};
     return names[service];
 }
 
@@ -20,7 +20,7 @@ gboolean service_runs_on(Service service, const Target *target)
     if (service == SERVICE_PROXY)
         return target->has_proxy;
     if (service >= SERVICE_STEWARD)
-        return !target->owner;
+        return !target->owner && (service != SERVICE_DESK || target->is_head);
     return service == SERVICE_MUNGED || target->is_head;
 }
 
@@ -64,6 +64,10 @@ static void add_tarn(GPtrArray *argv, Service service, const Target *target)
         words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C64", "-b1000"));
         words_add(argv, "%s/" TARGET_GATE_SOCKET, target->root);
         verb = "gate";
+    } else if (service == SERVICE_DESK) {
+        words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C16", "-b1000"));
+        words_add(argv, "%s/" TARGET_DESK_SOCKET, target->root);
+        verb = "desk";
     } else {
         words_add(argv, "./rounds");
     }

@@ -27,8 +27,12 @@
 #define TARGET_CREDENTIALS "run/credentials"
 #define TARGET_STORE "store"
 #define TARGET_GATE_SOCKET "run/gate/socket"
+#define TARGET_DESK_SOCKET "run/desk/socket"
 #define TARGET_MAIL_PASSWORD "run/mail/password"
 #define TARGET_WEBHOOK "run/mail/webhook"
+
+/* The other names under which tarn is installed. */
+#define TARGET_ALIASES "sinteractive", "myquota", "diskusage_report"
 
 #define TARGET_LOGIN_PORT 22
 
@@ -54,6 +58,7 @@ typedef struct {
     char *name;                 /* this machine's, among the members */
     char *node;                 /* this machine's node name; NULL if it runs no jobs */
     char *job_dirs;             /* where this node keeps its jobs' directories */
+    guint local_disk;           /* megabytes there, in a personal cluster */
     char *owner;                /* the one user of a personal cluster; NULL in a shared one */
     gboolean is_self_described; /* the site is made from the hardware at each start */
     GPtrArray *people;          /* of Person; those adopted from the machines */

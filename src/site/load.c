@@ -53,6 +53,7 @@ static void read_site(Site *site, const Value *root, Findings *findings)
     sections_read_mail(&site->mail, section_get(&section, "mail"), findings);
     sections_read_scheduling(site, section_get(&section, "scheduling"), findings);
     sections_read_storage(site, section_get(&section, "storage"), findings);
+    sections_read_backup(site, section_get(&section, "backup"), findings);
     sections_read_software(site, section_get(&section, "software"), findings);
     sections_read_network(site, section_get(&section, "network"), findings);
     extras_read(site, section_get(&section, "slurm"), findings);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'backup.c',
   'cores.c',
   'document.c',
   'domains.c',

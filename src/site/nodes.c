@@ -133,6 +133,8 @@ static void read_group(Site *site, const Value *key, const Value *value, guint *
     group->local_disk_place = disk ? disk->place : key->place;
     if (!group->local_disk)
         group->local_disk = g_strdup(SITE_DEFAULT_LOCAL_DISK);
+    group->local_disk_size =
+        field_size(section_get(&section, "local_disk_size"), SIZE_MIB, 1ULL << 50, findings).value;
 
     const Value *listed = section_get(&section, "features");
     g_autoptr(GPtrArray) features = field_list(listed);

@@ -29,7 +29,8 @@ void sections_read_mail(MailPolicy *mail, const Value *value, Findings *findings
 void sections_read_scheduling(Site *site, const Value *value, Findings *findings);
 void sections_read_storage(Site *site, const Value *value, Findings *findings);
 
-/* Needs the nodes and the storage. */
+/* These need the nodes and the storage. */
+void sections_read_backup(Site *site, const Value *value, Findings *findings);
 void sections_read_software(Site *site, const Value *value, Findings *findings);
 
 /* Finds what would drain a node or leave a job waiting for ever. */

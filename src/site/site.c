@@ -45,6 +45,8 @@ static void area_free(gpointer data)
     g_free(area->path);
     g_free(area->source);
     g_free(area->options);
+    g_free(area->quota_options);
+    g_free(area->quota_path);
     g_free(area);
 }
 
@@ -98,6 +100,9 @@ void site_free(Site *site)
     g_free(site->mail.password_file);
     g_ptr_array_unref(site->mail.administrators);
     g_free(site->mail.webhook);
+    g_free(site->backup.repository);
+    g_free(site->backup.password_file);
+    g_free(site->backup.environment_file);
     software_clear(&site->software);
     g_ptr_array_unref(site->allowed);
     g_ptr_array_unref(site->inside);
@@ -136,6 +141,10 @@ StorageArea *site_add_area(Site *site, const char *name, Place place)
     StorageArea *area = g_new(StorageArea, 1);
     *area =
         (StorageArea){.name = g_strdup(name), .path = g_strconcat("/", name, NULL), .place = place};
+    if (g_strv_contains(WORDS("home", "scratch"), name))
+        area->holders = HOLDERS_PEOPLE;
+    else if (g_strv_contains(WORDS("project", "depot", "class"), name))
+        area->holders = g_str_equal(name, "class") ? HOLDERS_COURSES : HOLDERS_PROJECTS;
     g_ptr_array_add(site->areas, area);
     return area;
 }

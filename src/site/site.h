@@ -59,6 +59,7 @@ typedef struct {
     Fabric fabric;
     char *local_disk;
     Place local_disk_place;
+    guint64 local_disk_size; /* what jobs may reserve; 0 if not given */
 } NodeGroup;
 
 typedef struct {
@@ -106,18 +107,41 @@ typedef enum {
     MOUNT_LUSTRE,
 } MountKind;
 
+/* Who gets a directory of their own in an area. */
+typedef enum {
+    HOLDERS_NONE,
+    HOLDERS_PEOPLE,
+    HOLDERS_PROJECTS,
+    HOLDERS_COURSES,
+} Holders;
+
 typedef struct {
     char *name;
     char *path;
+    Holders holders;
     MountKind mount;
     char *source;  /* as mount(8) takes it; NULL for the first two kinds */
     char *options; /* the same; may be NULL */
     Place place;
     guint64 quota;
     guint64 files;
-    guint64 purge_after;
+    /* How the head reaches a CephFS with a key that may set quotas; at most one is not NULL. */
+    char *quota_options;
+    char *quota_path;
+    guint64 purge_after; /* seconds, as the next two; 0 for never */
+    guint64 purge_warning;
+    guint64 purge_grace;
+    gboolean purge_without_atime;
     gboolean backup;
 } StorageArea;
+
+typedef struct {
+    char *repository;       /* as restic takes it; NULL for one in the head's state directory */
+    char *password_file;    /* NULL for a key that tarn makes */
+    char *environment_file; /* may be NULL */
+    guint hour;             /* of the local day, for backups and the purge */
+    guint daily, weekly, monthly;
+} BackupPolicy;
 
 typedef enum {
     INTERNET_OPEN,
@@ -169,6 +193,7 @@ typedef struct {
     GPtrArray *administrators;  /* words: users who need no root for people and requests */
     LoginPolicy login;
     MailPolicy mail;
+    BackupPolicy backup;
     Software software;
     Internet internet;
     GPtrArray *allowed;  /* words: rules, as in domains.h */
@@ -204,6 +229,14 @@ void site_add_node(Site *site, NodeGroup *group, const char *name);
 /* These ignore letter case, and return NULL for an unknown name. */
 const Node *site_find_node(const Site *site, const char *name);
 const StorageArea *site_find_area(const Site *site, const char *name);
+
+/* The area that the absolute PATH is in, or is; NULL if there is none. */
+const StorageArea *site_area_of(const Site *site, const char *path);
+
+gboolean site_has_backups(const Site *site);
+
+/* Where published datasets are: the area "datasets", or else a directory in scratch. */
+char *site_datasets(const Site *site);
 
 /* The site's own spelling of the node or login machine NAME, or NULL. */
 const char *site_find_machine(const Site *site, const char *name);

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define AREAS_MAX 100
+#define WEEK (7 * DURATION_DAY)
+#define DECADE (3650 * DURATION_DAY)
 
 /* Text for mount(8), which must not pass for one of its own options. */
 static char *read_mount_text(const Value *value, const char *pattern, const char *example,
@@ -19,6 +21,15 @@ static char *read_mount_text(const Value *value, const char *pattern, const char
     g_autofree char *remedy = g_strdup_printf("write it without blanks, like %s", example);
     findings_add(findings, value->place, remedy, "mount cannot take '%s' here", text);
     return NULL;
+}
+
+static char *read_options(const Value *value, const char *example, Findings *findings)
+{
+    char *options = read_mount_text(value, "", example, findings);
+    if (options && g_regex_match_simple("(^|,)secret=", options, 0, 0))
+        findings_add(findings, value->place, "put it in a file, and write secretfile=PATH",
+                     "every user can read the site file, so it cannot hold a secret");
+    return options;
 }
 
 /* Either a word, or a map that names a server. */
@@ -36,12 +47,57 @@ static void read_mount(StorageArea *area, const Value *value, Findings *findings
     area->mount = MOUNT_NFS + type;
     area->source = read_mount_text(section_need(&section, "source", examples[type]), "[:=]/",
                                    examples[type], findings);
-    const Value *options = section_get(&section, "options");
-    area->options = read_mount_text(options, "", "noatime,nodev", findings);
-    if (area->options && g_regex_match_simple("(^|,)secret=", area->options, 0, 0))
-        findings_add(findings, options->place,
-                     "put it in a file on each machine, and write secretfile=PATH",
-                     "every user can read the site file, so it cannot hold a secret");
+    area->options = read_options(section_get(&section, "options"), "noatime,nodev", findings);
+    const Value *setter = section_get(&section, "quota_options");
+    area->quota_options = read_options(setter, "name=quotas", findings);
+    if (setter &&
+        (area->mount != MOUNT_CEPHFS || g_strcmp0(area->options, area->quota_options) == 0))
+        findings_add(findings, setter->place,
+                     "name a key of CephFS that only the head has, like name=quotas",
+                     "'quota_options' must name another CephFS key than 'options'");
+}
+
+static void read_holders(StorageArea *area, const Value *value, Findings *findings)
+{
+    guint errors = findings->count;
+    Holders holders =
+        field_choice(value, WORDS("nobody", "people", "projects", "courses"), findings);
+    if (!value || findings->count > errors)
+        return;
+    if (area->holders == HOLDERS_PEOPLE && holders != HOLDERS_PEOPLE)
+        findings_add(findings, value->place, "leave 'for' out", "%s is always for people",
+                     area->name);
+    area->holders = holders;
+}
+
+static void read_quota(StorageArea *area, Section *section)
+{
+    static const Shape path = {"a plain absolute path", "/root/ceph/home", "^/[\\w./+-]{1,999}\\z"};
+    Findings *findings = section->findings;
+    area->quota = field_size(section_get(section, "quota"), SIZE_MIB, 1ULL << 60, findings).value;
+    area->files = field_count(section_get(section, "files"), 1, 1ULL << 40, findings).value;
+    const Value *setter = section_get(section, "quota_path");
+    area->quota_path = field_shaped(setter, &path, findings);
+    if (setter && area->quota_options)
+        findings_add(findings, setter->place, "keep one of them",
+                     "'quota_path' and 'quota_options' say the same in two ways");
+}
+
+static void read_purge(StorageArea *area, Section *section)
+{
+    Findings *findings = section->findings;
+    area->purge_after =
+        field_duration(section_get(section, "purge_after"), DURATION_DAY, DECADE, findings).value;
+    Amount warning =
+        field_duration(section_get(section, "purge_warning"), DURATION_HOUR, DECADE, findings);
+    Amount grace =
+        field_duration(section_get(section, "purge_grace"), DURATION_DAY, DECADE, findings);
+    area->purge_warning = warning.value ? warning.value : MIN(WEEK, area->purge_after / 2);
+    area->purge_grace = grace.value ? grace.value : WEEK;
+    area->purge_without_atime = field_flag(section_get(section, "purge_without_atime"), findings);
+    if (warning.value && warning.value >= area->purge_after)
+        findings_add(findings, warning.place, "make it shorter, or set 'purge_after'",
+                     "'purge_warning' must be shorter than 'purge_after'");
 }
 
 static void read_area(Site *site, const Value *key, const Value *value, Findings *findings)
@@ -61,11 +117,10 @@ static void read_area(Site *site, const Value *key, const Value *value, Findings
         area->path = path;
     }
     read_mount(area, section_get(&section, "mount"), findings);
-    area->quota = field_size(section_get(&section, "quota"), SIZE_MIB, 1ULL << 60, findings).value;
-    area->files = field_count(section_get(&section, "files"), 1, 1ULL << 40, findings).value;
+    read_holders(area, section_get(&section, "for"), findings);
+    read_quota(area, &section);
+    read_purge(area, &section);
     area->backup = field_choice(section_get(&section, "backup"), WORDS("none", "daily"), findings);
-    const Value *purge = section_get(&section, "purge_after");
-    area->purge_after = field_duration(purge, DURATION_DAY, 3650 * DURATION_DAY, findings).value;
 }
 
 static gboolean paths_overlap(const char *a, const char *b)
@@ -106,4 +161,30 @@ void sections_read_storage(Site *site, const Value *value, Findings *findings)
             site_add_area(site, *name, (Place){0});
     for (guint i = 0; i < site->areas->len; i++)
         check_overlaps(site, i, findings);
+}
+
+const StorageArea *site_area_of(const Site *site, const char *path)
+{
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        if (strlen(path) >= strlen(area->path) && paths_overlap(area->path, path))
+            return area;
+    }
+    return NULL;
+}
+
+gboolean site_has_backups(const Site *site)
+{
+    for (guint i = 0; i < site->areas->len; i++)
+        if (((const StorageArea *)site->areas->pdata[i])->backup)
+            return TRUE;
+    return FALSE;
+}
+
+char *site_datasets(const Site *site)
+{
+    const StorageArea *area = site_find_area(site, "datasets");
+    return area && !area->holders
+               ? g_strdup(area->path)
+               : g_build_filename(site_find_area(site, "scratch")->path, ".datasets", NULL);
 }

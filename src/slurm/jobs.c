@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/run.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "slurm/control.h"
@@ -11,6 +12,7 @@
 
 #define QUOTED_MAX 40
 #define QUICK_TIMEOUT 5
+#define STEP_TIMEOUT (20 * 24 * 3600)
 #define IDS_PER_CALL 1000
 #define EXTENSION_MAX_MINUTES (366 * 24 * 60)
 
@@ -94,4 +96,71 @@ json_t *jobs_find_running(char **env, const char *id, GError **error)
                              fields[2], "project", fields[3]);
     }
     return json_object();
+}
+
+/* A path may hold line ends, so each comes after a mark that nobody can foresee. */
+GPtrArray *jobs_list_directories(char **env, GError **error)
+{
+    g_autofree char *mark = g_uuid_string_random();
+    g_autofree char *format = g_strdup_printf("--format=%s%%Z", mark);
+    g_autofree char *printed = NULL;
+    if (!run_to_end(&(Run){.argv = WORDS("squeue", "-ah", format), .env = env}, &printed, error))
+        return NULL;
+    g_auto(GStrv) paths = g_strsplit(printed, mark, -1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *directories = words_new();
+    for (char **path = paths; *path; path++)
+        if (**path && g_hash_table_add(seen, *path))
+            words_add(directories, "%.*s", (int)strlen(*path) - 1, *path);
+    return directories;
+}
+
+/* One task has its array's number, which lists them all. */
+static char *field_of(char **env, const char *id, const char *field)
+{
+    g_autofree char *printed = NULL;
+    g_autofree char *format = g_strconcat("--format=%A|", field, NULL);
+    g_autofree char *own = g_strconcat(id, "|", NULL);
+    run_to_end(&(Run){.argv = WORDS("squeue", "-ah", "--states=all", format, "--jobs", id),
+                      .env = env,
+                      .timeout = QUICK_TIMEOUT},
+               &printed, NULL);
+    g_autoptr(GPtrArray) lines = words_split(printed ? printed : "", "\n");
+    for (const char *const *line = words_of(lines); *line; line++)
+        if (g_str_has_prefix(*line, own))
+            return g_strdup(*line + strlen(own));
+    return g_strdup("");
+}
+
+char *jobs_state(char **env, const char *id)
+{
+    return field_of(env, id, "%T");
+}
+
+guint64 jobs_local_disk(char **env, const char *id)
+{
+    g_autofree char *text = field_of(env, id, "%d");
+    guint64 bytes = 0;
+    return size_parse(text, &bytes, NULL) ? bytes : 0;
+}
+
+/* The job's own options reach srun through the environment, and must not shape this step. */
+gboolean jobs_run_on_each(guint nodes, const char *const *argv, char **output, GError **error)
+{
+    g_auto(GStrv) env = g_get_environ();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (text_matches(*name,
+                         "^(SRUN_|SLURM_(NTASKS|NPROCS|CPUS_PER|CPU_BIND|GPU|TRES_|MEM_PER_GPU|"
+                         "DISTRIBUTION|LABELIO|STD|EXPORT_ENV|HINT|THREADS_PER))"))
+            env = g_environ_unsetenv(env, *name);
+    g_autoptr(GPtrArray) srun = words_split(
+        "srun --quiet --overlap --job-name=stage --ntasks-per-node=1 --gres=none --mpi=none "
+        "--cpu-bind=none --input=none --chdir=/",
+        " ");
+    words_add(srun, "--nodes=%u", nodes);
+    words_add(srun, "--ntasks=%u", nodes);
+    words_extend(srun, argv);
+    return run_to_end(&(Run){.argv = words_of(srun), .env = env, .timeout = STEP_TIMEOUT}, output,
+                      error);
 }

@@ -18,3 +18,14 @@ gboolean jobs_extend(char **env, const char *id, const char *user, gint64 minute
 /* {job, uid, user, project} if the job with the number ID runs, and else an empty object. Fails
  * within seconds if the controller does not answer. */
 json_t *jobs_find_running(char **env, const char *id, GError **error);
+
+/* The working directories of all jobs that have not ended, each once, as words. */
+GPtrArray *jobs_list_directories(char **env, GError **error);
+
+/* Of the job with the number ID: its state, such as "TIMEOUT", and the bytes that it asked for with
+ * --tmp. They are "" and 0 if the controller does not say. */
+char *jobs_state(char **env, const char *id);
+guint64 jobs_local_disk(char **env, const char *id);
+
+/* Inside a job: runs ARGV once on each of its NODES, beside its other steps. */
+gboolean jobs_run_on_each(guint nodes, const char *const *argv, char **output, GError **error);

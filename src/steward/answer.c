@@ -18,6 +18,7 @@
 #include "cluster/supervisor.h"
 #include "site/load.h"
 #include "slurm/jobs.h"
+#include "steward/desk.h"
 
 #include <pwd.h>
 #include <stdio.h>
@@ -108,6 +109,11 @@ static json_t *relay(const Request *request, GError **error)
                                   "name", object_text(who, "name"), "machine",
                                   request->caller->name));
     return gatecall_send(request->instance->dir, request->args, error);
+}
+
+static json_t *desk(const Request *request, GError **error)
+{
+    return desk_answer_relayed(request->instance, request->args, error);
 }
 
 /* Changes that waited for the lock together are put in force by the first of them. */
@@ -213,7 +219,7 @@ static const struct {
     {"head", "describe", describe}, {"head", "examine", examine}, {"head", "recheck", recheck},
     {"head", "upgrade", upgrade},   {"head", "reboot", reboot},   {"head", "leave", leave},
     {"member", "relay", relay},     {"gate", "settle", settle},   {"gate", "extend", extend},
-    {"head", "platform", platform},
+    {"head", "platform", platform}, {"member", "desk", desk},
 };
 
 static gboolean check_caller(const Instance *instance, const Caller *caller, GError **error)

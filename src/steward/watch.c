@@ -7,6 +7,7 @@
 #include "cluster/boot.h"
 #include "cluster/budgets.h"
 #include "cluster/bundle.h"
+#include "cluster/chores.h"
 #include "cluster/gatecall.h"
 #include "cluster/health.h"
 #include "cluster/population.h"
@@ -14,6 +15,7 @@
 #include "cluster/roster.h"
 #include "cluster/supervisor.h"
 #include "host/system.h"
+#include "steward/leavings.h"
 
 #define LOCK_TIMEOUT 10
 #define FETCH_PAUSE 60
@@ -93,6 +95,10 @@ void watch_round(const char *state, GPtrArray *notes)
     /* Others need not wait while Lmod reads thousands of modules. */
     instance_release(instance);
     g_autoptr(Site) site = instance->target->is_head ? instance_load_site(instance, NULL) : NULL;
-    if (site)
-        stock_refresh(site, instance->target, notes);
+    if (instance->target->node)
+        leavings_retry(instance);
+    if (!site)
+        return;
+    chores_start_due(instance, site);
+    stock_refresh(site, instance->target, notes);
 }

@@ -22,6 +22,15 @@ start_rehearsal() {
     tarn rehearse start "$@"
 }
 
+# The same for the site "lab" in the file $2, after the command $1 has mounted file systems in the
+# rehearsal's directory. Only the rehearsal sees them.
+start_rehearsal_with() {
+    export TARN_STATE=$BATS_FILE_TMPDIR/state
+    mkdir -p "$TARN_STATE/rehearsal/sites/lab"
+    timeout 300 unshare --mount --wd="$TARN_STATE/rehearsal/sites/lab" \
+        sh -ec "$1"'; "$@"' sh "$BUILD/tarn" rehearse start "${@:2}" 3>&-
+}
+
 stop_rehearsal() {
     [ "$(id -u)" = 0 ] || return 0
     tarn rehearse stop

@@ -163,9 +163,10 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
     ids=("$(request demo1 quota /scratch --amount '1.5 TB')" "$(request demo1 domain pypi.org)" "$(request demo1 software GROMACS)")
     round
     round
-    for id in "${ids[@]}"; do
-        equal "$(count_mail staff@example.org "Request $id:")" 1
-        contains "$(tarn request approve "$id")" "$([ "$id" = "${ids[1]}" ] && echo "may reach pypi.org" || echo "that is yours to do")"
+    effects=("has a quota of 1536 GB" "may reach pypi.org" "that is yours to do")
+    for i in 0 1 2; do
+        equal "$(count_mail staff@example.org "Request ${ids[i]}:")" 1
+        contains "$(tarn request approve "${ids[i]}")" "${effects[i]}"
     done
     await_mail demo1@example.org "approved: a quota of 1536 GB in scratch"
 }

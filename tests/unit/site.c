@@ -23,6 +23,18 @@ typedef struct {
 } Mistake;
 
 static const Mistake mistakes[] = {
+    {"home-for-projects", NODES "storage: {home: {for: projects}}\n", "5:", "always for people"},
+    {"long-warning", NODES "storage: {scratch: {purge_after: 5d, purge_warning: 1w}}\n",
+     "5:", "shorter"},
+    {"one-ceph-key", MOUNT("{type: cephfs, source: 'm:/', options: name=a, quota_options: name=a}"),
+     "5:", "another CephFS key"},
+    {"quota-secret", MOUNT("{type: cephfs, source: 'm:/', quota_options: secret=a}"),
+     "5:", "secretfile"},
+    {"repository-password", NODES "backup: {repository: 'rest:https://u:p@h/'}\n",
+     "5:", "password"},
+    {"repository-in-itself",
+     NODES "storage: {home: {backup: daily}}\nbackup: {repository: /home/b}\n",
+     "6:", "into itself"},
     {"empty", "# nothing\n", "1:1", "tarn init"},
     {"not-a-map", "hello\n", "1:1", "keys and values"},
     {"syntax", NODES "a: [1\nb: 2: 3\n", "6:", "not valid YAML"},

@@ -1,0 +1,22 @@
+# shellcheck shell=sh
+# Written by tarn. Where each of the cluster's people keeps things. What they have set stays.
+case ${USER:-$(id -un)} in
+@CASES@*) return 0 ;;
+esac
+export DATASETS="${DATASETS:-@DATASETS@}"
+# Models that are in the home already stay in use. The token is kept out of the purge's way.
+if [ -z "${HF_HOME-}" ] && [ ! -d "$HOME/.cache/huggingface/hub" ]; then
+    export HF_HOME="$SCRATCH/.cache/huggingface"
+    export HF_TOKEN_PATH="${HF_TOKEN_PATH:-$HOME/.cache/huggingface/token}"
+fi
+[ -d "$HOME/.cache/torch/hub" ] || export TORCH_HOME="${TORCH_HOME:-$SCRATCH/.cache/torch}"
+export PIP_CACHE_DIR="${PIP_CACHE_DIR:-$SCRATCH/.cache/pip}"
+export APPTAINER_CACHEDIR="${APPTAINER_CACHEDIR:-$SCRATCH/.cache/apptainer}"
+case $- in
+*i*)
+    for tarn_notice in "@NOTICES@/${USER-}.quota" "@NOTICES@/${USER-}.purge"; do
+        [ ! -r "$tarn_notice" ] || cat "$tarn_notice"
+    done
+    unset tarn_notice
+    ;;
+esac

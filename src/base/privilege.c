@@ -1,0 +1,67 @@
+#include "base/privilege.h"
+
+#include "base/error.h"
+#include "base/object.h"
+#include "base/process.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static gboolean become(uid_t uid, GError **error)
+{
+    if (geteuid() == uid)
+        return TRUE;
+    const struct passwd *account = getpwuid(uid);
+    if (!account)
+        return error_fail(error, "this machine knows no user with the id %u", uid);
+    g_autofree char *name = g_strdup(account->pw_name);
+    gid_t gid = account->pw_gid;
+    /* The user may not trace it, since it holds a copy of root's memory. */
+    return (initgroups(name, gid) == 0 && setresgid(gid, gid, gid) == 0 &&
+            setresuid(uid, uid, uid) == 0 && geteuid() == uid && getegid() == gid &&
+            prctl(PR_SET_DUMPABLE, 0) == 0) ||
+           error_errno(error, "cannot become %s", name);
+}
+
+static void serve(uid_t uid, PrivilegeWork *work, gpointer data, int answer)
+{
+    g_autoptr(GError) error = NULL;
+    gboolean is_them = become(uid, &error);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    json_t *result = is_them ? work(data, &error) : NULL;
+    g_autofree char *message = error ? g_utf8_make_valid(error->message, -1) : NULL;
+    json_t *reply = json_pack("{so* ss*}", "result", result, "error", message);
+    FILE *stream = fdopen(answer, "w");
+    _exit(json_dumpf(reply, stream, JSON_COMPACT) != 0 || fclose(stream) != 0);
+}
+
+json_t *privilege_call(uid_t uid, PrivilegeWork *work, gpointer data, guint timeout, GError **error)
+{
+    files_autoclose int answer = memfd_create("answer", MFD_CLOEXEC);
+    fflush(NULL);
+    pid_t pid = answer < 0 ? -1 : fork();
+    if (pid == 0)
+        serve(uid, work, data, answer);
+    if (pid < 0) {
+        error_errno(error, "cannot start a process");
+        return NULL;
+    }
+    siginfo_t stopped = {0};
+    for (guint waited = 0; waited < timeout && !stopped.si_pid && !process_await_exit(pid, 1);
+         waited++)
+        waitid(P_PID, pid, &stopped, WSTOPPED | WNOHANG);
+    kill(pid, SIGKILL);
+    if (process_await_exit(pid, 1))
+        waitpid(pid, NULL, 0);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", answer);
+    g_autoptr(json_t) reply = json_load_file(path, 0, NULL);
+    if (!json_object_get(reply, "result"))
+        error_fail(error, "%s",
+                   reply ? object_text(reply, "error") : "the work was stopped before its end");
+    return json_incref(json_object_get(reply, "result"));
+}

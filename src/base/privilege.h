@@ -1,0 +1,14 @@
+/* Doing a piece of work as another user. */
+#pragma once
+
+#include "base/files.h"
+
+#include <sys/types.h>
+
+typedef json_t *PrivilegeWork(gpointer data, GError **error);
+
+/* Runs WORK in a child that is UID for good, with that user's groups, and returns its result. The
+ * child may be killed or stopped by that user, which is a failure; so is lasting over TIMEOUT
+ * seconds. The caller must have one thread. */
+json_t *privilege_call(uid_t uid, PrivilegeWork *work, gpointer data, guint timeout,
+                       GError **error);

@@ -1,0 +1,128 @@
+#include "cluster/notices.h"
+
+#include "base/size.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "booking/when.h"
+#include "cluster/gatecall.h"
+#include "host/mounts.h"
+#include "render/places.h"
+#include "storage/purge.h"
+#include "storage/usage.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define RELIEVED_PERCENT 85
+#define LISTED_MAX 200
+
+static void add_to(json_t *lines, const char *user, const char *line)
+{
+    json_object_set_new(lines, user, json_sprintf("%s%s\n", object_text(lines, user), line));
+}
+
+void notices_add_line(json_t *lines, const Estate *estate, const char *name, gboolean is_project,
+                      const char *line)
+{
+    json_t *people = is_project ? census_people(estate->census) : NULL;
+    const char *user = NULL;
+    json_t *person = NULL;
+    if (!is_project)
+        add_to(lines, name, line);
+    json_object_foreach (people, user, person)
+        if (object_lists(person, "projects", name))
+            add_to(lines, user, line);
+}
+
+/* Not in their own homes, which may be full. */
+void notices_post(const Estate *estate, const char *kind, json_t *lines)
+{
+    const StorageArea *home = site_find_area(estate->site, "home");
+    g_autofree char *directory = g_build_filename(home->path, RENDER_NOTICES, NULL);
+    g_autofree char *suffix = g_strconcat(".", kind, NULL);
+    if (mounts_state(home, estate->target) != AREA_READY ||
+        (json_object_size(lines) && !files_make_dir(directory, 0711, NULL, NULL)))
+        return;
+    g_autoptr(GPtrArray) names = files_list(directory);
+    for (const char *const *name = words_of(names); *name; name++) {
+        g_autofree char *path = g_build_filename(directory, *name, NULL);
+        if (g_str_has_suffix(*name, suffix) &&
+            !json_object_getn(lines, *name, strlen(*name) - strlen(suffix)))
+            unlink(path);
+    }
+    const char *user = NULL;
+    json_t *text = NULL;
+    json_object_foreach (lines, user, text) {
+        g_autofree char *path = g_strconcat(directory, "/", user, suffix, NULL);
+        files_update(path, json_string_value(text), 0644, NULL, NULL);
+    }
+    rmdir(directory);
+}
+
+static char *describe_usage(const json_t *row)
+{
+    gint64 files = object_number(row, "files");
+    gint64 most = object_number(row, "file_limit");
+    g_autofree char *used = size_round(object_number(row, "bytes"));
+    g_autofree char *limit = size_round(object_number(row, "byte_limit"));
+    if (most && (gint64)(100.0 * (double)files / (double)most) == object_number(row, "percent"))
+        return g_strdup_printf("%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " files", files, most);
+    return g_strdup_printf("%s of %s", used, limit);
+}
+
+gboolean notices_of_usage(const Instance *instance, const Estate *estate, const json_t *rows,
+                          GError **error)
+{
+    g_autoptr(json_t) lines = json_object();
+    json_t *near = json_array();
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        int percent = (int)MIN(object_number(row, "percent"), G_MAXINT);
+        if (percent < RELIEVED_PERCENT)
+            continue;
+        g_autofree char *figures = describe_usage(row);
+        g_autofree char *line = g_strdup_printf("%s is at %d%% of its quota; see 'tarn quota'.",
+                                                object_text(row, "path"), percent);
+        json_t *entry = json_copy((json_t *)row);
+        json_object_set_new(entry, "figures", json_string(figures));
+        json_object_set_new(entry, "tells", json_boolean(percent >= USAGE_WARNING_PERCENT));
+        json_array_append_new(near, entry);
+        if (percent >= USAGE_WARNING_PERCENT)
+            notices_add_line(lines, estate, object_text(row, "name"), object_flag(row, "project"),
+                             line);
+    }
+    notices_post(estate, "quota", lines);
+    g_autoptr(json_t) reply =
+        gatecall(instance, "quota warn", json_pack("{so}", "rows", near), error);
+    return reply != NULL;
+}
+
+gboolean notices_of_purge(const Instance *instance, const Holding *holding, const json_t *units,
+                          gboolean were_moved, GError **error)
+{
+    size_t count = json_array_size(units);
+    g_autoptr(GString) list = g_string_new(NULL);
+    gint64 first = G_MAXINT64;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *unit = json_array_get(units, i);
+        first = MIN(first, object_number(unit, "due"));
+        if (i >= LISTED_MAX)
+            continue;
+        g_autofree char *path = purge_path(holding->path, object_text(unit, "key"));
+        g_autofree char *shown = text_show(path);
+        g_autofree char *size = size_round(object_number(unit, "bytes"));
+        g_string_append_printf(list, "  %9s  %s\n", size, shown);
+    }
+    if (count > LISTED_MAX)
+        g_string_append_printf(list, "  and %zu more\n", count - LISTED_MAX);
+    g_autofree char *day =
+        when_format(were_moved ? estate_now() + (gint64)holding->area->purge_grace : first);
+    g_autoptr(json_t) reply =
+        count ? gatecall(instance, "purge tell",
+                         json_pack("{ss sb ss ss ss sb}", "name", holding->name, "project",
+                                   !holding_is_personal(holding), "path", holding->path, "list",
+                                   list->str, "day", day, "moved", were_moved),
+                         error)
+              : json_true();
+    return reply != NULL;
+}

@@ -1,0 +1,20 @@
+/* Telling holders about their storage: by mail, through the gate, and with a line at each login. */
+#pragma once
+
+#include "cluster/instance.h"
+#include "storage/estate.h"
+
+/* ROWS are from usage_measure(). Each holder gets one mail, and another only after a fall. */
+gboolean notices_of_usage(const Instance *instance, const Estate *estate, const json_t *rows,
+                          GError **error);
+
+/* Mails HOLDING's holder the list of UNITS, from purge_tree(), that will be moved or that were. */
+gboolean notices_of_purge(const Instance *instance, const Holding *holding, const json_t *units,
+                          gboolean were_moved, GError **error);
+
+/* Adds LINE to what each who shares the holding NAME is to read. LINES holds text by user. */
+void notices_add_line(json_t *lines, const Estate *estate, const char *name, gboolean is_project,
+                      const char *line);
+
+/* Puts LINES in place of all earlier ones of that KIND. They must tell no secret. */
+void notices_post(const Estate *estate, const char *kind, json_t *lines);

@@ -1,0 +1,185 @@
+#include "base/error.h"
+#include "base/size.h"
+#include "base/text.h"
+#include "base/walk.h"
+#include "base/words.h"
+#include "booking/when.h"
+#include "cluster/deskcall.h"
+#include "cmd/ask.h"
+#include "storage/unpack.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    char *path; /* as the backup has it */
+    const char *to;
+    gint64 at;
+    Unpacking unpacking;
+} Wish;
+
+static int print_backups(gboolean as_json)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Instance) instance = cli_open_shared(&error);
+    g_autoptr(json_t) reply = instance ? deskcall(instance, "backups", NULL, &error) : NULL;
+    if (!reply)
+        return cli_fail(error);
+    g_autoptr(json_t) rows = json_array();
+    const json_t *backups = json_object_get(reply, "backups");
+    for (size_t i = 0; i < json_array_size(backups); i++) {
+        const json_t *backup = json_array_get(backups, i);
+        g_autofree char *time =
+            (as_json ? when_format_iso : when_format)(object_number(backup, "time"));
+        json_array_append_new(rows, json_pack("{ss ss ss#}", "time", time, "area",
+                                              object_text(backup, "area"), "id",
+                                              object_text(backup, "id"), 8));
+    }
+    if (as_json)
+        cli_print_json(rows);
+    else
+        ask_print_table(rows, "time area id");
+    return CLI_FINE;
+}
+
+int restore_list(char **argv, const char *command)
+{
+    gboolean as_json = FALSE;
+    const GOptionEntry options[] = {{.long_name = "json", .arg_data = &as_json}, {0}};
+    cli_parse(&(CliSpec){.name = command, .options = options}, argv);
+    int status = CLI_FINE;
+    return cli_forward(&status) ? status : print_backups(as_json);
+}
+
+static la_ssize_t read_frame(G_GNUC_UNUSED ArchiveReader *reader, void *call, const void **data)
+{
+    return (la_ssize_t)deskcall_read(call, data);
+}
+
+/* Nothing is made before the head has agreed. */
+static json_t *receive(const Instance *instance, const StorageArea *area, Wish *wish,
+                       GError **error)
+{
+    g_autofree char *escaped = g_uri_escape_string(wish->path, "/", FALSE);
+    DeskCall *call =
+        deskcall_start(instance, "backups",
+                       json_pack("{ss sI}", "path", escaped, "at", (json_int_t)wish->at), error);
+    g_autoptr(ArchiveReader) reader = unpack_reader_new(FALSE);
+    if (!call || archive_read_open(reader, call, NULL, read_frame, NULL) != ARCHIVE_OK)
+        return call ? deskcall_finish(call, error) : NULL;
+    const char *top = wish->to ? wish->to : area->path;
+    g_autoptr(GPtrArray) parts = words_split(wish->path + strlen(area->path), "/");
+    wish->unpacking.strip = wish->to ? parts->len - 1 : 0;
+    files_autoclose int fd = !wish->to || g_mkdir_with_parents(top, 0700) == 0
+                                 ? open(top, O_PATH | O_DIRECTORY | O_CLOEXEC)
+                                 : -1;
+    g_autoptr(GError) failure = NULL;
+    if (fd < 0 ? walk_fail(&failure, "make", top)
+               : unpack_archive(reader, fd, &wish->unpacking, &failure))
+        return deskcall_finish(call, error);
+    /* An archive that breaks off has its cause at the head. */
+    if (g_str_has_prefix(failure->message, "cannot read"))
+        json_decref(deskcall_finish(call, error));
+    else
+        deskcall_abandon(call);
+    if (!*error)
+        error_fail(error, "%s", failure->message);
+    return NULL;
+}
+
+static const StorageArea *find_area(const Site *site, Wish *wish, GError **error)
+{
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        g_autofree char *real = realpath(area->path, NULL);
+        gsize length = real ? strlen(real) : 0;
+        if (!length || strncmp(wish->path, real, length) != 0 || wish->path[length] != '/')
+            continue;
+        g_autofree char *before = wish->path;
+        wish->path = g_strconcat(area->path, before + length, NULL);
+        if (area->backup)
+            return area;
+        error_fail(error, "%s has no backups%s", area->path,
+                   area->purge_after ? "; 'tarn purge undo' brings back what the purge took" : "");
+        return NULL;
+    }
+    error_fail(error, "name a file or directory inside a storage area, such as your home");
+    return NULL;
+}
+
+static gboolean check_free(const Wish *wish, GError **error)
+{
+    g_autofree char *name = g_path_get_basename(wish->path);
+    g_autofree char *path =
+        wish->to ? g_build_filename(wish->to, name, NULL) : g_strdup(wish->path);
+    g_autofree char *shown = text_show(path);
+    struct statx status;
+    return wish->unpacking.mode == UNPACK_REPLACE || !walk_look(AT_FDCWD, path, &status) ||
+           S_ISDIR(status.stx_mode) ||
+           error_fail(
+               error,
+               "%s exists. Put the old one elsewhere with --to DIR, or replace it with --overwrite",
+               shown);
+}
+
+static int report(const Wish *wish, const json_t *reply)
+{
+    const Unpacking *done = &wish->unpacking;
+    g_autofree char *size = size_round(done->bytes);
+    g_autofree char *made = when_format(object_number(reply, "made"));
+    printf("Restored %" G_GUINT64_FORMAT " file%s, %s, from the backup of %s.\n", done->files,
+           words_plural(done->files), size, made);
+    if (done->kept)
+        printf("Left %" G_GUINT64_FORMAT " as they are now%s.\n", done->kept,
+               done->mode == UNPACK_REPLACE ? "" : "; --to DIR or --overwrite gets the old ones");
+    if (object_number(reply, "withheld"))
+        printf("Left out %" G_GINT64_FORMAT " that you could not have read.\n",
+               object_number(reply, "withheld"));
+    return done->kept && !done->files ? CLI_FAILED : CLI_FINE;
+}
+
+static int restore(Wish *wish)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Instance) instance = cli_open_shared(&error);
+    g_autoptr(Site) site = instance ? instance_load_site(instance, &error) : NULL;
+    const StorageArea *area = site ? find_area(site, wish, &error) : NULL;
+    g_autoptr(json_t) reply =
+        area && check_free(wish, &error) ? receive(instance, area, wish, &error) : NULL;
+    g_autofree char *shown = text_show(wish->path);
+    g_prefix_error(&error, "cannot restore %s: ", shown);
+    return reply ? report(wish, reply) : cli_fail(error);
+}
+
+int cmd_restore(char **argv)
+{
+    gboolean overwrites = FALSE, lists = FALSE, as_json = FALSE;
+    g_autofree char *at = NULL;
+    g_autofree char *to = NULL;
+    const GOptionEntry options[] = {
+        {.long_name = "at", .arg = G_OPTION_ARG_FILENAME, .arg_data = &at},
+        {.long_name = "to", .arg = G_OPTION_ARG_FILENAME, .arg_data = &to},
+        {.long_name = "overwrite", .arg_data = &overwrites},
+        {.long_name = "list", .arg_data = &lists},
+        {.long_name = "json", .arg_data = &as_json},
+        {0},
+    };
+    const char *given = cli_parse(&(CliSpec){"restore", options, 0, 1, FALSE}, argv)[0];
+    if (lists == (given != NULL) || (as_json && !lists) || (given && !*given) || (to && !*to))
+        return cli_usage("restore", "name one path, or give --list, which --json goes with");
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autoptr(GError) error = NULL;
+    Wish wish = {NULL, to, G_MAXINT64, {.mode = overwrites ? UNPACK_REPLACE : UNPACK_MISSING}};
+    int status = CLI_FINE;
+    if (at && !when_read_moment("--at", at, TRUE, now, &wish.at, &error))
+        return cli_fail(error);
+    if (cli_forward(&status))
+        return status;
+    if (lists)
+        return print_backups(as_json);
+    wish.path = cli_resolve(given);
+    status = restore(&wish);
+    g_free(wish.path);
+    return status;
+}

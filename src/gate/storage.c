@@ -1,0 +1,172 @@
+#include "gate/storage.h"
+
+#include "base/quantity.h"
+#include "base/size.h"
+#include "gate/letters.h"
+
+#define FILES_MAX ((guint64)1 << 40)
+#define USUAL (-1)
+
+static const StorageArea *find_area(const Gate *gate, const char *name, GError **error)
+{
+    const Site *site = gate->site;
+    const StorageArea *area = *name == '/' ? site_area_of(site, name) : NULL;
+    if (!area)
+        area = site_find_area(site, name + (*name == '/'));
+    g_autoptr(GPtrArray) names = words_new();
+    for (guint i = 0; i < site->areas->len; i++)
+        words_add(names, "%s", ((const StorageArea *)site->areas->pdata[i])->name);
+    g_autofree char *hint = words_suggest(name, words_of(names));
+    if (!area)
+        error_fail(error, "there is no storage area '%s'; %s", name, hint);
+    return area;
+}
+
+static const char *find_holder(Gate *gate, const StorageArea *area, const char *name,
+                               GError **error)
+{
+    const json_t *row = NULL;
+    if (area->holders)
+        row = (area->holders == HOLDERS_PEOPLE ? gate_person : gate_project)(gate, name, error);
+    else
+        error_fail(error, "nobody has a directory of their own in %s, so it has no quotas",
+                   area->path);
+    return row ? object_text(row, "name") : NULL;
+}
+
+/* COLUMN is "bytes" or "files". */
+static void set_limit(Gate *gate, const StorageArea *area, const char *holder, const char *column,
+                      gint64 amount)
+{
+    gboolean is_bytes = g_str_equal(column, "bytes");
+    store_run(gate->store, "INSERT OR IGNORE INTO quotas (area, holder) VALUES (?, ?)",
+              TEXT(area->name), TEXT(holder));
+    store_run(gate->store,
+              is_bytes ? "UPDATE quotas SET bytes = nullif(?, -1) WHERE area = ? AND holder = ?"
+                       : "UPDATE quotas SET files = nullif(?, -1) WHERE area = ? AND holder = ?",
+              NUMBER(amount), TEXT(area->name), TEXT(holder));
+    store_run(gate->store, "DELETE FROM quotas WHERE bytes IS NULL AND files IS NULL");
+    guint64 usual = is_bytes ? area->quota : area->files;
+    guint64 limit = amount == USUAL ? usual : (guint64)amount;
+    g_autofree char *text =
+        is_bytes ? size_format(limit) : g_strdup_printf("%" G_GUINT64_FORMAT " files", limit);
+    if (limit)
+        words_add(gate->said, "%s/%s has a quota of %s.", area->path, holder, text);
+    else
+        words_add(gate->said, "%s/%s has no limit on %s.", area->path, holder, column);
+    gate_change(gate, "%s", words_of(gate->said)[gate->said->len - 1]);
+}
+
+static gboolean read_limit(const Gate *gate, const char *key, gint64 *amount, GError **error)
+{
+    const char *text = gate_arg(gate, key);
+    gboolean is_size = !g_str_equal(key, "files");
+    guint64 number = 0;
+    *amount = g_ascii_strcasecmp(text, "default") == 0 ? USUAL : 0;
+    if (*amount || !gate_has(gate, key) || text_matches(text, "^(?i:none|unlimited)\\z"))
+        return TRUE;
+    if (!gate_check_line(gate, key, error))
+        return FALSE;
+    if (!(is_size ? size_parse : quantity_parse_count)(text, &number, error)) {
+        g_prefix_error(error, "--%s '%s' ", key, text);
+        return FALSE;
+    }
+    *amount = (gint64)number;
+    return (is_size ? number >= SIZE_MIB : number && number <= FILES_MAX) ||
+           error_fail(error, "--%s is out of range; 'none' lifts the limit", key);
+}
+
+gboolean storage_set_quota(Gate *gate, GError **error)
+{
+    const StorageArea *area = gate_check_line(gate, "area", error)
+                                  ? find_area(gate, gate_arg(gate, "area"), error)
+                                  : NULL;
+    const char *holder = area ? find_holder(gate, area, gate_arg(gate, "holder"), error) : NULL;
+    gint64 bytes = 0, files = 0;
+    if (!holder || !read_limit(gate, "size", &bytes, error) ||
+        !read_limit(gate, "files", &files, error))
+        return FALSE;
+    if (gate_has(gate, "size"))
+        set_limit(gate, area, holder, "bytes", bytes);
+    if (gate_has(gate, "files"))
+        set_limit(gate, area, holder, "files", files);
+    return gate->changed || error_fail(error, "give --size or --files: a number, none or default");
+}
+
+gboolean storage_read_request(Gate *gate, Asking *asking, GError **error)
+{
+    if (!*asking->subject || !*gate_arg(gate, "amount"))
+        return error_fail(
+            error, "ask like this: tarn request new quota scratch --amount '30 TB' --reason TEXT");
+    const StorageArea *area = find_area(gate, asking->subject, error);
+    if (!area || !read_limit(gate, "amount", &asking->amount, error))
+        return FALSE;
+    asking->subject = area->name;
+    if (area->holders > HOLDERS_PEOPLE && !asking->project) {
+        const json_t *own =
+            store_row(gate->store, "SELECT project FROM places WHERE person = ? ORDER BY rank",
+                      TEXT(gate->caller));
+        asking->project = own ? object_text(own, "project") : NULL;
+    }
+    return asking->amount > 0 || error_fail(error, "--amount takes a size, such as '30 TB'");
+}
+
+gboolean storage_grant(Gate *gate, const json_t *request, GError **error)
+{
+    const StorageArea *area = find_area(gate, object_text(request, "subject"), error);
+    if (area && !area->holders)
+        words_add(gate->notes, "tarn sets no quotas in %s; that is yours to do", area->path);
+    if (!area || !area->holders)
+        return area != NULL;
+    const char *holder = find_holder(
+        gate, area, object_text(request, area->holders == HOLDERS_PEOPLE ? "person" : "project"),
+        error);
+    if (holder)
+        set_limit(gate, area, holder, "bytes", object_number(request, "amount"));
+    return holder != NULL;
+}
+
+/* To the person in ABOUT, or to the project's leaders, or with none to its members. */
+static void write_to_holder(Gate *gate, const json_t *about, const char *letter,
+                            const char *const *pairs)
+{
+    const json_t *rows = store_rows(gate->store,
+                                    object_flag(about, "project")
+                                        ? "SELECT email FROM memberships JOIN people ON name = "
+                                          "person WHERE project = ?1 AND NOT "
+                                          "is_disabled AND is_leader = (SELECT max(is_leader) FROM "
+                                          "memberships WHERE project = ?1)"
+                                        : "SELECT email FROM people WHERE name = ?",
+                                    TEXT(object_text(about, "name")));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        letters_write(gate, object_text(json_array_get(rows, i), "email"), letter, pairs);
+}
+
+gboolean storage_warn(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    const json_t *rows = json_object_get(gate->args, "rows");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const char *path = object_text(row, "path");
+        if (object_flag(row, "tells") &&
+            store_run(gate->store, "INSERT OR IGNORE INTO alerts VALUES ('quota ' || ?)",
+                      TEXT(path)))
+            write_to_holder(gate, row, "quota",
+                            WORDS("PATH", path, "FIGURES", object_text(row, "figures"), "AREA",
+                                  object_text(row, "area")));
+    }
+    g_autofree char *current = json_dumps(rows, JSON_COMPACT);
+    store_run(gate->store,
+              "DELETE FROM alerts WHERE what LIKE 'quota %' AND what NOT IN (SELECT 'quota ' || "
+              "(value ->> 'path') FROM json_each(?))",
+              TEXT(current));
+    return TRUE;
+}
+
+gboolean storage_tell_of_purge(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    write_to_holder(gate, gate->args, object_flag(gate->args, "moved") ? "purged" : "purge",
+                    WORDS("PATH", gate_arg(gate, "path"), "LIST", gate_arg(gate, "list"), "DAY",
+                          gate_arg(gate, "day")));
+    return TRUE;
+}

@@ -1,0 +1,16 @@
+/* What tells people, and other programs, where the site keeps things. */
+#pragma once
+
+#include "people/census.h"
+
+#define RENDER_PLACES "run/places.sh"  /* below a target's root */
+#define RENDER_NOTICES ".tarn-notices" /* in the area "home" */
+
+/* For login shells: each person's directories and caches, and their notices. */
+char *render_places(const Site *site, const json_t *census);
+
+/* Globus Connect Server's documents for a POSIX storage gateway. USERS is the gate's list: each is
+ * admitted by their email address. So is anyone of DOMAIN, which may be NULL, under the same name.
+ */
+json_t *render_globus_paths(const Site *site);
+json_t *render_globus_identities(const json_t *users, const char *domain);

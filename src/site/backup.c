@@ -1,0 +1,45 @@
+/* The 'backup' section: where backups go, when, and for how long. */
+#include "base/text.h"
+#include "site/sections.h"
+
+#define KEPT_MAX 10000
+#define NIGHT_HOUR 2
+
+static guint read_count(Section *section, const char *key, guint least, guint most, guint usual)
+{
+    const Value *value = section_get(section, key);
+    return value ? field_count(value, least, most, section->findings).value : usual;
+}
+
+static void read_repository(Site *site, const Value *value, Findings *findings)
+{
+    static const Shape shape = {"a repository of restic's", "sftp:backup@vault.example.org:/lab",
+                                "^(/|[a-z0-9]{2,10}:)[!-~]{1,999}\\z"};
+    const char *text = site->backup.repository = field_shaped(value, &shape, findings);
+    g_autofree char *path = text && *text == '/' ? g_canonicalize_filename(text, NULL) : NULL;
+    const StorageArea *area = path ? site_area_of(site, path) : NULL;
+    if (text && text_matches(text, "//[^/@]*:[^/@]*@"))
+        findings_add(findings, value->place,
+                     "leave 'repository' out, and set RESTIC_REPOSITORY in the 'environment_file'",
+                     "every user can read the site file, so it cannot hold a password");
+    else if (area && area->backup)
+        findings_add(findings, value->place, "choose another disk, or another machine",
+                     "the repository is in %s, so it would be backed up into itself", area->path);
+}
+
+void sections_read_backup(Site *site, const Value *value, Findings *findings)
+{
+    static const Shape file = {"a plain absolute path", "/etc/tarn/backup-key",
+                               "^/[\\w./+-]{1,999}\\z"};
+    BackupPolicy *backup = &site->backup;
+    g_auto(Section) section = section_open(value, "'backup'", findings);
+    read_repository(site, section_get(&section, "repository"), findings);
+    backup->password_file = field_shaped(section_get(&section, "password_file"), &file, findings);
+    backup->environment_file =
+        field_shaped(section_get(&section, "environment_file"), &file, findings);
+    backup->hour = read_count(&section, "hour", 0, 23, NIGHT_HOUR);
+    g_auto(Section) keep = section_open(section_get(&section, "keep"), "'keep'", findings);
+    backup->daily = read_count(&keep, "daily", 1, KEPT_MAX, 7);
+    backup->weekly = read_count(&keep, "weekly", 0, KEPT_MAX, 4);
+    backup->monthly = read_count(&keep, "monthly", 0, KEPT_MAX, 6);
+}

@@ -1,0 +1,15 @@
+/* Making backups, thinning them out, and trying them. */
+#pragma once
+
+#include "storage/restic.h"
+
+/* Backs up each area that the site names, and forgets what is past keeping. One area's failure does
+ * not stop the others. Adds a sentence for each to SAID. */
+gboolean backup_run(const Restic *restic, const Target *target, GPtrArray *said, GError **error);
+
+/* Frees the space of what was forgotten, checks the repository with a sample of its data, and
+ * restores one file of each area's newest backup. */
+gboolean backup_try(const Restic *restic, GPtrArray *said, GError **error);
+
+/* FALSE until a backup has gone to this repository. */
+gboolean backup_knows(const Restic *restic, const Target *target);

@@ -1,0 +1,115 @@
+#include "storage/engine.h"
+
+#include "base/error.h"
+#include "base/run.h"
+#include "base/text.h"
+#include "base/words.h"
+
+#include <string.h>
+
+#define SSH                                                                                        \
+    "ssh -oBatchMode=yes -oConnectTimeout=20 -oServerAliveInterval=5 -oServerAliveCountMax=4"
+
+gboolean engine_is_remote(const char *place)
+{
+    return place[strcspn(place, ":/")] == ':';
+}
+
+static gboolean is_rclones(const char *place)
+{
+    g_autofree char *printed = NULL;
+    if (!engine_is_remote(place) || *place == ':')
+        return *place == ':';
+    run_to_end(&(Run){.argv = WORDS("rclone", "listremotes", "--ask-password=false")}, &printed,
+               NULL);
+    g_autoptr(GPtrArray) remotes = words_split(printed ? printed : "", "\n");
+    g_autofree char *name = g_strndup(place, strcspn(place, ":") + 1);
+    return words_contain(remotes, name);
+}
+
+const char *engine_choose(const char *source, const char *destination, GError **error)
+{
+    const char *engine = is_rclones(source) || is_rclones(destination) ? "rclone" : "rsync";
+    g_autofree char *program = g_find_program_in_path(engine);
+    if (!program)
+        error_fail(error, "%s is not installed here; start transfers on a login machine", engine);
+    else if (g_str_equal(engine, "rsync") && engine_is_remote(source) &&
+             engine_is_remote(destination))
+        error_fail(error,
+                   "rsync cannot copy between two other machines; make one side a path here");
+    return *error ? NULL : engine;
+}
+
+char *engine_place(const json_t *record, const char *key)
+{
+    char *place = g_uri_unescape_string(object_text(record, key), NULL);
+    return place ? place : g_strdup("");
+}
+
+static gboolean is_rsync(const json_t *record)
+{
+    return g_str_equal(object_text(record, "engine"), "rsync");
+}
+
+/* Without --perms and --group, new files get a project directory's group and default ACL. A part of
+ * a file waits under another name, and is the basis of the next try. */
+GPtrArray *engine_command(const json_t *record, EnginePass pass)
+{
+    GPtrArray *argv = words_new();
+    if (is_rsync(record))
+        words_extend(argv, WORDS("rsync", "--recursive", "--links", "--times", "--hard-links",
+                                 "--executability", "--protect-args", "--partial-dir=.tarn-partial",
+                                 "--no-inc-recursive", "--info=progress2", "--no-human-readable"));
+    else
+        words_extend(argv, WORDS("rclone", pass < ENGINE_VERIFY ? "copy" : "check",
+                                 "--use-json-log", "--stats=1s", "--stats-log-level=NOTICE",
+                                 "--ask-password=false", "--timeout=1m", "--contimeout=20s",
+                                 "--retries=1", "--low-level-retries=3"));
+    if (is_rsync(record) && !g_getenv("RSYNC_RSH"))
+        words_add(argv, "--rsh=" SSH);
+    if (object_number(record, "limit"))
+        words_add(argv, "--bwlimit=%" G_GINT64_FORMAT "K", object_number(record, "limit") / 1024);
+    if (pass == ENGINE_REPAIR)
+        words_add(argv, "--checksum");
+    if (pass >= ENGINE_VERIFY)
+        words_extend(argv, WORDS("--one-way", pass == ENGINE_DOWNLOAD ? "--download" : NULL));
+    words_add(argv, "--");
+    g_ptr_array_add(argv, engine_place(record, "source"));
+    g_ptr_array_add(argv, engine_place(record, "destination"));
+    return argv;
+}
+
+static void note_progress(json_t *record, gint64 bytes, gint64 percent)
+{
+    json_object_set_new(record, "bytes", json_integer(bytes));
+    json_object_set_new(record, "percent", json_integer(percent));
+}
+
+char *engine_read_line(json_t *record, const char *line)
+{
+    if (text_matches(line, "^ *\\d+ +\\d+% ")) {
+        char *rest = NULL;
+        gint64 bytes = g_ascii_strtoll(line, &rest, 10);
+        note_progress(record, bytes, g_ascii_strtoll(rest, NULL, 10));
+        return NULL;
+    }
+    g_autoptr(json_t) logged = json_loads(line, 0, NULL);
+    const json_t *stats = json_object_get(logged, "stats");
+    gint64 bytes = object_number(stats, "bytes");
+    if (stats)
+        note_progress(record, bytes, 100 * bytes / MAX(object_number(stats, "totalBytes"), 1));
+    g_autofree char *text =
+        logged ? g_strjoin(*object_text(logged, "object") ? ": " : "",
+                           object_text(logged, "object"), object_text(logged, "msg"), NULL)
+               : g_strdup(line);
+    return stats || !*g_strstrip(text) ? NULL : text_show(text);
+}
+
+/* rsync: a socket, the stream, a signal, two timeouts, and ssh's own. rclone: what it has no name
+ * for, and what it calls temporary. */
+gboolean engine_may_recover(const json_t *record, int status)
+{
+    return is_rsync(record) ? status == 10 || status == 12 || status == 20 || status == 30 ||
+                                  status == 35 || status == 255
+                            : status == 1 || status == 2 || status == 5;
+}

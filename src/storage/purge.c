@@ -1,0 +1,197 @@
+#include "storage/purge.h"
+
+#include "base/error.h"
+#include "base/words.h"
+#include "storage/elapsed.h"
+#include "storage/trash.h"
+#include "storage/units.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NOTES_MAX 20
+
+typedef struct {
+    const Purge *purge;
+    int tree;
+    GPtrArray *busy; /* words: paths in the tree; "" for all of it */
+    gint64 latest;   /* what was used after this is of no interest */
+    json_t *units;
+    GPtrArray *notes;
+} Round;
+
+gint64 purge_due(const PurgePolicy *policy, gint64 used, gint64 warned, gint64 now)
+{
+    gint64 unused = elapsed_between(policy->elapsed, used, now);
+    gint64 noticed = warned >= used && warned ? elapsed_between(policy->elapsed, warned, now) : 0;
+    return now + MAX(policy->after - unused, policy->warning - noticed);
+}
+
+char *purge_path(const char *tree, const char *key)
+{
+    g_autofree char *path = g_uri_unescape_string(key, NULL);
+    return g_build_filename(tree, path, NULL);
+}
+
+static gboolean is_within(const char *path, const char *outer)
+{
+    gsize length = strlen(outer);
+    return !length || (strncmp(path, outer, length) == 0 && (!path[length] || path[length] == '/'));
+}
+
+/* A job may name its directory through links, and the tree may be behind one. */
+static GPtrArray *find_busy(const Purge *purge)
+{
+    GPtrArray *busy = words_new();
+    g_autofree char *real_tree = realpath(purge->tree, NULL);
+    for (const char *const *each = words_of(purge->busy); *each; each++) {
+        g_autofree char *written = g_canonicalize_filename(*each, "/");
+        g_autofree char *real = realpath(*each, NULL);
+        const char *pairs[][2] = {{written, purge->tree}, {written, real_tree}, {real, real_tree}};
+        for (guint i = 0; i < G_N_ELEMENTS(pairs); i++) {
+            const char *rest = pairs[i][0] && pairs[i][1] && is_within(pairs[i][0], pairs[i][1])
+                                   ? pairs[i][0] + strlen(pairs[i][1])
+                                   : NULL;
+            if (rest)
+                words_add(busy, "%s", rest + (*rest == '/'));
+        }
+    }
+    return busy;
+}
+
+static gboolean is_busy(const Round *round, const char *path)
+{
+    for (const char *const *each = words_of(round->busy); *each; each++)
+        if (is_within(*each, path) || is_within(path, *each))
+            return TRUE;
+    return FALSE;
+}
+
+static void note(const Round *round, const char *shelf, GError **error)
+{
+    g_autofree char *place = g_build_filename(round->purge->tree, shelf, NULL);
+    g_autofree char *escaped = g_uri_escape_string(place, "/", TRUE);
+    if (*error && round->notes->len < NOTES_MAX)
+        words_add(round->notes, "in %s: %s", escaped, (*error)->message);
+    g_clear_error(error);
+}
+
+/* The name may have passed to something else since the survey, and the unit may have been used. */
+static gboolean move(const Round *round, int fd, const char *shelf, const char *name,
+                     const Unit *judged, GError **error)
+{
+    files_autoclose int batch = trash_open_batch(round->tree, shelf, round->purge->now, error);
+    struct statx present;
+    if (batch < 0 || !walk_look(fd, name, &present) || !walk_is_same(&present, &judged->top) ||
+        present.stx_ctime.tv_sec > judged->used)
+        return FALSE;
+    if (walk_move(fd, name, batch, name) < 0)
+        return walk_fail(error, "move to the trash", name);
+    Unit moved;
+    if (units_survey(batch, name, judged->used, TRUE, &moved, NULL) &&
+        walk_is_same(&moved.top, &judged->top))
+        return TRUE;
+    /* If its name is taken by now, it stays, and its owner is told. */
+    return walk_move(batch, name, fd, name) < 0;
+}
+
+static void judge(const Round *round, int fd, const char *shelf, const char *name, const char *path)
+{
+    const Purge *purge = round->purge;
+    g_autoptr(GError) error = NULL;
+    Unit unit;
+    if (is_busy(round, path) || !units_survey(fd, name, round->latest, FALSE, &unit, &error)) {
+        note(round, shelf, &error);
+        return;
+    }
+    g_autofree char *key = g_uri_escape_string(path, "/", FALSE);
+    gint64 warned = object_number(purge->warned, key);
+    gint64 due = purge_due(&purge->policy, unit.used, warned, purge->now);
+    if (due > MAX(purge->until, purge->now + purge->policy.warning))
+        return;
+    gboolean is_moved =
+        purge->acts && due <= purge->now && move(round, fd, shelf, name, &unit, &error);
+    note(round, shelf, &error);
+    json_array_append_new(
+        round->units,
+        json_pack("{ss sI sI sI sI sI sb}", "key", key, "used", (json_int_t)unit.used, "warned",
+                  (json_int_t)(warned >= unit.used ? warned : 0), "due", (json_int_t)due, "bytes",
+                  (json_int_t)unit.bytes, "files", (json_int_t)unit.files, "moved", is_moved));
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a shelf's path is short */
+static void judge_shelf(const Round *round, int fd, const char *shelf)
+{
+    g_autoptr(GPtrArray) names = walk_list(fd);
+    for (const char *const *name = words_of(names); *name; name++) {
+        g_autofree char *path = g_build_filename(shelf, *name, NULL);
+        if (g_str_equal(path, TRASH_NAME) || g_str_equal(*name, ".tarn-shelf"))
+            continue;
+        files_autoclose int inner = walk_open(fd, *name);
+        struct statx status;
+        if (inner >= 0 && walk_look(inner, "", &status) && !walk_is_mount(&status) &&
+            units_is_shelf(inner, path))
+            judge_shelf(round, inner, path);
+        else
+            judge(round, fd, shelf, *name, path);
+    }
+}
+
+/* The newest moment from which SECONDS have been counted by now. */
+static gint64 moment_before(const Purge *purge, gint64 seconds)
+{
+    gint64 moment = purge->now - seconds;
+    for (gint64 lacking;
+         (lacking = seconds - elapsed_between(purge->policy.elapsed, moment, purge->now)) > 0;)
+        moment -= MAX(lacking, ELAPSED_SLACK);
+    return moment;
+}
+
+/* A program that has a unit open can go on using it in the trash. */
+static guint empty_trash(const Round *round)
+{
+    gint64 latest = moment_before(round->purge, round->purge->policy.grace);
+    g_autoptr(GPtrArray) items = trash_list(round->tree);
+    g_autoptr(GError) error = NULL;
+    guint deleted = 0;
+    for (guint i = 0; i < items->len; i++) {
+        const Trashed *item = items->pdata[i];
+        files_autoclose int batch = item->moved <= latest ? trash_find(round->tree, item) : -1;
+        Unit unit;
+        deleted += batch >= 0 && units_survey(batch, item->name, latest, FALSE, &unit, &error) &&
+                   trash_discard(round->tree, item, &error);
+        note(round, TRASH_NAME, &error);
+    }
+    trash_tidy(round->tree, &error);
+    note(round, TRASH_NAME, &error);
+    return deleted;
+}
+
+/* A file server stamps files by its own clock. Touching the top needs no space. */
+static gboolean check_clock(int tree, GError **error)
+{
+    struct statx status;
+    if (futimens(tree, NULL) < 0 || !walk_look(tree, "", &status))
+        return error_errno(error, "cannot write to it");
+    return ABS(status.stx_ctime.tv_sec - g_get_real_time() / G_USEC_PER_SEC) <= ELAPSED_SLACK ||
+           error_fail(error, "its file system's clock is over an hour from the head's; set both "
+                             "from the network");
+}
+
+json_t *purge_tree(const Purge *purge, GError **error)
+{
+    files_autoclose int tree = walk_open(AT_FDCWD, purge->tree);
+    if (tree < 0 ? !error_errno(error, "cannot open it") : purge->acts && !check_clock(tree, error))
+        return NULL;
+    g_autoptr(GPtrArray) busy = find_busy(purge);
+    g_autoptr(GPtrArray) notes = words_new();
+    gint64 ahead = MAX(purge->until - purge->now, purge->policy.warning);
+    Round round = {purge,        tree, busy, moment_before(purge, purge->policy.after - ahead),
+                   json_array(), notes};
+    judge_shelf(&round, tree, "");
+    guint deleted = purge->acts ? empty_trash(&round) : 0;
+    return json_pack("{so si so}", "units", round.units, "deleted", deleted, "notes",
+                     object_from_words(notes));
+}

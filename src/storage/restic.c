@@ -1,0 +1,190 @@
+#include "storage/restic.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "storage/estate.h"
+
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define KEY_FILE ESTATE_PRIVATE "/backup-key"
+#define OWN_REPOSITORY ESTATE_PRIVATE "/repository"
+#define KEY_BYTES 24
+#define ENVIRONMENT_MAX_BYTES 65536
+#define AREA_TAG "area="
+
+static gboolean check_private(const char *path, const char *key, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_errno(error, "cannot read %s, the backup's '%s'", path, key);
+    return !(status.st_mode & 077) ||
+           error_fail(error, "other users can read %1$s; run: chmod 600 %1$s", path);
+}
+
+/* Lines of NAME=VALUE, as a shell or systemd would read them. */
+static gboolean read_environment(Restic *restic, const char *path, GError **error)
+{
+    g_autofree char *text = check_private(path, "environment_file", error)
+                                ? text_read(path, ENVIRONMENT_MAX_BYTES, error)
+                                : NULL;
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    for (guint i = 0; lines[i]; i++) {
+        char *line = g_strstrip(lines[i]);
+        line += g_str_has_prefix(line, "export ") ? strlen("export ") : 0;
+        if (!*line || *line == '#')
+            continue;
+        g_auto(GStrv) parts = g_strsplit(line, "=", 2);
+        g_autofree char *value = parts[1] ? g_shell_unquote(g_strstrip(parts[1]), NULL) : NULL;
+        if (!value || !text_matches(g_strstrip(parts[0]), "^\\w+\\z"))
+            return error_fail(error, "%s:%u: write NAME=VALUE, and close any quotes", path, i + 1);
+        restic->env = g_environ_setenv(restic->env, parts[0], value, TRUE);
+    }
+    return text != NULL;
+}
+
+static gboolean make_key(const Target *target, const char *path, GError **error)
+{
+    files_autoclose int lock = estate_lock(target, "key", RUN_DEFAULT_TIMEOUT, error);
+    guchar bytes[KEY_BYTES];
+    if (lock < 0 || access(path, F_OK) == 0)
+        return lock >= 0;
+    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
+        return error_errno(error, "cannot make a key");
+    g_autofree char *key = g_base64_encode(bytes, sizeof bytes);
+    return files_store(path, key, strlen(key), 0600, error);
+}
+
+Restic *restic_open(const Site *site, const Target *target, GError **error)
+{
+    const BackupPolicy *policy = &site->backup;
+    g_autoptr(Restic) restic = g_new0(Restic, 1);
+    restic->site = site;
+    /* A rehearsal must not write to the real one. Its paths and example.net are its own. */
+    restic->is_stand_in =
+        target->stand_in &&
+        !(policy->repository && text_matches(policy->repository, "^/|\\.example\\.net([:/]|\\z)"));
+    g_autofree char *cache = target_path(target, ESTATE_PRIVATE "/cache");
+    restic->env = g_environ_setenv(NULL, "PATH", RUN_SYSTEM_PATH, TRUE);
+    restic->env = g_environ_setenv(restic->env, "HOME", "/root", TRUE);
+    restic->env = g_environ_setenv(restic->env, "RESTIC_CACHE_DIR", cache, TRUE);
+    if (!restic->is_stand_in && policy->environment_file &&
+        !read_environment(restic, policy->environment_file, error))
+        return NULL;
+    const char *named = policy->repository ? policy->repository
+                                           : g_environ_getenv(restic->env, "RESTIC_REPOSITORY");
+    restic->repository =
+        named && !restic->is_stand_in ? g_strdup(named) : target_path(target, OWN_REPOSITORY);
+    restic->has_own_key = restic->is_stand_in || !policy->password_file;
+    restic->key_file =
+        restic->has_own_key ? target_path(target, KEY_FILE) : g_strdup(policy->password_file);
+    restic->env = g_environ_setenv(restic->env, "RESTIC_REPOSITORY", restic->repository, TRUE);
+    restic->env = g_environ_setenv(restic->env, "RESTIC_PASSWORD_FILE", restic->key_file, TRUE);
+    return (restic->has_own_key ? make_key(target, restic->key_file, error)
+                                : check_private(restic->key_file, "password_file", error))
+               ? g_steal_pointer(&restic)
+               : NULL;
+}
+
+void restic_free(Restic *restic)
+{
+    g_free(restic->repository);
+    g_free(restic->key_file);
+    g_strfreev(restic->env);
+    g_free(restic);
+}
+
+Running *restic_start(const Restic *restic, Run run, GError **error)
+{
+    g_autoptr(GPtrArray) argv = words_split("restic --quiet", " ");
+    words_extend(argv, run.argv);
+    run.argv = words_of(argv);
+    run.env = restic->env;
+    run.timeout = RESTIC_TIMEOUT;
+    return run_start(&run, error);
+}
+
+gboolean restic_call(const Restic *restic, const char *const *args, char **output, GError **error)
+{
+    Running *running = restic_start(restic, (Run){.argv = args}, error);
+    return running && run_finish(running, output, error);
+}
+
+/* An inode's number may not fit an integer. */
+static json_t *call_for_json(const Restic *restic, const char *const *args, GError **error)
+{
+    g_autofree char *printed = NULL;
+    if (!restic_call(restic, args, &printed, error))
+        return NULL;
+    json_t *value = json_loads(printed, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+    if (!value)
+        error_fail(error, "cannot read what 'restic %s' printed", *args);
+    return value;
+}
+
+static int newest_first(gconstpointer a, gconstpointer b)
+{
+    return strcmp(object_text(*(json_t *const *)b, "order"),
+                  object_text(*(json_t *const *)a, "order"));
+}
+
+json_t *restic_snapshots(const Restic *restic, const char *area, GError **error)
+{
+    g_autoptr(json_t) all = call_for_json(
+        restic, WORDS("snapshots", "--no-lock", "--json", "--host", restic->site->name), error);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        const json_t *each = json_array_get(all, i);
+        const char *tag = json_string_value(json_array_get(json_object_get(each, "tags"), 0));
+        const char *name = tag && g_str_has_prefix(tag, AREA_TAG) ? tag + strlen(AREA_TAG) : NULL;
+        g_autoptr(GDateTime) local = g_date_time_new_from_iso8601(object_text(each, "time"), NULL);
+        g_autoptr(GDateTime) time = local ? g_date_time_to_utc(local) : NULL;
+        g_autofree char *order = time ? g_date_time_format(time, "%F %T.%f") : NULL;
+        if (name && time && (!area || g_str_equal(name, area)))
+            g_ptr_array_add(found,
+                            json_pack("{ss ss ss sI ss}", "id", object_text(each, "id"), "tree",
+                                      object_text(each, "tree"), "area", name, "time",
+                                      (json_int_t)g_date_time_to_unix(time), "order", order));
+    }
+    g_ptr_array_sort(found, newest_first);
+    json_t *snapshots = all ? json_array() : NULL;
+    for (guint i = 0; i < found->len; i++)
+        json_array_append_new(snapshots, found->pdata[i]);
+    return snapshots;
+}
+
+json_t *restic_tree(const Restic *restic, const char *id, GError **error)
+{
+    g_autoptr(json_t) tree = call_for_json(restic, WORDS("cat", "--no-lock", "blob", id), error);
+    json_t *nodes = json_object_get(tree, "nodes");
+    return json_is_array(nodes) || !tree ? json_incref(nodes) : json_array();
+}
+
+/* It is stored as Go quotes a string. */
+char *restic_node_name(const json_t *node)
+{
+    GString *name = g_string_new(NULL);
+    for (const char *c = object_text(node, "name"); *c; c++) {
+        if (*c != '\\' || !c[1]) {
+            g_string_append_c(name, *c);
+            continue;
+        }
+        c++;
+        const char *letters = "abfnrtv";
+        const char *widths = "xuU";
+        const char *letter = strchr(letters, *c);
+        const char *width = strchr(widths, *c);
+        g_autofree char *digits = width ? g_strndup(c + 1, 2 << (width - widths)) : NULL;
+        if (!digits)
+            g_string_append_c(name, letter ? "\a\b\f\n\r\t\v"[letter - letters] : *c);
+        else if (*c == 'x')
+            g_string_append_c(name, (char)g_ascii_strtoull(digits, NULL, 16));
+        else
+            g_string_append_unichar(name, g_ascii_strtoull(digits, NULL, 16));
+        c += digits ? strlen(digits) : 0;
+    }
+    return g_string_free(name, FALSE);
+}

@@ -1,0 +1,35 @@
+/* The only caller of restic. Each area has snapshots of its own, whose top is the area's. */
+#pragma once
+
+#include "base/object.h"
+#include "base/run.h"
+#include "render/target.h"
+
+#define RESTIC_TIMEOUT (20 * 24 * 3600)
+
+typedef struct {
+    const Site *site;
+    char *repository;
+    char *key_file;
+    gboolean has_own_key;
+    gboolean is_stand_in; /* a rehearsal's, in place of the site's */
+    char **env;
+} Restic;
+
+/* Makes tarn's own key if it is needed and not there. */
+Restic *restic_open(const Site *site, const Target *target, GError **error);
+void restic_free(Restic *restic);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Restic, restic_free)
+
+/* RUN's argv is what follows "restic". */
+Running *restic_start(const Restic *restic, Run run, GError **error);
+gboolean restic_call(const Restic *restic, const char *const *args, char **output, GError **error);
+
+/* An array of {id, tree, area, time}, newest first; of all areas if AREA is NULL. */
+json_t *restic_snapshots(const Restic *restic, const char *area, GError **error);
+
+/* An array of a directory's nodes, as restic stores them; all numbers are reals. */
+json_t *restic_tree(const Restic *restic, const char *id, GError **error);
+
+/* The bytes of a node's name. */
+char *restic_node_name(const json_t *node);

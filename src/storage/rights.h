@@ -1,0 +1,22 @@
+/* What the kernel would have let a user do with a file, from its owner, mode and POSIX ACL. */
+#pragma once
+
+#include "storage/unpack.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    uid_t uid;
+    const gid_t *groups;
+    int count;
+} Credentials;
+
+/* WANTED is R_OK, X_OK or both. An owner has every right, since they could give it to themselves.
+ */
+gboolean rights_allow(const Credentials *who, ArchiveEntry *entry, int wanted);
+
+/* Adds the ACL in the value of system.posix_acl_access. FALSE if it is malformed. */
+gboolean rights_add_acl(ArchiveEntry *entry, const guchar *value, gsize length);
+
+/* A mode that, without the ACL, lets nobody in whom that kept out. */
+mode_t rights_flatten(ArchiveEntry *entry);

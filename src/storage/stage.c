@@ -1,0 +1,305 @@
+#include "storage/stage.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/size.h"
+#include "base/text.h"
+#include "base/wait.h"
+#include "base/walk.h"
+#include "base/words.h"
+#include "storage/pack.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+/* Part of each pack's name, so that a later layout does not read an earlier one's. */
+#define PACK_SUFFIX ".1.tar"
+#define ARCHIVE_SUFFIX "(?i)(?<=.)\\.(zip|7z|tar(\\.(gz|bz2|xz|zst|lz4))?|tgz|tbz2|txz)\\z"
+#define VERSION_LENGTH 24
+#define LOCK_TIMEOUT (7 * 24 * 3600)
+#define READ_BYTES (1 << 20)
+#define TAR_BLOCK 512
+#define SECOND 1000000000
+#define TICK (20 * G_TIME_SPAN_MILLISECOND)
+
+void source_free(Source *source)
+{
+    g_free(source->path);
+    g_free(source->name);
+    g_free(source->version);
+    g_free(source);
+}
+
+static char *digest_of(const char *text)
+{
+    g_autofree char *whole = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return g_strndup(whole, VERSION_LENGTH);
+}
+
+static gboolean is_archive(const Source *source)
+{
+    return !source->is_directory && text_matches(source->path, ARCHIVE_SUFFIX);
+}
+
+static Source *source_new(const char *given, struct statx *status, GError **error)
+{
+    g_autoptr(Source) source = g_new0(Source, 1);
+    source->path = realpath(given, NULL);
+    files_autoclose int fd =
+        source->path ? open(source->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (fd < 0 || !walk_look(fd, "", status)) {
+        walk_fail(error, "read", given);
+        return NULL;
+    }
+    source->is_directory = S_ISDIR(status->stx_mode);
+    if (!source->path[1] || (!source->is_directory && !S_ISREG(status->stx_mode))) {
+        error_fail(error, "name a dataset's directory, an archive or another plain file");
+        return NULL;
+    }
+    g_autoptr(GRegex) suffix = g_regex_new(ARCHIVE_SUFFIX, G_REGEX_RAW, 0, NULL);
+    const char *base = strrchr(source->path, '/') + 1;
+    g_autofree char *bare = g_regex_replace_literal(suffix, base, -1, 0, "", 0, NULL);
+    source->name =
+        g_strdup(source->is_directory || text_matches(bare, "^\\.\\.?\\z") ? base : bare);
+    return g_steal_pointer(&source);
+}
+
+/* A file that is written again within one tick of the file system's clock keeps its dates. */
+static void let_clock_tick(gint64 changed)
+{
+    gint64 tick = changed % SECOND ? TICK : G_TIME_SPAN_SECOND;
+    gint64 age = g_get_real_time() - changed / 1000;
+    if (age >= 0 && age < tick)
+        g_usleep(tick - age);
+}
+
+Source *stage_examine(const char *path, GError **error)
+{
+    struct statx status;
+    g_autoptr(Source) source = source_new(path, &status, error);
+    if (!source)
+        return NULL;
+    Scan scan = {.wants_digest = TRUE, .total = {.copied = status.stx_size, .files = 1}};
+    files_autoclose int fd = source->is_directory ? walk_open(AT_FDCWD, source->path) : -1;
+    if (source->is_directory)
+        scan_tree(fd, &scan);
+    else
+        memcpy(scan.total.digest,
+               (guint64[]){status.stx_size ^ status.stx_ino << 32,
+                           (guint64)status.stx_mtime.tv_sec * SECOND + status.stx_mtime.tv_nsec},
+               sizeof scan.total.digest);
+    let_clock_tick(scan.total.changed);
+    if (status.stx_ctime.tv_sec != g_get_real_time() / G_USEC_PER_SEC)
+        utimensat(AT_FDCWD, source->path,
+                  (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}, 0);
+    g_autofree char *facts =
+        g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %s", scan.total.digest[0],
+                        scan.total.digest[1], source->path);
+    source->version = digest_of(facts);
+    source->bytes = scan.total.copied;
+    source->entries = scan.total.files + scan.total.directories;
+    return g_steal_pointer(&source);
+}
+
+char *stage_describe(const Source *source)
+{
+    return g_strdup_printf("%s,%" G_GUINT64_FORMAT ",%" G_GUINT64_FORMAT, source->version,
+                           source->bytes, source->entries);
+}
+
+Source *stage_recall(const char *path, const char *description, GError **error)
+{
+    struct statx status;
+    if (!text_matches(description, "^[0-9a-f]{" G_STRINGIFY(VERSION_LENGTH) "},\\d+,\\d+\\z")) {
+        error_fail(error, "the nodes have different versions of tarn");
+        return NULL;
+    }
+    Source *source = source_new(path, &status, error);
+    g_auto(GStrv) parts = g_strsplit(description, ",", -1);
+    if (source) {
+        source->version = g_strdup(parts[0]);
+        source->bytes = g_ascii_strtoull(parts[1], NULL, 10);
+        source->entries = g_ascii_strtoull(parts[2], NULL, 10);
+    }
+    return source;
+}
+
+/* Where a file system has no locks, callers only repeat each other's work. */
+static int lock_in(int directory)
+{
+    int fd = openat(directory, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    for (Wait wait = wait_begin(LOCK_TIMEOUT);
+         wait_again(&wait) && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;)
+        continue;
+    return fd;
+}
+
+static gboolean check_unchanged(const Source *source, GError **error)
+{
+    g_autoptr(Source) now = stage_examine(source->path, error);
+    return now && (g_str_equal(now->version, source->version) ||
+                   error_fail(error, "it changed while it was copied; stage it when nothing "
+                                     "writes to it"));
+}
+
+static Packing packing_of(const Source *source)
+{
+    return (Packing){AT_FDCWD, source->path, source->name, source->path, 0};
+}
+
+static void note_links(const Packing *packing, GPtrArray *notes)
+{
+    if (packing->outward)
+        words_add(notes,
+                  "%" G_GUINT64_FORMAT " link%s out of it, to files that stay where they are",
+                  packing->outward, packing->outward == 1 ? " leads" : "s lead");
+}
+
+static gboolean write_pack(const Source *source, int shelf, const char *name, GPtrArray *notes,
+                           GError **error)
+{
+    g_autoptr(GPtrArray) old = walk_list(shelf);
+    for (const char *const *each = words_of(old); *each; each++)
+        if (!g_str_equal(*each, "lock"))
+            unlinkat(shelf, *each, 0);
+    g_autofree char *draft = g_strdup_printf("draft-%08x", g_random_int());
+    files_autoclose int fd = openat(shelf, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    Packing packing = packing_of(source);
+    if (fd < 0 ? error_errno(error, "cannot write the packed copy")
+               : pack_tree(&packing, fd, error) && check_unchanged(source, error) &&
+                     ((fsync(fd) == 0 && renameat(shelf, draft, shelf, name) == 0) ||
+                      error_errno(error, "cannot write the packed copy"))) {
+        note_links(&packing, notes);
+        return TRUE;
+    }
+    unlinkat(shelf, draft, 0);
+    return FALSE;
+}
+
+/* The open pack, or -1. */
+static int find_pack(const Source *source, int shelf, const char *name, GPtrArray *notes)
+{
+    int fd = openat(shelf, name, O_RDONLY | O_CLOEXEC);
+    files_autoclose int lock = fd < 0 ? lock_in(shelf) : -1;
+    g_autoptr(GError) error = NULL;
+    /* An NFS client asks again about a missing name once the directory has been opened. */
+    files_autoclose int fresh = fd < 0 ? walk_open(shelf, ".") : -1;
+    if (fd < 0 && (fd = openat(shelf, name, O_RDONLY | O_CLOEXEC)) < 0 &&
+        write_pack(source, shelf, name, notes, &error))
+        fd = openat(shelf, name, O_RDONLY | O_CLOEXEC);
+    if (error)
+        words_add(notes, "no packed copy is kept: %s", error->message);
+    futimens(fd, NULL);
+    return fd;
+}
+
+static gboolean unpack_file(int fd, int into, Unpacking *unpacking, GError **error)
+{
+    g_autoptr(ArchiveReader) reader = unpack_reader_new(TRUE);
+    return archive_read_open_fd(reader, fd, READ_BYTES) == ARCHIVE_OK
+               ? unpack_archive(reader, into, unpacking, error)
+               : error_fail(error, "cannot read the archive: it is damaged, or of another kind");
+}
+
+/* libarchive takes a tar that is cut between two entries for a whole one. */
+static gboolean has_its_end(int pack)
+{
+    char end[2 * TAR_BLOCK];
+    struct stat status;
+    return fstat(pack, &status) == 0 &&
+           pread(pack, end, sizeof end, status.st_size - (off_t)sizeof end) == sizeof end &&
+           memcmp(end, (char[sizeof end]){0}, sizeof end) == 0;
+}
+
+/* A pack that fails is thrown away, and the source is copied. */
+static gboolean fill_from_pack(const Source *source, const char *cache, int into, guint64 room,
+                               GPtrArray *notes)
+{
+    g_autofree char *key = digest_of(source->path);
+    g_autofree char *path = g_build_filename(cache, key, NULL);
+    g_autofree char *name = g_strconcat(source->version, PACK_SUFFIX, NULL);
+    g_mkdir_with_parents(path, 0700);
+    files_autoclose int shelf = walk_open(AT_FDCWD, path);
+    files_autoclose int pack = find_pack(source, shelf, name, notes);
+    Unpacking unpacking = {.room = room};
+    g_autoptr(GError) error = NULL;
+    if (pack >= 0 && has_its_end(pack) && unpack_file(pack, into, &unpacking, &error))
+        return TRUE;
+    if (!error || g_str_has_prefix(error->message, "cannot read"))
+        unlinkat(shelf, name, 0);
+    walk_remove(into, source->name, NULL);
+    return FALSE;
+}
+
+static gboolean fill(const Source *source, const char *cache, int into, guint64 room,
+                     GPtrArray *notes, GError **error)
+{
+    Unpacking unpacking = {.room = room,
+                           .is_zip = text_matches(source->path, "(?i)\\.(zip|7z)\\z")};
+    if (is_archive(source)) {
+        files_autoclose int fd = open(source->path, O_RDONLY | O_CLOEXEC);
+        files_autoclose int inner = walk_descend(into, source->name, 0755);
+        return unpack_file(fd, inner, &unpacking, error) && check_unchanged(source, error);
+    }
+    if (source->is_directory && cache && fill_from_pack(source, cache, into, room, notes))
+        return TRUE;
+    Packing packing = packing_of(source);
+    gboolean is_copied = pack_copy(&packing, into, &unpacking, error);
+    note_links(&packing, notes);
+    return is_copied && check_unchanged(source, error);
+}
+
+static guint64 check_room(const Source *source, int fd, GError **error)
+{
+    struct statvfs disk = {0};
+    fstatvfs(fd, &disk);
+    guint64 room = (guint64)disk.f_bavail * disk.f_frsize;
+    g_autofree char *needed = size_round(source->bytes);
+    g_autofree char *left = size_round(room);
+    if (source->bytes >= room)
+        error_fail(error, "it needs %s, and %s has %s free for this job; ask for more with --tmp",
+                   needed, g_get_host_name(), left);
+    else if (disk.f_files && source->entries >= disk.f_favail)
+        error_fail(error, "it has more files than the local disk of %s can take",
+                   g_get_host_name());
+    return *error ? 0 : room;
+}
+
+char *stage_place(const Source *source, const char *local, const char *cache, GPtrArray *notes,
+                  GError **error)
+{
+    g_autofree char *top = g_build_filename(local, "staged", NULL);
+    g_autofree char *home = g_strdup_printf("%s/%.12s", top, source->version);
+    g_autofree char *path = g_build_filename(home, source->name, NULL);
+    g_autofree char *work_path = g_strdup_printf("%s/.%.12s", top, source->version);
+    g_autofree char *real_local = realpath(local, NULL);
+    gsize length = strlen(source->path);
+    if (real_local && g_str_has_prefix(real_local, source->path) &&
+        (!real_local[length] || real_local[length] == '/')) {
+        error_fail(error, "it holds $SLURM_TMPDIR itself");
+        return NULL;
+    }
+    files_autoclose int work =
+        g_mkdir_with_parents(work_path, 0700) == 0 && g_mkdir_with_parents(home, 0700) == 0
+            ? walk_open(AT_FDCWD, work_path)
+            : -1;
+    if (work < 0) {
+        walk_fail(error, "make", top);
+        return NULL;
+    }
+    files_autoclose int lock = lock_in(work);
+    if (access(path, F_OK) == 0)
+        return g_steal_pointer(&path);
+    guint64 room = walk_remove(work, "draft", error) ? check_room(source, work, error) : 0;
+    files_autoclose int draft = room ? walk_descend(work, "draft", 0700) : -1;
+    if (room && fill(source, cache, draft, room, notes, error) &&
+        (renameat(draft, source->name, AT_FDCWD, path) == 0 || walk_fail(error, "make", path)))
+        return g_steal_pointer(&path);
+    walk_remove(work, "draft", NULL);
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* Long copies in the background, as the caller. Each has a directory, named by its number, which
+ * any login machine can read. Its record has: id, source, destination, engine ("rsync" or
+ * "rclone"), state, machine, started, ended, bytes, percent, attempts and message.
+ *
+ * The states are "copying", "waiting" (to try again), "checking", "done", "failed", "cancelled",
+ * and "interrupted" for one whose process has gone. */
+#pragma once
+
+#include "base/object.h"
+
+#define TRANSFER_FORMAT 1
+
+/* Records a new one, and gives its number, or 0. LIMIT is in bytes a second; 0 for none. */
+guint transfer_create(const char *source, const char *destination, guint64 limit, GError **error);
+
+/* Sets it going, in a process that outlives the caller's login. What was copied stays. */
+gboolean transfer_launch(guint id, GError **error);
+
+/* Returns once it has stopped. */
+gboolean transfer_cancel(guint id, GError **error);
+
+json_t *transfer_load(guint id, GError **error);
+gboolean transfer_is_active(const json_t *record);
+
+/* All records, oldest first. */
+json_t *transfer_list(void);

@@ -1,0 +1,86 @@
+#include "storage/units.h"
+
+#include "base/files.h"
+#include "base/words.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Caches whose entries do not depend on each other. */
+#define CACHES                                                                                     \
+    WORDS(".cache", ".cache/huggingface", ".cache/huggingface/hub", ".cache/tarn",                 \
+          ".cache/tarn/stage")
+
+/* Names that people give to a directory of many things of one kind. */
+#define COLLECTIONS                                                                                \
+    WORDS("runs", "experiments", "jobs", "envs", "venvs", "repos", "projects", "datasets",         \
+          "rescued")
+
+/* An environment or a repository has one of the first, and a dataset often one of the second. */
+#define WHOLE_SIGNS WORDS(".git", "conda-meta", "pyvenv.cfg", ".tarn-unit")
+#define DATASET_SIGNS                                                                              \
+    WORDS("train", "training", "val", "valid", "validation", "test", "images", "labels",           \
+          "annotations")
+
+static gboolean has_any(int fd, const char *const *names)
+{
+    struct statx status;
+    for (; *names; names++)
+        if (walk_look(fd, *names, &status))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean units_is_shelf(int fd, const char *path)
+{
+    if (strlen(path) > UNITS_SHELF_MAX || has_any(fd, WHOLE_SIGNS))
+        return FALSE;
+    g_autofree char *base = g_path_get_basename(path);
+    gboolean is_declared = g_strv_contains(CACHES, path) || has_any(fd, WORDS(".tarn-shelf"));
+    if (!is_declared && has_any(fd, DATASET_SIGNS))
+        return FALSE;
+    g_autoptr(GPtrArray) names = walk_list(fd);
+    for (const char *const *name = words_of(names); *name && !is_declared; name++) {
+        files_autoclose int inner = walk_open(fd, *name);
+        if (inner < 0 || (!g_strv_contains(COLLECTIONS, base) && !has_any(inner, WHOLE_SIGNS)))
+            return FALSE;
+    }
+    return names->len > 0;
+}
+
+typedef struct {
+    Unit *unit;
+    gint64 latest;
+    gboolean was_moved;
+} Survey;
+
+/* Unpacking can give a file any old date but that of its last change. A directory is judged again
+ * after its entries, which catches one that moved out of it unseen. Listing it is no use. */
+static gboolean note_entry(const WalkEntry *entry, gpointer data, GError **error)
+{
+    const Survey *survey = data;
+    const struct statx *status = entry->status;
+    Unit *unit = survey->unit;
+    errno = EXDEV;
+    if (walk_is_mount(status))
+        return walk_fail(error, "judge the mount", entry->path);
+    if (!entry->depth)
+        unit->top = *status;
+    unit->used = MAX(unit->used, status->stx_mtime.tv_sec);
+    if (entry->depth || !survey->was_moved)
+        unit->used = MAX(unit->used, status->stx_ctime.tv_sec);
+    if (entry->event == WALK_FILE) {
+        unit->used = MAX(unit->used, status->stx_atime.tv_sec);
+        unit->bytes += status->stx_size;
+        unit->files++;
+    }
+    return unit->used <= survey->latest;
+}
+
+gboolean units_survey(int parent, const char *name, gint64 latest, gboolean was_moved, Unit *unit,
+                      GError **error)
+{
+    *unit = (Unit){0};
+    return walk_tree(parent, name, note_entry, &(Survey){unit, latest, was_moved}, error);
+}
