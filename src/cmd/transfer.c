@@ -96,7 +96,8 @@ static int follow(guint id, guint seconds, gboolean to_the_end, gboolean as_json
     return record ? report(record, as_json) : cli_fail(error);
 }
 
-static int act(const char *verb, const char *number, gboolean waits, gboolean as_json)
+static int act(const char *verb, const char *number, guint64 limit, gboolean waits,
+               gboolean as_json)
 {
     guint64 id = 0;
     g_autoptr(GError) error = NULL;
@@ -105,7 +106,8 @@ static int act(const char *verb, const char *number, gboolean waits, gboolean as
                          "'%s' takes a transfer's number; 'tarn transfer list' shows them", verb);
     gboolean resumes = g_str_equal(verb, "resume");
     gboolean cancels = g_str_equal(verb, "cancel");
-    if ((resumes && !transfer_launch(id, &error)) || (cancels && !transfer_cancel(id, &error)))
+    if ((resumes && !transfer_launch(id, limit, &error)) ||
+        (cancels && !transfer_cancel(id, &error)))
         return cli_fail(error);
     int status =
         follow(id, resumes ? START_SECONDS : 0, waits || g_str_equal(verb, "wait"), as_json);
@@ -133,8 +135,6 @@ int cmd_transfer(char **argv)
         return cli_usage(
             "transfer",
             "name a source and a destination, or one of: list, show, wait, resume, cancel");
-    if (g_strv_contains(WORDS("show", "wait", "resume", "cancel"), args[0]))
-        return act(args[0], args[1], waits, as_json);
     g_autoptr(GError) error = NULL;
     guint64 limit = 0;
     if (rate && g_str_has_suffix(rate, "/s"))
@@ -142,7 +142,9 @@ int cmd_transfer(char **argv)
     if (rate &&
         (text_matches(rate, "[KMGT]b\\z") || !size_parse(rate, &limit, NULL) || limit < LEAST_RATE))
         return cli_usage("transfer", "--limit takes bytes, not bits, a second, such as '50 MB/s'");
-    guint id = transfer_create(args[0], args[1], limit, &error);
-    return id && transfer_launch(id, &error) ? follow(id, START_SECONDS, waits, as_json)
-                                             : cli_fail(error);
+    if (g_strv_contains(WORDS("show", "wait", "resume", "cancel"), args[0]))
+        return act(args[0], args[1], limit, waits, as_json);
+    guint id = transfer_create(args[0], args[1], &error);
+    return id && transfer_launch(id, limit, &error) ? follow(id, START_SECONDS, waits, as_json)
+                                                    : cli_fail(error);
 }

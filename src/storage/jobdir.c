@@ -113,7 +113,8 @@ static json_t *rescue(gpointer data, GError **error)
     int directory = *(const int *)data;
     files_autoclose int fd = openat(directory, JOBDIR_WISHES, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     g_autofree char *wishes = g_malloc0(WISHES_MAX_BYTES + 2);
-    const char *end = wishes + MAX(read(fd, wishes, WISHES_MAX_BYTES), 0);
+    ssize_t length = read(fd, wishes, WISHES_MAX_BYTES);
+    const char *end = wishes + MAX(length, 0);
     g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
     for (const char *name = wishes, *into; name < end; name = into + strlen(into) + 1) {
         into = name + strlen(name) + 1;

@@ -65,7 +65,8 @@ static Volume *mount_setter(const Pass *pass, GError **error)
     return setter;
 }
 
-static Volume *open_setter(const Pass *pass, GError **error)
+/* A FUSE mount calls its own top inode 1, so the entry SAMPLE tells whether two are the same. */
+static Volume *open_setter(const Pass *pass, const char *sample, GError **error)
 {
     const char *path = pass->area->quota_path;
     if (pass->volume->kind != VOLUME_CEPH)
@@ -74,8 +75,8 @@ static Volume *open_setter(const Pass *pass, GError **error)
         return mount_setter(pass, error);
     g_autoptr(Volume) setter = volume_open(path, VOLUME_PLAIN, FALSE);
     struct statx own, other;
-    if (setter->kind != VOLUME_CEPH || !walk_look(pass->volume->fd, "", &own) ||
-        !walk_look(setter->fd, "", &other) || own.stx_ino != other.stx_ino)
+    if (setter->kind != VOLUME_CEPH || !walk_look(pass->volume->fd, sample, &own) ||
+        !walk_look(setter->fd, sample, &other) || own.stx_ino != other.stx_ino)
         error_fail(error, "its quota_path, %s, is not the same directory of CephFS", path);
     else if (!is_for_root_alone(path))
         error_fail(error, "its quota_path, %s, must be in a directory of root's with mode 0700",
@@ -111,7 +112,7 @@ static void limit(Pass *pass, const Holding *holding, json_t *entry)
         return;
     g_autoptr(GError) error = NULL;
     if (!pass->setter && !pass->failure)
-        pass->setter = open_setter(pass, &pass->failure);
+        pass->setter = open_setter(pass, holding->name, &pass->failure);
     guint32 id = choose_id(pass, holding, entry);
     if (pass->setter && volume_limit(pass->setter, holding->name, id,
                                      (Amounts){holding->bytes, holding->files}, &error)) {
@@ -132,6 +133,8 @@ static json_t *summarize(const Pass *pass, const json_t *before)
     const char *terms = volume_terms(pass->volume);
     if (is_ceph && !can_limit(pass))
         terms = "CephFS needs a key that may set quotas: name it with 'quota_options'";
+    else if (pass->failed && pass->failed >= pass->limited)
+        terms = "no limit could be set; 'tarn doctor' says why";
     else if (!pass->volume->kind && pass->estate->target->stand_in)
         terms = "a directory of the host stands in for its file system";
     json_t *summary =

@@ -254,6 +254,7 @@ static gboolean fill(const Source *source, const char *cache, int into, guint64 
     return is_copied && check_unchanged(source, error);
 }
 
+/* The free bytes, or 0 if they are too few. */
 static guint64 check_room(const Source *source, int fd, GError **error)
 {
     struct statvfs disk = {0};
@@ -262,12 +263,13 @@ static guint64 check_room(const Source *source, int fd, GError **error)
     g_autofree char *needed = size_round(source->bytes);
     g_autofree char *left = size_round(room);
     if (source->bytes >= room)
-        error_fail(error, "it needs %s, and %s has %s free for this job; ask for more with --tmp",
-                   needed, g_get_host_name(), left);
-    else if (disk.f_files && source->entries >= disk.f_favail)
-        error_fail(error, "it has more files than the local disk of %s can take",
-                   g_get_host_name());
-    return *error ? 0 : room;
+        return error_fail(error,
+                          "it needs %s, and %s has %s free for this job; ask for more with --tmp",
+                          needed, g_get_host_name(), left);
+    if (disk.f_files && source->entries >= disk.f_favail)
+        return error_fail(error, "it has more files than the local disk of %s can take",
+                          g_get_host_name());
+    return room;
 }
 
 char *stage_place(const Source *source, const char *local, const char *cache, GPtrArray *notes,

@@ -111,7 +111,7 @@ static json_t *store_place(const char *place)
     return json_string(escaped);
 }
 
-guint transfer_create(const char *source, const char *destination, guint64 limit, GError **error)
+guint transfer_create(const char *source, const char *destination, GError **error)
 {
     const char *engine = engine_choose(source, destination, error);
     if (!engine || (!engine_is_remote(source) && access(source, R_OK) < 0 &&
@@ -127,9 +127,8 @@ guint transfer_create(const char *source, const char *destination, guint64 limit
             return walk_fail(error, "make", path);
         }
         g_autoptr(json_t) record =
-            json_pack("{si so so ss ss sI}", "id", id, "source", store_place(source), "destination",
-                      store_place(destination), "engine", engine, "state", "interrupted", "limit",
-                      (json_int_t)limit);
+            json_pack("{si so so ss ss}", "id", id, "source", store_place(source), "destination",
+                      store_place(destination), "engine", engine, "state", "interrupted");
         set_now(record, "started");
         return save(id, record, error) ? id : 0;
     }
@@ -251,7 +250,7 @@ static void work(Worker *worker)
     save(worker->id, record, NULL);
 }
 
-gboolean transfer_launch(guint id, GError **error)
+gboolean transfer_launch(guint id, guint64 limit, GError **error)
 {
     g_autoptr(json_t) record = transfer_load(id, error);
     int lock = -1;
@@ -265,6 +264,8 @@ gboolean transfer_launch(guint id, GError **error)
     set_text(record, "state", "copying");
     set_text(record, "machine", g_get_host_name());
     json_object_del(record, "ended");
+    if (limit)
+        json_object_set_new(record, "limit", json_integer((json_int_t)limit));
     json_object_set_new(record, "bytes", json_integer(0));
     fflush(NULL);
     pid_t pid = save(id, record, error) ? fork() : -1;

@@ -10,11 +10,12 @@
 
 #define TRANSFER_FORMAT 1
 
-/* Records a new one, and gives its number, or 0. LIMIT is in bytes a second; 0 for none. */
-guint transfer_create(const char *source, const char *destination, guint64 limit, GError **error);
+/* Records a new one, and gives its number, or 0. */
+guint transfer_create(const char *source, const char *destination, GError **error);
 
-/* Sets it going, in a process that outlives the caller's login. What was copied stays. */
-gboolean transfer_launch(guint id, GError **error);
+/* Sets it going, in a process that outlives the caller's login. What was copied stays. LIMIT is in
+ * bytes a second; 0 leaves it as it was. */
+gboolean transfer_launch(guint id, guint64 limit, GError **error);
 
 /* Returns once it has stopped. */
 gboolean transfer_cancel(guint id, GError **error);

@@ -31,7 +31,7 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     refused "the largest local disk has 200 MB" --tmp=1G
     first=$(occupy -w n1 --tmp=150M)
     await_state "$first" RUNNING
-    second=$(occupy -w n1 --tmp=100M --gpus=1)
+    second=$(occupy -w n1 --tmp=100M --gres=gpu:1)
     await_reason "$second" Resources
     user scontrol update JobId="$second" Gres=gpu:1
     run ! user scontrol update JobId="$first" MinTmpDiskNode=190
@@ -39,6 +39,7 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     field_is "$second" state PENDING
     user scancel "$first"
     await_state "$second" RUNNING
+    user scancel "$second"
     run -0 batch 'dd if=/dev/urandom of=$SLURM_TMPDIR/f bs=1M count=40 conv=fsync; du -m $SLURM_TMPDIR/f' -w n1 --tmp=20M
     contains "$output" "Disk quota exceeded"
     clear_queue
@@ -48,7 +49,7 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
 @test "steps of a job with --tmp run side by side, and a job that it submits has its GPU" {
     equal "$(batch 'for i in 1 2; do
         srun --exact -n1 --mem=10M timeout 20 sh -c "touch $SLURM_TMPDIR/$i; until [ -e $SLURM_TMPDIR/$((3 - i)) ]; do sleep 0.1; done; echo met" &
-    done; wait; sbatch -Q --wait --gpus=1 -o inner --wrap "srun nvidia-smi -L"; grep -c GPU inner' -n2 -N1 --tmp=10M | xargs)" "met met 1"
+    done; wait; sbatch -Q --wait --gpus=1 -o inner --wrap "srun -n1 nvidia-smi -L"; grep -c ^GPU inner' -n2 -N1 --tmp=10M | xargs)" "met met 1"
 }
 
 @test "stage puts a directory or an archive on every node, and repeats read one file" {
@@ -133,7 +134,7 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
 }
 
 serve_outside() {
-    user sh -c '[ -e .ssh/id_ed25519 ] || ssh-keygen -qt ed25519 -N "" -f .ssh/id_ed25519; cat .ssh/id_ed25519.pub' | far tee .ssh/authorized_keys
+    user sh -c 'mkdir -m 700 .ssh; ssh-keygen -qt ed25519 -N "" -f .ssh/id_ed25519; cat .ssh/id_ed25519.pub' | far tee .ssh/authorized_keys
     on outside sh -c 'mkdir -p /run/sshd; [ -e /run/sshd.pid ] || /usr/sbin/sshd -f /dev/null -oSubsystem="sftp internal-sftp"'
     eventually 10 user ssh -o StrictHostKeyChecking=accept-new lab.example.net true
 }
@@ -145,7 +146,7 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     serve_outside
     run -1 user tarn transfer lab.example.net:absent /scratch/demo1
     contains "$output" "No such file"
-    id=$(user tarn transfer lab.example.net:big /project/general --limit 2MB/s --json | jq .id)
+    id=$(user tarn transfer lab.example.net:big /project/general --limit 1MB/s --json | jq .id)
     eventually 30 has_moved "$id"
     cut_link
     eventually 60 transfer_is "$id" waiting
@@ -158,14 +159,14 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
 }
 
 @test "a killed or cancelled transfer goes on from any machine, and checksums find what dates hide" {
-    id=$(user tarn transfer lab.example.net:big $'odd \n\xff' --limit 4MB/s --json | jq .id)
+    id=$(user tarn transfer lab.example.net:big $'odd \n\xff' --limit 100KB/s --json | jq .id)
     run -1 user tarn transfer resume "$id"
     as root pkill -KILL -u demo1 -x tarn
     eventually 10 transfer_is "$id" interrupted
     tarn rehearse exec --user demo1 --on n2 -- tarn transfer resume "$id"
     user tarn transfer cancel "$id"
     transfer_is "$id" cancelled
-    user tarn transfer resume "$id" --wait
+    user tarn transfer resume "$id" --wait --limit 1GB
     user sh -c 'mv odd* copy; touch -r copy dates; echo damage | dd of=copy conv=notrunc status=none; touch -r dates copy'
     user tarn transfer lab.example.net:big copy --wait
     same_as_outside copy
@@ -174,7 +175,7 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
 
 @test "an rclone remote is copied with rclone, across a cut link" {
     user rclone config create lab sftp host=lab.example.net key_file=/home/demo1/.ssh/id_ed25519
-    id=$(user tarn transfer lab:big fetched --limit 2MB/s --json | jq .id)
+    id=$(user tarn transfer lab:big fetched --limit 1MB/s --json | jq .id)
     eventually 30 has_moved "$id"
     cut_link
     eventually 90 transfer_is "$id" waiting

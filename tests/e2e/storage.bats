@@ -136,13 +136,17 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
 
 @test "a jump of the clock warns of nothing, and a stopped controller moves nothing" {
     tick head
-    run as root env NO_FAKE_STAT=1 FAKETIME_DONT_FAKE_MONOTONIC=1 faketime -f +400d tarn purge
-    [[ $output != *"Warned of "[1-9]* && $(mail_to demo1@example.org) != *purged* ]]
+    run -1 as root env NO_FAKE_STAT=1 FAKETIME_DONT_FAKE_MONOTONIC=1 faketime -f +400d tarn purge
+    contains "$output" "Warned of 0 units"
+    contains "$output" "its file system's clock is over an hour from the head's"
+    gaps() { as root jq '[.gaps[] | (.[1] - .[0]) / 86400 | round] | add' /var/lib/tarn/cluster/storage/private/elapsed.json; }
+    equal "$(gaps)" 400
     as root sh -c 'printf "#!/bin/sh\nexit 1\n" >/usr/local/bin/squeue; chmod +x /usr/local/bin/squeue'
     run -1 tarn purge --as-of "$(day 99)"
     as root rm /usr/local/bin/squeue
     contains "$(tarn doctor || true)" "the last purge failed: squeue failed"
     contains "$(tarn purge)" "Warned of 0 units"
+    equal "$(gaps | sed s/null/0/)" 0
 }
 
 @test "owners are warned, what is due waits in the trash, and undo brings it back" {

@@ -161,7 +161,7 @@ static void all_errors_come_in_order(void)
                     "    5 |   g: {cores: 8, memory: 1G, colour: réd}\n"
                     "      |                             ^\n"
                     "      = choose from: names, architecture, cores, sockets, threads_per_core, "
-                    "fast_cores, memory, gpus, fabric, local_disk, features\n");
+                    "fast_cores, memory, gpus, fabric, local_disk, local_disk_size, features\n");
 }
 
 static void assert_refused(const GString *text, const char *words)

@@ -9,7 +9,7 @@ head: {name: head}
 nodes:
   cpu: {names: [head, node], cores: 2, memory: 2 GB}
 storage:
-  home: {mount: {type: cephfs, source: "10.88.0.3:/home", options: name=lab}}
+  home: {mount: {type: cephfs, source: "10.88.0.3:/home", options: name=lab, quota_options: name=quotas}, quota: 8 MB}
   scratch: {mount: {type: cephfs, source: "10.88.0.3:/scratch", options: name=lab}}'
 
 setup_file() {
@@ -29,8 +29,8 @@ make_ceph() {
 }
 
 give_key() {
-    guest store cat /etc/ceph/ceph.client.lab.keyring |
-        guest "$1" install -D -m 600 /dev/stdin /etc/ceph/ceph.client.lab.keyring
+    guest store cat "/etc/ceph/ceph.client.${2-lab}.keyring" |
+        guest "$1" install -D -m 600 /dev/stdin "/etc/ceph/ceph.client.${2-lab}.keyring"
 }
 
 teardown_file() { stop_guests; }
@@ -39,6 +39,7 @@ teardown() { explain_failure head node; }
 
 @test "the head installs Ceph's client, and mounts each area" {
     give_key head
+    give_key head quotas
     guest head tee site.yaml <<<"$SITE"
     up
     for area in home scratch; do
@@ -62,6 +63,16 @@ teardown() { explain_failure head node; }
     job=$(submit --nodes=2 --wrap 'srun sh -c "stat -fc %T . \$SCRATCH | tee \$SCRATCH/\$(hostname) >\$(hostname)"')
     await_completed "$job"
     equal "$(user sh -c 'cat head node $SCRATCH/head $SCRATCH/node' | uniq -c | xargs)" "8 ceph"
+}
+
+is_refused() { [[ $(guest_as node alice sh -c 'dd if=/dev/zero of=$(mktemp -p .) bs=1M count=3 conv=fsync' 2>&1) == *"Disk quota exceeded"* ]]; }
+
+@test "the head sets quotas through a mount of its own, and the kernel's client holds a node to them" {
+    equal "$(guest head findmnt --noheadings --types ceph --output=TARGET | xargs)" "/home /scratch"
+    await 30 is_refused
+    contains "$(guest_as node alice myquota)" "FULL; enforced"
+    guest head tarn quota set home alice --size none
+    await 30 user sh -c 'dd if=/dev/zero of=more bs=1M count=3 conv=fsync'
 }
 
 @test "down lets go of CephFS, and its files stay" {
