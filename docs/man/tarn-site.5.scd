@@ -164,6 +164,9 @@ A map from names to groups of machines that are alike. Required.
 *local_disk*: _path_
 	Where jobs get their $SLURM_TMPDIR and /tmp. /var/tmp by default.
 
+*local_disk_size*: _size_
+	What jobs may reserve there with --tmp. By default its file system's size.
+
 *features*: _names_
 	For --constraint. The architecture and the GPU type are always features.
 
@@ -251,7 +254,7 @@ always exist. A personal cluster uses none of them.
 *path*: _path_
 	/_NAME_ by default.
 
-*mount*: head, existing, or {*type*: nfs, cephfs or lustre, *source*, *options*}
+*mount*: head, existing, or {*type*: nfs, cephfs or lustre, *source*, *options*, *quota_options*}
 	With head, the default, the area is the head's own directory, exported over
 	NFS to the joined machines alone. With existing, each machine mounts it by
 	other means and tarn only checks. With a map, tarn mounts *source* on each
@@ -259,8 +262,46 @@ always exist. A personal cluster uses none of them.
 	can read the site file, so secret= is refused: use secretfile=. A rehearsal
 	puts a stand-in mount in place of whatever is declared.
 
-*quota*: _size_, *files*: _count_, *backup*: daily or none, *purge_after*: _time_
-	Checked, but not enforced by this version. *tarn status* says so.
+*for*: people, projects, courses or nobody
+	Who gets a directory there. By default people in home and scratch, projects
+	in project and depot, courses in class, and nobody elsewhere.
+
+*quota*: _size_, *files*: _count_
+	The limits of each such directory. *tarn status* says whether they are
+	enforced or only measured.
+
+*quota_path*: _path_
+	CephFS needs a key that may set quotas, on the head alone. *quota_options*
+	under *mount* are the options that name it. Or this is where you have mounted
+	the area with it, below a directory of root's with mode 0700.
+
+*purge_after*: _time_, *purge_warning*: _time_, *purge_grace*: _time_
+	Data that is unused for the first moves to a trash, no sooner than the second
+	after a warning, and is deleted after the third. Those two are 7 days by
+	default, and the warning at most half of the first.
+
+*purge_without_atime*: true or false
+	Purge also where reading a file leaves no trace, as on CephFS.
+
+*backup*: daily or none
+
+## backup
+
+*repository*: _text_
+	As *restic*(1) takes it, without a password. By default, one in the head's
+	state directory.
+
+*environment_file*: _path_
+	Lines of _NAME_=_VALUE_ for restic, such as a bucket's credentials.
+
+*password_file*: _path_
+	The key of a repository that exists. By default tarn makes one.
+
+*hour*: 0 to 23
+	When backups and the purge start; 2 by default.
+
+*keep*: {*daily*: _count_, *weekly*: _count_, *monthly*: _count_}
+	7, 4 and 6 by default. All of the last day's stay too.
 
 ## software
 

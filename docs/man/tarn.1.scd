@@ -177,6 +177,50 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	Show or cancel bookings. These commands all take *--json*, and those that
 	change anything take *--dry-run*.
 
+*quota* [_USER_ | *--all*] [*--json*]
+	Show what your directories and your projects' hold, against their limits.
+	*myquota* and *diskusage_report* do the same.
+
+*quota scan* [_DIR_] [*--json*]
+	Show what takes the space in _DIR_, counting hard links once.
+
+*quota set* _AREA_ _NAME_ [*--size* _SIZE_] [*--files* _COUNT_] | *quota update*
+	Give a user or project its own limits, or none, or the default. *update* sets
+	every limit again and counts afresh.
+
+*purge list* [*--json*] | *purge keep* _PATH_... | *purge* (*undo* | *empty*) [*--dry-run*] [_PATH_...]
+	Show what the purge will take or has taken; count a use of it; bring it back
+	from the trash, or delete it now.
+
+*purge* [*--dry-run* [*--as-of* _TIME_] [*--null* | *--json*]]
+	Run the purge now, as root; or print what it would have taken by _TIME_, one
+	path a line. _TIME_ is a date, seconds since the epoch, or such as 'in 30d'.
+
+*backup* [*list* [*--json*] | *test* | *key*]
+	Make a backup now; show those that there are; try them; print their key.
+
+*restore* _PATH_ [*--at* _TIME_] [*--to* _DIR_] [*--overwrite*] | *restore* *--list* [*--json*]
+	Get back what you could have read, from the newest backup that has it. It
+	exits 1 if all of it exists already.
+
+*stage* _DIR_ | _ARCHIVE_ | _FILE_
+	In a job, put a copy on each node's local disk, and print its path.
+
+*stage* *--rescue* _DIR_
+	Have _DIR_ in $SLURM_TMPDIR copied to scratch, unless the job succeeds.
+
+*dataset list* [*--json*] | *dataset add* _DIR_ [*--name* _NAME_] | *dataset remove* _NAME_
+	Show, publish or remove read-only datasets.
+
+*transfer* _SOURCE_ _DESTINATION_ [*--wait*] [*--limit* _RATE_] [*--json*]
+	Copy in the background, with rsync or rclone, and compare checksums.
+
+*transfer* [*list* | (*show* | *wait* | *resume* | *cancel*) _NUMBER_]
+	Follow your transfers.
+
+*transfer globus* _DIR_ [*--domain* _DOMAIN_]
+	Write the documents for a Globus collection. They are untested.
+
 *rehearse start* [*--nodes* _N_] [*--fresh*] [*--online*] _SITE_
 	As root, run a whole site on this machine, with _N_ live nodes (2) of each
 	node group. *--fresh* first deletes the files, queue and history that

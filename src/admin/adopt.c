@@ -157,9 +157,8 @@ static gboolean bring_home(const Account *user, const Target *target, const Site
     g_autofree char *uid = g_strdup_printf("--reuid=%u", person->uid);
     g_autofree char *gid = g_strdup_printf("--regid=%u", person->gid);
     g_autofree char *said = NULL;
-    StorageArea aside = *site_find_area(site, "home");
-    aside.path = (char *)homes;
-    homes_make(&aside, target, person->name, person->uid, person->gid, 0700, NULL, NULL);
+    g_autoptr(Volume) volume = volume_open(homes, VOLUME_PLAIN, target->stand_in);
+    homes_make(volume, homes, person->name, person->uid, person->gid, 0700, NULL, NULL);
     if (!run_system(WORDS("setpriv", uid, gid, "--init-groups", "env", "--chdir=/", "bash", "-c",
                           share_text("adopt-home"), "adopt-home", user->home, into, target->name),
                     COPY_TIMEOUT, &said, error) ||

@@ -9,6 +9,7 @@
 #include "cluster/link.h"
 #include "cluster/reconcile.h"
 #include "cluster/roster.h"
+#include "cluster/terms.h"
 #include "host/mounts.h"
 #include "site/load.h"
 
@@ -122,9 +123,12 @@ gboolean apply_site(Instance *instance, Site *site, GPtrArray *notes, GError **e
         return FALSE;
     g_autofree char *previous = instance_path(instance, PREVIOUS);
     wait_catch_interrupts();
-    if (reconcile_head(instance, site, RECONCILE_STRICT, notes, error))
+    if (reconcile_head(instance, site, RECONCILE_STRICT, notes, error)) {
+        if (!site_has_backups(current))
+            terms_advise(instance, notes);
         return g_str_equal(current->text, site->text) ||
                files_store(previous, current->text, strlen(current->text), 0644, error);
+    }
 
     wait_settle_interrupt(error);
     g_autoptr(GError) cause = g_steal_pointer(error);

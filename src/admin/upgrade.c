@@ -8,6 +8,7 @@
 #include "cluster/reconcile.h"
 #include "cluster/supervisor.h"
 #include "slurm/release.h"
+#include "storage/restic.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -63,7 +64,7 @@ static char *back_up(const Instance *instance, GError **error)
     words_add(argv, "%s", draft);
     g_autoptr(GPtrArray) parts = files_list(instance->dir);
     for (const char *const *part = words_of(parts); *part; part++)
-        if (!g_strv_contains(WORDS(TARGET_RUN, "log", "spool", "jobs"), *part))
+        if (!g_strv_contains(WORDS(TARGET_RUN, "log", "spool", "jobs", RESTIC_DIR), *part))
             g_ptr_array_add(argv, instance_path(instance, *part));
     if (files_make_dir(home, 0700, NULL, error) && files_remove_tree(draft, error) &&
         files_make_dir(draft, 0700, NULL, error) &&

@@ -297,7 +297,7 @@ gboolean when_read_moment(const char *option, const char *text, gboolean looks_b
     g_autoptr(GString) rest = g_string_new(whole);
     g_autoptr(GDateTime) today =
         g_date_time_add_days(now, -(int)g_string_replace(rest, "yesterday", "today", 1));
-    if (looks_back && !text_matches(rest->str, ":|\\d ?[ap]\\.?m|noon|^now|^in |^\\+"))
+    if (looks_back && !text_matches(rest->str, "^$|:|\\d ?[ap]\\.?m|noon|^now|^in |^\\+"))
         g_string_append(rest, " 23:59:59");
     int back = text_matches(rest->str, "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
                    ? NEAR_DAYS

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #define TREE_TIMEOUT (12 * 3600)
-#define JOBS_FRESH (10 * G_TIME_SPAN_SECOND)
+#define JOBS_FRESH (60 * G_TIME_SPAN_SECOND)
 #define FAILURES_SHOWN 5
 #define ZFS_MAGIC 0x2fc12fc1
 #define LUSTRE_MAGIC 0x0bd00bd0
@@ -120,6 +120,17 @@ static uid_t choose_worker(const Tour *tour, const Holding *holding)
     return 0;
 }
 
+/* As the holder, who may see only their own jobs; root's list has the others'. */
+static GPtrArray *list_busy(gpointer data, GError **error)
+{
+    const Tour *tour = data;
+    g_auto(GStrv) env = instance_plain_environment(tour->instance);
+    GPtrArray *busy = jobs_list_directories(env, error);
+    if (busy)
+        words_extend(busy, words_of(tour->busy));
+    return busy;
+}
+
 static json_t *work(gpointer data, GError **error)
 {
     return purge_tree(data, error);
@@ -173,7 +184,8 @@ static gboolean visit_tree(Tour *tour, const Holding *holding, GError **error)
     purge.policy = (PurgePolicy){(gint64)area->purge_after, (gint64)area->purge_warning,
                                  (gint64)area->purge_grace, tour->elapsed};
     purge.warned = json_object_get(record, "units");
-    purge.busy = tour->busy;
+    purge.list_busy = list_busy;
+    purge.data = tour;
     g_autoptr(json_t) result =
         record ? privilege_call(worker, work, &purge, TREE_TIMEOUT, error) : NULL;
     json_t *units = json_object_get(result, "units");
@@ -183,10 +195,11 @@ static gboolean visit_tree(Tour *tour, const Holding *holding, GError **error)
         json_object_set_new(json_array_get(units, i), "tree", json_string(holding->path));
     if (result && !purge.acts)
         json_array_extend(tour->units, units);
-    return result && (!purge.acts || tell_and_record(tour, holding, name, record, units, error));
+    return result && (!purge.acts || tell_and_record(tour, holding, name, record, units, error)) &&
+           (!*object_text(result, "failure") ||
+            error_fail(error, "%s", object_text(result, "failure")));
 }
 
-/* Without Slurm's answer, any directory could be a job's. */
 static gboolean ask_slurm(Tour *tour, GError **error)
 {
     if (tour->busy && g_get_monotonic_time() - tour->asked < JOBS_FRESH)

@@ -134,9 +134,11 @@ static bool ask_steward(const char *program, const char *verb, const char *job, 
 {
     char path[PATH_MAX];
     char state[PATH_MAX];
-    return run((const char *[]){beside(program, "../bin/tarn", path), "--state",
-                                beside(program, "../../..", state), "steward", verb, job, uid,
-                                NULL});
+    /* The instance may be behind a link. */
+    if (!realpath(beside(program, "../../..", path), state))
+        return false;
+    return run((const char *[]){beside(program, "../bin/tarn", path), "--state", state, "steward",
+                                verb, job, uid, NULL});
 }
 
 /* hook.watch lists what was true at the last full check. If any of it has changed, tarn makes that

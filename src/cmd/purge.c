@@ -29,7 +29,8 @@ typedef struct {
 
 static void visit_tree(const StorageArea *area, const char *name, TrashVisit *visit, gpointer data)
 {
-    g_autofree char *top = g_build_filename(area->path, name, NULL);
+    g_autofree char *written = g_build_filename(area->path, name, NULL);
+    g_autofree char *top = cli_resolve(written);
     files_autoclose int tree = access(top, W_OK) == 0 ? walk_open(AT_FDCWD, top) : -1;
     g_autoptr(GPtrArray) items = trash_list(tree);
     /* Of two with one name, the newer comes back. */
@@ -95,14 +96,17 @@ static int undo_or_empty(char **argv)
     const char *const *paths = cli_parse(&(CliSpec){"purge", options, 0, G_MAXUINT, FALSE}, argv);
     if (cli_forward(&errand.status))
         return errand.status;
-    if (geteuid() == 0 && !*paths && errand.discards)
-        return cli_usage("purge", "as root, name the directories whose trash is to go");
+    /* Nobody empties a project's trash, or everyone's, without naming it. */
+    const char *const *own = WORDS(geteuid() ? g_getenv("SCRATCH") : NULL);
+    gboolean is_named = *paths != NULL;
+    if (!is_named && errand.discards && !*(paths = own))
+        return cli_usage("purge", "name the directories whose trash is to go");
     for (; *paths; paths++)
         g_ptr_array_add(wanted, cli_resolve(*paths));
     g_autoptr(GError) error = NULL;
     if (!visit_trash(handle, &errand, &error))
         return cli_fail(error);
-    for (const char *const *path = words_of(wanted); *path; path++) {
+    for (const char *const *path = words_of(wanted); *path && is_named; path++) {
         g_autofree char *shown = text_show(*path);
         g_autoptr(GError) absent = NULL;
         if (!words_contain(found, *path) &&

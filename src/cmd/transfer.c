@@ -68,6 +68,10 @@ static int report(const json_t *record, gboolean as_json)
            object_text(shown, "source"), object_text(shown, "destination"));
     if (*object_text(record, "message"))
         puts(object_text(record, "message"));
+    if (text_matches(object_text(record, "message"), "Host key verification|Permission denied \\("))
+        puts("ssh must get in from here without asking anything. Log in once by hand, and give "
+             "that machine a key\n"
+             "of yours from here, with ssh-keygen and ssh-copy-id.");
     if (!is_well)
         printf("To go on from there: tarn transfer resume %u\n", id);
     else if (!is_done)

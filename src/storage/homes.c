@@ -33,14 +33,13 @@ static void furnish(int directory, const char *skeleton, uid_t uid, gid_t gid)
     }
 }
 
-gboolean homes_make(const StorageArea *area, const Target *target, const char *name, uid_t uid,
-                    gid_t gid, mode_t mode, const char *skeleton, GError **error)
+gboolean homes_make(const Volume *volume, const char *area, const char *name, uid_t uid, gid_t gid,
+                    mode_t mode, const char *skeleton, GError **error)
 {
-    g_autofree char *path = g_build_filename(area->path, name, NULL);
+    g_autofree char *path = g_build_filename(area, name, NULL);
     struct stat status;
     if (lstat(path, &status) == 0)
         return TRUE;
-    g_autoptr(Volume) volume = quota_open_volume(area, target);
     g_autofree char *draft = g_strdup_printf(".tarn-%08x", g_random_int());
     files_autoclose int directory =
         volume_make(volume, draft) == 0 ? walk_open(volume->fd, draft) : -1;
@@ -69,13 +68,14 @@ void homes_update(const Estate *estate, GPtrArray *notes)
     for (guint i = 0; i < estate->site->areas->len; i++) {
         const StorageArea *area = estate->site->areas->pdata[i];
         g_autoptr(GPtrArray) holdings = estate_holdings(estate, area, NULL);
+        g_autoptr(Volume) volume = holdings->len ? quota_open_volume(area, estate->target) : NULL;
         g_autoptr(GError) error = NULL;
         for (guint j = 0; j < holdings->len && !error; j++) {
             const Holding *holding = holdings->pdata[j];
             gboolean is_bare =
                 !g_str_equal(area->name, "home") || census_is_kind(holding->holder, "local");
             if (holding_is_personal(holding) || object_flag(holding->holder, "open"))
-                homes_make(area, estate->target, holding->name, holding->uid, holding->gid,
+                homes_make(volume, area->path, holding->name, holding->uid, holding->gid,
                            mode_of(area), is_bare ? NULL : SKELETON, &error);
         }
         if (error)

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "storage/estate.h"
+#include "storage/volume.h"
 
-/* Makes the directory NAME in AREA, unless it is there. It appears whole: with its owner and MODE
- * and, if SKELETON is not NULL, the plain files from that directory. */
-gboolean homes_make(const StorageArea *area, const Target *target, const char *name, uid_t uid,
-                    gid_t gid, mode_t mode, const char *skeleton, GError **error);
+/* Makes the directory NAME in AREA, whose VOLUME that is, unless it is there. It appears whole:
+ * with its owner and MODE and, if SKELETON is not NULL, the plain files from that directory. */
+gboolean homes_make(const Volume *volume, const char *area, const char *name, uid_t uid, gid_t gid,
+                    mode_t mode, const char *skeleton, GError **error);
 
 /* Makes each holding of a person or an open project. What fails goes into NOTES. */
 void homes_update(const Estate *estate, GPtrArray *notes);

@@ -12,11 +12,14 @@
 #include <unistd.h>
 
 #define NOTES_MAX 20
+#define BUSY_FRESH (2 * G_TIME_SPAN_SECOND)
 
 typedef struct {
     const Purge *purge;
     int tree;
-    GPtrArray *busy; /* words: paths in the tree; "" for all of it */
+    GPtrArray *busy; /* words: paths in the tree; "" for all of it. NULL until they are needed */
+    gint64 asked;    /* for those */
+    GError *failure; /* of that */
     gint64 latest;   /* what was used after this is of no interest */
     json_t *units;
     GPtrArray *notes;
@@ -42,11 +45,14 @@ static gboolean is_within(const char *path, const char *outer)
 }
 
 /* A job may name its directory through links, and the tree may be behind one. */
-static GPtrArray *find_busy(const Purge *purge)
+static GPtrArray *find_busy(const Purge *purge, GError **error)
 {
+    g_autoptr(GPtrArray) directories = purge->list_busy(purge->data, error);
+    if (!directories)
+        return NULL;
     GPtrArray *busy = words_new();
     g_autofree char *real_tree = realpath(purge->tree, NULL);
-    for (const char *const *each = words_of(purge->busy); *each; each++) {
+    for (const char *const *each = words_of(directories); *each; each++) {
         g_autofree char *written = g_canonicalize_filename(*each, "/");
         g_autofree char *real = realpath(*each, NULL);
         const char *pairs[][2] = {{written, purge->tree}, {written, real_tree}, {real, real_tree}};
@@ -61,8 +67,16 @@ static GPtrArray *find_busy(const Purge *purge)
     return busy;
 }
 
-static gboolean is_busy(const Round *round, const char *path)
+/* Without an answer, any directory could be a job's. */
+static gboolean is_busy(Round *round, const char *path)
 {
+    if (!round->failure && (!round->busy || g_get_monotonic_time() - round->asked > BUSY_FRESH)) {
+        g_clear_pointer(&round->busy, g_ptr_array_unref);
+        round->busy = find_busy(round->purge, &round->failure);
+        round->asked = g_get_monotonic_time();
+    }
+    if (!round->busy)
+        return TRUE;
     for (const char *const *each = words_of(round->busy); *each; each++)
         if (is_within(*each, path) || is_within(path, *each))
             return TRUE;
@@ -87,7 +101,10 @@ static gboolean move(const Round *round, int fd, const char *shelf, const char *
     if (batch < 0 || !walk_look(fd, name, &present) || !walk_is_same(&present, &judged->top) ||
         present.stx_ctime.tv_sec > judged->used)
         return FALSE;
-    if (walk_move(fd, name, batch, name) < 0)
+    /* A true rename: where walk_move() links and unlinks, it could unlink a newer file. */
+    if (walk_look(batch, name, &present))
+        return FALSE;
+    if (renameat(fd, name, batch, name) < 0)
         return walk_fail(error, "move to the trash", name);
     Unit moved;
     if (units_survey(batch, name, judged->used, TRUE, &moved, NULL) &&
@@ -97,19 +114,19 @@ static gboolean move(const Round *round, int fd, const char *shelf, const char *
     return walk_move(batch, name, fd, name) < 0;
 }
 
-static void judge(const Round *round, int fd, const char *shelf, const char *name, const char *path)
+static void judge(Round *round, int fd, const char *shelf, const char *name, const char *path)
 {
     const Purge *purge = round->purge;
     g_autoptr(GError) error = NULL;
     Unit unit;
-    if (is_busy(round, path) || !units_survey(fd, name, round->latest, FALSE, &unit, &error)) {
+    if (!units_survey(fd, name, round->latest, FALSE, &unit, &error)) {
         note(round, shelf, &error);
         return;
     }
     g_autofree char *key = g_uri_escape_string(path, "/", FALSE);
     gint64 warned = object_number(purge->warned, key);
     gint64 due = purge_due(&purge->policy, unit.used, warned, purge->now);
-    if (due > MAX(purge->until, purge->now + purge->policy.warning))
+    if (due > MAX(purge->until, purge->now + purge->policy.warning) || is_busy(round, path))
         return;
     gboolean is_moved =
         purge->acts && due <= purge->now && move(round, fd, shelf, name, &unit, &error);
@@ -122,7 +139,7 @@ static void judge(const Round *round, int fd, const char *shelf, const char *nam
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): a shelf's path is short */
-static void judge_shelf(const Round *round, int fd, const char *shelf)
+static void judge_shelf(Round *round, int fd, const char *shelf)
 {
     g_autoptr(GPtrArray) names = walk_list(fd);
     for (const char *const *name = words_of(names); *name; name++) {
@@ -185,13 +202,18 @@ json_t *purge_tree(const Purge *purge, GError **error)
     files_autoclose int tree = walk_open(AT_FDCWD, purge->tree);
     if (tree < 0 ? !error_errno(error, "cannot open it") : purge->acts && !check_clock(tree, error))
         return NULL;
-    g_autoptr(GPtrArray) busy = find_busy(purge);
     g_autoptr(GPtrArray) notes = words_new();
+    g_autoptr(json_t) units = json_array();
     gint64 ahead = MAX(purge->until - purge->now, purge->policy.warning);
-    Round round = {purge,        tree, busy, moment_before(purge, purge->policy.after - ahead),
-                   json_array(), notes};
+    Round round = {.purge = purge,
+                   .tree = tree,
+                   .latest = moment_before(purge, purge->policy.after - ahead),
+                   .units = units,
+                   .notes = notes};
     judge_shelf(&round, tree, "");
-    guint deleted = purge->acts ? empty_trash(&round) : 0;
-    return json_pack("{so si so}", "units", round.units, "deleted", deleted, "notes",
-                     object_from_words(notes));
+    g_clear_pointer(&round.busy, g_ptr_array_unref);
+    g_autoptr(GError) failure = round.failure;
+    guint deleted = purge->acts && !failure ? empty_trash(&round) : 0;
+    return json_pack("{sO si so ss*}", "units", units, "deleted", deleted, "notes",
+                     object_from_words(notes), "failure", failure ? failure->message : NULL);
 }

@@ -18,15 +18,18 @@ typedef struct {
     const char *tree; /* absolute */
     PurgePolicy policy;
     gint64 now;
-    gint64 until;          /* also lists what is due by then */
-    gboolean acts;         /* else it changes nothing */
-    const json_t *warned;  /* moments, by each unit's key */
-    const GPtrArray *busy; /* words: the working directories of jobs */
+    gint64 until;         /* also lists what is due by then */
+    gboolean acts;        /* else it changes nothing */
+    const json_t *warned; /* moments, by each unit's key */
+    /* Gives the working directories of jobs, as words. It is asked again as the walk goes on. */
+    GPtrArray *(*list_busy)(gpointer data, GError **error);
+    gpointer data;
 } Purge;
 
 /* Gives "units", each with its key, used, warned (0 if its owner is yet to be told), due, bytes,
  * files and moved; the number "deleted" from the trash; and "notes" on what it could not judge or
- * move. A key is the unit's path in the tree, escaped as in a URL. */
+ * move. If the jobs could not be listed, there is that "failure", and the units lack those that
+ * came after. A key is the unit's path in the tree, escaped as in a URL. */
 json_t *purge_tree(const Purge *purge, GError **error);
 
 /* The absolute path of the unit KEY in TREE. */

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define KEY_FILE ESTATE_PRIVATE "/backup-key"
-#define OWN_REPOSITORY ESTATE_PRIVATE "/repository"
+#define OWN_REPOSITORY RESTIC_DIR "/repository"
 #define KEY_BYTES 24
 #define ENVIRONMENT_MAX_BYTES 65536
 #define AREA_TAG "area="
@@ -67,7 +67,7 @@ Restic *restic_open(const Site *site, const Target *target, GError **error)
     restic->is_stand_in =
         target->stand_in &&
         !(policy->repository && text_matches(policy->repository, "^/|\\.example\\.net([:/]|\\z)"));
-    g_autofree char *cache = target_path(target, ESTATE_PRIVATE "/cache");
+    g_autofree char *cache = target_path(target, RESTIC_DIR "/cache");
     restic->env = g_environ_setenv(NULL, "PATH", RUN_SYSTEM_PATH, TRUE);
     restic->env = g_environ_setenv(restic->env, "HOME", "/root", TRUE);
     restic->env = g_environ_setenv(restic->env, "RESTIC_CACHE_DIR", cache, TRUE);

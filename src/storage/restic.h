@@ -5,6 +5,7 @@
 #include "base/run.h"
 #include "render/target.h"
 
+#define RESTIC_DIR "restic" /* below a target's root: its cache, and the default repository */
 #define RESTIC_TIMEOUT (20 * 24 * 3600)
 
 typedef struct {

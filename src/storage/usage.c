@@ -10,7 +10,7 @@
 #define RECORD "usage"
 #define GLANCE (100 * G_TIME_SPAN_MILLISECOND)
 #define GLANCES_MOST (10 * GLANCE)
-#define REST_FACTOR 50
+#define REST_FACTOR 20
 
 typedef struct {
     const Estate *estate;
@@ -19,6 +19,7 @@ typedef struct {
     json_t *walks;   /* by key: bytes, files, complete, measured, and the seconds that it "took" */
     gint64 patience; /* a report walks until then; 0 for a measurement */
     gboolean afresh;
+    guint sharers; /* the holdings of the area, which get equal parts of the time */
 } Survey;
 
 /* A server that distrusts root still lets the holder in. Threads take the ids of their maker. */
@@ -45,7 +46,8 @@ static const json_t *walk(const Survey *survey, const Holding *holding)
     double took = json_number_value(json_object_get(last, "took"));
     gint64 rested = ABS(estate_now() - object_number(last, "measured"));
     if (last && (survey->patience ? took * G_USEC_PER_SEC > GLANCE || start > survey->patience
-                                  : !survey->afresh && (double)rested < took * REST_FACTOR - 1))
+                                  : !survey->afresh &&
+                                        (double)rested < took * REST_FACTOR * survey->sharers - 1))
         return last;
     Scan scan = {.deadline = survey->patience ? MIN(start + GLANCE, survey->patience) : 0};
     scan_holding(holding, &scan);
@@ -104,6 +106,7 @@ static json_t *survey_all(Survey *survey, GError **error)
         const StorageArea *area = estate->site->areas->pdata[i];
         g_autoptr(GPtrArray) holdings = estate_holdings(estate, area, survey->user);
         g_autoptr(Volume) volume = holdings->len ? quota_open_volume(area, estate->target) : NULL;
+        survey->sharers = holdings->len;
         for (guint j = 0; j < holdings->len; j++) {
             const Holding *holding = holdings->pdata[j];
             if (json_object_get(ledger, holding->key) &&

@@ -259,14 +259,7 @@ static gboolean repair_entry(const WalkEntry *entry, gpointer data, GError **err
 
 gboolean volume_repair(const Volume *volume, const char *name, guint32 id, GError **error)
 {
-    /* XFS would refuse to move a file into a project that is full. */
-    struct if_dqblk quota = {0};
-    if (!control(volume, Q_GETQUOTA, id, &quota) || !set_limits(volume, id, (Amounts){0}))
-        return error_errno(error, "cannot read the project's quota");
-    gboolean is_repaired = walk_tree(volume->fd, name, repair_entry, &id, error);
-    quota.dqb_valid = QIF_LIMITS;
-    control(volume, Q_SETQUOTA, id, &quota);
-    return is_repaired;
+    return walk_tree(volume->fd, name, repair_entry, &id, error);
 }
 
 void volume_forget(const Volume *volume, const char *name, guint32 id)

@@ -326,3 +326,12 @@ with socket.create_server(('127.0.0.1', $port)):
     tarn up
     contains "$(tarn software list)" hello/2.0
 }
+
+@test "a job stages, reserves local disk and has its results rescued, also from a state path with blanks" {
+    STATE="$HOME_DIR/my state"
+    tarn up --personal
+    user sh -c 'mkdir data; echo text >data/f'
+    batch 'tarn stage --rescue out; cp "$(tarn stage data)/f" "$SLURM_TMPDIR/out"; exit 1' --tmp=10M
+    eventually 30 grep -q text "$HOME_DIR/rescued/1/out/f"
+    refused "the largest local disk" --tmp=900T
+}

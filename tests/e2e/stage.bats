@@ -46,6 +46,15 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     eventually 30 is_cleared n1
 }
 
+@test "a node's disk grows under a running job" {
+    job=$(occupy --tmp=150M)
+    await_state "$job" RUNNING
+    change_site 's/200 MB/250 MB/'
+    equal "$(batch 'echo fits' --tmp=240M)" fits
+    field_is "$job" state RUNNING
+    tarn doctor
+}
+
 @test "steps of a job with --tmp run side by side, and a job that it submits has its GPU" {
     equal "$(batch 'for i in 1 2; do
         srun --exact -n1 --mem=10M timeout 20 sh -c "touch $SLURM_TMPDIR/$i; until [ -e $SLURM_TMPDIR/$((3 - i)) ]; do sleep 0.1; done; echo met" &

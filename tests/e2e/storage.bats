@@ -162,7 +162,8 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     run -1 as demo2 tarn purge undo /scratch/demo1/data
     tarn rehearse exec --user demo1 --on n1 -- tarn purge undo /scratch/demo1/data/val/f
     user tarn purge undo $'/scratch/demo1/odd\n\xff'
-    contains "$(tarn purge --as-of "$(day 77)")" "deleted 2"
+    equal "$(as demo2 tarn purge empty)" "Deleted /scratch/demo2/theirs"
+    contains "$(tarn purge --as-of "$(day 77)")" "deleted 1"
     user test -e /scratch/demo1/data/train/f -a -e /home/demo1/.profile -a -d /scratch/demo1/queued/in -a ! -L /scratch/demo1/home
     as root umount /scratch/demo1/mounted/m
     clear_queue

@@ -25,14 +25,18 @@ static void set_dates(int top, const char *path, gint64 read, gint64 written)
     g_assert_cmpint(utimensat(top, path, times, AT_SYMLINK_NOFOLLOW), ==, 0);
 }
 
+static GPtrArray *list_busy(gpointer busy, G_GNUC_UNUSED GError **error)
+{
+    return busy ? g_ptr_array_ref(busy) : words_new();
+}
+
 /* One night's purge. It keeps WARNED as the head does. */
 static json_t *night(const Plot *plot, PurgePolicy policy, gint64 now, json_t *warned,
                      const GPtrArray *busy)
 {
-    g_autoptr(GPtrArray) none = words_new();
     g_autoptr(GError) error = NULL;
-    json_t *result =
-        purge_tree(&(Purge){plot->path, policy, now, 0, TRUE, warned, busy ? busy : none}, &error);
+    json_t *result = purge_tree(
+        &(Purge){plot->path, policy, now, 0, TRUE, warned, list_busy, (gpointer)busy}, &error);
     g_assert_no_error(error);
     json_object_clear(warned);
     const json_t *units = json_object_get(result, "units");
@@ -49,7 +53,7 @@ static char *due_by(const Plot *plot, gint64 until)
 {
     g_autoptr(GPtrArray) keys = words_new();
     g_autoptr(json_t) result =
-        purge_tree(&(Purge){plot->path, POLICY, day(0), until, FALSE, NULL, keys}, NULL);
+        purge_tree(&(Purge){plot->path, POLICY, day(0), until, FALSE, NULL, list_busy, NULL}, NULL);
     const json_t *units = json_object_get(result, "units");
     for (size_t i = 0; i < json_array_size(units); i++)
         if (object_number(json_array_get(units, i), "due") <= until)

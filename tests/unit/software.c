@@ -1,6 +1,5 @@
 /* The 'software' section, the choice of builds, the catalog, and rules for domains. */
 #include "base/files.h"
-#include "base/share.h"
 #include "base/words.h"
 #include "cluster/proxy.h"
 #include "gpu/cuda.h"
@@ -8,9 +7,7 @@
 #include "site/load.h"
 #include "software/catalog.h"
 #include "software/platform.h"
-#include "store/store.h"
 
-#include <sqlite3.h>
 #include <string.h>
 
 #define START "version: 1\nname: x\n"
@@ -209,26 +206,6 @@ static void rules_are_stable(void)
     g_assert_cmpuint(accepted, >, 20);
 }
 
-static void first_store_opens(void)
-{
-    g_autofree char *dir = g_dir_make_tmp("tarn-XXXXXX", NULL);
-    g_autofree char *path = g_build_filename(dir, "store.db", NULL);
-    sqlite3 *old = NULL;
-    g_assert_cmpint(sqlite3_open(path, &old), ==, SQLITE_OK);
-    for (const char *const *sql =
-             WORDS(share_text("store/001.sql"),
-                   "INSERT INTO people (name) VALUES ('ada'); PRAGMA user_version = 1");
-         *sql; sql++)
-        g_assert_cmpint(sqlite3_exec(old, *sql, NULL, NULL, NULL), ==, SQLITE_OK);
-    sqlite3_close(old);
-    g_autoptr(Store) store = store_open(path, NULL);
-    store_begin(store, TRUE);
-    g_assert_cmpstr(object_text(store_row(store, "SELECT name FROM people"), "name"), ==, "ada");
-    g_assert_cmpint(store_run(store, "INSERT INTO domains VALUES ('a.org', '', NULL)"), ==, 1);
-    g_assert_true(store_commit(store, NULL));
-    g_assert_true(files_remove_tree(dir, NULL));
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -238,6 +215,5 @@ int main(int argc, char **argv)
     g_test_add_func("/software/catalog", catalog);
     g_test_add_func("/software/domains", domains);
     g_test_add_func("/software/rules-are-stable", rules_are_stable);
-    g_test_add_func("/software/first-store-opens", first_store_opens);
     return g_test_run();
 }

@@ -1,5 +1,6 @@
 #include "base/privilege.h"
 #include "base/run.h"
+#include "base/share.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "booking/when.h"
@@ -9,12 +10,14 @@
 #include "storage/restic.h"
 #include "storage/rights.h"
 #include "storage/stage.h"
+#include "store/store.h"
 #include "trees.h"
 
 #include <grp.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
 #include <locale.h>
+#include <sqlite3.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
@@ -405,6 +408,29 @@ static void the_environment_file_as_people_save_it(void)
     g_assert_true(strstr(error->message, "env:2:") && !strstr(error->message, "secret"));
 }
 
+static void each_earlier_store_opens(void)
+{
+    for (int version = 1; version <= 2; version++) {
+        g_auto(Plot) plot = tree_new();
+        g_autofree char *path = g_build_filename(plot.path, "store.db", NULL);
+        g_autofree char *sql = g_strdup_printf(
+            "%s %s INSERT INTO people (name) VALUES ('ada'); PRAGMA user_version = %d",
+            share_text("store/001.sql"), version > 1 ? share_text("store/002.sql") : "", version);
+        sqlite3 *old = NULL;
+        g_assert_cmpint(sqlite3_open(path, &old), ==, SQLITE_OK);
+        g_assert_cmpint(sqlite3_exec(old, sql, NULL, NULL, NULL), ==, SQLITE_OK);
+        sqlite3_close(old);
+        g_autoptr(Store) store = store_open(path, NULL);
+        store_begin(store, TRUE);
+        g_assert_cmpstr(object_text(store_row(store, "SELECT name FROM people"), "name"), ==,
+                        "ada");
+        g_assert_cmpint(store_run(store, "INSERT INTO domains VALUES ('a.org', '', NULL)"), ==, 1);
+        g_assert_cmpint(store_run(store, "INSERT INTO quotas VALUES ('home', 'ada', 1, NULL)"), ==,
+                        1);
+        g_assert_true(store_commit(store, NULL));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -425,5 +451,6 @@ int main(int argc, char **argv)
     g_test_add_func("/storage/each-person-gets-their-places", each_person_gets_their_places);
     g_test_add_func("/storage/the-environment-file-as-people-save-it",
                     the_environment_file_as_people_save_it);
+    g_test_add_func("/storage/each-earlier-store-opens", each_earlier_store_opens);
     return g_test_run();
 }

@@ -75,11 +75,12 @@ megabytes() { guest_as node alice tarn quota --json | jq --arg path "$1" '.[] | 
 
 @test "an owner can change a file's project, and the repair puts it back" {
     for directory in /xfs/scratch/alice /ext4/fast/alice; do
-        user chattr -p 7 $directory/old
+        user sh -c "chattr -p 7 $directory/old; head -c 6M /dev/zero >$directory/old; sync"
         equal "$(megabytes $directory)" 0
     done
     guest head tarn quota update
-    equal "$(megabytes /xfs/scratch/alice) $(megabytes /ext4/fast/alice)" "1 1"
+    equal "$(megabytes /xfs/scratch/alice) $(megabytes /ext4/fast/alice)" "6 6"
+    user rm /xfs/scratch/alice/old /ext4/fast/alice/old
 }
 
 @test "--tmp caps a job on ext4 and on XFS, and stage sees the cap" {
