@@ -30,11 +30,13 @@ function disk.reserve(job, most, prefix)
         return nil
     end
     if megabytes > most then
-        return ("the job asks for %.0f MB with --tmp, and the largest local disk has %.0f MB"):format(megabytes, most)
+        return ("the job asks for %.0f MB with --tmp, and the largest local disk has %.0f MB")
+            :format(megabytes, most)
     end
     local items = split(job.tres_per_node)
     -- A step takes all of its job's resources unless it names some, so no two could run at once.
-    if job.script and #items == 0 and not job.tres_per_job and not job.tres_per_task and not job.tres_per_socket then
+    local has_others = #items > 0 or job.tres_per_job or job.tres_per_task or job.tres_per_socket
+    if job.script and not has_others then
         job.environment.SLURM_GRES = "none"
     end
     items[#items + 1] = ("%stmp:%.0fM"):format(prefix, megabytes)

@@ -130,7 +130,7 @@ static gboolean back_up(const Restic *restic, const Target *target, const Storag
                           "the disk of %s is nearly full; free some space, or name another "
                           "'repository' under 'backup'",
                           restic->repository);
-    if (status == INCOMPLETE)
+    if (failure && status == INCOMPLETE)
         return check_complete(failure->message, error);
     return !*error && error_fail(error, "%s", failure ? failure->message : "the disk was full");
 }

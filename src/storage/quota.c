@@ -123,7 +123,7 @@ static void limit(Pass *pass, const Holding *holding, json_t *entry)
         return;
     }
     pass->failed++;
-    if (!pass->failure)
+    if (error && !pass->failure)
         error_fail(&pass->failure, "%s: %s", holding->path, error->message);
 }
 
