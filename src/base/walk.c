@@ -224,11 +224,12 @@ gboolean walk_tree(int parent, const char *name, WalkVisit *visit, gpointer data
 static gboolean remove_entry(const WalkEntry *entry, G_GNUC_UNUSED gpointer data, GError **error)
 {
     /* An owner cannot empty a directory that has lost its permissions. */
-    if (entry->event == WALK_ENTER && (entry->status->stx_mode & S_IRWXU) != S_IRWXU)
-        fchmodat(entry->parent, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    if (entry->event == WALK_ENTER)
+        return (entry->status->stx_mode & S_IRWXU) == S_IRWXU ||
+               fchmodat(entry->parent, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW) == 0 ||
+               errno == EPERM || walk_fail(error, "remove", entry->path);
     errno = EBUSY;
-    return entry->event == WALK_ENTER ||
-           (entry->event != WALK_MOUNT &&
+    return (entry->event != WALK_MOUNT &&
             unlinkat(entry->parent, entry->name, entry->event == WALK_LEAVE ? AT_REMOVEDIR : 0) ==
                 0) ||
            errno == ENOENT || walk_fail(error, "remove", entry->path);

@@ -394,7 +394,7 @@ static void the_environment_file_as_people_save_it(void)
     g_assert_null(restic_open(site, &target, &error));
     g_assert_nonnull(strstr(error->message, "chmod 600"));
     g_clear_error(&error);
-    fchmodat(plot.fd, "env", 0600, 0);
+    g_assert_cmpint(fchmodat(plot.fd, "env", 0600, 0), ==, 0);
     g_autoptr(Restic) restic = restic_open(site, &target, NULL);
     g_assert_cmpstr(g_environ_getenv(restic->env, "A"), ==, "x y");
     g_assert_cmpstr(restic->repository, ==, "s3:a/b=");
