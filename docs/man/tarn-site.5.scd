@@ -297,7 +297,7 @@ always exist. A personal cluster uses none of them.
 *password_file*: _path_
 	The key of a repository that exists. By default tarn makes one.
 
-*hour*: 0 to 23
+*hour*: such as 2, 02:00 or 11pm
 	When backups and the purge start; 2 by default.
 
 *keep*: {*daily*: _count_, *weekly*: _count_, *monthly*: _count_}

@@ -136,7 +136,7 @@ static gboolean is_due(const Instance *instance, const Site *site, Chore chore,
     gint64 tried = object_number(record, "tried");
     if (tried != begun && ABS(now - tried) < MIN(period, RETRY))
         return FALSE;
-    if (chore == CHORE_TRIAL && !chores_last_success(instance, CHORE_BACKUP))
+    if (chore == CHORE_TRIAL && !backup_has_begun(instance->target))
         return FALSE;
     gint64 last = MAX(begun, object_number(record, "since"));
     return period == DAY ? last < last_night(site, now) || last > now : ABS(now - begun) >= period;

@@ -5,10 +5,19 @@
 #define KEPT_MAX 10000
 #define NIGHT_HOUR 2
 
-static guint read_count(Section *section, const char *key, guint least, guint most, guint usual)
+static guint read_count(Section *section, const char *key, guint least, guint usual)
 {
     const Value *value = section_get(section, key);
-    return value ? field_count(value, least, most, section->findings).value : usual;
+    return value ? field_count(value, least, KEPT_MAX, section->findings).value : usual;
+}
+
+static guint read_hour(const Value *value, Findings *findings)
+{
+    static const Shape shape = {"a full hour of the day", "2, 02:00 or 11pm",
+                                "^(?i:([01]?\\d|2[0-3])(:00)?|(0?[1-9]|1[0-2])(:00)? ?[ap]m)\\z"};
+    g_autofree char *text = field_shaped(value, &shape, findings);
+    guint hour = text ? g_ascii_strtoull(text, NULL, 10) : NIGHT_HOUR;
+    return text && text_matches(text, "[Mm]") ? hour % 12 + 12 * text_matches(text, "[Pp]") : hour;
 }
 
 static void read_repository(Site *site, const Value *value, Findings *findings)
@@ -37,9 +46,9 @@ void sections_read_backup(Site *site, const Value *value, Findings *findings)
     backup->password_file = field_shaped(section_get(&section, "password_file"), &file, findings);
     backup->environment_file =
         field_shaped(section_get(&section, "environment_file"), &file, findings);
-    backup->hour = read_count(&section, "hour", 0, 23, NIGHT_HOUR);
+    backup->hour = read_hour(section_get(&section, "hour"), findings);
     g_auto(Section) keep = section_open(section_get(&section, "keep"), "'keep'", findings);
-    backup->daily = read_count(&keep, "daily", 1, KEPT_MAX, 7);
-    backup->weekly = read_count(&keep, "weekly", 0, KEPT_MAX, 4);
-    backup->monthly = read_count(&keep, "monthly", 0, KEPT_MAX, 6);
+    backup->daily = read_count(&keep, "daily", 1, 7);
+    backup->weekly = read_count(&keep, "weekly", 0, 4);
+    backup->monthly = read_count(&keep, "monthly", 0, 6);
 }

@@ -38,6 +38,12 @@ gboolean backup_knows(const Restic *restic, const Target *target)
             access(restic->repository, F_OK) == 0);
 }
 
+gboolean backup_has_begun(const Target *target)
+{
+    g_autoptr(json_t) record = estate_load(target, ESTATE_PRIVATE, RECORD, NULL);
+    return *object_text(record, "digest") != 0;
+}
+
 /* One that was there and has gone is a fault to tell of, such as a disk that is not mounted. */
 static gboolean prepare(const Restic *restic, const Target *target, GError **error)
 {

@@ -13,3 +13,6 @@ gboolean backup_try(const Restic *restic, GPtrArray *said, GError **error);
 
 /* FALSE until a backup has gone to this repository. */
 gboolean backup_knows(const Restic *restic, const Target *target);
+
+/* The same for any repository. */
+gboolean backup_has_begun(const Target *target);

@@ -249,9 +249,17 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     equal "$(user ls -A /mnt/small)" ""
 }
 
+@test "a killed backup does no harm, and a tree that is too deep for restic spoils nothing else" {
+    shell demo1 'echo late >late; mkdir deep; cd deep; for i in {1..30}; do mkdir $(printf %0200d 0); cd 0*; done'
+    as root timeout 60 sh -c 'tarn backup & until pgrep -f "^restic --quiet backup" >/dev/null; do sleep 0.05; done; kill -KILL $!'
+    run -1 tarn backup
+    contains "$output" "/home: it is stored, but 1 entry could not be read"
+    equal "$(shell demo1 'rm -r late deep; tarn restore late >/dev/null; cat late')" late
+}
+
 @test "the timer makes a backup that is due and tries it; the key alone opens the repository; damage is found" {
     record=/var/lib/tarn/cluster/storage/backup.json
-    as root sh -c "jq '.since = 1 | .begun = 1 | .tried = 1 | .succeeded = 1' $record >/tmp/old; cp /tmp/old $record"
+    as root sh -c "jq '.since = 1 | .begun = 1 | .tried = 1 | .succeeded = 1 | .failed = false' $record >/tmp/old; cp /tmp/old $record"
     contains "$(limit_of backup:home)" stale
     tick head
     eventually 60 as root sh -c "jq -e '.succeeded > 1' $record >/dev/null"

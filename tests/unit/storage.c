@@ -113,6 +113,33 @@ static void staging_keeps_odd_trees_and_survives_a_damaged_pack(void)
     }
 }
 
+static void staging_survives_a_kill_at_any_moment(void)
+{
+    g_auto(Plot) plot = tree_new();
+    g_auto(Plot) local = tree_new();
+    for (guint i = 0; i < 300; i++) {
+        g_autofree char *path = g_strdup_printf("data/%u/%u", i % 7, i);
+        tree_put(plot.fd, path, "text");
+    }
+    guint killed = 0;
+    for (gulong pause = 2000; pause < 150000; pause += pause / 2) {
+        g_assert_true(walk_remove(local.fd, "staged", NULL) && walk_remove(plot.fd, "cache", NULL));
+        pid_t pid = fork();
+        if (pid == 0)
+            _exit(!stage(&plot, "data", &local, NULL));
+        int status = 0;
+        g_usleep(pause);
+        kill(pid, SIGKILL);
+        waitpid(pid, &status, 0);
+        killed += WIFSIGNALED(status);
+        files_autoclose int fd = stage_open(&plot, "data", &local);
+        Scan scan = {0};
+        scan_tree(fd, &scan);
+        g_assert_cmpuint(scan.total.bytes, ==, 1200);
+    }
+    g_assert_cmpuint(killed, >, 0);
+}
+
 static void staging_notices_each_kind_of_change(void)
 {
     g_auto(Plot) plot = tree_new();
@@ -360,6 +387,20 @@ static Site *site_with(const char *storage)
     return site_parse(text, strlen(text), findings);
 }
 
+static void hours_as_people_write_them(void)
+{
+    const struct {
+        const char *text;
+        int hour;
+    } hours[] = {{"0", 0},        {"03:00", 3}, {"11 PM", 23}, {"12am", 0},
+                 {"12:00pm", 12}, {"2:30", -1}, {"24", -1}};
+    for (guint i = 0; i < G_N_ELEMENTS(hours); i++) {
+        g_autofree char *text = g_strconcat("backup:\n  hour: ", hours[i].text, NULL);
+        g_autoptr(Site) site = site_with(text);
+        g_assert_cmpint(site ? (int)site->backup.hour : -1, ==, hours[i].hour);
+    }
+}
+
 static void each_person_gets_their_places(void)
 {
     g_autoptr(Site) site =
@@ -452,5 +493,7 @@ int main(int argc, char **argv)
     g_test_add_func("/storage/the-environment-file-as-people-save-it",
                     the_environment_file_as_people_save_it);
     g_test_add_func("/storage/each-earlier-store-opens", each_earlier_store_opens);
+    g_test_add_func("/storage/staging-survives-a-kill", staging_survives_a_kill_at_any_moment);
+    g_test_add_func("/storage/hours-as-people-write-them", hours_as_people_write_them);
     return g_test_run();
 }
