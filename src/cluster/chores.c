@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/words.h"
 #include "booking/when.h"
+#include "cluster/logs.h"
 #include "cluster/notices.h"
 #include "cluster/population.h"
 #include "cluster/purging.h"
@@ -11,6 +12,8 @@
 #include "storage/backup.h"
 #include "storage/quota.h"
 #include "storage/usage.h"
+
+#include <stdio.h>
 
 #define MINUTE ((gint64)DURATION_MINUTE)
 #define HOUR ((gint64)DURATION_HOUR)
@@ -163,6 +166,25 @@ void chores_start_due(const Instance *instance, const Site *site)
     }
 }
 
+/* Not the count's, which would say the same every five minutes. */
+static void write_log(const Instance *instance, Chore chore, const GPtrArray *said,
+                      const GError *failure)
+{
+    g_autofree char *path = logs_path(instance, LOGS_CHORES);
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *time = when_format_iso(estate_now());
+    FILE *log = chore != CHORE_MEASURE && g_mkdir_with_parents(directory, 0700) == 0
+                    ? fopen(path, "ae")
+                    : NULL;
+    if (!log)
+        return;
+    for (const char *const *line = words_of(said); *line; line++)
+        fprintf(log, "%s %s: %s\n", time, chores[chore].name, *line);
+    if (failure)
+        fprintf(log, "%s %s failed: %s\n", time, chores[chore].name, failure->message);
+    fclose(log);
+}
+
 static gboolean run_locked(const Instance *instance, Chore chore, gint64 as_of, GPtrArray *said,
                            GError **error)
 {
@@ -173,7 +195,9 @@ static gboolean run_locked(const Instance *instance, Chore chore, gint64 as_of, 
     if (!census || !amend(instance, chore, json_pack("{sI}", "tried", begun), error))
         return FALSE;
     Shift shift = {instance, &(Estate){site, instance->target, census}, as_of, said};
-    if (chores[chore].run(&shift, &failure))
+    gboolean is_done = chores[chore].run(&shift, &failure);
+    write_log(instance, chore, said, failure);
+    if (is_done)
         return amend(instance, chore,
                      json_pack("{sI sI sb}", "begun", begun, "succeeded", (json_int_t)estate_now(),
                                "failed", FALSE),

@@ -15,6 +15,8 @@ GPtrArray *logs_names(const Instance *instance)
             words_add(names, "%s", service_name(service));
     if (instance->target->node)
         words_add(names, "steps");
+    if (service_runs_on(SERVICE_DESK, instance->target))
+        words_add(names, LOGS_CHORES);
     return names;
 }
 

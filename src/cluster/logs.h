@@ -3,6 +3,8 @@
 
 #include "cluster/instance.h"
 
+#define LOGS_CHORES "chores"
+
 /* The names of the logs that INSTANCE has, as words. */
 GPtrArray *logs_names(const Instance *instance);
 

@@ -33,6 +33,20 @@ static void furnish(int directory, const char *skeleton, uid_t uid, gid_t gid)
     }
 }
 
+/* With it, new files are open to the group whatever their maker's umask is. */
+static gboolean set_default_acl(int fd, mode_t mode)
+{
+    const struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[3];
+    } acl = {{GUINT32_TO_LE(POSIX_ACL_XATTR_VERSION)},
+             {{GUINT16_TO_LE(ACL_USER_OBJ), GUINT16_TO_LE(7), ACL_UNDEFINED_ID},
+              {GUINT16_TO_LE(ACL_GROUP_OBJ), GUINT16_TO_LE(mode >> 3 & 7), ACL_UNDEFINED_ID},
+              {GUINT16_TO_LE(ACL_OTHER), 0, ACL_UNDEFINED_ID}}};
+    const char *name = "system.posix_acl_default";
+    return fgetxattr(fd, name, NULL, 0) > 0 || fsetxattr(fd, name, &acl, sizeof acl, 0) == 0;
+}
+
 gboolean homes_make(const Volume *volume, const char *area, const char *name, uid_t uid, gid_t gid,
                     mode_t mode, const char *skeleton, GError **error)
 {
@@ -47,6 +61,8 @@ gboolean homes_make(const Volume *volume, const char *area, const char *name, ui
         return error_errno(error, "cannot make %s", path);
     if (skeleton)
         furnish(directory, skeleton, uid, gid);
+    if (mode & S_ISGID)
+        set_default_acl(directory, mode);
     if (fchown(directory, uid, gid) == 0 && fchmod(directory, mode) == 0 &&
         renameat(volume->fd, draft, volume->fd, name) == 0)
         return TRUE;
@@ -81,20 +97,6 @@ void homes_update(const Estate *estate, GPtrArray *notes)
         if (error)
             words_add(notes, "%s; make people's directories on the file server", error->message);
     }
-}
-
-/* With it, new files are open to the group whatever their maker's umask is. */
-static gboolean set_default_acl(int fd, mode_t mode)
-{
-    const struct {
-        struct posix_acl_xattr_header header;
-        struct posix_acl_xattr_entry entries[3];
-    } acl = {{GUINT32_TO_LE(POSIX_ACL_XATTR_VERSION)},
-             {{GUINT16_TO_LE(ACL_USER_OBJ), GUINT16_TO_LE(7), ACL_UNDEFINED_ID},
-              {GUINT16_TO_LE(ACL_GROUP_OBJ), GUINT16_TO_LE(mode >> 3 & 7), ACL_UNDEFINED_ID},
-              {GUINT16_TO_LE(ACL_OTHER), 0, ACL_UNDEFINED_ID}}};
-    const char *name = "system.posix_acl_default";
-    return fgetxattr(fd, name, NULL, 0) > 0 || fsetxattr(fd, name, &acl, sizeof acl, 0) == 0;
 }
 
 gboolean homes_guard(const Holding *holding, GPtrArray *notes)

@@ -167,6 +167,11 @@ static void apply_to_area(Pass *pass, json_t *summaries, GPtrArray *notes)
         return;
     g_autoptr(Volume) volume = pass->volume = quota_open_volume(pass->area, pass->estate->target);
     json_t *entries = json_object_get(pass->ledger, "holdings");
+    /* An area that has moved has other directories. */
+    g_autofree char *key = g_strconcat("place of ", pass->area->name, NULL);
+    g_autofree char *place = g_strjoin(" ", pass->area->path, pass->area->source, NULL);
+    pass->afresh = pass->afresh || !g_str_equal(object_text(pass->ledger, key), place);
+    json_object_set_new(pass->ledger, key, json_string(place));
     for (guint i = 0; i < holdings->len; i++) {
         const Holding *holding = holdings->pdata[i];
         if (!json_object_get(entries, holding->key) && homes_guard(holding, notes))

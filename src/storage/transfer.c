@@ -26,6 +26,7 @@ typedef struct {
     GPtrArray *messages; /* words: the last of this pass */
     gboolean has_moved;  /* bytes, in this pass */
     gboolean lacks_checksums;
+    guint doubts; /* times that a whole copy has failed its check */
 } Worker;
 
 static char *top_path(void)
@@ -213,9 +214,16 @@ static int attempt(Worker *worker)
     gboolean is_rsync = g_str_equal(object_text(worker->record, "engine"), "rsync");
     if (status == 0)
         status = run_pass(worker, ENGINE_REPAIR);
-    if (status == 0 && !is_rsync)
-        status = run_pass(worker, ENGINE_VERIFY);
-    return status == 0 && worker->lacks_checksums ? run_pass(worker, ENGINE_DOWNLOAD) : status;
+    if (status != 0 || is_rsync)
+        return status;
+    status = run_pass(worker, ENGINE_VERIFY);
+    if (status == 0 && worker->lacks_checksums)
+        status = run_pass(worker, ENGINE_DOWNLOAD);
+    worker->doubts += status != 0;
+    if (status != 0)
+        words_add(worker->messages,
+                  "The check failed. Delete any copy that it names as different, and resume.");
+    return status;
 }
 
 /* One that has never moved a byte has a wrong name or key, and no broken link. */
@@ -233,7 +241,7 @@ static void work(Worker *worker)
         set_text(record, "message", status ? message : "");
         if (worker->has_moved)
             progressed = g_get_monotonic_time();
-        if (!status || !progressed || !engine_may_recover(record, status) ||
+        if (!status || !progressed || worker->doubts > 1 || !engine_may_recover(record, status) ||
             g_get_monotonic_time() - progressed > PATIENCE * G_TIME_SPAN_SECOND)
             break;
         set_text(record, "state", "waiting");

@@ -135,6 +135,14 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     user sh -c 'grep -r kept $SCRATCH/rescued'
 }
 
+@test "results that a crash left on a node are rescued when it starts again" {
+    on n2 install -d -o demo1 /local/tarn/999
+    tarn rehearse exec --user demo1 --on n2 -- sh -c 'export SLURM_TMPDIR=/local/tarn/999 SLURM_JOB_ID=999
+        tarn stage --rescue out; echo left >$SLURM_TMPDIR/out/result'
+    on n2 sh -c 'tarn down; tarn up'
+    eventually 30 user grep -q left /scratch/demo1/rescued/999/out/result
+}
+
 @test "scp, sftp, rsync and rclone work from outside" {
     far bash -ec 'head -c 8M /dev/urandom >big; head -c 100K big >f; scp -q f head:/scratch/demo1/scp
         echo "put f /scratch/demo1/sftp" | sftp -qb - head; rsync f head:/scratch/demo1/rsync
@@ -191,6 +199,12 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     mend_link
     contains "$(user tarn transfer wait "$id")" "with rclone"
     same_as_outside fetched/big
+    # This kind of remote has no checksums, and the damage keeps the size and the date.
+    user rclone config create vault crypt remote=/scratch/demo1/vault password=word --obscure
+    user tarn transfer fetched vault: --wait
+    user sh -c 'f=$(find $SCRATCH/vault -type f); touch -r $f dates; echo damage | dd of=$f seek=9 conv=notrunc status=none; touch -r dates $f'
+    run -1 user tarn transfer fetched vault: --wait
+    contains "$output" "The check failed"
 }
 
 @test "the documents for Globus admit each person to their own directories" {

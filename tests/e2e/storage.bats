@@ -16,6 +16,7 @@ storage:
   scratch: {quota: 10 MB, files: 5000, purge_after: 60d}
   project: {quota: 1 GB, backup: daily}
   class:
+  work: {for: projects, purge_after: 60d}
   shelf: {for: people, purge_after: 30d, mount: {type: cephfs, source: "ceph.example.org:/shelf"}}
 backup: {repository: "rest:http://vault.example.net:8000/", hour: 0}
 END
@@ -169,12 +170,24 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     clear_queue
 }
 
+@test "a project's directory is purged by a member's rights, and any member can undo" {
+    shell demo2 'mkdir $WORK/{shared,private}; touch $WORK/{shared,private}/f; chmod 700 $WORK/private'
+    tarn purge --as-of "$(day 61)"
+    contains "$(mail_to demo2@example.org)" /work/vision/shared
+    contains "$(tarn purge --as-of "$(day 69)")" "cannot open private"
+    equal "$(user ls /work/vision)" private
+    run -1 as eve tarn purge empty /work/other/shared
+    equal "$(as demo2 tarn purge undo)" "Brought back /work/vision/shared"
+    shell demo2 'rm -r $WORK/*'
+}
+
 @test "on a full disk the purge moves nothing, and says so" {
     as root sh -ec 'mount -t tmpfs -o nr_inodes=3,mode=700,uid=$(id -u eve) none /scratch/eve'
     shell eve 'touch $SCRATCH/{a,b}'
     tarn purge --as-of "$(day 61)"
     contains "$(tarn purge --as-of "$(day 69)")" "No space left on device"
     equal "$(as eve ls /scratch/eve | xargs)" "a b"
+    contains "$(tarn logs chores)" "purge: in /scratch/eve: cannot make a directory"
     as root umount /scratch/eve
 }
 
