@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define BATCH_BYTES 32768
@@ -278,13 +279,18 @@ static int compare_parts(gconstpointer a, gconstpointer b)
     return first->tally.bytes > second->tally.bytes ? -1 : 1;
 }
 
-/* An NFS client believes its own copy of a file's dates for up to a minute. */
+/* An NFS client believes its own copy of a file's dates for up to a minute. ceph-fuse does the
+ * opposite: each look-up of a name brings them anew, and the kernel would then ask a second time.
+ */
 static int choose_flags(int fd, const Scan *scan)
 {
-    struct statfs system;
-    gboolean must_ask =
-        scan->wants_digest && fstatfs(fd, &system) == 0 && system.f_type == NFS_SUPER_MAGIC;
-    return AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | (must_ask ? AT_STATX_FORCE_SYNC : 0);
+    const int usual = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT;
+    struct statfs system = {0};
+    fstatfs(fd, &system);
+    if (system.f_type == FUSE_SUPER_MAGIC && fgetxattr(fd, "ceph.dir.entries", NULL, 0) > 0)
+        return usual | AT_STATX_DONT_SYNC;
+    return scan->wants_digest && system.f_type == NFS_SUPER_MAGIC ? usual | AT_STATX_FORCE_SYNC
+                                                                  : usual;
 }
 
 void scan_tree(int fd, Scan *scan)

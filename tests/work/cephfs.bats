@@ -69,6 +69,9 @@ day() { date -d "$1 days" +%s; }
     equal "$(batch 'cat $SCRATCH/read/a/f $(tarn stage $SCRATCH/staged)/a/f' | xargs)" "1 1"
     equal "$(tarn purge --dry-run --as-of $then | xargs)" "/scratch/demo1/file /scratch/demo1/read"
     equal "$(batch 'echo 2 >$SCRATCH/staged/a/f; srun cat $(tarn stage $SCRATCH/staged)/a/f' -N2 | xargs)" "2 2"
+    # Through another client.
+    shell root 'echo 3 >/run/tarn-stand-in/storage/.root/ceph/scratch/demo1/staged/a/f'
+    equal "$(batch 'cat $(tarn stage $SCRATCH/staged)/a/f')" 3
     tarn purge --as-of "$(day 61)"
     contains "$(tarn purge --as-of "$(day 69)")" "moved 4"
     user touch /scratch/demo1/file
