@@ -20,26 +20,31 @@ libraries = [
   dependency('libsodium'),
   dependency('liboath'),
   dependency('libarchive'),
+  dependency('lua5.1'),
   compiler.find_library('csv', has_headers: 'csv.h'),
 ]
 share = import('gnome').compile_resources('share', 'share/resources.xml', source_dir: 'share')
 
 subdir('src')
+core_library = static_library('core', core_sources,
+  include_directories: includes, dependencies: libraries)
 core = declare_dependency(
-  link_whole: static_library('core', core_sources, share,
-    include_directories: includes, dependencies: libraries),
+  link_with: core_library,
+  link_whole: static_library('share', share, dependencies: libraries),
   include_directories: includes,
   dependencies: libraries)
 
 private_dir = get_option('prefix') / 'libexec' / 'tarn'
 executable('tarn', tarn_sources, dependencies: core, install: true)
+executable('tarn-filter', 'src/cmd/filter.c', dependencies: core,
+  install: true, install_dir: private_dir)
 executable('tarn-hook', 'src/cmd/hook.c', 'src/cmd/hook_task.c', include_directories: includes,
   install: true, install_dir: private_dir)
 shared_module('tarn-loopback', 'src/cmd/loopback.c',
   name_prefix: '', install: true, install_dir: private_dir)
 shared_module('tarn-pam', 'src/cmd/pam.c', dependencies: compiler.find_library('pam'),
   name_prefix: '', install: true, install_dir: private_dir)
-foreach alias : ['sinteractive', 'myquota', 'diskusage_report']
+foreach alias : ['sinteractive', 'myquota', 'diskusage_report', 'jobinfo']
   install_symlink(alias, pointing_to: 'tarn', install_dir: get_option('bindir'))
 endforeach
 install_data('share/tarn.bash-completion', rename: 'tarn',

@@ -7,6 +7,7 @@
     <file>help/apply.txt</file>
     <file>help/audit.txt</file>
     <file>help/backup.txt</file>
+    <file>help/check.txt</file>
     <file>help/dataset.txt</file>
     <file>help/doctor.txt</file>
     <file>help/down.txt</file>
@@ -39,6 +40,7 @@
     <file>help/usage.txt</file>
     <file>help/user.txt</file>
     <file>help/validate.txt</file>
+    <file>help/why.txt</file>
     <file>install-packages</file>
     <file>login/pam-login</file>
     <file>login/pam-node</file>
@@ -56,6 +58,7 @@
     <file>mail/alert.txt</file>
     <file>mail/confirm.txt</file>
     <file>mail/decided.txt</file>
+    <file>mail/idle.txt</file>
     <file>mail/job.txt</file>
     <file>mail/known.txt</file>
     <file>mail/purge.txt</file>
@@ -91,19 +94,22 @@
     <file>slurm/confined.conf</file>
     <file>slurm/cores.lua</file>
     <file>slurm/disk.lua</file>
+    <file>slurm/fit.lua</file>
     <file>slurm/gpus.lua</file>
     <file>slurm/hook.conf</file>
+    <file>slurm/in_check.lua</file>
     <file>slurm/job_container.conf</file>
     <file>slurm/job_submit.lua</file>
     <file>slurm/mail</file>
     <file>slurm/mpi.conf</file>
     <file>slurm/no-cgroup.conf</file>
     <file>slurm/on-loopback</file>
+    <file>slurm/options.txt</file>
     <file>slurm/preemption.conf</file>
     <file>slurm/prolog.conf</file>
     <file>slurm/requeue-preempted</file>
     <file>slurm/settings.txt</file>
-    <file>slurm/sharing.conf</file>
+    <file>slurm/shards.lua</file>
     <file>slurm/slurm.conf</file>
     <file>slurm/slurmdbd.conf</file>
     <file>slurm/unconfined.conf</file>
@@ -127,6 +133,7 @@
     <file>store/001.sql</file>
     <file>store/002.sql</file>
     <file>store/003.sql</file>
+    <file>store/004.sql</file>
     <file>tarn.service</file>
   </gresource>
 </gresources>

@@ -1,72 +1,40 @@
--- Runs inside Slurm's commands. In a partition that shares GPUs a job holds a shard, not a GPU, so
--- a step that asks for a GPU would be refused. This makes srun ask for the shard.
+-- Runs inside sbatch, srun and salloc, and shows what `tarn check` finds. That never stops a submission.
 local here = debug.getinfo(1, "S").source:match("^@(.*/)")
-local partitions = dofile(here .. "partitions.lua")
-local gpus = dofile(here .. "gpus.lua")
 
-local SPELLINGS = {"gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task"}
--- A filter cannot unset these. Those that a step would inherit are unset by the task prolog.
-local PER_GPU = {
-    ["cpus-per-gpu"] = "cpus-per-task",
-    ["mem-per-gpu"] = "mem",
-    ["ntasks-per-gpu"] = "ntasks-per-node",
-}
+-- With the start and the kill, a check that hangs costs less than a second.
+local LIMIT = "0.9"
 
----@param options table
----@return table|nil
-local function partition_of(options)
-    local name = os.getenv("SLURM_JOB_ID") and os.getenv("SLURM_JOB_PARTITION") or options.partition
-    for _, partition in ipairs(partitions) do
-        if name and name:match("^[^,]*") == partition.name or not name and partition.default then
-            return partition
-        end
-    end
-    return nil
+---@param word string
+---@return string
+local function quoted(word)
+    return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
---- Leaves a request that cannot be met as it is, for the controller to refuse with the reason.
+--- tarn reads sbatch's command line and script as sbatch did. Where the script came through a pipe, or
+--- there is none, it goes by the options as Slurm has them now.
 ---@param options table
----@param partition table
-local function ask_for_shard(options, partition)
-    local wanted, others = gpus.parse(options.gres)
-    if wanted and gpus.objection(partition, wanted, 1) then
+---@param part integer of a heterogeneous job
+local function explain(options, part)
+    local script = options.type == "sbatch" and (options.wrap and "wrap" or options.argv[1])
+    local is_file = script and not script:find("^/dev/") and not script:find("^/proc/")
+    if is_file and part > 0 then
         return
     end
-    local nodes = tonumber(os.getenv("SLURM_JOB_NUM_NODES") or (options.nodes or ""):match("^%d+"))
-    for _, spelling in ipairs(SPELLINGS) do
-        local request = options[spelling] and gpus.parse("gpu:" .. options[spelling])
-        local most = spelling == "gpus" and nodes or 1
-        if request and gpus.objection(partition, request, most) then
-            return
-        end
-        wanted = wanted or request
-    end
-    if wanted then
-        for _, spelling in ipairs(SPELLINGS) do
-            if options[spelling] then
-                options[spelling] = ""
-            end
-        end
-        others[#others + 1] = "shard:1"
-        options.gres = table.concat(others, ","):gsub("gres[:/]", "")
-    end
+    local command = ('exec /usr/bin/timeout -s KILL %s %s %s "$PPID" %s %d %s </dev/null 2>/dev/null'):format(LIMIT,
+        quoted(here .. "tarn-filter"), quoted(here .. "../../.."), options.type, part,
+        is_file and "" or quoted(slurm.json_cli_options(options)))
+    local pipe = io.popen(command)
+    io.stderr:write(pipe:read("*a"))
+    pipe:close()
 end
 
-function slurm_cli_pre_submit(options)
-    local partition = options.type == "srun" and partition_of(options)
-    if not partition or not partition.shared then
-        return slurm.SUCCESS
+function slurm_cli_pre_submit(options, part)
+    local is_step = options.type == "srun" and (os.getenv("SLURM_JOB_ID") or options.jobid ~= "unset")
+    if not is_step and options.type ~= "scrontab" and (os.getenv("TARN_NO_CHECK") or "") == "" then
+        pcall(explain, options, part)
     end
-    for option, instead in pairs(PER_GPU) do
-        local value = tonumber((options[option] or ""):match("^%d+")) or 0
-        if value > 0 and value < slurm.NO_VAL16 then
-            slurm.log_error("%s", ("%s shares its GPUs, so srun cannot take --%s there; use --%s")
-                :format(partition.name, option, instead))
-            return slurm.ERROR
-        end
-    end
-    ask_for_shard(options, partition)
-    return slurm.SUCCESS
+    local shards = options.type == "srun" and loadfile(here .. "shards.lua")
+    return shards and shards()(options) or slurm.SUCCESS
 end
 
 function slurm_cli_setup_defaults()

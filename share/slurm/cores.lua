@@ -46,7 +46,7 @@ function cores.objection(job, partition, kind)
     local spread = math.ceil(or_one(job.num_tasks) / math.max(job.max_nodes, 1))
     local least = math.max(or_one(job.ntasks_per_node), spread) * or_one(job.cpus_per_task)
     if partition[kind] and least > partition[kind] then
-        return ("the job asks for %d %s cores on a node, and partition %s has %d")
+        return ("the job asks for %d %s cores on a node, and partition %s has %d; ask for no more")
             :format(least, kind, partition.name, partition[kind])
     end
     return nil

@@ -30,7 +30,7 @@ function disk.reserve(job, most, prefix)
         return nil
     end
     if megabytes > most then
-        return ("the job asks for %.0f MB with --tmp, and the largest local disk has %.0f MB")
+        return ("the job asks for %.0f MB with --tmp, and the largest local disk has %.0f MB; ask for no more")
             :format(megabytes, most)
     end
     local items = split(job.tres_per_node)

@@ -1,32 +1,37 @@
--- Reading GPU requests, for job_submit.lua and cli_filter.lua.
+-- Reading GPU requests, for the filters.
 local gpus = {}
 
 -- What a generic resource's name starts with. It changed in 23.11, and this constant came in
 -- 23.11.2; a filter is not told the release.
 gpus.PREFIX = slurm.GRES_ONE_TASK_PER_SHARING and "gres/" or "gres:"
 
---- Reads a list such as "gres:gpu:h200:2,gres:nic:1".
+-- The fields of a job that can ask for GPUs.
+gpus.SPELLINGS = {"tres_per_node", "tres_per_job", "tres_per_socket", "tres_per_task"}
+
+--- Reads a list such as "gres:gpu:h200:2,gres:nic:1". As in Slurm, the last count for a type holds.
 ---@param list string|nil
----@return table|nil request its name ("gpu" or "shard"), type, count and prefix
+---@return table|nil request its name ("gpu" or "shard"), type, count and prefix, and whether it is_mixed of types
 ---@return string[] others the items that are no GPUs
 function gpus.parse(list)
-    local request, others = nil, {}
+    local request, others, counts = {}, {}, {}
     for item in (list or ""):gmatch("[^,]+") do
         local prefix = item:match("^gres[:/]") or ""
         local name, rest = item:sub(#prefix + 1):match("^(%a+)(.*)$")
-        if (name == "gpu" or name == "shard") and (rest == "" or rest:find("^[:=]")) then
-            local count = tonumber(rest:match("[:=](%d+)$")) or 1
-            request = {
-                name = name,
-                prefix = prefix,
-                type = rest:gsub("[:=]%d+$", ""):match("^:(.+)"),
-                count = count + (request and request.count or 0),
-            }
-        else
+        if name ~= "gpu" and name ~= "shard" or not (rest == "" or rest:find("^[:=]")) then
             others[#others + 1] = item
+        elseif not rest:find("[:=]0+$") then
+            local type = rest:gsub("[:=]%d+$", ""):match("^:(.+)")
+            request.is_mixed = request.is_mixed or type and request.type and type ~= request.type
+            request.name, request.prefix, request.type = name, prefix, type or request.type
+            counts[type or ""] = tonumber(rest:match("[:=](%d+)$")) or 1
         end
     end
-    return request and request.count > 0 and request or nil, others
+    local typed = 0
+    for type, count in pairs(counts) do
+        typed = typed + (type ~= "" and count or 0)
+    end
+    request.count = math.max(typed, counts[""] or 0)
+    return request.name and request or nil, others
 end
 
 --- What to tell a user who asks for a type of GPU that PARTITION lacks; nil if it has it.

@@ -1,16 +1,19 @@
--- Runs inside the controller. It places jobs and fills in defaults; partitions and QOS hold the
--- limits. Everything that it knows of the site is in partitions.lua.
+-- Runs inside the controller, and inside `tarn check`. It places jobs and fills in defaults; partitions
+-- and QOS hold the limits. Everything that it knows of the site is in partitions.lua.
 local here = debug.getinfo(1, "S").source:match("^@(.*/)")
 local partitions = dofile(here .. "partitions.lua")
 local gpus = dofile(here .. "gpus.lua")
 local core_kinds = dofile(here .. "cores.lua")
 local disk = dofile(here .. "disk.lua")
+local fit = dofile(here .. "fit.lua")
 local windows = dofile(here .. "windows.lua")
 
 -- From slurm_errno.h. Slurm prints its own text for the code after tarn's message.
-local INVALID_PARTITION, NO_PARTITION, INVALID_FEATURE, INVALID_GRES = 2000, 2001, 2029, 2072
+local INVALID_PARTITION, NO_PARTITION, NO_SUCH_NODES, INVALID_FEATURE, INVALID_GRES = 2000, 2001, 2014, 2029, 2072
 
-local SPELLINGS = {"tres_per_node", "tres_per_job", "tres_per_socket", "tres_per_task"}
+local SPELLINGS = gpus.SPELLINGS
+local GPU_OPTIONS = "gres gpus gpus-per-node gpus-per-task gpus-per-socket"
+local COMMENT_MAX = 1024
 
 local by_name, tiers, names, default, has_core_kinds = {}, {}, {}, nil, false
 for _, partition in ipairs(partitions) do
@@ -26,9 +29,10 @@ end
 
 --- Ends the request with a message for the user.
 ---@param code integer
+---@param blame string the options that `tarn check` points at, the likeliest first
 ---@param format string
-local function refuse(code, format, ...)
-    error({code = code, message = format:format(...)})
+local function refuse(code, blame, format, ...)
+    error({code = code, blame = blame, message = format:format(...)})
 end
 
 --- NUMBER, unless it is Slurm's mark for a value that was left out.
@@ -69,7 +73,8 @@ local function look_up(list)
             partition = {kind = "named", name = name, max_minutes = slurm.INFINITE, cores_per_gpu = 0}
         end
         if found[1] and (partition.kind ~= found[1].kind or partition.shared ~= found[1].shared) then
-            refuse(INVALID_PARTITION, "a job cannot wait in both %s and %s", found[1].name, name)
+            refuse(INVALID_PARTITION, "partition", "a job cannot wait in both %s and %s; name one of them",
+                found[1].name, name)
         end
         found[#found + 1] = partition
     end
@@ -83,8 +88,9 @@ local function check_time(partition, minutes)
         local days = partition.limit:match("^(%d+)d$")
         local limit = days and days .. (days == "1" and " day" or " days") or partition.limit
         local where = partition == tiers[#tiers] and not default and "" or " in " .. partition.name
-        refuse(slurm.ESLURM_INVALID_TIME_LIMIT,
-            "a job may run for at most %s%s; ask for less with --time", limit, where)
+        refuse(slurm.ESLURM_INVALID_TIME_LIMIT, "time",
+            "a job may run for at most %s%s; ask for less with --time, at most %s", limit, where,
+            windows.as_limit(partition.max_minutes))
     end
 end
 
@@ -100,13 +106,18 @@ local function place(job)
     if asked[1] and asked[1].kind ~= "by_time" then
         for _, partition in ipairs(asked) do
             check_time(partition, minutes)
+            -- Slurm would take the first one's default, which may be too long for another.
+            if not minutes and asked[2] and partition.default_minutes then
+                job.time_limit = math.min(job.time_limit, partition.default_minutes)
+            end
         end
         return asked[1]
     end
 
     local widest = asked[#asked] or default or tiers[#tiers]
     if not widest then
-        refuse(NO_PARTITION, "name a partition with --partition: %s", table.concat(names, ", "))
+        refuse(NO_PARTITION, "partition", "there is no default partition; name a partition with --partition: %s",
+            table.concat(names, ", "))
     end
     minutes = minutes or widest.default_minutes
     local chosen = not asked[1] and tier_for(minutes)
@@ -131,7 +142,7 @@ local function share_gpus(job, partition)
             local most = spelling == "tres_per_job" and given(job.min_nodes) or 1
             local objection = gpus.objection(partition, request, most)
             if objection then
-                refuse(INVALID_GRES, "%s", objection)
+                refuse(INVALID_GRES, GPU_OPTIONS, "%s", objection)
             end
             prefix = request.prefix
             job[spelling] = table.concat(others, ",")
@@ -164,23 +175,25 @@ local function share_gpus(job, partition)
     end
 end
 
---- Slurm checks these only for a job that is not held, and does not say what is wrong.
+--- A job that may wait in several partitions needs only one of them to hold it.
 ---@param job table
----@param partition table
-local function check_hardware(job, partition)
-    for _, spelling in ipairs(SPELLINGS) do
-        local request = gpus.parse(job[spelling])
-        local objection = request and gpus.wrong_type(partition, request)
-        if objection then
-            refuse(INVALID_GRES, "%s", objection)
+---@return table[] kinds of node that can; none in a partition that was made by hand
+local function check_fit(job)
+    local all, objection, blame = {}, nil, nil
+    for name in job.partition:gmatch("[^,]+") do
+        if not by_name[name] then
+            return {}
         end
-        local is_total = spelling == "tres_per_job"
-        local most = is_total and partition.gpus or partition.gpus_per_node
-        if request and request.count > most then
-            refuse(INVALID_GRES, "the job asks for %d GPUs%s, and partition %s has %d",
-                request.count, is_total and "" or " on a node", partition.name, most)
+        local said, blamed, kinds = fit.objection(job, by_name[name], partitions.features)
+        objection, blame = objection or said, blame or blamed
+        for _, kind in ipairs(not said and kinds or {}) do
+            all[#all + 1] = kind
         end
     end
+    if not all[1] then
+        refuse(NO_SUCH_NODES, blame, "%s", objection)
+    end
+    return all
 end
 
 --- The fewest GPUs that the job can hold, and whether it gets them with whole nodes.
@@ -207,7 +220,8 @@ end
 local function check_gpu_limit(job, partition)
     local least, is_whole = least_gpus(job, partition)
     if partition.gpu_limit and least > partition.gpu_limit then
-        refuse(slurm.ESLURM_ACCOUNTING_POLICY, "the job would hold %d GPUs%s; the limit in %s is %d",
+        refuse(slurm.ESLURM_ACCOUNTING_POLICY, (is_whole and "exclusive nodes " or "") .. GPU_OPTIONS,
+            "the job would hold %.0f GPUs%s; the limit in %s is %d, so ask for no more",
             least, is_whole and " with its whole nodes" or "", partition.name, partition.gpu_limit)
     end
 end
@@ -221,7 +235,7 @@ local function shape_gpus(job, partition)
     for _, spelling in ipairs(SPELLINGS) do
         local request = gpus.parse(job[spelling])
         if request and request.name == "shard" then
-            refuse(INVALID_GRES, "%s does not share GPUs; ask for --gres=gpu:1", partition.name)
+            refuse(INVALID_GRES, "gres", "%s does not share GPUs; ask for --gres=gpu:1", partition.name)
         end
     end
 end
@@ -314,7 +328,7 @@ local function choose_cores(job, partition)
         core_kinds.confine(job, partition, kind, gpus.PREFIX)
     end
     if objection then
-        refuse(INVALID_FEATURE, "%s", objection)
+        refuse(INVALID_FEATURE, "constraint", "%s", objection)
     end
 end
 
@@ -336,36 +350,51 @@ local function check_budget(job, partition)
     if need > budget.left then
         local fits = math.floor(budget.left / rate)
         local shorter = ("--time=%d:%02d:00 or less, or for "):format(math.floor(fits / 60), fits % 60)
-        refuse(slurm.ESLURM_ACCOUNTING_POLICY, "the job could take %.2f GPU hours, and %s has %.2f of its "
-            .. "budget of %.2f left. Ask for %smore with 'tarn request new gpu-hours'", need / 60, account,
-            budget.left / 60, budget.total / 60,
-            fits > 0 and shorter or "")
+        refuse(slurm.ESLURM_ACCOUNTING_POLICY, "time " .. GPU_OPTIONS, "the job could take %.2f GPU hours, and "
+            .. "%s has %.2f of its budget of %.2f left. Ask for %smore with 'tarn request new gpu-hours'",
+            need / 60, account, budget.left / 60, budget.total / 60, fits > 0 and shorter or "")
     elseif need > 0 and need > budget.left - budget.held then
         slurm.log_user("%s", ("The job could take %.2f GPU hours. %s has %.2f left, of which its "
             .. "running jobs may still use %.2f, so this one starts only if they end early."):format(
-            need / 60, account, budget.left / 60, budget.held / 60))
+            need / 60, account, budget.left / 60, budget.held / 60), "time " .. GPU_OPTIONS, "budget")
+    end
+end
+
+--- Slurm forgets where a job's output went minutes after its end, and `tarn why` needs to know.
+---@param job table
+local function note_output(job)
+    local function escaped(path)
+        return ((path or ""):gsub("[^%w/._%%-]", function(byte) return ("=%02x"):format(byte:byte()) end))
+    end
+    local note = ("tarn:1 output:%s error:%s"):format(escaped(job.std_out), escaped(job.std_err))
+    if (job.std_out or job.std_err) and not job.admin_comment and #note < COMMENT_MAX then
+        job.admin_comment = note
     end
 end
 
 ---@param job table
+---@return table[] kinds of node that can run it
 local function submit(job)
     local partition = place(job)
     if partition.kind == "preemptible" then
         job.qos = "preemptible"
     end
     shape_gpus(job, partition)
-    -- A job that may wait in several partitions needs only one of them to have its GPUs.
-    if by_name[job.partition] and not partition.shared then
-        check_hardware(job, partition)
-        check_gpu_limit(job, partition)
+    local objection = disk.reserve(job, partitions.local_disk, gpus.PREFIX)
+    if objection then
+        refuse(INVALID_GRES, "tmp", "%s", objection)
+    end
+    local kinds = check_fit(job)
+    for name in job.partition:gmatch("[^,]+") do
+        if by_name[name] and not partition.shared then
+            check_gpu_limit(job, by_name[name])
+        end
     end
     check_budget(job, partition)
     choose_cores(job, partition)
     default_memory(job, partition)
-    local objection = disk.reserve(job, partitions.local_disk, gpus.PREFIX)
-    if objection then
-        refuse(INVALID_GRES, "%s", objection)
-    end
+    note_output(job)
+    return kinds
 end
 
 --- Owners may move a waiting job between named partitions that treat jobs alike. Where time
@@ -378,18 +407,18 @@ local function modify(change, job, is_root)
     local minutes = given(change.time_limit) or job.time_limit
     local is_pending = job.job_state % 256 == 0
     if not is_root and change.qos and change.qos ~= job.qos then
-        refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its QOS")
+        refuse(slurm.ESLURM_ACCESS_DENIED, "qos", "a job keeps its QOS")
     end
     if not is_root and given(change.pn_min_tmp_disk) then
-        refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its --tmp")
+        refuse(slurm.ESLURM_ACCESS_DENIED, "tmp", "a job keeps its --tmp")
     end
     if change.features and core_kinds.wanted(change.features) ~= core_kinds.wanted(job.features) then
-        refuse(slurm.ESLURM_ACCESS_DENIED, "a job keeps its kind of cores")
+        refuse(slurm.ESLURM_ACCESS_DENIED, "constraint", "a job keeps its kind of cores")
     end
     if change.partition and change.partition ~= job.partition then
         for _, partition in ipairs(is_root and {} or look_up(change.partition)) do
             if current.kind ~= "named" or not alike(current, partition) then
-                refuse(slurm.ESLURM_ACCESS_DENIED, "submit a new job to use %s", partition.name)
+                refuse(slurm.ESLURM_ACCESS_DENIED, "partition", "submit a new job to use %s", partition.name)
             end
             check_time(partition, given(minutes))
         end
@@ -401,7 +430,8 @@ local function modify(change, job, is_root)
     disk.keep(change, job)
 end
 
---- Slurm accepts a job whose filter fails, so a fault here must become a refusal too.
+--- Slurm accepts a job whose filter fails, so a fault here must become a refusal too. It ignores what
+--- follows a message, where `tarn check` finds the options to blame.
 ---@param tell function
 ---@param ok boolean
 ---@param refusal table|string|nil
@@ -411,16 +441,22 @@ local function verdict(tell, ok, refusal)
         return slurm.SUCCESS
     end
     local is_fault = type(refusal) ~= "table"
-    tell("%s", is_fault and "tarn's job filter failed: " .. tostring(refusal) or refusal.message)
+    tell("%s", is_fault and "tarn's job filter failed: " .. tostring(refusal) or refusal.message,
+        not is_fault and refusal.blame or nil)
     return is_fault and slurm.ERROR or refusal.code
 end
 
-function slurm_job_submit(job, slurm_partitions)
-    local code = verdict(slurm.log_user, pcall(submit, job))
-    if code == slurm.SUCCESS then
+--- For `tarn check`: also gives the kinds of node that can run the job.
+function tarn_job_submit(job, slurm_partitions)
+    local ok, result = pcall(submit, job)
+    if ok then
         windows.notify(job, slurm_partitions)
     end
-    return code
+    return verdict(slurm.log_user, ok, result), ok and result or nil
+end
+
+function slurm_job_submit(job, slurm_partitions)
+    return (tarn_job_submit(job, slurm_partitions))
 end
 
 -- Slurm 22.05 drops messages for the user here, so they go to its log.

@@ -60,9 +60,10 @@ local function moment(seconds)
     return (os.date("%a %e %b %Y %H:%M %Z", math.floor(seconds)):gsub("  ", " "))
 end
 
+--- As --time takes it.
 ---@param minutes integer
 ---@return string
-local function as_limit(minutes)
+function windows.as_limit(minutes)
     local clock = ("%d:%02d:00"):format(math.floor(minutes / 60) % 24, minutes % 60)
     return minutes >= 1440 and ("%d-%s"):format(math.floor(minutes / 1440), clock) or clock
 end
@@ -133,7 +134,7 @@ local function consequence(window, run)
     minutes = minutes - minutes % (minutes >= 360 and 60 or minutes >= 30 and 10 or 1)
     return ("This job's time limit runs into that, so it cannot start %s.%s"):format(
         window.blocks and "until that is over" or "on those nodes before then",
-        minutes > 0 and (" With --time=%s or less it would fit before."):format(as_limit(minutes)) or "")
+        minutes > 0 and (" With --time=%s or less it would fit before."):format(windows.as_limit(minutes)) or "")
 end
 
 ---@param window table
@@ -159,7 +160,7 @@ local function tell(job, partitions)
         run = {nodes = own.node_list or "", start = start, finish = start + run.finish - run.start}
         if run.finish > own.end_time then
             slurm.log_user("%s", ("%s ends on %s, before this job's time limit. The job ends with it.")
-                :format(job.reservation, moment(own.end_time)))
+                :format(job.reservation, moment(own.end_time)), "time reservation", "maintenance")
             run.finish = own.end_time
         end
     end
@@ -168,10 +169,8 @@ local function tell(job, partitions)
         local is_in_way = window.start < run.finish and (window.is_maintenance or window.blocks)
         local is_next = window.is_maintenance and not has_named_next
         if window.name ~= job.reservation and (is_in_way or is_next) and told < NOTICES_MAX then
-            slurm.log_user("%s", announce(window))
-            if is_in_way then
-                slurm.log_user("%s", consequence(window, run))
-            end
+            slurm.log_user("%s", announce(window) .. (is_in_way and "\n" .. consequence(window, run) or ""),
+                is_in_way and "time" or nil, "maintenance")
             told, has_named_next = told + 1, has_named_next or window.is_maintenance
         end
     end

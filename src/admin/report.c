@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "booking/when.h"
 #include "cluster/gatecall.h"
+#include "cluster/gpuruns.h"
 #include "people/budget.h"
 #include "slurm/usage.h"
 
@@ -134,6 +135,27 @@ static json_t *finish_rows(const Instance *instance, json_t *rows)
     return sorted;
 }
 
+/* A job's GPUs count in the month of its start. It is null where nothing was measured. */
+static void add_gpu_use(const Instance *instance, const ReportQuery *query, json_t *rows)
+{
+    const char *key = NULL;
+    json_t *row = NULL;
+    json_object_foreach (rows, key, row)
+        json_object_set_new(row, "gpu_busy_percent", json_null());
+    g_autoptr(json_t) totals = gpuruns_totals(instance, query->from, query->until);
+    for (size_t i = 0; i < json_array_size(totals); i++) {
+        const json_t *total = json_array_get(totals, i);
+        gint64 measured = object_number(total, "measured");
+        g_autofree char *own =
+            g_strjoin(" ", object_text(total, "project"), object_text(total, "user"),
+                      object_text(total, "month"), NULL);
+        if (measured)
+            json_object_set_new(
+                json_object_get(rows, own), "gpu_busy_percent",
+                json_integer((object_number(total, "busy") * 100 + measured / 2) / measured));
+    }
+}
+
 static json_t *finish_budgets(json_t *budgets)
 {
     json_t *list = json_array();
@@ -195,6 +217,7 @@ json_t *report_usage(const Instance *instance, const Site *site, const ReportQue
             env, &(UsageQuery){site, takes_all ? NULL : accounts, earliest, now, take_run, &tally},
             error))
         return NULL;
+    add_gpu_use(instance, query, rows);
     g_autofree char *from = when_format_iso(query->from);
     g_autofree char *until = when_format_iso(MIN(query->until, now));
     return json_pack("{ss ss so so so}", "from", from, "until", until, "rows",
@@ -226,7 +249,7 @@ char *report_csv(const json_t *report)
         json_object_set(budgets, object_text(json_array_get(list, i), "project"),
                         json_array_get(list, i));
     GString *text = g_string_new("project,user,name,month,jobs,gpu_hours,core_hours,budget_gpu_"
-                                 "hours,budget_used,budget_left\n");
+                                 "hours,budget_used,budget_left,gpu_busy_percent\n");
     const json_t *rows = json_object_get(report, "rows");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
@@ -237,6 +260,7 @@ char *report_csv(const json_t *report)
         for (const char *const *key = WORDS("gpu_hours", "used", "left"); *key; key++)
             append_cell(
                 text, json_object_get(json_object_get(budgets, object_text(row, "project")), *key));
+        append_cell(text, json_object_get(row, "gpu_busy_percent"));
         text->str[text->len - 1] = '\n';
     }
     return g_string_free(text, FALSE);

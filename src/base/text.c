@@ -103,3 +103,16 @@ char *text_show(const char *name)
     g_string_replace(shown, "'", "\\'", 0);
     return g_string_free(g_string_append_c(g_string_prepend(shown, "$'"), '\''), FALSE);
 }
+
+char *text_excerpt(const char *text, guint limit)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *shown = g_string_new(NULL);
+    const char *at = valid;
+    for (; *at && limit; at = g_utf8_next_char(at), limit--) {
+        char one[8] = "";
+        g_utf8_strncpy(one, at, 1);
+        g_string_append(shown, text_is_line(one, 1) ? one : *at == '\t' ? " " : "?");
+    }
+    return g_string_free(g_string_append(shown, *at ? "..." : ""), FALSE);
+}

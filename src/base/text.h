@@ -25,3 +25,7 @@ gboolean text_matches(const char *text, const char *pattern);
 /* The file name NAME, which may be any bytes, on one line: as it is where that is safe, or else
  * quoted as bash reads it. */
 char *text_show(const char *name);
+
+/* At most LIMIT characters of TEXT, which may be any bytes, with "?" for each that text_is_line()
+ * refuses. */
+char *text_excerpt(const char *text, guint limit);

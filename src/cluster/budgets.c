@@ -93,7 +93,7 @@ static void set_limit(GString *commands, const char *account, const char *resour
 }
 
 static void limit_project(const Reckoning *reckoning, const char *name, const json_t *counters,
-                          GString *commands, GString *table)
+                          GString *commands, json_t *balances)
 {
     const json_t *period = json_object_get(reckoning->periods, name);
     const json_t *gpu = json_object_get(counters, "gpu");
@@ -108,9 +108,29 @@ static void limit_project(const Reckoning *reckoning, const char *name, const js
     if (rate > 0)
         set_limit(commands, name, "shard", shard, period ? MAX(left - held_whole, 0) / rate : -1);
     if (period)
+        json_object_set_new(balances, name,
+                            json_pack("{sI sf sf}", "total",
+                                      (json_int_t)object_number(period, "allowed"), "left", left,
+                                      "held", held_whole + held_shared));
+}
+
+/* For the job filter in the controller, and for the one in `tarn check`. */
+static gboolean publish(const Instance *instance, json_t *balances, GError **error)
+{
+    g_autoptr(GString) table = g_string_new("-- Written by tarn.\nreturn {\n");
+    const char *name = NULL;
+    json_t *balance = NULL;
+    json_object_foreach (balances, name, balance)
         g_string_append_printf(
             table, "    [\"%s\"] = {total = %" G_GINT64_FORMAT ", left = %.3f, held = %.3f},\n",
-            name, object_number(period, "allowed"), left, held_whole + held_shared);
+            name, object_number(balance, "total"),
+            json_number_value(json_object_get(balance, "left")),
+            json_number_value(json_object_get(balance, "held")));
+    g_autofree char *table_path = instance_path(instance, TABLE);
+    g_autofree char *path = instance_path(instance, BUDGETS_BALANCES);
+    g_autofree char *text = json_dumps(balances, JSON_COMPACT);
+    return files_update(table_path, g_string_append(table, "}\n")->str, 0644, NULL, error) &&
+           files_update(path, text, 0644, NULL, error);
 }
 
 static gboolean has_budgets(const json_t *census)
@@ -142,17 +162,15 @@ gboolean budgets_enforce(const Instance *instance, const Site *site, const json_
         return FALSE;
 
     g_autoptr(GString) commands = g_string_new(NULL);
-    g_autoptr(GString) table = g_string_new("-- Written by tarn.\nreturn {\n");
+    g_autoptr(json_t) balances = json_object();
     const char *name = NULL;
     json_t *project = NULL;
     json_object_foreach (census_projects(census), name, project) {
         if (json_object_get(periods, name) || json_object_get(known, name))
-            limit_project(&reckoning, name, json_object_get(counters, name), commands, table);
+            limit_project(&reckoning, name, json_object_get(counters, name), commands, balances);
         json_object_del(json_object_get(periods, name), "recent");
     }
-    g_autofree char *table_path = instance_path(instance, TABLE);
     g_autoptr(json_t) next = json_pack("{sO}", "projects", periods);
-    return accounting_apply(env, commands->str, error) &&
-           files_update(table_path, g_string_append(table, "}\n")->str, 0644, NULL, error) &&
+    return accounting_apply(env, commands->str, error) && publish(instance, balances, error) &&
            (json_equal(known, periods) || files_save_json(path, LEDGER_FORMAT, next, error));
 }

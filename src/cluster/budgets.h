@@ -12,3 +12,6 @@
 /* On the head. Also tells the job filter what remains. */
 gboolean budgets_enforce(const Instance *instance, const Site *site, const json_t *census,
                          GError **error);
+
+/* Where that leaves each project's "total", "left" and "held" minutes, below the instance. */
+#define BUDGETS_BALANCES TARGET_RUN "/balances.json"

@@ -32,6 +32,7 @@ static gboolean make_directories(const Target *target, GError **error)
         {"run/slurm", 0755, RENDER_SLURM_USER},
         {"run/steward", 0750, RENDER_LINK_USER},
         {"run/desk", 0755, NULL},
+        {TARGET_GPU_JOBS, 0700, NULL},
         {"run/gate", 0755, target->is_head ? RENDER_GATE_USER : RENDER_LINK_USER},
         {target->is_head && !target->owner ? TARGET_STORE : NULL, 0700, RENDER_GATE_USER},
     };
@@ -131,6 +132,7 @@ static gboolean install_programs(const Target *target, GError **error)
             return FALSE;
     }
     return copy_companion(target, TARGET_HOOK, error) &&
+           copy_companion(target, TARGET_FILTER, error) &&
            (target->owner || copy_companion(target, TARGET_PAM, error)) &&
            (!target->loopback_only || copy_companion(target, TARGET_LOOPBACK, error));
 }
@@ -147,8 +149,10 @@ static gboolean reset_job_dirs(const Target *target, GError **error)
     if (g_strcmp0(last, occasion) == 0)
         return TRUE;
     g_autofree char *disk = g_path_get_dirname(target->job_dirs);
+    g_autofree char *metered = target_path(target, TARGET_GPU_JOBS);
     g_mkdir_with_parents(disk, 0755);
-    return run_to_end(&(Run){.argv = WORDS(hook, "--reset")}, NULL, error) &&
+    return files_remove_tree(metered, error) && files_make_dir(metered, 0700, NULL, error) &&
+           run_to_end(&(Run){.argv = WORDS(hook, "--reset")}, NULL, error) &&
            files_write(path, occasion, 0644, error);
 }
 

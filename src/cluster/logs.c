@@ -14,7 +14,7 @@ GPtrArray *logs_names(const Instance *instance)
         if (service_runs_on(service, instance->target))
             words_add(names, "%s", service_name(service));
     if (instance->target->node)
-        words_add(names, "steps");
+        words_extend(names, WORDS("steps", "meter"));
     if (service_runs_on(SERVICE_DESK, instance->target))
         words_add(names, LOGS_CHORES);
     return names;

@@ -81,6 +81,7 @@ int cmd_adopt(char **argv);
 int cmd_apply(char **argv);
 int cmd_audit(char **argv);
 int cmd_backup(char **argv);
+int cmd_check(char **argv);
 int cmd_dataset(char **argv);
 int cmd_doctor(char **argv);
 int cmd_down(char **argv);
@@ -113,6 +114,7 @@ int cmd_upgrade(char **argv);
 int cmd_usage(char **argv);
 int cmd_user(char **argv);
 int cmd_validate(char **argv);
+int cmd_why(char **argv);
 
 /* Parts of those that have files of their own. COMMAND names the help. */
 int restore_list(char **argv, const char *command);

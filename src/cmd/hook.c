@@ -1,6 +1,6 @@
 /* Slurm's Prolog, TaskProlog and Epilog: gives each job its $SLURM_TMPDIR and takes it away.
- * Before a job it also glances at the node's health, and gets it a credential for the proxy. It
- * leaves caps and rescues to tarn; see storage/jobdir.h.
+ * Before a job it also glances at the node's health, gets it a credential for the proxy, and has
+ * its GPUs metered. It leaves caps and rescues to tarn; see storage/jobdir.h.
  *
  * It runs up to three times for every job, once in the user's own environment, so it uses the C
  * library alone. Its settings are in hook.conf. */
@@ -251,6 +251,22 @@ static int discard(const char *program, int jobs, const char *name)
     return 0;
 }
 
+/* Lists the job for the meter, and has s6 start that; see steward/meter.h. */
+static void meter(const char *job)
+{
+    const char *gpus =
+        getenv("SLURM_JOB_GPUS") ? getenv("SLURM_JOB_GPUS") : getenv("SLURM_STEP_GPUS");
+    char path[PATH_MAX];
+    if (!gpus || !*gpus)
+        return;
+    snprintf(path, sizeof path, "%s/run/gpu-jobs/%s", hook_setting("root"), job);
+    int entry = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    snprintf(path, sizeof path, "%s/run/services/meter/supervise/control", hook_setting("root"));
+    if (entry >= 0 && (dprintf(entry, "%s", gpus) < 0 ||
+                       write(open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC), "u", 1) < 0))
+        fail("meter the GPUs of job", job);
+}
+
 static int prolog(const char *program, int jobs, const char *job)
 {
     unsigned uid = 0;
@@ -267,6 +283,7 @@ static int prolog(const char *program, int jobs, const char *job)
     /* Most jobs need no proxy, so one without a credential still starts. */
     if (*hook_setting("proxy") && !ask_steward(program, "credential", job, getenv("SLURM_JOB_UID")))
         fail("get a credential for job", job);
+    meter(job);
     return 0;
 }
 
@@ -274,6 +291,8 @@ static int epilog(const char *program, int jobs, const char *job)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/run/credentials/%s", hook_setting("root"), job);
+    unlink(path);
+    snprintf(path, sizeof path, "%s/run/gpu-jobs/%s", hook_setting("root"), job);
     unlink(path);
     return discard(program, jobs, job);
 }
@@ -310,8 +329,12 @@ int main(int argc, char **argv)
         return fail("run outside", "Slurm");
     char job[NAME_SIZE];
     snprintf(job, sizeof job, "%u", id);
-    if (!resetting && strcmp(context, "prolog_task") == 0)
+    if (!resetting && strcmp(context, "prolog_task") == 0) {
+        /* A personal cluster has no Prolog. */
+        if (!*hook_setting("kind"))
+            meter(job);
         return hook_prepare_task(job);
+    }
 
     umask(022);
     int jobs = open_own(AT_FDCWD, hook_setting("job_dirs"), 0755);

@@ -5,6 +5,7 @@ tarn_sources = files(
   'audit.c',
   'backup.c',
   'bookings.c',
+  'check.c',
   'cli.c',
   'dataset.c',
   'doctor.c',
@@ -40,4 +41,5 @@ tarn_sources = files(
   'usage.c',
   'user.c',
   'validate.c',
+  'why.c',
 )

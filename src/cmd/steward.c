@@ -3,6 +3,7 @@
 #include "base/run.h"
 #include "base/words.h"
 #include "cluster/chores.h"
+#include "cluster/deskcall.h"
 #include "cluster/gatecall.h"
 #include "cluster/lifecycle.h"
 #include "cluster/proxy.h"
@@ -16,9 +17,11 @@
 #include "steward/desk.h"
 #include "steward/door.h"
 #include "steward/leavings.h"
+#include "steward/meter.h"
 #include "steward/umpire.h"
 #include "steward/watch.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 /* For the reply to reach the head before this machine's sshd goes. */
@@ -111,6 +114,23 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
     return TRUE;
 }
 
+/* One mail speaks for a whole array, unless its subject names a task. */
+static void send_job_mail(const Instance *instance, const char *given, GError **error)
+{
+    g_autofree char *subject = g_utf8_make_valid(given, -1);
+    const char *array =
+        g_str_has_prefix(subject, "Slurm Array Summary") ? g_getenv("SLURM_ARRAY_JOB_ID") : NULL;
+    const char *task = array ? NULL : g_getenv("SLURM_ARRAY_TASK_ID");
+    g_autofree char *job = task && g_getenv("SLURM_ARRAY_JOB_ID")
+                               ? g_strjoin("_", g_getenv("SLURM_ARRAY_JOB_ID"), task, NULL)
+                               : g_strdup(array ? array : g_getenv("SLURM_JOB_ID"));
+    g_autoptr(json_t) mail = json_pack("{ss? ss? ss}", "user", g_getenv("SLURM_JOB_USER"), "job",
+                                       job, "subject", subject);
+    if (g_strcmp0(g_getenv("SLURM_JOB_MAIL_TYPE"), "Began") != 0)
+        json_object_update_new(mail, deskcall(instance, "why", json_incref(mail), NULL));
+    json_decref(gatecall(instance, "job mail", json_incref(mail), error));
+}
+
 /* The gate, the proxy's helper, and Slurm's mail. */
 static int run_unprivileged(const char *const *args)
 {
@@ -126,10 +146,19 @@ static int run_unprivileged(const char *const *args)
         umpire_serve(instance);
         return CLI_FINE;
     }
-    g_autofree char *subject = g_utf8_make_valid(args[1] ? args[1] : "", -1);
-    json_t *mail = json_pack("{ss? ss? ss}", "user", g_getenv("SLURM_JOB_USER"), "job",
-                             g_getenv("SLURM_JOB_ID"), "subject", subject);
-    json_decref(gatecall(instance, "job mail", mail, &error));
+    send_job_mail(instance, args[1] ? args[1] : "", &error);
+    return error ? cli_fail(error) : CLI_FINE;
+}
+
+/* ROOT may be a link, as a personal cluster's is. */
+static int run_meter(const char *root)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *real = realpath(root, NULL);
+    g_autofree char *state = g_path_get_dirname(real ? real : root);
+    g_autoptr(Instance) instance = instance_open(state, &error);
+    if (instance && instance->target)
+        meter_run(instance);
     return error ? cli_fail(error) : CLI_FINE;
 }
 
@@ -140,6 +169,8 @@ int cmd_steward(char **argv)
         return probe(args[1]);
     if (g_str_equal(args[0], "cuda"))
         return probe_cuda();
+    if (g_str_equal(args[0], "meter") && args[1])
+        return run_meter(args[1]);
     if (g_strv_contains(WORDS("gate", "umpire", "mail"), args[0]))
         return run_unprivileged(args);
     g_autoptr(GError) error = NULL;

@@ -16,6 +16,7 @@ static const struct {
     {"apply", cmd_apply},
     {"audit", cmd_audit},
     {"backup", cmd_backup},
+    {"check", cmd_check},
     {"dataset", cmd_dataset},
     {"doctor", cmd_doctor},
     {"down", cmd_down},
@@ -46,6 +47,7 @@ static const struct {
     {"usage", cmd_usage},
     {"user", cmd_user},
     {"validate", cmd_validate},
+    {"why", cmd_why},
 };
 
 static int dispatch(char **argv)
@@ -53,6 +55,8 @@ static int dispatch(char **argv)
     g_autofree char *program = g_path_get_basename(argv[0]);
     if (g_str_equal(program, "sinteractive"))
         return cmd_sinteractive(argv);
+    if (g_str_equal(program, "jobinfo"))
+        return cmd_why(argv);
 
     if (g_strv_contains(WORDS("myquota", "diskusage_report"), program))
         *argv = (char *)"quota";

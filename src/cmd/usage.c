@@ -24,7 +24,7 @@ static gboolean read_period(const char *from, const char *until, ReportQuery *qu
 static void print_report(const json_t *report)
 {
     ask_print_table(json_object_get(report, "rows"),
-                    "project user month jobs gpu_hours core_hours name");
+                    "project user month jobs gpu_hours gpu_busy_percent core_hours name");
     if (json_array_size(json_object_get(report, "budgets"))) {
         puts("\nBudgets, in GPU hours:");
         ask_print_table(json_object_get(report, "budgets"),

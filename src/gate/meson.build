@@ -2,6 +2,7 @@ core_sources += files(
   'classes.c',
   'enrol.c',
   'gate.c',
+  'jobs.c',
   'kinds.c',
   'letters.c',
   'members.c',

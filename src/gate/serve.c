@@ -80,7 +80,11 @@ static const Verb verbs[] = {
     {"outbox list", upkeep_outbox, ROOT, TRUE},
     {"outbox clear", upkeep_clear_outbox, ROOT, FALSE},
     {"audit", upkeep_audit, ADMINISTRATOR, TRUE},
-    {"job mail", upkeep_job_mail, CONTROLLER, FALSE},
+    {"job mail", jobs_mail, CONTROLLER, FALSE},
+    {"gpu record", jobs_record, ANY_ROOT, FALSE},
+    {"gpu runs", jobs_runs, PERSON, TRUE},
+    {"gpu totals", jobs_totals, PERSON, TRUE},
+    {"project balances", jobs_balances, PERSON, TRUE},
     {"census", upkeep_census, ROOT, FALSE},
     {"tick", upkeep_tick, ROOT, FALSE},
 };

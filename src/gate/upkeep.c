@@ -6,7 +6,6 @@
 #include "gate/verbs.h"
 
 #define OUTBOX_DAYS 60
-#define JOB_MAILS_PER_HOUR 200
 #define AUDIT_LINES 100
 
 static void declare_project(Gate *gate, const json_t *project)
@@ -130,23 +129,6 @@ gboolean upkeep_tick(Gate *gate, G_GNUC_UNUSED GError **error)
     raise_alerts(gate, json_object_get(gate->args, "alerts"),
                  json_object_get(gate->args, "scopes"));
     gate->result = json_pack("{so}", "revision", revision(gate));
-    return TRUE;
-}
-
-/* Only to the owner's own address, whatever --mail-user says: else any job could mail anyone. */
-gboolean upkeep_job_mail(Gate *gate, GError **error)
-{
-    const json_t *person = gate_person(gate, gate_arg(gate, "user"), error);
-    if (!person || !gate_attempt(gate, "mails about jobs", object_text(person, "name"),
-                                 JOB_MAILS_PER_HOUR, error))
-        return FALSE;
-    const char *subject = gate_arg(gate, "subject");
-    letters_write(gate, object_text(person, "email"), "job",
-                  WORDS("SUBJECT",
-                        text_is_line(subject, GATE_TEXT_MAX)
-                            ? subject
-                            : "A job of yours has changed its state",
-                        "JOB", gate_arg(gate, "job")));
     return TRUE;
 }
 

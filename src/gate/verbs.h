@@ -13,5 +13,5 @@ GateVerb register_start, register_confirm, register_join;
 GateVerb requests_new, requests_list, requests_show, requests_reply;
 GateVerb requests_approve, requests_deny, requests_close;
 GateVerb net_list, net_request, net_allow, net_revoke, net_refused, net_record;
-GateVerb upkeep_census, upkeep_tick, upkeep_job_mail, upkeep_outbox, upkeep_clear_outbox,
-    upkeep_audit;
+GateVerb jobs_record, jobs_runs, jobs_totals, jobs_balances, jobs_mail;
+GateVerb upkeep_census, upkeep_tick, upkeep_outbox, upkeep_clear_outbox, upkeep_audit;

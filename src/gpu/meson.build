@@ -3,5 +3,6 @@ core_sources += files(
   'cuda.c',
   'inventory.c',
   'nvml.c',
+  'sample.c',
   'xid.c',
 )

@@ -20,6 +20,9 @@ int nvml_open(Nvml *nvml)
         .ecc_errors = dlsym(library, "nvmlDeviceGetTotalEccErrors"),
         .remapped_rows = dlsym(library, "nvmlDeviceGetRemappedRows"),
         .processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3"),
+        .graphics_processes = dlsym(library, "nvmlDeviceGetGraphicsRunningProcesses_v3"),
+        .rates = dlsym(library, "nvmlDeviceGetUtilizationRates"),
+        .process_rates = dlsym(library, "nvmlDeviceGetProcessUtilization"),
     };
     gboolean is_whole = init && nvml->shutdown && nvml->count && nvml->device && nvml->minor &&
                         nvml->product && nvml->memory;

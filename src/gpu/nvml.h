@@ -7,6 +7,8 @@
 enum {
     NVML_ABSENT = -1,
     NVML_SUCCESS = 0,
+    NVML_NOT_SUPPORTED = 3,
+    NVML_NOT_FOUND = 6,
     NVML_DRIVER_NOT_LOADED = 9,
     NVML_VERSION_MISMATCH = 18,
 };
@@ -27,6 +29,16 @@ typedef struct {
 } NvmlProcess;
 
 typedef struct {
+    unsigned gpu, memory; /* percent */
+} NvmlRates;
+
+typedef struct {
+    unsigned pid;
+    unsigned long long time; /* microseconds since the epoch */
+    unsigned gpu, memory, encoder, decoder;
+} NvmlProcessRates;
+
+typedef struct {
     int (*shutdown)(void);
     int (*count)(unsigned *count);
     int (*device)(unsigned index, void **device);
@@ -40,6 +52,10 @@ typedef struct {
     int (*remapped_rows)(void *device, unsigned *corrected, unsigned *uncorrected,
                          unsigned *pending, unsigned *failed);
     int (*processes)(void *device, unsigned *count, NvmlProcess *processes);
+    int (*graphics_processes)(void *device, unsigned *count, NvmlProcess *processes);
+    int (*rates)(void *device, NvmlRates *rates);
+    int (*process_rates)(void *device, NvmlProcessRates *samples, unsigned *count,
+                         unsigned long long since);
 } Nvml;
 
 /* After NVML_SUCCESS, the caller must call shutdown(). */

@@ -49,6 +49,7 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
         {TRUE, "s6-svscan", "s6"},
         {TRUE, "munged", "munge"},
         {TRUE, "sinfo", "slurm-client"},
+        {is_shared || geteuid() == 0, "shfmt", "shfmt"},
         {target->is_head, "mariadbd", "mariadb-server-core"},
         {target->is_head, "slurmdbd", "slurmdbd"},
         {target->is_head, "slurmctld", "slurmctld"},

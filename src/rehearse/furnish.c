@@ -9,7 +9,7 @@
 
 #include <unistd.h>
 
-#define COMPANIONS WORDS("tarn-hook", "tarn-loopback.so", "tarn-pam.so")
+#define COMPANIONS WORDS("tarn-filter", "tarn-hook", "tarn-loopback.so", "tarn-pam.so")
 
 gboolean furnish_stock(const char *dir, GError **error)
 {

@@ -27,10 +27,10 @@ static guint cores_per_socket(Traits traits)
     return traits.has_core_kinds ? site_core_block(traits.group, real) : real;
 }
 
-static char *features_of(Traits traits, const Target *target)
+static GPtrArray *features_of(Traits traits, const Target *target)
 {
     const NodeGroup *group = traits.group;
-    g_autoptr(GPtrArray) features = words_new();
+    GPtrArray *features = words_new();
     words_add(features, "%s", group->architecture);
     if (group->gpus && group->gpu_type)
         words_add(features, "%s", group->gpu_type);
@@ -41,7 +41,7 @@ static char *features_of(Traits traits, const Target *target)
             words_add(features, "%s", words_of(group->features)[i]);
     if (target->stand_in)
         words_add(features, "stand-in");
-    return words_join(features, ",");
+    return features;
 }
 
 /* Slurm prefers a GPU's own cores, and takes others when those are too few. A machine whose sockets
@@ -135,7 +135,8 @@ static void append_run(GString *conf, GString *gres, const GPtrArray *hosts,
 {
     const NodeGroup *group = traits.group;
     g_autofree char *names = hostlist_compress(hosts);
-    g_autofree char *features = features_of(traits, target);
+    g_autoptr(GPtrArray) feature_list = features_of(traits, target);
+    g_autofree char *features = words_join(feature_list, ",");
     parts_setting(conf, "NodeName", "%s", names);
     g_autofree char *address_list = words_join(addresses, ",");
     parts_setting(conf, "NodeAddr", "%s", address_list);
@@ -209,15 +210,25 @@ static gboolean are_alike(Traits a, Traits b)
            a.is_live == b.is_live && a.local_disk == b.local_disk;
 }
 
-void parts_nodes(GString *slurm_conf, GString *gres_conf, const Site *site, const Target *target)
+GPtrArray *parts_features(const Node *node, const Member *member, const Target *target)
 {
-    g_autoptr(GHashTable) sharing = sharing_of(site);
-    g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
+    return features_of(traits_of(node, member, 0, target), target);
+}
+
+GHashTable *parts_members(const Site *site, const Target *target)
+{
+    GHashTable *members = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < target->members->len; i++) {
         Member *member = target->members->pdata[i];
         g_hash_table_insert(members, (gpointer)site_find_node(site, member->name), member);
     }
+    return members;
+}
 
+void parts_nodes(GString *slurm_conf, GString *gres_conf, const Site *site, const Target *target)
+{
+    g_autoptr(GHashTable) sharing = sharing_of(site);
+    g_autoptr(GHashTable) members = parts_members(site, target);
     g_autoptr(GPtrArray) run = g_ptr_array_new();
     g_autoptr(GPtrArray) addresses = words_new();
     const char *unknown = target->loopback_only ? "127.0.0.1" : NO_ADDRESS;

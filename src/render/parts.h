@@ -27,3 +27,9 @@ gboolean parts_shares_gpus(const Site *site);
 
 /* The megabytes that jobs may reserve on a node of GROUP. MEMBER is NULL until it has joined. */
 guint parts_local_disk(const NodeGroup *group, const Member *member, const Target *target);
+
+/* From each Node that has joined to its Member. */
+GHashTable *parts_members(const Site *site, const Target *target);
+
+/* What --constraint can ask of NODE, as words. */
+GPtrArray *parts_features(const Node *node, const Member *member, const Target *target);

@@ -1,5 +1,6 @@
 /* The fixed Lua filters, and the table that tells them about the site. */
 #include "base/duration.h"
+#include "base/object.h"
 #include "base/share.h"
 #include "base/size.h"
 #include "base/words.h"
@@ -27,6 +28,53 @@ static void append_flag(GString *table, const char *key, gboolean flag)
         g_string_append_printf(table, ", %s = true", key);
 }
 
+static char *join_keys(json_t *set)
+{
+    g_autoptr(GPtrArray) keys = words_new();
+    for (void *at = json_object_iter(set); at; at = json_object_iter_next(set, at))
+        words_add(keys, "%s", json_object_iter_key(at));
+    return words_join(keys, " ");
+}
+
+/* Nodes that are alike share an entry. Adds their features to ALL. */
+static void append_nodes(GString *table, const GPtrArray *nodes, GHashTable *members,
+                         const Target *target, json_t *all)
+{
+    g_autoptr(json_t) counts = json_object();
+    g_autoptr(json_t) own = json_object();
+    for (guint i = 0, run = 1; i < nodes->len; i += run) {
+        const Node *node = nodes->pdata[i];
+        const Member *member = g_hash_table_lookup(members, node);
+        for (run = 1; !member && i + run < nodes->len &&
+                      ((const Node *)nodes->pdata[i + run])->group == node->group &&
+                      !g_hash_table_contains(members, nodes->pdata[i + run]);)
+            run++;
+        g_autoptr(GPtrArray) features = parts_features(node, member, target);
+        g_autofree char *list = words_join(features, " ");
+        g_autoptr(GString) kind = g_string_new(NULL);
+        append_number(kind, "cores", member && member->cores ? member->cores : node->group->cores);
+        append_number(kind, "megabytes", site_job_memory(node->group) / SIZE_MIB);
+        append_number(kind, "disk", parts_local_disk(node->group, member, target));
+        append_number(kind, "gpus", node->group->gpus);
+        append_text(kind, "type", node->group->gpu_type ? node->group->gpu_type : "");
+        append_text(kind, "features", list);
+        json_object_set_new(counts, kind->str,
+                            json_integer(object_number(counts, kind->str) + run));
+        for (const char *const *feature = words_of(features); *feature; feature++)
+            json_object_set_new(own, *feature, json_true());
+    }
+    g_autofree char *list = join_keys(own);
+    append_text(table, "features", list);
+    json_object_update(all, own);
+    g_string_append(table, ", nodes = {\n");
+    const char *kind = NULL;
+    json_t *count = NULL;
+    json_object_foreach (counts, kind, count)
+        g_string_append_printf(table, "        {count = %u%s},\n", (guint)json_integer_value(count),
+                               kind);
+    g_string_append(table, "    }},\n");
+}
+
 static void append_partition(GString *table, const Site *site, const Partition *partition)
 {
     static const char *const kinds[] = {"named", "by_time", "preemptible"};
@@ -43,7 +91,8 @@ static void append_partition(GString *table, const Site *site, const Partition *
     append_flag(table, "shared", partition_is_shared(partition));
     if (partition_is_shared(partition))
         append_number(table, "jobs_per_gpu", partition->jobs_per_gpu.value);
-    append_number(table, "gpus", capacity.gpus);
+    if (partition->max_nodes_per_job.value)
+        append_number(table, "max_nodes", partition->max_nodes_per_job.value);
     append_number(table, "gpus_per_node", capacity.gpus_per_node);
     if (capacity.memory_per_gpu_core > capacity.memory_per_core)
         append_number(table, "megabytes_per_gpu_core", capacity.memory_per_gpu_core / SIZE_MIB);
@@ -57,7 +106,6 @@ static void append_partition(GString *table, const Site *site, const Partition *
     g_autoptr(GPtrArray) types = site_gpu_types(site_partition_nodes(site, partition));
     g_autofree char *list = words_join(types, " ");
     append_text(table, "gpu_types", list);
-    g_string_append(table, "},\n");
 }
 
 static void add_fixed(GPtrArray *files, const char *name, int mode)
@@ -80,23 +128,34 @@ static guint largest_disk(const Site *site, const Target *target)
     return largest;
 }
 
+char *render_policy(const Site *site, const Target *target)
+{
+    g_autoptr(GHashTable) members = parts_members(site, target);
+    g_autoptr(json_t) features = json_object();
+    GString *table = g_string_new("-- Written by tarn from the site file.\nreturn {\n");
+    for (guint i = 0; i < site->partitions->len; i++) {
+        const Partition *partition = site->partitions->pdata[i];
+        append_partition(table, site, partition);
+        append_nodes(table, site_partition_nodes(site, partition), members, target, features);
+    }
+    g_autofree char *list = join_keys(features);
+    g_autofree char *padded = g_strconcat(" ", list, " ", NULL);
+    g_string_append_printf(table, "    local_disk = %u", largest_disk(site, target));
+    append_text(table, "features", padded);
+    return g_string_free(g_string_append(table, ",\n}\n"), FALSE);
+}
+
 void parts_policy(GPtrArray *files, const Site *site, const Target *target)
 {
-    GString *table = g_string_new("-- Written by tarn from the site file.\nreturn {\n");
-    for (guint i = 0; i < site->partitions->len; i++)
-        append_partition(table, site, site->partitions->pdata[i]);
-    g_string_append_printf(table, "    local_disk = %u,\n}\n", largest_disk(site, target));
-    parts_add(files, TARGET_ETC "/partitions.lua", 0644, g_string_free(table, FALSE));
-
+    parts_add(files, TARGET_ETC "/partitions.lua", 0644, render_policy(site, target));
+    add_fixed(files, "cli_filter.lua", 0644);
     add_fixed(files, "gpus.lua", 0644);
-    if (target->is_head) {
-        add_fixed(files, "cores.lua", 0644);
-        add_fixed(files, "disk.lua", 0644);
-        add_fixed(files, "job_submit.lua", 0644);
-        add_fixed(files, "windows.lua", 0644);
-    }
+    for (const char *const *name =
+             WORDS("cores.lua", "disk.lua", "fit.lua", "job_submit.lua", "windows.lua");
+         *name && target->is_head; name++)
+        add_fixed(files, *name, 0644);
     if (target->is_head && site->preempt_warning.value)
         add_fixed(files, "requeue-preempted", 0755);
     if (parts_shares_gpus(site))
-        add_fixed(files, "cli_filter.lua", 0644);
+        add_fixed(files, "shards.lua", 0644);
 }

@@ -26,6 +26,9 @@ GPtrArray *render_files(const Site *site, const Target *target);
  * cluster's user. */
 GPtrArray *render_accounting(const Site *site, const Target *target);
 
+/* partitions.lua: all that the job filter knows of the site. */
+char *render_policy(const Site *site, const Target *target);
+
 /* The settings that every login shell of a shared cluster starts with. */
 char *render_profile(const Site *site, const Target *target);
 

@@ -164,20 +164,28 @@ static char *shell_words(const GPtrArray *argv)
     return words_join(quoted, " ");
 }
 
-static void add_service(GPtrArray *files, Service service, const Target *target)
+static void add_service(GPtrArray *files, const char *service, const GPtrArray *argv,
+                        const Target *target)
 {
-    g_autoptr(GPtrArray) argv = command_of(service, target);
     g_autofree char *command = shell_words(argv);
-    const char *const *pairs =
-        WORDS("COMMAND", command, "ROOT", target->root, "SERVICE", service_name(service));
+    const char *const *pairs = WORDS("COMMAND", command, "ROOT", target->root, "SERVICE", service);
     for (const char *const *name = WORDS("run", "finish", "down", "log/run"); *name; name++) {
         g_autofree char *source = g_strconcat("service/", *name, NULL);
-        g_autofree char *path =
-            g_build_filename(TARGET_SERVICES, service_name(service), *name, NULL);
+        g_autofree char *path = g_build_filename(TARGET_SERVICES, service, *name, NULL);
         /* The watch starts with the supervisor, and at boot it starts the others. */
-        if (service != SERVICE_WATCH || !g_str_equal(*name, "down"))
+        if (!g_str_equal(service, service_name(SERVICE_WATCH)) || !g_str_equal(*name, "down"))
             parts_add(files, path, 0755, share_fill(source, pairs));
     }
+}
+
+/* It is no Service: jobs start it, and it is down without them. */
+static void add_meter(GPtrArray *files, const Target *target)
+{
+    g_autoptr(GPtrArray) argv = words_new();
+    words_add(argv, "%s/" TARGET_BIN "/tarn", target->root);
+    words_extend(argv, WORDS("steward", "meter", target->root));
+    add_service(files, "meter", argv, target);
+    parts_add(files, TARGET_METER "/inputs", 0644, g_strdup(""));
 }
 
 /* The head admits every member, and a member admits the head. */
@@ -196,9 +204,14 @@ static char *link_members(const Target *target)
 
 void parts_services(GPtrArray *files, const Target *target)
 {
-    for (Service service = 0; service < SERVICE_COUNT; service++)
-        if (service_runs_on(service, target))
-            add_service(files, service, target);
+    for (Service service = 0; service < SERVICE_COUNT; service++) {
+        g_autoptr(GPtrArray) argv =
+            service_runs_on(service, target) ? command_of(service, target) : NULL;
+        if (argv)
+            add_service(files, service_name(service), argv, target);
+    }
+    if (target->node)
+        add_meter(files, target);
     const char *const *pairs = WORDS("ROOT", target->root);
     if (!target->owner) {
         parts_add(files, TARGET_ETC "/sshd_config", 0644, share_fill("sshd_config", pairs));

@@ -86,8 +86,6 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
         append_fragment(conf, "slurm/prolog.conf", pairs);
     if (site->preempt_warning.value)
         append_fragment(conf, "slurm/preemption.conf", pairs);
-    if (parts_shares_gpus(site))
-        append_fragment(conf, "slurm/sharing.conf", pairs);
     render_topology(files, conf, site);
     append_extras(conf, site);
     GString *gres = g_string_new("AutoDetect=off\n");

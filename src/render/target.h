@@ -14,6 +14,7 @@
 #define TARGET_DATABASE_SOCKET "run/database/socket"
 #define TARGET_MUNGE_KEY "munge/key"
 #define TARGET_HOOK TARGET_ETC "/tarn-hook"
+#define TARGET_FILTER TARGET_ETC "/tarn-filter"
 #define TARGET_TARN TARGET_ETC "/tarn"
 #define TARGET_STEWARD_SOCKET "run/steward/socket"
 #define TARGET_LINK_KEY "link/key"
@@ -25,6 +26,8 @@
 #define TARGET_PROXY "run/proxy"
 #define TARGET_PROXY_KEY "proxy/key"
 #define TARGET_CREDENTIALS "run/credentials"
+#define TARGET_GPU_JOBS "run/gpu-jobs"
+#define TARGET_METER TARGET_SERVICES "/meter"
 #define TARGET_STORE "store"
 #define TARGET_GATE_SOCKET "run/gate/socket"
 #define TARGET_DESK_SOCKET "run/desk/socket"
@@ -32,7 +35,7 @@
 #define TARGET_WEBHOOK "run/mail/webhook"
 
 /* The other names under which tarn is installed. */
-#define TARGET_ALIASES "sinteractive", "myquota", "diskusage_report"
+#define TARGET_ALIASES "sinteractive", "myquota", "diskusage_report", "jobinfo"
 
 #define TARGET_LOGIN_PORT 22
 

@@ -7,6 +7,7 @@
 #define TIERS_MAX 20
 #define COUNT_MAX 1000000
 #define JOBS_PER_GPU_MAX 64
+#define IDLE_LEAST 5
 #define DEFAULT_MAX_TIME (7 * DURATION_DAY)
 
 /* Slurm keeps time limits in whole minutes, and treats more than a year as no limit. */
@@ -124,6 +125,19 @@ static void read_kept_gpus(Site *site, const Value *value, Findings *findings)
         site->kept_gpus.value = 0;
 }
 
+static void read_idle_gpus(Site *site, const Value *value, Findings *findings)
+{
+    g_auto(Section) section = section_open(value, "'idle_gpus'", findings);
+    site->idle_warning = field_duration(section_need(&section, "warn_after", "30m"), IDLE_LEAST,
+                                        DEFAULT_MAX_TIME, findings);
+    site->idle_end =
+        field_duration(section_get(&section, "end_after"), IDLE_LEAST, DEFAULT_MAX_TIME, findings);
+    if (site->idle_end.value && site->idle_end.value <= site->idle_warning.value)
+        findings_add(findings, site->idle_end.place,
+                     "make it longer, so that people can act on the warning",
+                     "'end_after' is no longer than 'warn_after'");
+}
+
 static void read_preemptible(Site *site, const Value *value, Findings *findings)
 {
     if (!value || (value->kind == VALUE_TEXT && !field_flag(value, findings)))
@@ -210,6 +224,7 @@ void sections_read_scheduling(Site *site, const Value *value, Findings *findings
     site->max_gpus_per_user = read_limit(&section, "max_gpus_per_user");
     site->max_gpus_per_project = read_limit(&section, "max_gpus_per_project");
     read_kept_gpus(site, section_get(&section, "keep_for_short_jobs"), findings);
+    read_idle_gpus(site, section_get(&section, "idle_gpus"), findings);
 
     const Value *partitions = section_get(&section, "partitions");
     guint count = field_entries(partitions, "'partitions'", PARTITIONS_MAX, findings);

@@ -188,6 +188,8 @@ typedef struct {
     Amount kept_gpus;           /* GPUs that jobs longer than kept_time leave free */
     Amount kept_time;           /* seconds */
     Amount preempt_warning;     /* seconds; 0 without a preemptible tier */
+    Amount idle_warning;        /* seconds for which a job's GPUs may do nothing; 0 for ever */
+    Amount idle_end;            /* the same, until the job is ended */
     gboolean existing_accounts; /* tarn makes none, and keeps only projects */
     gboolean sign_up;           /* anyone may register over ssh */
     GPtrArray *administrators;  /* words: users who need no root for people and requests */

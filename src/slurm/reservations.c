@@ -8,15 +8,20 @@
 #define CALL_TIMEOUT 30
 
 /* What the command printed, as lines. It reads times in UTC, and prints them as numbers. */
-static GPtrArray *call(char **env, const char *const *argv, GError **error)
+static GPtrArray *call_within(char **env, const char *const *argv, guint timeout, GError **error)
 {
     g_auto(GStrv) own = g_environ_setenv(g_strdupv(env), "TZ", "UTC0", TRUE);
     own = g_environ_setenv(own, "SLURM_TIME_FORMAT", "%s", TRUE);
     g_autofree char *output = NULL;
-    if (!run_to_end(&(Run){.argv = argv, .env = own, .timeout = CALL_TIMEOUT}, &output, error))
+    if (!run_to_end(&(Run){.argv = argv, .env = own, .timeout = timeout}, &output, error))
         return NULL;
     g_autofree char *valid = g_utf8_make_valid(output, -1);
     return words_split(valid, "\n");
+}
+
+static GPtrArray *call(char **env, const char *const *argv, GError **error)
+{
+    return call_within(env, argv, CALL_TIMEOUT, error);
 }
 
 /* The controller renews the job filter's view of the reservations only if they changed in a later
@@ -68,8 +73,13 @@ static gint compare_starts(gconstpointer left, gconstpointer right)
 
 GPtrArray *reservations_list(char **env, GError **error)
 {
+    return reservations_list_within(env, CALL_TIMEOUT, error);
+}
+
+GPtrArray *reservations_list_within(char **env, guint timeout, GError **error)
+{
     g_autoptr(GPtrArray) lines =
-        call(env, WORDS("scontrol", "--oneliner", "show", "reservation"), error);
+        call_within(env, WORDS("scontrol", "--oneliner", "show", "reservation"), timeout, error);
     if (!lines)
         return NULL;
     GPtrArray *list = g_ptr_array_new_with_free_func((GDestroyNotify)reservation_free);

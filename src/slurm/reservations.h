@@ -36,6 +36,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reservation, reservation_free)
 
 /* Those that have not ended, earliest first. */
 GPtrArray *reservations_list(char **env, GError **error);
+GPtrArray *reservations_list_within(char **env, guint timeout, GError **error);
 
 /* Jobs that are in the way go on running. */
 gboolean reservations_create(char **env, const Reservation *reservation, GError **error);

@@ -7,10 +7,12 @@
 #include "cluster/gatecall.h"
 #include "cluster/population.h"
 #include "cluster/purging.h"
+#include "render/render.h"
 #include "storage/backup.h"
 #include "storage/pack.h"
 #include "storage/reader.h"
 #include "storage/usage.h"
+#include "why/why.h"
 
 #include <grp.h>
 #include <limits.h>
@@ -134,6 +136,17 @@ static json_t *read_backups(const Visit *visit, GError **error)
     return NULL;
 }
 
+/* For the mail that the controller sends to a job's owner. */
+static json_t *explain_job(const Instance *instance, const json_t *args, GError **error)
+{
+    g_autoptr(json_t) explained = why_explain(instance, object_text(args, "job"), error);
+    if (!explained || !g_str_equal(object_text(json_object_get(explained, "details"), "user"),
+                                   object_text(args, "user")))
+        return NULL;
+    g_autofree char *text = why_text(explained);
+    return json_pack("{ss+}", "text", text, "\n");
+}
+
 static json_t *answer(const Instance *instance, const json_t *request, const struct passwd *account,
                       GError **error)
 {
@@ -182,8 +195,12 @@ void desk_serve(const Instance *instance)
     g_autoptr(json_t) request = gatecall_receive(DESKCALL_MAX_BYTES);
     const struct passwd *account = getpwuid(peer.uid);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) reply =
-        request && account ? answer(instance, request, account, &error) : NULL;
+    g_autoptr(json_t) reply = NULL;
+    if (account && g_str_equal(account->pw_name, RENDER_SLURM_USER) &&
+        g_str_equal(object_text(request, "verb"), "why"))
+        reply = explain_job(instance, json_object_get(request, "args"), &error);
+    else if (request && account)
+        reply = answer(instance, request, account, &error);
     g_autofree char *message = g_utf8_make_valid(
         error ? error->message : "the request is malformed, or its user unknown", -1);
     g_autoptr(json_t) refusal = json_pack("{ss}", "error", message);

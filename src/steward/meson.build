@@ -3,6 +3,8 @@ core_sources += files(
   'desk.c',
   'door.c',
   'leavings.c',
+  'meter.c',
+  'metered.c',
   'umpire.c',
   'watch.c',
 )

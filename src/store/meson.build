@@ -1,3 +1,4 @@
 core_sources += files(
+  'runs.c',
   'store.c',
 )

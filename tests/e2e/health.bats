@@ -11,8 +11,7 @@ nodes: {n: {names: "n[1-2]", cores: 4, memory: 8 GB, gpus: 2}}
 EOT
     start_rehearsal "$BATS_FILE_TMPDIR/site.yaml"
     [ "$(id -u)" = 0 ] || return 0
-    on n1 bash -ec 'cc -shared -fPIC -o "/usr/lib/$(cc -dumpmachine)/libnvidia-ml.so.1" -x c -
-        mkdir /run/nvml; touch /dev/nvidia-uvm' <"$BATS_TEST_DIRNAME/nvml_stand_in.c"
+    give_nvml n1
 }
 teardown_file() { stop_rehearsal; }
 setup() { need_root; }

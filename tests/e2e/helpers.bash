@@ -142,3 +142,25 @@ accounts_of() { as root sacctmgr -nP list associations user="$1" format=account 
 
 # change_site SED_SCRIPT: edits the head's site file, and applies it.
 change_site() { as root sed -i "$1" /etc/tarn/site.yaml && as root tarn apply; }
+
+# give_nvml NODE SETTING...: the stand-in for NVIDIA's library, with each of those settings on.
+give_nvml() {
+    # shellcheck disable=SC2016 # the node expands its own variables
+    on "$1" bash -ec 'cc -shared -fPIC -o "/usr/lib/$(cc -dumpmachine)/libnvidia-ml.so.1" -x c -
+        mkdir -p /run/nvml/claims; chmod 1777 /run/nvml/claims; touch /dev/nvidia-uvm
+        for setting; do echo 1 >"/run/nvml/$setting"; done' bash "${@:2}" <"$ROOT/tests/e2e/nvml_stand_in.c"
+}
+
+# judge_cases SITE: each script in tests/cases for that site gets its verdict, from `tarn check` and from sbatch.
+judge_cases() {
+    tar -C "$ROOT/tests" -c cases | user tar -x
+    user cp /bin/true cases/x86_prog
+    user env -C cases timeout 100 bash ./judge "$1"
+}
+
+# agrees_with_sbatch SITE SEED COUNT
+agrees_with_sbatch() {
+    run timeout 1200 "$BUILD/tarn" rehearse exec --user demo1 -- python3 - "$@" --hold <"$ROOT/tests/e2e/requests.py" 3>&-
+    echo "$output"
+    jq -e '."false errors" + .missed == 0 and .accepted > 0 and .refused > 0' <<<"${lines[-1]}"
+}

@@ -74,3 +74,8 @@ nvidia-smi -L'
     user scontrol update job="$job" partition=devel
     equal "$(field "$job" partition)" devel
 }
+
+@test "tarn check judges the sample scripts, and agrees with sbatch on seeded requests" {
+    judge_cases jade2
+    agrees_with_sbatch jade2 1 60
+}

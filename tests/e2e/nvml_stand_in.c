@@ -1,7 +1,13 @@
 /* A stand-in for NVIDIA's library: two GPUs whose minor numbers are not their indices. A test makes
- * it report a fault by writing a number into a file under /run/nvml. */
+ * it report a fault by writing a number into a file under /run/nvml. A process claims a GPU by
+ * writing "MINOR MEGABYTES PERCENT" to /run/nvml/claims/PID, which holds while it lives. */
+#include <dirent.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define CLAIMS_MAX 16
+#define NOT_SUPPORTED 3
 
 typedef struct {
     unsigned pid;
@@ -22,8 +28,64 @@ static unsigned setting(const char *name)
     return value;
 }
 
+typedef struct {
+    unsigned pid;
+    unsigned long long time;
+    unsigned gpu, memory, encoder, decoder;
+} Rates;
+
+typedef struct {
+    unsigned pid, megabytes, percent;
+} Claim;
+
+static unsigned read_claims(const void *device, Claim claims[CLAIMS_MAX])
+{
+    unsigned count = 0;
+    DIR *listing = opendir("/run/nvml/claims");
+    for (const struct dirent *entry; listing && count < CLAIMS_MAX && (entry = readdir(listing));) {
+        char text[300];
+        snprintf(text, sizeof text, "/run/nvml/claims/%s", entry->d_name);
+        unsigned pid = strtoul(entry->d_name, NULL, 10);
+        FILE *file = pid && kill((pid_t)pid, 0) == 0 ? fopen(text, "r") : NULL;
+        char *rest = file ? fgets(text, sizeof text, file) : NULL;
+        if (rest && strtoul(rest, &rest, 10) == *(const unsigned *)device) {
+            unsigned megabytes = strtoul(rest, &rest, 10);
+            claims[count++] = (Claim){pid, megabytes, strtoul(rest, NULL, 10)};
+        }
+        if (file)
+            fclose(file);
+    }
+    if (listing)
+        closedir(listing);
+    return count;
+}
+
+int nvmlDeviceGetUtilizationRates(void *device, unsigned *rates)
+{
+    Claim claims[CLAIMS_MAX];
+    rates[0] = rates[1] = 0;
+    for (unsigned i = read_claims(device, claims); i-- > 0;)
+        rates[0] += claims[i].percent;
+    return setting("no-rates") ? NOT_SUPPORTED : 0;
+}
+
+int nvmlDeviceGetProcessUtilization(void *device, Rates *samples, unsigned *count,
+                                    unsigned long long since)
+{
+    const int not_found = 6;
+    Claim claims[CLAIMS_MAX];
+    *count = 0;
+    for (unsigned i = read_claims(device, claims); i-- > 0;)
+        if (claims[i].percent)
+            samples[(*count)++] =
+                (Rates){.pid = claims[i].pid, .time = since + 1, .gpu = claims[i].percent};
+    return *count ? 0 : not_found;
+}
+
 int nvmlInit_v2(void)
 {
+    if (setting("from-zero"))
+        minors[0] = 0;
     if (setting("crash"))
         abort();
     return (int)setting("init");
@@ -75,9 +137,12 @@ int nvmlDeviceGetName(void *device, char *name, unsigned length)
 
 int nvmlDeviceGetMemoryInfo(void *device, unsigned long long *memory)
 {
-    const int not_supported = 3;
+    Claim claims[CLAIMS_MAX];
     memory[0] = 81559ULL << 20;
-    return getenv("STAND_IN_UNIFIED") || !device ? not_supported : 0;
+    memory[2] = 0;
+    for (unsigned i = read_claims(device, claims); i-- > 0;)
+        memory[2] += (unsigned long long)claims[i].megabytes << 20;
+    return getenv("STAND_IN_UNIFIED") || setting("unified") ? NOT_SUPPORTED : 0;
 }
 
 /* Corrected errors, of type 0, are harmless and always there. */
@@ -100,5 +165,9 @@ int nvmlDeviceGetComputeRunningProcesses_v3(void *device, unsigned *count, Proce
 {
     processes[0].pid = setting(device == &minors[0] ? "pid0" : "pid1");
     *count = processes[0].pid != 0;
+    Claim claims[CLAIMS_MAX];
+    for (unsigned i = read_claims(device, claims); i-- > 0;)
+        processes[(*count)++] = (Process){.pid = claims[i].pid,
+                                          .memory = (unsigned long long)claims[i].megabytes << 20};
     return 0;
 }

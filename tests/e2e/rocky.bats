@@ -182,3 +182,8 @@ rank 1 on rg01: 6
 rank 2 on rg02: 6
 rank 3 on rg02: 6"
 }
+
+@test "tarn check judges the sample scripts, and agrees with sbatch on seeded requests" {
+    judge_cases rocky
+    agrees_with_sbatch rocky 1 60
+}

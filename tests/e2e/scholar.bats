@@ -146,3 +146,8 @@ EFFICIENT=$(sorted {0..4} {10..14})
     [ "$(uname -m)" = aarch64 ] || contains "$output" "aarch64 (stand-in)"
     contains "$output" "gb10 GPU (stand-in)"
 }
+
+@test "tarn check judges the sample scripts, and agrees with sbatch on seeded requests" {
+    judge_cases scholar
+    agrees_with_sbatch scholar 1 60
+}

@@ -121,7 +121,7 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
 
 @test "--mail-type reaches the registered address, and no other" {
     job=$(submit -p small -J 'naïve' --mail-type=END --mail-user=other@example.org --wrap true)
-    contains "$(await_mail demo1@example.org "Job_id=$job Name=naïve Ended")" "sacct --jobs=$job"
+    contains "$(await_mail demo1@example.org "Job_id=$job Name=naïve Ended")" "Job $job ended as COMPLETED"
     equal "$(count_mail other@example.org "")" 0
 }
 

@@ -1,0 +1,107 @@
+#include "check/check.h"
+
+#include "base/error.h"
+#include "check/admission.h"
+#include "check/header.h"
+#include "check/paths.h"
+#include "check/rules.h"
+#include "check/syntax.h"
+#include "check/values.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static void check_body(Check *check, const json_t *tree, const GPtrArray *requests)
+{
+    const Request *first = requests->pdata[0];
+    g_autofree char *directory = paths_directory(first);
+    g_autoptr(Body) body = body_read(check, tree, directory);
+    rules_check_dialect(check, body);
+    rules_check_modules(check, body, first);
+    rules_check_conda(check, body, first);
+    rules_check_programs(check, body, first);
+    rules_check_steps(check, body, requests);
+    rules_check_downloads(check, body);
+    rules_check_leftovers(check, body);
+}
+
+/* Where a request is refused, a site whose nodes are all of one architecture still tells that. */
+static void assume_nodes(const Site *site, Request *request)
+{
+    const char *first = ((const NodeGroup *)site->groups->pdata[0])->architecture;
+    for (guint i = 1; i < site->groups->len; i++)
+        if (!g_str_equal(((const NodeGroup *)site->groups->pdata[i])->architecture, first))
+            return;
+    if (!request->nodes)
+        request->nodes = json_pack("[{ss}]", "features", first);
+}
+
+GPtrArray *check_script(Scene *scene, const Submission *submission)
+{
+    GPtrArray *remarks = remarks_new();
+    g_autoptr(Script) script = script_new(submission->bytes, submission->length, scene, remarks);
+    if (!script)
+        return remarks;
+    Running *parser = syntax_start(script);
+    Check check = {scene, script, remarks};
+    guint end = 0;
+    g_autoptr(GPtrArray) requests = header_read(&check, submission->args, submission->env, &end);
+    g_autoptr(Filter) filter = filter_new(scene);
+    for (guint i = 0; i < requests->len; i++) {
+        admission_check(&check, filter, requests->pdata[i]);
+        if (requests->len > 1 && request_text(requests->pdata[i], "array"))
+            request_blame(&check, requests->pdata[i], request_get(requests->pdata[i], "array"),
+                          SEVERITY_ERROR, "request",
+                          "a heterogeneous job cannot be an array\nsubmit it once for each index");
+        if (i == 0)
+            paths_check(&check, requests->pdata[i], submission->name);
+        request_warn_of_misreadings(&check, requests->pdata[i]);
+    }
+    assume_nodes(scene->site, requests->pdata[0]);
+
+    g_autoptr(json_t) tree = syntax_finish(&check, parser);
+    const char *after =
+        end ? script->text + ((const char *)script->lines->pdata[end - 1] - script->split) : "";
+    g_autoptr(GHashTable) comments =
+        tree && strstr(after, "#SBATCH") ? syntax_comments(tree) : NULL;
+    header_find_ignored(&check, requests, end, comments);
+    if (tree)
+        check_body(&check, tree, requests);
+    remarks_finish(remarks, script->lines);
+    return remarks;
+}
+
+GPtrArray *check_options(Scene *scene, const json_t *options)
+{
+    GPtrArray *remarks = remarks_new();
+    Check check = {scene, NULL, remarks};
+    g_autoptr(Request) request = request_new(NULL, 1);
+    const char *name = NULL;
+    json_t *given = NULL;
+    json_object_foreach ((json_t *)options, name, given) {
+        const Option *option = options_named(OPTIONS_SBATCH, name);
+        const char *value = json_string_value(given);
+        g_autofree char *advice = option && value ? values_object(option, value, scene) : NULL;
+        if (option && value && !advice)
+            request_put(request, (Setting){.option = option, .value = (char *)value});
+        request->is_flawed = request->is_flawed || advice;
+    }
+    g_autoptr(Filter) filter = filter_new(scene);
+    admission_check(&check, filter, request);
+    if (g_str_equal(object_text(options, "command"), "sbatch"))
+        paths_check(&check, request, "sbatch");
+    return remarks;
+}
+
+GBytes *check_read(int fd, const char *name, GError **error)
+{
+    g_autofree char *bytes = g_malloc(SCRIPT_MAX_BYTES + 1);
+    gsize length = 0;
+    for (ssize_t count = 1; count && length <= SCRIPT_MAX_BYTES; length += count) {
+        if (fd < 0 || (count = read(fd, bytes + length, SCRIPT_MAX_BYTES + 1 - length)) < 0) {
+            error_errno(error, "cannot read %s", name);
+            return NULL;
+        }
+    }
+    return g_bytes_new_take(g_steal_pointer(&bytes), length);
+}

@@ -1,0 +1,22 @@
+/* Saying what is wrong with a job before it waits. Nothing here runs the script or submits it. */
+#pragma once
+
+#include "check/script.h"
+
+typedef struct {
+    const char *name; /* of the script's file */
+    const char *bytes;
+    gsize length;
+    const char *const *args; /* sbatch's options, without the script */
+    char **env;
+} Submission;
+
+/* Each gives an array of Remark. */
+GPtrArray *check_script(Scene *scene, const Submission *submission);
+
+/* For a job whose script is not at hand. OPTIONS has their values by name, as a cli_filter gets
+ * them. */
+GPtrArray *check_options(Scene *scene, const json_t *options);
+
+/* At most one byte more than a script may have, from any kind of file. */
+GBytes *check_read(int fd, const char *name, GError **error);

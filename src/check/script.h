@@ -1,0 +1,35 @@
+/* A job script as a file: what sbatch and the kernel demand of its bytes and its first line. */
+#pragma once
+
+#include "check/remarks.h"
+#include "check/scene.h"
+
+/* Slurm's max_script_size. */
+#define SCRIPT_MAX_BYTES (4 << 20)
+
+typedef enum {
+    SHELL_OTHER, /* its commands are not read */
+    SHELL_BASH,
+    SHELL_SH,
+} Shell;
+
+typedef struct {
+    char *text;       /* without a byte-order mark or carriage returns */
+    GPtrArray *lines; /* the same, split */
+    Shell shell;
+    gboolean is_login;
+    gboolean exits_on_error;
+    char *split;
+} Script;
+
+/* What every rule is given. */
+typedef struct {
+    Scene *scene;
+    const Script *script;
+    GPtrArray *remarks;
+} Check;
+
+/* NULL, with a remark, for bytes that are no script at all. */
+Script *script_new(const char *bytes, gsize length, const Scene *scene, GPtrArray *remarks);
+void script_free(Script *script);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_free)

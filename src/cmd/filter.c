@@ -1,0 +1,109 @@
+/* tarn-filter STATE PID COMMAND PART [OPTIONS]: what cli_filter.lua runs, for the sbatch, srun or
+ * salloc with that PID. It is a program of its own since every submission waits for it, and tarn's
+ * other libraries take longer to load than it takes to check. */
+#include "base/words.h"
+#include "check/check.h"
+#include "check/options.h"
+#include "cluster/scenery.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define WRAPPER "#!/bin/sh\n%s\n"
+
+/* Without the program's name. */
+static GPtrArray *read_arguments(const char *pid)
+{
+    g_autofree char *path = g_build_filename("/proc", pid, "cmdline", NULL);
+    g_autofree char *text = NULL;
+    gsize length = 0;
+    GPtrArray *words = words_new();
+    g_file_get_contents(path, &text, &length, NULL);
+    for (gsize at = text ? strlen(text) + 1 : 0; at < length; at += strlen(text + at) + 1)
+        words_add(words, "%s", text + at);
+    return words;
+}
+
+/* Cuts the script's name and arguments off ARGS, and gives the name. */
+static char *split_arguments(Scene *scene, GPtrArray *args, char **wrapped)
+{
+    OptionReader reader = {scene, OPTIONS_SBATCH, words_of(args), .next = 0};
+    for (OptionRead read; (read = options_read(&reader)) != READ_END;) {
+        if (read == READ_OPTION && g_str_equal(reader.option->name, "wrap") && !*wrapped)
+            *wrapped = g_strdup_printf(WRAPPER, reader.value);
+        if (read == READ_OPTION || g_str_equal(args->pdata[reader.at], ":"))
+            continue;
+        char *name = g_strdup(args->pdata[reader.at]);
+        g_ptr_array_set_size(args, (gint)reader.at);
+        return name;
+    }
+    return NULL;
+}
+
+/* What sbatch has read from a pipe is gone. */
+static GBytes *read_again(const char *pid, const char *name)
+{
+    const char *number = !name || g_str_equal(name, "/dev/stdin") ? "0" : NULL;
+    g_autofree char *path =
+        number ? g_build_filename("/proc", pid, "fd", number, NULL) : g_strdup(name);
+    files_autoclose int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                                 ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+                                 : -1;
+    return check_read(fd, path, NULL);
+}
+
+static void print(const GPtrArray *remarks, const char *name, gboolean repeats)
+{
+    for (guint i = 0; i < remarks->len; i++) {
+        const Remark *remark = remarks->pdata[i];
+        g_autofree char *line = remark_format(remark, name);
+        if (repeats || !remark->is_repeated)
+            puts(line);
+    }
+}
+
+/* FALSE if the script cannot be read again. */
+static gboolean check_batch(Scene *scene, const char *pid, gboolean is_first_part)
+{
+    g_autoptr(GPtrArray) args = read_arguments(pid);
+    g_autofree char *wrapped = NULL;
+    g_autofree char *name = split_arguments(scene, args, &wrapped);
+    g_autoptr(GBytes) bytes =
+        wrapped ? g_bytes_new(wrapped, strlen(wrapped)) : read_again(pid, name);
+    if (!bytes || !is_first_part)
+        return bytes != NULL;
+    g_auto(GStrv) env = g_get_environ();
+    Submission submission = {name      ? name
+                             : wrapped ? "wrap"
+                                       : "sbatch",
+                             NULL, 0, words_of(args), env};
+    submission.bytes = g_bytes_get_data(bytes, &submission.length);
+    g_autoptr(GPtrArray) remarks = check_script(scene, &submission);
+    print(remarks, wrapped ? NULL : name ? name : "-", !wrapped);
+    return TRUE;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    g_autofree char *state = argc >= 5 ? realpath(argv[1], NULL) : NULL;
+    g_autoptr(Instance) instance = state ? instance_open(state, NULL) : NULL;
+    g_autoptr(Site) site = instance && instance->target ? instance_load_site(instance, NULL) : NULL;
+    if (!site)
+        return EXIT_FAILURE;
+    g_auto(Scene) scene = scenery_of(instance, site);
+    scene.is_hurried = TRUE;
+    if (g_str_equal(argv[3], "sbatch") && check_batch(&scene, argv[2], g_str_equal(argv[4], "0")))
+        return EXIT_SUCCESS;
+    g_autoptr(json_t) options = argv[5] ? json_loads(argv[5], 0, NULL) : NULL;
+    if (!options)
+        return EXIT_FAILURE;
+    json_object_set_new(options, "command", json_string(argv[3]));
+    g_autoptr(GPtrArray) remarks = check_options(&scene, options);
+    print(remarks, NULL, FALSE);
+    return EXIT_SUCCESS;
+}

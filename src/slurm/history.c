@@ -1,0 +1,161 @@
+#include "slurm/history.h"
+
+#include "base/run.h"
+#include "base/words.h"
+#include "slurm/queue.h"
+
+#include <string.h>
+
+#define TIMEOUT 120
+#define FORMAT                                                                                     \
+    "--format=jobid,jobidraw,jobname,user,uid,account,partition,nodelist,workdir,reason,state,"    \
+    "exitcode,submit,start,end,timelimitraw,totalcpu,admincomment,reqtres,alloctres,ntasks,"       \
+    "nnodes,"                                                                                      \
+    "tresusageintot"
+
+enum {
+    ID,
+    NUMBER,
+    NAME,
+    USER,
+    UID,
+    ACCOUNT,
+    PARTITION,
+    HOSTS,
+    DIRECTORY,
+    REASON,
+    STATE,
+    EXIT,
+    SUBMIT,
+    START,
+    END,
+    LIMIT,
+    CPU,
+    COMMENT,
+    ASKED,
+    GIVEN,
+    TASKS,
+    NODES,
+    USAGE,
+    FIELDS
+};
+
+/* The memory of the steps that have been read. Those that ran side by side add up. */
+typedef struct {
+    gint64 script;
+    gint64 together;
+    gint64 until;
+} Steps;
+
+static json_int_t number_in(const char *text)
+{
+    return g_ascii_strtoll(text, NULL, 10);
+}
+
+/* From [DAYS-][HOURS:]MINUTES:SECONDS[.FRACTION]. */
+static double seconds_in(const char *text)
+{
+    const char *dash = strchr(text, '-');
+    g_auto(GStrv) parts = g_strsplit(dash ? dash + 1 : text, ":", -1);
+    double seconds = 0;
+    for (char **part = parts; *part; part++)
+        seconds = seconds * 60 + g_ascii_strtod(*part, NULL);
+    return seconds + (dash ? (double)number_in(text) * 86400 : 0);
+}
+
+/* See note_output() in job_submit.lua. */
+static json_t *noted(const char *comment, const char *key)
+{
+    const char *at = g_str_has_prefix(comment, "tarn:1 ") ? strstr(comment, key) : NULL;
+    g_autoptr(GString) path = g_string_new(NULL);
+    for (at = at ? at + strlen(key) : ""; *at && *at != ' '; at++) {
+        gboolean is_escape = *at == '=' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2]);
+        g_string_append_c(
+            path, is_escape ? (char)(g_ascii_xdigit_value(at[1]) * 16 + g_ascii_xdigit_value(at[2]))
+                            : *at);
+        at += is_escape ? 2 : 0;
+    }
+    return json_string_nocheck(path->str);
+}
+
+static json_t *read_attempt(char **field)
+{
+    static const struct {
+        guint field;
+        const char *key;
+    } texts[] = {{ID, "id"},           {NAME, "name"},   {USER, "user"},
+                 {ACCOUNT, "account"}, {HOSTS, "hosts"}, {PARTITION, "partition"},
+                 {REASON, "reason"},   {STATE, "state"}, {DIRECTORY, "directory"}};
+    char *by = strstr(field[STATE], " by ");
+    const char *colon = strchr(field[EXIT], ':');
+    json_t *attempt = json_pack(
+        "{sI sI sI sI sI sI sI sI sI sf so so}", "number", number_in(field[NUMBER]), "uid",
+        number_in(field[UID]), "by", by ? number_in(by + strlen(" by ")) : -1, "code",
+        number_in(field[EXIT]), "signal", colon ? number_in(colon + 1) : 0, "submit",
+        number_in(field[SUBMIT]), "start", *field[GIVEN] ? number_in(field[START]) : 0, "end",
+        number_in(field[END]), "limit", number_in(field[LIMIT]) * 60, "cpu_seconds",
+        seconds_in(field[CPU]), "output", noted(field[COMMENT], " output:"), "error",
+        noted(field[COMMENT], " error:"));
+    field[STATE][strcspn(field[STATE], " ")] = '\0';
+    for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
+        json_object_set_new(attempt, texts[i].key, json_string_nocheck(field[texts[i].field]));
+    queue_add_resources(attempt, *field[GIVEN] ? field[GIVEN] : field[ASKED]);
+    return attempt;
+}
+
+static void raise_to(json_t *attempt, const char *key, gint64 number)
+{
+    json_object_set_new(attempt, key, json_integer(MAX(object_number(attempt, key), number)));
+}
+
+static void read_step(char **field, json_t *attempt, Steps *steps)
+{
+    const char *memory = strstr(field[USAGE], ",mem=");
+    gint64 bytes =
+        memory ? number_in(memory + strlen(",mem=")) / MAX(number_in(field[NODES]), 1) : 0;
+    if (g_str_has_prefix(field[STATE], "OUT_OF_ME"))
+        json_object_set_new(attempt, "is_out_of_memory", json_true());
+    if (g_str_has_suffix(field[ID], ".batch"))
+        json_object_set_new(attempt, "is_batch", json_true());
+    if (!g_ascii_isdigit(*(strrchr(field[ID], '.') + 1))) {
+        steps->script += bytes;
+    } else {
+        steps->together = bytes + (number_in(field[START]) < steps->until ? steps->together : 0);
+        steps->until = MAX(steps->until, number_in(field[END]));
+        raise_to(attempt, "tasks", number_in(field[TASKS]));
+    }
+    raise_to(attempt, "peak", steps->script + steps->together);
+}
+
+/* A name may hold anything, so each field ends in a mark that nobody can foresee. */
+json_t *history_read(char **env, const char *job, GError **error)
+{
+    g_autofree char *mark = g_strdup_printf("<%08x%08x>", g_random_int(), g_random_int());
+    g_autofree char *delimiter = g_strconcat("--delimiter=", mark, NULL);
+    g_auto(GStrv) own = g_environ_setenv(g_strdupv(env), "SLURM_TIME_FORMAT", "%s", TRUE);
+    g_autofree char *printed = NULL;
+    if (!run_to_end(
+            &(Run){.argv = WORDS("sacct", "-aDnp", "--noconvert", delimiter, FORMAT, "--jobs", job),
+                   .env = own,
+                   .timeout = TIMEOUT},
+            &printed, error))
+        return NULL;
+    json_t *attempts = json_array();
+    Steps steps = {0};
+    char *field[FIELDS];
+    guint count = 0;
+    for (char *rest = printed, *end; (end = strstr(rest, mark)); rest = end + strlen(mark)) {
+        *end = '\0';
+        field[count] = rest + (count == ID && *rest == '\n');
+        if (++count < FIELDS)
+            continue;
+        count = 0;
+        if (strchr(field[ID], '.')) {
+            read_step(field, json_array_get(attempts, json_array_size(attempts) - 1), &steps);
+        } else {
+            json_array_append_new(attempts, read_attempt(field));
+            steps = (Steps){0};
+        }
+    }
+    return attempts;
+}

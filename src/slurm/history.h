@@ -1,0 +1,16 @@
+/* What Slurm's accounting knows of a job. ENV reaches it. */
+#pragma once
+
+#include "base/object.h"
+
+/* An array with each attempt of each task of JOB, oldest first:
+ *
+ *   id, number, name, user, uid, account, partition, hosts, directory, reason
+ *   state, and who ended it "by" (a uid, or -1); its exit "code" and "signal"
+ *   submit, start, end: seconds since the epoch, or 0; limit and cpu_seconds
+ *   output, error: the patterns for those files; "" for Slurm's usual
+ *   is_batch, and what queue_add_resources() adds
+ *   tasks; peak: the most bytes that were seen on a node; is_out_of_memory, if any step was
+ *
+ * Names and paths may be any bytes. */
+json_t *history_read(char **env, const char *job, GError **error);

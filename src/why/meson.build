@@ -1,0 +1,8 @@
+core_sources += files(
+  'ending.c',
+  'output.c',
+  'story.c',
+  'use.c',
+  'waiting.c',
+  'why.c',
+)

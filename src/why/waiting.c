@@ -1,0 +1,335 @@
+/* What a job waits for, and what would start sooner. */
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "slurm/control.h"
+#include "slurm/queue.h"
+#include "slurm/reservations.h"
+#include "why/story.h"
+
+#include <string.h>
+
+#define NAMES_SHOWN 4
+/* Backfill plans in steps of five minutes. */
+#define SPARE_SECONDS 300
+
+typedef struct {
+    const Inquiry *inquiry;
+    const json_t *job;
+    const Partition *partition; /* may be NULL */
+    GHashTable *hosts;          /* the names of its nodes */
+    json_t *queue;
+    gint64 window; /* by when a job that starts now must end, not to be in another's way */
+    json_t *findings;
+} Wait;
+
+static gboolean has_any(const Wait *wait, const char *hosts)
+{
+    g_autoptr(GPtrArray) names = words_new();
+    hostlist_expand(hosts, SITE_MAX_NODES, names, NULL);
+    for (const char *const *name = words_of(names); *name; name++)
+        if (g_hash_table_contains(wait->hosts, *name))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean shares_nodes(const Wait *wait, const Partition *other)
+{
+    const GPtrArray *nodes = other ? site_partition_nodes(wait->inquiry->site, other) : NULL;
+    for (guint i = 0; nodes && i < nodes->len; i++)
+        if (g_hash_table_contains(wait->hosts, ((const Node *)nodes->pdata[i])->name))
+            return TRUE;
+    return FALSE;
+}
+
+/* "ann (2), bob (1)", from counts by name. */
+static const char *list_users(json_t *counts)
+{
+    GString *text = g_string_new(NULL);
+    const char *name = NULL;
+    json_t *count = NULL;
+    guint shown = 0;
+    json_object_foreach (counts, name, count)
+        if (shown++ < NAMES_SHOWN)
+            g_string_append_printf(text, "%s%s (%u)", text->len ? ", " : "", name,
+                                   (guint)json_integer_value(count));
+    if (shown > NAMES_SHOWN)
+        g_string_append_printf(text, " and %u more", shown - NAMES_SHOWN);
+    return story_keep(g_string_free(text, FALSE));
+}
+
+static guint count_in(json_t *counts, const json_t *job)
+{
+    const char *user = object_text(job, "user");
+    json_object_set_new(counts, user, json_integer(object_number(counts, user) + 1));
+    return 1;
+}
+
+static gboolean is_ahead(const json_t *other, const json_t *job)
+{
+    gint64 lead = object_number(other, "priority") - object_number(job, "priority");
+    return g_str_equal(object_text(other, "state"), "PENDING") &&
+           text_matches(object_text(other, "reason"),
+                        "^(Priority|Resources|None|Nodes required|ReqNodeNotAvail, Un)") &&
+           (lead > 0 || (!lead && object_number(other, "number") < object_number(job, "number")));
+}
+
+static void explain_others(Wait *wait)
+{
+    g_autoptr(json_t) waiting = json_object();
+    g_autoptr(json_t) running = json_object();
+    g_autoptr(GHashTable) rivals = g_hash_table_new(NULL, NULL);
+    const Site *site = wait->inquiry->site;
+    for (guint i = 0; i < site->partitions->len; i++)
+        if (shares_nodes(wait, site->partitions->pdata[i]))
+            g_hash_table_add(rivals, site->partitions->pdata[i]);
+    guint ahead = 0;
+    guint holders = 0;
+    gint64 first_end = G_MAXINT64;
+    for (size_t i = 0; i < json_array_size(wait->queue); i++) {
+        const json_t *other = json_array_get(wait->queue, i);
+        if (is_ahead(other, wait->job) &&
+            g_hash_table_contains(rivals, story_partition(site, other))) {
+            ahead += count_in(waiting, other);
+            if (object_number(other, "start"))
+                wait->window = MIN(wait->window, object_number(other, "start"));
+        } else if (*object_text(other, "hosts") && has_any(wait, object_text(other, "hosts"))) {
+            holders += count_in(running, other);
+            first_end = MIN(first_end, object_number(other, "end"));
+        }
+    }
+    if (ahead)
+        story_add(wait->findings, "priority", "%u job%s ahead of it, by fair share and age: %s.",
+                  ahead, ahead == 1 ? " is" : "s are", list_users(waiting));
+    else
+        story_add(wait->findings, "resources",
+                  "It is first in line, and waits for resources to come free.");
+    if (holders)
+        story_add(wait->findings, "resources", "%u job%s on its nodes: %s. The first ends by %s.",
+                  holders, holders == 1 ? " runs" : "s run", list_users(running),
+                  story_moment(first_end));
+    /* Until the scheduler has planned those ahead, any job's end may be their start. */
+    if (ahead && wait->window == G_MAXINT64)
+        wait->window = first_end;
+}
+
+/* TRUE if one is in the job's way. */
+static gboolean explain_bookings(Wait *wait)
+{
+    g_autoptr(GPtrArray) list = reservations_list(wait->inquiry->env, NULL);
+    gint64 now = wait->inquiry->now;
+    gboolean is_blocked = FALSE;
+    for (guint i = 0; list && i < list->len; i++) {
+        const Reservation *each = list->pdata[i];
+        if (g_str_equal(each->name, object_text(wait->job, "reservation")) ||
+            !has_any(wait, each->nodes))
+            continue;
+        wait->window = MIN(wait->window, each->start);
+        if (is_blocked || each->start >= now + object_number(wait->job, "limit"))
+            continue;
+        is_blocked = TRUE;
+        story_add(wait->findings, each->is_maintenance ? "maintenance" : "booking",
+                  "%s %s from %s until %s%s.",
+                  each->is_maintenance ? "There is maintenance of" : "Others have booked",
+                  each->nodes, story_moment(each->start), story_moment(each->end),
+                  each->start > now ? ", and its time limit runs into that" : "");
+    }
+    return is_blocked;
+}
+
+static void explain_nodes(const Wait *wait)
+{
+    g_autoptr(GPtrArray) nodes = slurm_list_nodes(wait->inquiry->env, NULL, NULL);
+    const SlurmNode *example = NULL;
+    guint working = 0;
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        const SlurmNode *node = nodes->pdata[i];
+        if (g_hash_table_contains(wait->hosts, node->name) && slurm_node_takes_jobs(node))
+            working++;
+        else if (g_hash_table_contains(wait->hosts, node->name) && !example)
+            example = node;
+    }
+    if (example && (working < object_number(wait->job, "nodes") || !working ||
+                    g_str_has_prefix(object_text(wait->job, "reason"), "ReqNodeNotAvail, Un")))
+        story_add(wait->findings, "nodes",
+                  "Only %u of its partition's %u nodes take jobs; %s is %s: %s.", working,
+                  g_hash_table_size(wait->hosts), example->name, example->state, example->reason);
+}
+
+static const json_t *find_roomiest(const json_t *nodes, const char *gpus)
+{
+    const json_t *best = NULL;
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const json_t *node = json_array_get(nodes, i);
+        gint64 lead = gpus ? object_number(node, gpus) - object_number(best, gpus) : 0;
+        if (object_number(node, "cores") > 0 && object_number(node, "megabytes") > 0 &&
+            (!gpus || object_number(node, gpus) > 0) &&
+            (!best || lead > 0 ||
+             (!lead && object_number(node, "cores") > object_number(best, "cores"))))
+            best = node;
+    }
+    return best;
+}
+
+/* Backfill starts any job that fits what is free, and that ends before that is wanted. */
+static void suggest_smaller(const Wait *wait)
+{
+    const json_t *job = wait->job;
+    const char *gpus = object_number(job, "gpus")     ? "gpus"
+                       : object_number(job, "shards") ? "shards"
+                                                      : NULL;
+    g_autoptr(json_t) nodes = queue_list_room(wait->inquiry->env, object_text(job, "partition"));
+    const json_t *node = find_roomiest(nodes, gpus);
+    gint64 count = MAX(object_number(job, "nodes"), 1);
+    gint64 seconds =
+        wait->window == G_MAXINT64 ? G_MAXINT64 : wait->window - wait->inquiry->now - SPARE_SECONDS;
+    if (!node || seconds < 60) {
+        story_add(wait->findings, "smaller", "No smaller request would start now: %s.",
+                  node ? "what is free will be wanted within minutes"
+                       : "nothing that it needs is free");
+        return;
+    }
+    g_autoptr(GPtrArray) options = words_new();
+    if (count > 1)
+        words_add(options, "--nodes=1");
+    if (gpus && object_number(node, gpus) < object_number(job, gpus) / count)
+        words_add(options, "--gres=gpu:%u", (guint)object_number(node, gpus));
+    if (object_number(node, "cores") < object_number(job, "cores") / count)
+        words_add(options, "--ntasks=1 --cpus-per-task=%u", (guint)object_number(node, "cores"));
+    gint64 megabytes = object_number(node, "megabytes");
+    if (megabytes < object_number(job, "megabytes") / count)
+        words_add(options, megabytes >= 1024 ? "--mem=%uG" : "--mem=%uM",
+                  (guint)(megabytes >= 1024 ? megabytes / 1024 : megabytes));
+    if (seconds < object_number(job, "limit"))
+        words_add(options, "--time=%s",
+                  story_clock(seconds - seconds % (seconds > 3600 ? 600 : 60)));
+    if (options->len)
+        story_add(wait->findings, "smaller", "It could start now, on %s, with: %s",
+                  object_text(node, "name"), story_keep(words_join(options, " ")));
+}
+
+static guint count_running(const Wait *wait, const char *key)
+{
+    guint sum = 0;
+    for (size_t i = 0; i < json_array_size(wait->queue); i++) {
+        const json_t *other = json_array_get(wait->queue, i);
+        if (*object_text(other, "hosts") &&
+            g_str_equal(object_text(other, key), object_text(wait->job, key)) &&
+            !g_str_equal(object_text(other, "partition"), SITE_PREEMPTIBLE))
+            sum += object_number(other, "gpus");
+    }
+    return sum;
+}
+
+static void explain_cap(const Wait *wait, const char *key, Amount cap)
+{
+    guint held = count_running(wait, key);
+    story_add(wait->findings, "limit",
+              "A %s may hold %u GPUs at once. %s holds %u, and this job asks for %u.",
+              g_str_equal(key, "user") ? "user" : "project", (guint)cap.value,
+              object_text(wait->job, key), held, (guint)object_number(wait->job, "gpus"));
+    if (held < cap.value)
+        story_add(wait->findings, "smaller", "With --gpus=%u it would be within that limit now.",
+                  (guint)cap.value - held);
+}
+
+/* FALSE unless it is one of the site's limits that holds the job. */
+static gboolean explain_limit(const Wait *wait, const char *reason)
+{
+    const Site *site = wait->inquiry->site;
+    const json_t *job = wait->job;
+    if (g_str_equal(reason, "QOSMaxJobsPerUserLimit") && wait->partition)
+        story_add(wait->findings, "limit",
+                  "A user may run %u job%s at once in %s. It starts when one of %s's ends.",
+                  (guint)wait->partition->max_running_per_user.value,
+                  words_plural(wait->partition->max_running_per_user.value), wait->partition->name,
+                  object_text(job, "user"));
+    else if (g_str_equal(reason, "QOSMaxGRESPerUser"))
+        explain_cap(wait, "user", site->max_gpus_per_user);
+    else if (g_str_equal(reason, "MaxGRESPerAccount"))
+        explain_cap(wait, "account", site->max_gpus_per_project);
+    else if (g_str_equal(reason, "QOSGrpGRES") && site->kept_gpus.value)
+        story_add(wait->findings, "limit",
+                  "Long jobs hold all the GPUs that they may: %u are kept for short ones. With "
+                  "--time=%s or less it could use those.",
+                  (guint)site->kept_gpus.value, story_clock((gint64)site->kept_time.value));
+    else if (g_str_equal(reason, "AssocGrpGRESMinutes"))
+        story_add(wait->findings, "budget",
+                  "The budget of %s is too small for it, beside what running jobs may still "
+                  "use. Ask for less --time, or for more with 'tarn request new gpu-hours'.",
+                  object_text(job, "account"));
+    else
+        return FALSE;
+    return TRUE;
+}
+
+/* The same for what has nothing to do with other jobs' use. @ is the job's id. */
+static gboolean explain_own(const Wait *wait, const char *reason)
+{
+    static const char *const texts[][3] = {
+        {"^JobHeldUser", "held", "It is held. To let it run: scontrol release @"},
+        {"^JobHeldAdmin", "held", "An administrator holds it; ask with 'tarn request new ticket'."},
+        {"(?i)requeued.held", "held",
+         "It could not start or was requeued, and is held. To try again: scontrol release @"},
+        {"^BeginTime", "begin", "It waits for its --begin time, or for the pause after a requeue."},
+        {"^DependencyNever", "dependency",
+         "It depends on a job that did not end as needed, so it never starts: scancel @"},
+        {"^JobArrayTaskLimit", "limit",
+         "As many of its array's tasks run as the % in --array allows."},
+        {"^Reservation", "booking", "It waits for its reservation to begin, or for room in it."},
+        {"^Partition(Down|Inactive)", "nodes",
+         "Its partition starts no jobs now, as during maintenance."},
+        {"^(BadConstraints|PartitionConfig|Partition.*Limit)", "request",
+         "No node can run it as it is. 'tarn check' on its script says why; then: scancel @"},
+        {"^(Invalid(Account|QOS)|AccountNotAllowed)", "request",
+         "Its project no longer lets it run: scancel @"},
+    };
+    if (g_str_equal(reason, "Dependency")) {
+        story_add(wait->findings, "dependency", "It waits for its dependency: %s.",
+                  object_text(wait->job, "dependency"));
+        return TRUE;
+    }
+    for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
+        if (!text_matches(reason, texts[i][0]))
+            continue;
+        g_autoptr(GString) text = g_string_new(texts[i][2]);
+        g_string_replace(text, "@", object_text(wait->job, "id"), 0);
+        story_add(wait->findings, texts[i][1], "%s", text->str);
+        return TRUE;
+    }
+    return FALSE;
+}
+
+void waiting_explain(const Inquiry *inquiry, const json_t *job, json_t *findings)
+{
+    g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(json_t) queue = queue_list(inquiry->env, NULL, NULL);
+    Wait wait = {inquiry,    job,     story_partition(inquiry->site, job), hosts, queue,
+                 G_MAXINT64, findings};
+    const GPtrArray *nodes =
+        wait.partition ? site_partition_nodes(inquiry->site, wait.partition) : inquiry->site->nodes;
+    for (guint i = 0; i < nodes->len; i++)
+        g_hash_table_add(hosts, (gpointer)((const Node *)nodes->pdata[i])->name);
+    const char *reason = object_text(job, "reason");
+    gboolean is_in_line =
+        text_matches(reason, "^(Priority|Resources|None|Nodes required|ReqNodeNotAvail)");
+    if (!is_in_line && !explain_own(&wait, reason) && !explain_limit(&wait, reason))
+        story_add(findings, "other", "Slurm's reason is %s; 'man squeue' lists what each means.",
+                  reason);
+    if (is_in_line) {
+        size_t before = json_array_size(findings);
+        explain_nodes(&wait);
+        if ((!explain_bookings(&wait) && json_array_size(findings) == before) ||
+            !g_str_has_prefix(reason, "ReqNodeNotAvail"))
+            explain_others(&wait);
+    }
+    if (object_number(job, "start") > inquiry->now)
+        story_add(findings, "start", "It is expected to start by %s, in %s%s.",
+                  story_moment(object_number(job, "start")),
+                  story_duration(object_number(job, "start") - inquiry->now),
+                  is_in_line ? ", and sooner if jobs end early" : "");
+    else if (is_in_line)
+        story_add(findings, "start", "Slurm has no expected start for it yet.");
+    if (is_in_line)
+        suggest_smaller(&wait);
+}

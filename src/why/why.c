@@ -1,0 +1,406 @@
+#include "why/why.h"
+
+#include "base/error.h"
+#include "base/privilege.h"
+#include "base/text.h"
+#include "base/wait.h"
+#include "base/words.h"
+#include "booking/when.h"
+#include "cluster/gatecall.h"
+#include "cluster/gpuruns.h"
+#include "slurm/history.h"
+#include "slurm/queue.h"
+#include "why/story.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define CATCH_UP_TIMEOUT 15
+#define METER_SECONDS 4 /* after a job's end, until its last figures have come */
+#define OWNER_TIMEOUT 100
+#define OUTPUTS_MAX 300
+#define ATTEMPTS_SHOWN 10
+#define TASKS_SHOWN 60 /* characters */
+
+typedef struct {
+    Inquiry inquiry;
+    const char *job;
+    json_t *live;  /* from queue_list() */
+    json_t *tasks; /* by id: an array of its attempts */
+} Case;
+
+static gboolean is_active(const json_t *job)
+{
+    return text_matches(object_text(job, "state"),
+                        "^(PENDING|RUNNING|CONFIGURING|SUSPENDED|COMPLETING)");
+}
+
+static const json_t *last_of(const json_t *list)
+{
+    return json_array_get(list, json_array_size(list) - 1);
+}
+
+/* One task has its array's number, and asking for it gives them all. */
+static json_t *group(const json_t *rows, const char *key, const char *only)
+{
+    json_t *groups = json_object();
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        const json_t *value = json_object_get(row, key);
+        g_autofree char *name = json_is_string(value)
+                                    ? g_strdup(json_string_value(value))
+                                    : g_strdup_printf("%u", (guint)json_integer_value(value));
+        if (only && !g_str_equal(name, only))
+            continue;
+        if (!json_object_get(groups, name))
+            json_object_set_new(groups, name, json_array());
+        json_array_append(json_object_get(groups, name), row);
+    }
+    return groups;
+}
+
+/* Accounting hears of a start or an end a few seconds after the controller. */
+static gboolean lags(const Case *known)
+{
+    for (size_t i = 0; i < json_array_size(known->live); i++) {
+        const json_t *now = json_array_get(known->live, i);
+        const json_t *last = last_of(json_object_get(known->tasks, object_text(now, "id")));
+        const char *state = object_text(now, "state");
+        if (g_str_equal(state, "COMPLETING") ||
+            (*object_text(now, "hosts") && !object_number(last, "start")) ||
+            (!is_active(now) && (last ? is_active(last) : !strchr(object_text(now, "id"), '_'))))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean gather(Case *known, GError **error)
+{
+    char **env = known->inquiry.env;
+    const char *only = strchr(known->job, '_') ? known->job : NULL;
+    g_autoptr(GError) failure = NULL;
+    for (Wait wait = wait_begin(CATCH_UP_TIMEOUT); wait_again(&wait);) {
+        json_decref(known->live);
+        json_decref(known->tasks);
+        known->live = queue_list(env, known->job, NULL);
+        g_autoptr(json_t) history = history_read(env, known->job, &failure);
+        known->tasks = group(history, "id", only);
+        if (failure || !lags(known))
+            break;
+    }
+    if (json_array_size(known->live) || json_object_size(known->tasks))
+        return TRUE;
+    return failure ? error_fail(error, "cannot ask Slurm about job %s: %s", known->job,
+                                failure->message)
+                   : error_fail(error, "there is no job %s; 'squeue --me' and 'sacct' list yours",
+                                known->job);
+}
+
+static void gather_records(Case *known)
+{
+    Inquiry *inquiry = &known->inquiry;
+    g_autoptr(json_t) numbers = json_array();
+    gint64 newest = 0;
+    const char *id = NULL;
+    json_t *attempts = NULL;
+    json_object_foreach (known->tasks, id, attempts) {
+        const json_t *last = last_of(attempts);
+        if (object_number(last, "gpus") || object_number(last, "shards")) {
+            json_array_append(numbers, json_object_get(last, "number"));
+            newest = MAX(newest, object_number(last, "end"));
+        }
+    }
+    g_autoptr(json_t) rows = NULL;
+    for (Wait wait = wait_begin(CLAMP(newest + METER_SECONDS - inquiry->now, 0, METER_SECONDS));
+         json_array_size(numbers) && wait_again(&wait);) {
+        json_decref(rows);
+        rows = gpuruns_of(inquiry->instance, numbers);
+        gboolean are_final = json_array_size(rows) >= json_array_size(numbers);
+        for (size_t i = 0; i < json_array_size(rows); i++)
+            are_final = are_final && object_number(json_array_get(rows, i), "has_ended");
+        if (are_final)
+            break;
+    }
+    inquiry->runs = group(rows, "job", NULL);
+    g_autoptr(json_t) refused =
+        inquiry->site->internet == INTERNET_ALLOW_LIST && !inquiry->instance->target->owner
+            ? gatecall(inquiry->instance, "net refused", NULL, NULL)
+            : NULL;
+    inquiry->refusals = group(refused, "job", NULL);
+}
+
+static gboolean is_own(const json_t *attempt)
+{
+    return object_number(attempt, "uid") == geteuid();
+}
+
+static void add_headline(const Inquiry *inquiry, const json_t *attempt, gboolean went_wrong,
+                         json_t *findings)
+{
+    const char *id = object_text(attempt, "id");
+    const char *state = object_text(attempt, "state");
+    const char *elapsed = story_duration(story_elapsed(inquiry, attempt));
+    const char *limit = story_duration(object_number(attempt, "limit"));
+    if (is_active(attempt))
+        story_add(findings, "state", "Job %s is running on %s, and has used %s of its %s.", id,
+                  object_text(attempt, "hosts"), elapsed, limit);
+    else if (!object_number(attempt, "start"))
+        story_add(findings, "state", "Job %s ended as %s, and never ran.", id, state);
+    else
+        story_add(findings, "state", "Job %s ended as %s after %s of its %s, on %s%s", id, state,
+                  elapsed, limit, object_text(attempt, "hosts"),
+                  went_wrong && g_str_equal(state, "COMPLETED") ? ", but something failed in it."
+                                                                : ".");
+}
+
+static void explain_earlier(const Inquiry *inquiry, const json_t *attempts, size_t count,
+                            json_t *findings)
+{
+    size_t first = count > ATTEMPTS_SHOWN ? count - ATTEMPTS_SHOWN : 0;
+    if (first)
+        story_add(findings, "attempt",
+                  "Attempts 1 to %zu are left out; 'sacct --duplicates' lists them.", first);
+    for (size_t i = first; i < count; i++) {
+        const json_t *attempt = json_array_get(attempts, i);
+        g_autoptr(json_t) causes = json_array();
+        ending_explain(inquiry, attempt, FALSE, causes);
+        story_add(findings, "attempt", "Attempt %zu ended as %s after %s, on %s. %s", i + 1,
+                  object_text(attempt, "state"), story_duration(story_elapsed(inquiry, attempt)),
+                  object_text(attempt, "hosts"), object_text(json_array_get(causes, 0), "text"));
+    }
+}
+
+static void explain_one(const Inquiry *inquiry, const json_t *attempts, const json_t *live,
+                        json_t *findings)
+{
+    json_t *last = json_array_get(attempts, json_array_size(attempts) - 1);
+    gboolean is_waiting = g_str_equal(object_text(live, "state"), "PENDING");
+    if (is_waiting) {
+        story_add(findings, "state", "Job %s is waiting in %s.", object_text(live, "id"),
+                  object_text(live, "partition"));
+        waiting_explain(inquiry, live, findings);
+    } else if (!last) {
+        story_add(findings, "state", "Job %s is %s. Slurm's accounting does not know it yet.",
+                  object_text(live, "id"), object_text(live, "state"));
+    } else {
+        g_autoptr(json_t) causes = json_array();
+        ending_explain(inquiry, last, is_own(last), causes);
+        json_object_set_new(last, "went_wrong", json_boolean(json_array_size(causes)));
+        add_headline(inquiry, last, json_array_size(causes) > 0, findings);
+        json_array_extend(findings, causes);
+        if (object_number(last, "start"))
+            use_explain(inquiry, last, findings);
+        if (!is_own(last) && object_flag(last, "is_batch"))
+            story_add(findings, "note", "Only its owner is told what its output shows.");
+    }
+    explain_earlier(inquiry, attempts,
+                    json_array_size(attempts) - (last && (!is_waiting || is_active(last))),
+                    findings);
+}
+
+/* Such as "1-3,7", from the ids of tasks in order. */
+static const char *list_tasks(const json_t *tasks)
+{
+    GString *text = g_string_new(NULL);
+    gint64 last = -2;
+    for (size_t i = 0; i < json_array_size(tasks) && text->len < TASKS_SHOWN; i++) {
+        const char *index = strpbrk(object_text(json_array_get(tasks, i), "id"), "_+");
+        const char *next = strpbrk(object_text(json_array_get(tasks, i + 1), "id"), "_+");
+        gint64 number = index ? g_ascii_strtoll(index + 1, NULL, 10) : 0;
+        gboolean goes_on = next && g_ascii_strtoll(next + 1, NULL, 10) == number + 1;
+        if (number != last + 1 || !goes_on)
+            g_string_append_printf(text, "%s%s",
+                                   number == last + 1 ? "-"
+                                   : text->len        ? ","
+                                                      : "",
+                                   index ? index + 1 : "");
+        last = number;
+    }
+    return story_keep(
+        g_string_free(g_string_append(text, text->len < TASKS_SHOWN ? "" : ",..."), FALSE));
+}
+
+static void classify(json_t *classes, const char *title, json_t *task, const char *text)
+{
+    if (!json_object_get(classes, title))
+        json_object_set_new(classes, title, json_pack("{ss s[]}", "text", text, "tasks"));
+    json_array_append(json_object_get(json_object_get(classes, title), "tasks"), task);
+}
+
+/* Those that failed come first in the share of outputs that are read. */
+static void classify_ended(const Case *known, const GPtrArray *ids, gboolean completed,
+                           guint *outputs, json_t *classes)
+{
+    for (const char *const *id = words_of(ids); *id; id++) {
+        const json_t *attempts = json_object_get(known->tasks, *id);
+        json_t *last = json_array_get(attempts, json_array_size(attempts) - 1);
+        const char *state = object_text(last, "state");
+        if (g_str_equal(state, "PENDING") || completed != g_str_equal(state, "COMPLETED"))
+            continue;
+        g_autoptr(json_t) causes = json_array();
+        if (!is_active(last))
+            ending_explain(&known->inquiry, last, is_own(last) && ++*outputs <= OUTPUTS_MAX,
+                           causes);
+        const json_t *cause = json_array_get(causes, 0);
+        g_autofree char *title = g_strdup_printf("%s %s %d", state, object_text(cause, "kind"),
+                                                 (int)object_number(last, "code"));
+        classify(classes, title, last, object_text(cause, "text"));
+        json_object_set(json_object_get(classes, title), "kind", json_object_get(cause, "kind"));
+        story_forget();
+    }
+}
+
+static void explain_many(const Case *known, json_t *findings)
+{
+    g_autoptr(json_t) classes = json_object();
+    g_autoptr(GPtrArray) ids = words_new();
+    for (void *at = json_object_iter(known->tasks); at;
+         at = json_object_iter_next(known->tasks, at))
+        words_add(ids, "%s", json_object_iter_key(at));
+    words_sort(ids);
+    guint outputs = 0;
+    classify_ended(known, ids, FALSE, &outputs, classes);
+    classify_ended(known, ids, TRUE, &outputs, classes);
+    const json_t *waiting = NULL;
+    for (size_t i = 0; i < json_array_size(known->live); i++) {
+        json_t *task = json_array_get(known->live, i);
+        if (g_str_equal(object_text(task, "state"), "PENDING")) {
+            classify(classes, "PENDING", task, "");
+            waiting = waiting ? waiting : task;
+        }
+    }
+    const char *any = ids->len ? ids->pdata[0] : object_text(waiting, "id");
+    const char *noun = strchr(any, '+') ? "part" : "task";
+    story_add(findings, "state", "Job %s is %s. 'tarn why %s%cN' explains one %s.", known->job,
+              *noun == 't' ? "an array" : "heterogeneous", known->job, *noun == 't' ? '_' : '+',
+              noun);
+    const char *title = NULL;
+    json_t *class = NULL;
+    const json_t *longest = NULL;
+    json_object_foreach (classes, title, class) {
+        const json_t *tasks = json_object_get(class, "tasks");
+        const char *kind = object_text(class, "kind");
+        story_add(findings, *kind ? kind : "tasks", "%zu %s%s %.*s (%s)%s%s",
+                  json_array_size(tasks), noun, words_plural(json_array_size(tasks)),
+                  (int)strcspn(title, " "), title, list_tasks(tasks), *kind ? ". The first: " : ".",
+                  object_text(class, "text"));
+        for (size_t i = 0;
+             g_str_has_prefix(title, "COMPLETED") && !*kind && i < json_array_size(tasks); i++)
+            if (!longest || story_elapsed(&known->inquiry, json_array_get(tasks, i)) >
+                                story_elapsed(&known->inquiry, longest))
+                longest = json_array_get(tasks, i);
+    }
+    if (outputs > OUTPUTS_MAX)
+        story_add(findings, "note", "Only the outputs of %d were read.", OUTPUTS_MAX);
+    if (waiting)
+        waiting_explain(&known->inquiry, waiting, findings);
+    if (!longest || *noun != 't')
+        return;
+    /* The advice must do for every task. */
+    g_autoptr(json_t) largest = json_copy((json_t *)longest);
+    for (const char *const *id = words_of(ids); *id; id++) {
+        const json_t *last = last_of(json_object_get(known->tasks, *id));
+        for (const char *const *key = WORDS("peak", "cpu_seconds"); *key; key++)
+            if (json_number_value(json_object_get(last, *key)) >
+                json_number_value(json_object_get(largest, *key)))
+                json_object_set(largest, *key, json_object_get(last, *key));
+    }
+    json_object_set_new(largest, "went_wrong", json_boolean(json_object_size(classes) > 1));
+    story_add(findings, "use",
+              "The longest that completed took %s of its %s. The most that one used:",
+              story_duration(story_elapsed(&known->inquiry, longest)),
+              story_duration(object_number(longest, "limit")));
+    use_explain(&known->inquiry, largest, findings);
+}
+
+static json_t *describe(const Inquiry *inquiry, const json_t *job)
+{
+    json_t *details = json_object();
+    for (const char *const *key =
+             WORDS("name", "user", "account", "partition", "hosts", "directory");
+         *key; key++) {
+        g_autofree char *text = text_show(object_text(job, *key));
+        if (*object_text(job, *key) && (object_number(job, "start") || !g_str_equal(*key, "hosts")))
+            json_object_set_new(details, *key, json_string(text));
+    }
+    g_autofree char *output = output_path(job, "output");
+    if (output)
+        json_object_set_new(details, "output", json_string(story_keep(text_show(output))));
+    for (const char *const *key = WORDS("submit", "start", "end"); *key; key++)
+        if (object_number(job, *key) && json_object_get(job, "submit"))
+            json_object_set_new(details, *key,
+                                json_string(story_keep(when_format_iso(object_number(job, *key)))));
+    for (const char *const *key =
+             WORDS("limit", "nodes", "cores", "megabytes", "gpus", "shards", "code");
+         *key; key++)
+        json_object_set(details, *key, json_object_get(job, *key));
+    g_autoptr(json_t) gpus = story_gpus(inquiry, job);
+    if (object_number(gpus, "measured"))
+        json_object_update_new(
+            details, json_pack("{sI sO}", "gpu_busy_percent",
+                               (json_int_t)(0.5 + 100.0 * (double)object_number(gpus, "busy") /
+                                                      (double)object_number(gpus, "measured")),
+                               "gpu_peak_bytes", json_object_get(gpus, "peak")));
+    return details;
+}
+
+static json_t *explain(gpointer data, G_GNUC_UNUSED GError **error)
+{
+    Case *known = data;
+    gather_records(known);
+    const json_t *attempts = json_object_iter_value(json_object_iter(known->tasks));
+    const json_t *live = json_array_get(known->live, 0);
+    const json_t *any = attempts ? last_of(attempts) : live;
+    gboolean is_many = !strpbrk(known->job, "_+") && strpbrk(object_text(any, "id"), "_+") &&
+                       (json_object_size(known->tasks) > 1 || json_array_size(known->live) > 1 ||
+                        strchr(object_text(any, "id"), '['));
+    json_t *findings = json_array();
+    if (is_many)
+        explain_many(known, findings);
+    else
+        explain_one(&known->inquiry, attempts, live, findings);
+    json_t *answer = json_pack("{ss ss? so so}", "job", known->job, "state",
+                               is_many ? NULL : object_text(is_active(live) ? live : any, "state"),
+                               "details", describe(&known->inquiry, any), "findings", findings);
+    json_decref(known->inquiry.runs);
+    json_decref(known->inquiry.refusals);
+    story_forget();
+    return answer;
+}
+
+json_t *why_explain(const Instance *instance, const char *job, GError **error)
+{
+    if (!text_matches(job, "^[1-9]\\d{0,8}([_+]\\d{1,9})?\\z")) {
+        g_set_error(error, TARN_ERROR, TARN_ERROR_USAGE,
+                    "name a job by its number, or a task of an array as in 12_3");
+        return NULL;
+    }
+    g_autoptr(Site) site = instance_load_site(instance, error);
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    Case known = {.inquiry = {instance, site, env, .now = 0}, .job = job};
+    json_t *answer = NULL;
+    if (site && gather(&known, error)) {
+        known.inquiry.now = g_get_real_time() / G_USEC_PER_SEC;
+        uid_t owner =
+            object_number(last_of(json_object_iter_value(json_object_iter(known.tasks))), "uid");
+        answer = geteuid() == 0 && owner
+                     ? privilege_call(owner, explain, &known, OWNER_TIMEOUT, error)
+                     : explain(&known, error);
+    }
+    json_decref(known.live);
+    json_decref(known.tasks);
+    return answer;
+}
+
+char *why_text(const json_t *answer)
+{
+    const json_t *findings = json_object_get(answer, "findings");
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        g_string_append_printf(text, "%s%s\n",
+                               g_str_equal(object_text(finding, "kind"), "header") ? "  " : "",
+                               object_text(finding, "text"));
+    }
+    return g_string_free(text, FALSE);
+}
