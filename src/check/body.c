@@ -185,6 +185,14 @@ static void follow_exit(Walk *walk, const Command *command, Context context)
     walk->doubts = walk->doubts || !is_failure;
 }
 
+/* A file that is sourced may set any variable, but seldom one for the local disk, or the system's.
+ */
+static gboolean may_change(gpointer name, gpointer value, G_GNUC_UNUSED gpointer data)
+{
+    return *(const char *)value != *BODY_TMPDIR &&
+           !text_matches(name, "^(HOME|USER|SLURM_\\w+)\\z");
+}
+
 /* What the shell's own commands do to those after them. */
 static void follow_builtin(Walk *walk, const Command *command, Context context)
 {
@@ -207,7 +215,10 @@ static void follow_builtin(Walk *walk, const Command *command, Context context)
         for (guint i = 1; i < command->words->len; i++)
             if (text_matches(command_word(command, i), "^\\w+\\z"))
                 set_variable(walk, command_word(command, i), BODY_UNKNOWN, context);
-    } else if (command_is_opaque(command) || command_is(command, "alias|kill|\x01")) {
+    } else if (command_is_opaque(command)) {
+        walk->doubts = TRUE;
+        g_hash_table_foreach_remove(walk->expander.variables, may_change, NULL);
+    } else if (command_is(command, "alias|kill|\x01")) {
         walk->doubts = TRUE;
     }
 }

@@ -94,6 +94,14 @@ void remarks_finish(GPtrArray *remarks, const GPtrArray *lines)
     g_ptr_array_sort(remarks, compare_lines);
 }
 
+gboolean remarks_cover(const GPtrArray *remarks, guint line)
+{
+    for (guint i = 0; i < remarks->len; i++)
+        if (((const Remark *)remarks->pdata[i])->line == line)
+            return TRUE;
+    return FALSE;
+}
+
 gboolean remarks_have_error(const GPtrArray *remarks)
 {
     for (guint i = 0; i < remarks->len; i++)

@@ -30,6 +30,7 @@ Remark *remarks_add(GPtrArray *remarks, Severity severity, const char *kind, gui
 /* Sorts them, and drops those that a comment in LINES, the script's, silences. */
 void remarks_finish(GPtrArray *remarks, const GPtrArray *lines);
 
+gboolean remarks_cover(const GPtrArray *remarks, guint line);
 gboolean remarks_have_error(const GPtrArray *remarks);
 
 /* "FILE:LINE: error: ...". FILE is NULL where there is no script. */

@@ -126,8 +126,8 @@ void request_warn_of_misreadings(Check *check, const Request *request)
     for (const GList *each = settings; each; each = each->next) {
         const Setting *setting = each->data;
         g_autofree char *misreading = find_misreading(setting);
-        if (misreading && setting->line && !setting->is_blamed &&
-            !g_str_equal(setting->option->name, "comment"))
+        if (misreading && setting->line && !remarks_cover(check->remarks, setting->line) &&
+            !setting->is_blamed && !g_str_equal(setting->option->name, "comment"))
             remarks_add(check->remarks, SEVERITY_WARNING, "directive", setting->line, "%s",
                         misreading);
     }

@@ -9,18 +9,21 @@
 #define TIMEOUT 10
 #define RETREATS_MAX 3
 
+/* shfmt takes only UTF-8, and a shell any bytes. Offsets must stay as they are. */
 static Running *start(const char *text)
 {
+    g_autofree char *valid = g_strdup(text);
+    for (const char *bad = valid; !g_utf8_validate(bad, -1, &bad);)
+        valid[bad - valid] = '?';
     return run_start(&(Run){.argv = WORDS("shfmt", "--to-json", "--language-dialect=bash"),
-                            .input = text,
+                            .input = valid,
                             .timeout = TIMEOUT},
                      NULL);
 }
 
 Running *syntax_start(const Script *script)
 {
-    return script->shell != SHELL_OTHER && strlen(script->text) <= SYNTAX_MAX_BYTES &&
-                   g_utf8_validate(script->text, -1, NULL)
+    return script->shell != SHELL_OTHER && strlen(script->text) <= SYNTAX_MAX_BYTES
                ? start(script->text)
                : NULL;
 }
@@ -41,10 +44,9 @@ static void squeeze(char *json)
                                                 g_str_has_prefix(line, "\"ValueEnd\"")));
         if (!is_skipping && *line == '}' && end > json && end[-1] == ',')
             end--;
-        if (!is_skipping)
-            end = (char *)memmove(end, line, strlen(line)) +
-                  (rest ? rest - line - 1 : (gssize)strlen(line));
+        gsize length = is_skipping ? 0 : strlen(line);
         is_skipping = is_skipping && *line != '}';
+        end = (char *)memmove(end, line, length) + length;
     }
     *end = '\0';
 }
@@ -82,10 +84,13 @@ static guint ask_shell(const Script *script, const char *shell, char **complaint
     return MIN(line, script->lines->len - (script->lines->len > 1));
 }
 
-/* A shell reads no further than it runs, so what follows an exit may be anything. */
+/* A shell reads no further than it runs, so what follows an exit may be anything. A script that
+ * asks which shell it has may change to another. */
 static Severity severity_at(const Script *script, guint line)
 {
     Severity severity = SEVERITY_ERROR;
+    if (strstr(script->text, "BASH_VERSION"))
+        return SEVERITY_NONE;
     for (guint i = 0; i + 1 < line; i++) {
         const char *text = script->lines->pdata[i];
         if (text_matches(text, "^(exit\\b|exec +[^\\d<>&{ ])"))

@@ -19,25 +19,26 @@ typedef struct {
     const Partition *partition; /* may be NULL */
     GHashTable *hosts;          /* the names of its nodes */
     json_t *queue;
+    json_t *held;  /* GPUs, by "user NAME" and "account NAME" */
     gint64 window; /* by when a job that starts now must end, not to be in another's way */
     json_t *findings;
-} Wait;
+} Line;
 
-static gboolean has_any(const Wait *wait, const char *hosts)
+static gboolean has_any(const Line *line, const char *hosts)
 {
     g_autoptr(GPtrArray) names = words_new();
     hostlist_expand(hosts, SITE_MAX_NODES, names, NULL);
     for (const char *const *name = words_of(names); *name; name++)
-        if (g_hash_table_contains(wait->hosts, *name))
+        if (g_hash_table_contains(line->hosts, *name))
             return TRUE;
     return FALSE;
 }
 
-static gboolean shares_nodes(const Wait *wait, const Partition *other)
+static gboolean shares_nodes(const Line *line, const Partition *other)
 {
-    const GPtrArray *nodes = other ? site_partition_nodes(wait->inquiry->site, other) : NULL;
+    const GPtrArray *nodes = other ? site_partition_nodes(line->inquiry->site, other) : NULL;
     for (guint i = 0; nodes && i < nodes->len; i++)
-        if (g_hash_table_contains(wait->hosts, ((const Node *)nodes->pdata[i])->name))
+        if (g_hash_table_contains(line->hosts, ((const Node *)nodes->pdata[i])->name))
             return TRUE;
     return FALSE;
 }
@@ -65,70 +66,105 @@ static guint count_in(json_t *counts, const json_t *job)
     return 1;
 }
 
-static gboolean is_ahead(const json_t *other, const json_t *job)
+static guint count_running(const Line *line, const json_t *job, const char *key)
 {
-    gint64 lead = object_number(other, "priority") - object_number(job, "priority");
-    return g_str_equal(object_text(other, "state"), "PENDING") &&
-           text_matches(object_text(other, "reason"),
-                        "^(Priority|Resources|None|Nodes required|ReqNodeNotAvail, Un)") &&
-           (lead > 0 || (!lead && object_number(other, "number") < object_number(job, "number")));
+    g_autofree char *name = g_strconcat(key, " ", object_text(job, key), NULL);
+    return object_number(line->held, name);
 }
 
-static void explain_others(Wait *wait)
+static json_t *count_held(const json_t *queue)
+{
+    json_t *held = json_object();
+    for (size_t i = 0; i < json_array_size(queue); i++) {
+        const json_t *job = json_array_get(queue, i);
+        if (!*object_text(job, "hosts") ||
+            g_str_equal(object_text(job, "partition"), SITE_PREEMPTIBLE))
+            continue;
+        for (const char *const *key = WORDS("user", "account"); *key; key++) {
+            g_autofree char *name = g_strconcat(*key, " ", object_text(job, *key), NULL);
+            json_object_set_new(
+                held, name, json_integer(object_number(held, name) + object_number(job, "gpus")));
+        }
+    }
+    return held;
+}
+
+/* TRUE if JOB waits only for its turn. Slurm also names a cap on GPUs for some jobs that are within
+ * it, when the node that it has in mind for them is busy. */
+static gboolean is_in_line(const Line *line, const json_t *job)
+{
+    const Site *site = line->inquiry->site;
+    const char *reason = object_text(job, "reason");
+    guint64 gpus = object_number(job, "gpus");
+    if (g_str_equal(reason, "QOSMaxGRESPerUser"))
+        return count_running(line, job, "user") + gpus <= site->max_gpus_per_user.value;
+    if (g_str_equal(reason, "MaxGRESPerAccount"))
+        return count_running(line, job, "account") + gpus <= site->max_gpus_per_project.value;
+    return text_matches(reason, "^(Priority|Resources|None|Nodes required|ReqNodeNotAvail)");
+}
+
+static gboolean is_ahead(const Line *line, const json_t *other)
+{
+    gint64 lead = object_number(other, "priority") - object_number(line->job, "priority");
+    return g_str_equal(object_text(other, "state"), "PENDING") && is_in_line(line, other) &&
+           (lead > 0 ||
+            (!lead && object_number(other, "number") < object_number(line->job, "number")));
+}
+
+static void explain_others(Line *line)
 {
     g_autoptr(json_t) waiting = json_object();
     g_autoptr(json_t) running = json_object();
     g_autoptr(GHashTable) rivals = g_hash_table_new(NULL, NULL);
-    const Site *site = wait->inquiry->site;
+    const Site *site = line->inquiry->site;
     for (guint i = 0; i < site->partitions->len; i++)
-        if (shares_nodes(wait, site->partitions->pdata[i]))
+        if (shares_nodes(line, site->partitions->pdata[i]))
             g_hash_table_add(rivals, site->partitions->pdata[i]);
     guint ahead = 0;
     guint holders = 0;
     gint64 first_end = G_MAXINT64;
-    for (size_t i = 0; i < json_array_size(wait->queue); i++) {
-        const json_t *other = json_array_get(wait->queue, i);
-        if (is_ahead(other, wait->job) &&
-            g_hash_table_contains(rivals, story_partition(site, other))) {
+    for (size_t i = 0; i < json_array_size(line->queue); i++) {
+        const json_t *other = json_array_get(line->queue, i);
+        if (is_ahead(line, other) && g_hash_table_contains(rivals, story_partition(site, other))) {
             ahead += count_in(waiting, other);
             if (object_number(other, "start"))
-                wait->window = MIN(wait->window, object_number(other, "start"));
-        } else if (*object_text(other, "hosts") && has_any(wait, object_text(other, "hosts"))) {
+                line->window = MIN(line->window, object_number(other, "start"));
+        } else if (*object_text(other, "hosts") && has_any(line, object_text(other, "hosts"))) {
             holders += count_in(running, other);
             first_end = MIN(first_end, object_number(other, "end"));
         }
     }
     if (ahead)
-        story_add(wait->findings, "priority", "%u job%s ahead of it, by fair share and age: %s.",
+        story_add(line->findings, "priority", "%u job%s ahead of it, by fair share and age: %s.",
                   ahead, ahead == 1 ? " is" : "s are", list_users(waiting));
     else
-        story_add(wait->findings, "resources",
+        story_add(line->findings, "resources",
                   "It is first in line, and waits for resources to come free.");
     if (holders)
-        story_add(wait->findings, "resources", "%u job%s on its nodes: %s. The first ends by %s.",
+        story_add(line->findings, "resources", "%u job%s on its nodes: %s. The first ends by %s.",
                   holders, holders == 1 ? " runs" : "s run", list_users(running),
                   story_moment(first_end));
     /* Until the scheduler has planned those ahead, any job's end may be their start. */
-    if (ahead && wait->window == G_MAXINT64)
-        wait->window = first_end;
+    if (ahead && line->window == G_MAXINT64)
+        line->window = first_end;
 }
 
 /* TRUE if one is in the job's way. */
-static gboolean explain_bookings(Wait *wait)
+static gboolean explain_bookings(Line *line)
 {
-    g_autoptr(GPtrArray) list = reservations_list(wait->inquiry->env, NULL);
-    gint64 now = wait->inquiry->now;
+    g_autoptr(GPtrArray) list = reservations_list(line->inquiry->env, NULL);
+    gint64 now = line->inquiry->now;
     gboolean is_blocked = FALSE;
     for (guint i = 0; list && i < list->len; i++) {
         const Reservation *each = list->pdata[i];
-        if (g_str_equal(each->name, object_text(wait->job, "reservation")) ||
-            !has_any(wait, each->nodes))
+        if (g_str_equal(each->name, object_text(line->job, "reservation")) ||
+            !has_any(line, each->nodes))
             continue;
-        wait->window = MIN(wait->window, each->start);
-        if (is_blocked || each->start >= now + object_number(wait->job, "limit"))
+        line->window = MIN(line->window, each->start);
+        if (is_blocked || each->start >= now + object_number(line->job, "limit"))
             continue;
         is_blocked = TRUE;
-        story_add(wait->findings, each->is_maintenance ? "maintenance" : "booking",
+        story_add(line->findings, each->is_maintenance ? "maintenance" : "booking",
                   "%s %s from %s until %s%s.",
                   each->is_maintenance ? "There is maintenance of" : "Others have booked",
                   each->nodes, story_moment(each->start), story_moment(each->end),
@@ -137,23 +173,23 @@ static gboolean explain_bookings(Wait *wait)
     return is_blocked;
 }
 
-static void explain_nodes(const Wait *wait)
+static void explain_nodes(const Line *line)
 {
-    g_autoptr(GPtrArray) nodes = slurm_list_nodes(wait->inquiry->env, NULL, NULL);
+    g_autoptr(GPtrArray) nodes = slurm_list_nodes(line->inquiry->env, NULL, NULL);
     const SlurmNode *example = NULL;
     guint working = 0;
     for (guint i = 0; nodes && i < nodes->len; i++) {
         const SlurmNode *node = nodes->pdata[i];
-        if (g_hash_table_contains(wait->hosts, node->name) && slurm_node_takes_jobs(node))
+        if (g_hash_table_contains(line->hosts, node->name) && slurm_node_takes_jobs(node))
             working++;
-        else if (g_hash_table_contains(wait->hosts, node->name) && !example)
+        else if (g_hash_table_contains(line->hosts, node->name) && !example)
             example = node;
     }
-    if (example && (working < object_number(wait->job, "nodes") || !working ||
-                    g_str_has_prefix(object_text(wait->job, "reason"), "ReqNodeNotAvail, Un")))
-        story_add(wait->findings, "nodes",
+    if (example && (working < object_number(line->job, "nodes") || !working ||
+                    g_str_has_prefix(object_text(line->job, "reason"), "ReqNodeNotAvail, Un")))
+        story_add(line->findings, "nodes",
                   "Only %u of its partition's %u nodes take jobs; %s is %s: %s.", working,
-                  g_hash_table_size(wait->hosts), example->name, example->state, example->reason);
+                  g_hash_table_size(line->hosts), example->name, example->state, example->reason);
 }
 
 static const json_t *find_roomiest(const json_t *nodes, const char *gpus)
@@ -172,19 +208,19 @@ static const json_t *find_roomiest(const json_t *nodes, const char *gpus)
 }
 
 /* Backfill starts any job that fits what is free, and that ends before that is wanted. */
-static void suggest_smaller(const Wait *wait)
+static void suggest_smaller(const Line *line)
 {
-    const json_t *job = wait->job;
+    const json_t *job = line->job;
     const char *gpus = object_number(job, "gpus")     ? "gpus"
                        : object_number(job, "shards") ? "shards"
                                                       : NULL;
-    g_autoptr(json_t) nodes = queue_list_room(wait->inquiry->env, object_text(job, "partition"));
+    g_autoptr(json_t) nodes = queue_list_room(line->inquiry->env, object_text(job, "partition"));
     const json_t *node = find_roomiest(nodes, gpus);
     gint64 count = MAX(object_number(job, "nodes"), 1);
     gint64 seconds =
-        wait->window == G_MAXINT64 ? G_MAXINT64 : wait->window - wait->inquiry->now - SPARE_SECONDS;
+        line->window == G_MAXINT64 ? G_MAXINT64 : line->window - line->inquiry->now - SPARE_SECONDS;
     if (!node || seconds < 60) {
-        story_add(wait->findings, "smaller", "No smaller request would start now: %s.",
+        story_add(line->findings, "smaller", "No smaller request would start now: %s.",
                   node ? "what is free will be wanted within minutes"
                        : "nothing that it needs is free");
         return;
@@ -204,57 +240,44 @@ static void suggest_smaller(const Wait *wait)
         words_add(options, "--time=%s",
                   story_clock(seconds - seconds % (seconds > 3600 ? 600 : 60)));
     if (options->len)
-        story_add(wait->findings, "smaller", "It could start now, on %s, with: %s",
+        story_add(line->findings, "smaller", "It could start now, on %s, with: %s",
                   object_text(node, "name"), story_keep(words_join(options, " ")));
 }
 
-static guint count_running(const Wait *wait, const char *key)
+static void explain_cap(const Line *line, const char *key, Amount cap)
 {
-    guint sum = 0;
-    for (size_t i = 0; i < json_array_size(wait->queue); i++) {
-        const json_t *other = json_array_get(wait->queue, i);
-        if (*object_text(other, "hosts") &&
-            g_str_equal(object_text(other, key), object_text(wait->job, key)) &&
-            !g_str_equal(object_text(other, "partition"), SITE_PREEMPTIBLE))
-            sum += object_number(other, "gpus");
-    }
-    return sum;
-}
-
-static void explain_cap(const Wait *wait, const char *key, Amount cap)
-{
-    guint held = count_running(wait, key);
-    story_add(wait->findings, "limit",
+    guint held = count_running(line, line->job, key);
+    story_add(line->findings, "limit",
               "A %s may hold %u GPUs at once. %s holds %u, and this job asks for %u.",
               g_str_equal(key, "user") ? "user" : "project", (guint)cap.value,
-              object_text(wait->job, key), held, (guint)object_number(wait->job, "gpus"));
+              object_text(line->job, key), held, (guint)object_number(line->job, "gpus"));
     if (held < cap.value)
-        story_add(wait->findings, "smaller", "With --gpus=%u it would be within that limit now.",
+        story_add(line->findings, "smaller", "With --gpus=%u it would be within that limit now.",
                   (guint)cap.value - held);
 }
 
 /* FALSE unless it is one of the site's limits that holds the job. */
-static gboolean explain_limit(const Wait *wait, const char *reason)
+static gboolean explain_limit(const Line *line, const char *reason)
 {
-    const Site *site = wait->inquiry->site;
-    const json_t *job = wait->job;
-    if (g_str_equal(reason, "QOSMaxJobsPerUserLimit") && wait->partition)
-        story_add(wait->findings, "limit",
+    const Site *site = line->inquiry->site;
+    const json_t *job = line->job;
+    if (g_str_equal(reason, "QOSMaxJobsPerUserLimit") && line->partition)
+        story_add(line->findings, "limit",
                   "A user may run %u job%s at once in %s. It starts when one of %s's ends.",
-                  (guint)wait->partition->max_running_per_user.value,
-                  words_plural(wait->partition->max_running_per_user.value), wait->partition->name,
+                  (guint)line->partition->max_running_per_user.value,
+                  words_plural(line->partition->max_running_per_user.value), line->partition->name,
                   object_text(job, "user"));
     else if (g_str_equal(reason, "QOSMaxGRESPerUser"))
-        explain_cap(wait, "user", site->max_gpus_per_user);
+        explain_cap(line, "user", site->max_gpus_per_user);
     else if (g_str_equal(reason, "MaxGRESPerAccount"))
-        explain_cap(wait, "account", site->max_gpus_per_project);
+        explain_cap(line, "account", site->max_gpus_per_project);
     else if (g_str_equal(reason, "QOSGrpGRES") && site->kept_gpus.value)
-        story_add(wait->findings, "limit",
+        story_add(line->findings, "limit",
                   "Long jobs hold all the GPUs that they may: %u are kept for short ones. With "
                   "--time=%s or less it could use those.",
                   (guint)site->kept_gpus.value, story_clock((gint64)site->kept_time.value));
     else if (g_str_equal(reason, "AssocGrpGRESMinutes"))
-        story_add(wait->findings, "budget",
+        story_add(line->findings, "budget",
                   "The budget of %s is too small for it, beside what running jobs may still "
                   "use. Ask for less --time, or for more with 'tarn request new gpu-hours'.",
                   object_text(job, "account"));
@@ -264,7 +287,7 @@ static gboolean explain_limit(const Wait *wait, const char *reason)
 }
 
 /* The same for what has nothing to do with other jobs' use. @ is the job's id. */
-static gboolean explain_own(const Wait *wait, const char *reason)
+static gboolean explain_own(const Line *line, const char *reason)
 {
     static const char *const texts[][3] = {
         {"^JobHeldUser", "held", "It is held. To let it run: scontrol release @"},
@@ -285,16 +308,16 @@ static gboolean explain_own(const Wait *wait, const char *reason)
          "Its project no longer lets it run: scancel @"},
     };
     if (g_str_equal(reason, "Dependency")) {
-        story_add(wait->findings, "dependency", "It waits for its dependency: %s.",
-                  object_text(wait->job, "dependency"));
+        story_add(line->findings, "dependency", "It waits for its dependency: %s.",
+                  object_text(line->job, "dependency"));
         return TRUE;
     }
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
         if (!text_matches(reason, texts[i][0]))
             continue;
         g_autoptr(GString) text = g_string_new(texts[i][2]);
-        g_string_replace(text, "@", object_text(wait->job, "id"), 0);
-        story_add(wait->findings, texts[i][1], "%s", text->str);
+        g_string_replace(text, "@", object_text(line->job, "id"), 0);
+        story_add(line->findings, texts[i][1], "%s", text->str);
         return TRUE;
     }
     return FALSE;
@@ -304,32 +327,32 @@ void waiting_explain(const Inquiry *inquiry, const json_t *job, json_t *findings
 {
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(json_t) queue = queue_list(inquiry->env, NULL, NULL);
-    Wait wait = {inquiry,    job,     story_partition(inquiry->site, job), hosts, queue,
+    g_autoptr(json_t) held = count_held(queue);
+    Line line = {inquiry,    job,     story_partition(inquiry->site, job), hosts, queue, held,
                  G_MAXINT64, findings};
     const GPtrArray *nodes =
-        wait.partition ? site_partition_nodes(inquiry->site, wait.partition) : inquiry->site->nodes;
+        line.partition ? site_partition_nodes(inquiry->site, line.partition) : inquiry->site->nodes;
     for (guint i = 0; i < nodes->len; i++)
         g_hash_table_add(hosts, (gpointer)((const Node *)nodes->pdata[i])->name);
     const char *reason = object_text(job, "reason");
-    gboolean is_in_line =
-        text_matches(reason, "^(Priority|Resources|None|Nodes required|ReqNodeNotAvail)");
-    if (!is_in_line && !explain_own(&wait, reason) && !explain_limit(&wait, reason))
+    gboolean has_turn = is_in_line(&line, job);
+    if (!has_turn && !explain_own(&line, reason) && !explain_limit(&line, reason))
         story_add(findings, "other", "Slurm's reason is %s; 'man squeue' lists what each means.",
                   reason);
-    if (is_in_line) {
+    if (has_turn) {
         size_t before = json_array_size(findings);
-        explain_nodes(&wait);
-        if ((!explain_bookings(&wait) && json_array_size(findings) == before) ||
+        explain_nodes(&line);
+        if ((!explain_bookings(&line) && json_array_size(findings) == before) ||
             !g_str_has_prefix(reason, "ReqNodeNotAvail"))
-            explain_others(&wait);
+            explain_others(&line);
     }
     if (object_number(job, "start") > inquiry->now)
         story_add(findings, "start", "It is expected to start by %s, in %s%s.",
                   story_moment(object_number(job, "start")),
                   story_duration(object_number(job, "start") - inquiry->now),
-                  is_in_line ? ", and sooner if jobs end early" : "");
-    else if (is_in_line)
+                  has_turn ? ", and sooner if jobs end early" : "");
+    else if (has_turn)
         story_add(findings, "start", "Slurm has no expected start for it yet.");
-    if (is_in_line)
-        suggest_smaller(&wait);
+    if (has_turn)
+        suggest_smaller(&line);
 }

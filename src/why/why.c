@@ -59,14 +59,15 @@ static json_t *group(const json_t *rows, const char *key, const char *only)
     return groups;
 }
 
-/* Accounting hears of a start or an end a few seconds after the controller. */
+/* Accounting hears of a job a few seconds after the controller, and of a short one's end before the
+ * rest. */
 static gboolean lags(const Case *known)
 {
     for (size_t i = 0; i < json_array_size(known->live); i++) {
         const json_t *now = json_array_get(known->live, i);
         const json_t *last = last_of(json_object_get(known->tasks, object_text(now, "id")));
         const char *state = object_text(now, "state");
-        if (g_str_equal(state, "COMPLETING") ||
+        if (g_str_equal(state, "COMPLETING") || (last && !*object_text(last, "directory")) ||
             (*object_text(now, "hosts") && !object_number(last, "start")) ||
             (!is_active(now) && (last ? is_active(last) : !strchr(object_text(now, "id"), '_'))))
             return TRUE;

@@ -76,8 +76,9 @@ meter_is_down() { ! on "$1" pgrep -f 'steward meter' >/dev/null; }
 
 @test "a personal cluster meters and guards too" {
     on n1 install -d -o demo1 /var/tmp/own
-    own() { tarn rehearse exec --on n1 --user demo1 -- env -C /var/tmp/own STAND_IN_UNIFIED=1 STAND_IN_PRODUCT=GB10 \
+    own() { tarn rehearse exec --on n1 --user demo1 -- env -C /var/tmp/own STAND_IN_PRODUCT=GB10 \
         tarn --state /var/tmp/own/state "$@"; }
+    on n1 sh -c 'echo 1 >/run/nvml/unified'
     own up --personal
     own exec -- sbatch --wait --gpus=1 --mem=1G --wrap '~/claim 0 100 70 3'
     contains "$(own why 1)" "busy 70% of the time"

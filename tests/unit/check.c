@@ -1,0 +1,431 @@
+/* Scripts against the example sites, as `tarn check --site` sees them. */
+#include "check/check.h"
+#include "base/words.h"
+#include "check/values.h"
+#include "site/load.h"
+
+#include <string.h>
+
+#define BASH "#!/bin/bash\n"
+#define STRICT BASH "set -e\n"
+#define SPARK BASH "#SBATCH -A scholar -p spark-batch\n"
+#define URL "https://data.example.org/x"
+
+typedef struct {
+    const char *script;
+    const char *expected; /* "LINE severity kind" for each remark, with commas between */
+    const char *words;    /* that one of them holds; may be NULL */
+} Case;
+
+static GPtrArray *check(const Site *site, const char *script, gsize length, const char *const *args,
+                        char **env)
+{
+    g_autoptr(Target) target = target_new();
+    g_auto(Scene) scene = {site, .target = target};
+    return check_script(&scene, &(Submission){"job.sh", script, length, args, env});
+}
+
+static Site *load(const char *name)
+{
+    g_autofree char *path = g_strdup_printf(SOURCE_ROOT "/examples/%s.yaml", name);
+    return site_load(path, NULL);
+}
+
+static void expect(const Site *site, const Case *each, const char *const *args, char **env)
+{
+    g_autoptr(GPtrArray) remarks = check(site, each->script, strlen(each->script), args, env);
+    g_autoptr(GString) found = g_string_new(NULL);
+    g_autoptr(GString) said = g_string_new(NULL);
+    for (guint i = 0; i < remarks->len; i++) {
+        const Remark *remark = remarks->pdata[i];
+        g_autofree char *line = remark_format(remark, "job.sh");
+        g_string_append_printf(found, "%s%u %s %s", i ? ", " : "", remark->line,
+                               remark->severity == SEVERITY_ERROR ? "error" : "warning",
+                               remark->kind);
+        g_string_append_printf(said, "%s\n", line);
+        g_assert_cmpstr(remark->remedy, !=, "");
+    }
+    if (!g_str_equal(found->str, each->expected) ||
+        (each->words && !strstr(said->str, each->words))) {
+        g_test_message("%s\nexpected: %s %s\n%s", each->script, each->expected,
+                       each->words ? each->words : "", said->str);
+        g_test_fail();
+    }
+}
+
+static void expect_all(const char *name, const Case *cases)
+{
+    g_autoptr(Site) site = load(name);
+    for (; cases->script; cases++)
+        expect(site, cases, WORDS(NULL), NULL);
+}
+
+static void test_file(void)
+{
+    expect_all(
+        "rocky",
+        (const Case[]){
+            {"", "1 error script", "empty"},
+            {"\xef\xbb\xbf" BASH, "1 error script", "byte-order mark"},
+            {"\xff\xfe#", "1 error script", "UTF-16"},
+            {BASH "true\r\n#SBATCH -t 5\n", "2 error script, 3 warning ignored", "CRLF"},
+            {"#!/bin/bash\rtrue\r", "1 error script", "one long line"},
+            {"#SBATCH -t 5\ntrue\n", "1 error script", "#!"},
+            {" " BASH, "1 error script", "very first"},
+            {"#!/bin/bash # shell\n", "1 error script", "one word"},
+            {"#!/usr/bin/env -S bash -l -e\n", "", NULL},
+            {"#! /bin/bash  -le \n", "", NULL},
+            {"#!/usr/bin/env python3\n#SBATCH -t 5\nimport os\nif os.sep: print('(')\n", "", NULL},
+            {BASH "# caf\xe9\nset -e\nsrun -n 2 true\n", "4 error step", NULL},
+            {0}});
+}
+
+static void test_directives(void)
+{
+    expect_all(
+        "rocky",
+        (const Case[]){
+            {BASH "#SBATCH --part=interactive --nodes 2 -c4 -vH --job-n='a # b' #--time=99-0\n", "",
+             NULL},
+            {BASH "#SBATCH--time=5\n#SBATCH\t-t\n#SBATCH 6\n#SBATCH\n", "", NULL},
+            {BASH "#SBATCH --time=soon\n#SBATCH --time=5\n", "2 error directive", "HOURS:MINUTES"},
+            {BASH "#SBATCH --time=2h\n#SBATCH --mem=1.5G\n", "2 error directive, 3 error directive",
+             "1536M"},
+            {BASH "#SBATCH --mem=4 GB\n", "2 error directive", "blank before the unit"},
+            {BASH "#SBATCH --time = 5\n", "2 error directive", "no blank"},
+            {BASH "#SBATCH --mail-type=END, FAIL\n", "2 error directive", "after the comma"},
+            {BASH "#SBATCH time=5\n", "2 error directive", "two dashes"},
+            {BASH "#SBATCH -time=5\n", "2 error directive", "write --time"},
+            {BASH "#SBATCH -output=x\n", "2 warning directive", "write --output"},
+            {BASH "#SBATCH --ntasks_per_node=2\n", "2 error directive", "--ntasks-per-node"},
+            {BASH "#SBATCH --nt=2\n", "2 error directive", "--ntasks-per-core"},
+            {BASH "#SBATCH -P interactive\n", "2 error directive", "--partition"},
+            {BASH "#SBATCH --requeue=yes\n", "2 error directive", "no value"},
+            {BASH "#SBATCH --job-name\n#SBATCH --time=5\n", "2 warning directive", "later line"},
+            {BASH "#SBATCH --job-name=it's\n", "2 error directive", "quote"},
+            {BASH "#SBATCH --job-name=“two words”\n", "2 error directive", "typographic quotes"},
+            {BASH "#SBATCH --partition=“interactive”\n", "2 error request", "typographic quotes"},
+            {BASH "#SBATCH -—mem=16G\n", "2 error directive", "dash"},
+            {BASH "#SBATCH\xc2\xa0--time=5\n", "2 error directive", "no-break"},
+            {BASH "#SBATCH --job-name=a–b --comment='costs $5x'\n", "", NULL},
+            {BASH "#SBATCH --ntasks=$N\n", "2 error directive", "'$N' is not expanded"},
+            {BASH "#SBATCH -o out-$SLURM_JOB_ID\n#SBATCH -e ~/err\n",
+             "2 warning directive, 3 warning directive", "%j"},
+            {BASH "# SBATCH --time=5\n#SBACTH -c 2\n#sbatch --mem=1G\n",
+             "2 warning ignored, 3 warning ignored, 4 warning ignored", NULL},
+            {BASH "SBATCH --time=5\n", "2 warning ignored", NULL},
+            {BASH "##SBATCH -c 2\n# #SBATCH -c 2\n# SBATCH -t 9\n#SBATCH -t 5\n# sbatch -p x "
+                  "job.sh\n# SBATCH - the options\n",
+             "", NULL},
+            {BASH "text='\n#SBATCH -t 5\n'\n", "", NULL},
+            {BASH "#PBS -q long\n#SBATCH -p other\n", "2 warning directive", "--ignore-pbs"},
+            {0}});
+}
+
+static void test_requests(void)
+{
+    expect_all(
+        "rocky",
+        (const Case[]){
+            {BASH "#SBATCH --gres=gpu:8 --gpus-per-node=8 -c 112 --mem=1945G -N 26 -t 7-0\n", "",
+             NULL},
+            {BASH "#SBATCH -t 8-0\n#SBATCH --gpus=h100:1\n#SBATCH --mem=2T\n",
+             "2 error request, 3 error request, 4 error request", NULL},
+            {BASH "#SBATCH --ntasks-per-node=8\n#SBATCH -c 16\n", "3 error request",
+             "--cpus-per-task=14"},
+            {BASH "#SBATCH -c 100\n#SBATCH --mem-per-cpu=20G\n", "3 error request",
+             "--mem-per-cpu=19G"},
+            {BASH "#SBATCH -N 1\n#SBATCH -n 113\n", "3 error request", "--ntasks=112"},
+            {BASH "#SBATCH -N 1\n#SBATCH --gpus=9\n", "3 error request", "at most 8"},
+            {BASH "#SBATCH -N 1 -n 200 --overcommit\n", "", NULL},
+            {BASH "#SBATCH --mem=1G\n#SBATCH --mem-per-cpu=1G\n", "3 error request", "exclude"},
+            {BASH "#SBATCH --gres=h200:1\n", "2 error request", "gpu:h200:COUNT"},
+            {BASH "#SBATCH -p interactive -t 9:00:00\n", "2 error request", "8:00:00"},
+            {BASH "#SBATCH -C nvswich\n", "2 error request", "nvswitch"},
+            {BASH "#SBATCH --gpus=1\n#SBATCH hetjob\n#SBATCH -c 113\n", "4 error request", "112"},
+            {BASH
+             "#SBATCH -c 100\n#SBATCH hetjob\n#SBATCH --ntasks-per-node=100\nsrun -n 100 true\n",
+             "", NULL},
+            {0}});
+    expect_all("jade2", (const Case[]){{BASH "#SBATCH -p small\n#SBATCH --gres=gpu:2\n",
+                                        "3 error request", "limit in small is 1"},
+                                       {BASH "#SBATCH -p small,devel\n", "", NULL},
+                                       {BASH "#SBATCH -p small\n#SBATCH -w dgx31\n",
+                                        "3 error request", "dgx[01-30]"},
+                                       {0}});
+    expect_all("scholar",
+               (const Case[]){{BASH "#SBATCH -t 5\n", "2 error request", "spark-batch"},
+                              {SPARK "#SBATCH -C fast-cores -c 11\n", "3 error request", "10"},
+                              {0}});
+}
+
+static void test_precedence(void)
+{
+    g_autoptr(Site) site = load("jade2");
+    const char *script = BASH "#SBATCH -p other -t 2-0\n";
+    char *env[] = {(char[]){"SBATCH_PARTITION=devel"}, NULL};
+    expect(site, &(Case){script, "2 error request", "1h in devel"}, WORDS(NULL), env);
+    expect(site, &(Case){script, "", NULL}, WORDS("-p", "small"), env);
+    expect(site, &(Case){script, "1 error request", "command line"},
+           WORDS("-psmall", ":", "-p", "none"), env);
+}
+
+static void test_modules(void)
+{
+    expect_all(
+        "jade2",
+        (const Case[]){
+            {BASH "module load tensoflow\ntrue\n", "2 warning module", "tensorflow"},
+            {BASH "module load tensoflow\n", "2 error module", NULL},
+            {BASH "ml Tensorflow || exit 1\ntrue\n", "2 error module", NULL},
+            {"#!/bin/bash -e\nm=python/anaconda2\nmodule purge\nmodule add $m\ntrue\n",
+             "4 error module", "anaconda3"},
+            {STRICT "load() { module load none; }\nload\ntrue\n", "3 error module", NULL},
+            {STRICT "module purge && module load none\ntrue\n", "3 warning module", NULL},
+            {STRICT "source env.sh\nmodule load none\n", "4 warning module", NULL},
+            {STRICT "[ -e done ] && exit 0\nmodule load none\n", "4 warning module", NULL},
+            {STRICT "set +e\nmodule load none\ntrue\n", "4 warning module", NULL},
+            {STRICT "module load none | cat\n(module load none) || true\nmodule load none &\n",
+             "3 warning module, 5 warning module", NULL},
+            {STRICT "module load tensorflow/2.17 python\nml -none\nmodule unload none\nmodule "
+                    "try-load none\n",
+             "", NULL},
+            {STRICT "module load none || module load tensorflow\nif module load none; then :; "
+                    "fi\n! module load none\n",
+             "", NULL},
+            {STRICT "module use ~/mine\nmodule load none\n", "", NULL},
+            {STRICT "export MODULEPATH=/mine\nmodule load none\n", "", NULL},
+            {STRICT "module load $1 \"$(cat name)\"\n", "", NULL},
+            {STRICT "m=none\nif true; then m=tensorflow; fi\nmodule load $m\n", "", NULL},
+            {STRICT "m=none\nsource names.sh\nmodule load $m\n", "", NULL},
+            {STRICT "m=none\n: ${m:=x}; for m in tensorflow; do :; done\nmodule load $m\n", "",
+             NULL},
+            {STRICT "module() { :; }\nmodule load none\n", "", NULL},
+            {STRICT
+             "f() { return 0; module load none; }\nf\nwhile read -r x; do module load none; done\n",
+             "", NULL},
+            {STRICT "exec true\nmodule load none\n", "", NULL},
+            {0}});
+    expect_all(
+        "scholar",
+        (const Case[]){
+            {SPARK "module load modtree/spark cuda/12.9.1 cuda/13 gcc/14.2.0 r use.own mine\n", "",
+             NULL},
+            {SPARK "module load cuda/11.8\n", "3 error module", "cuda/1"},
+            {SPARK "set -e\nmodule load modtree/all\n", "4 error module", "load modtree/spark"},
+            {0}});
+}
+
+static void test_shells(void)
+{
+    expect_all("jade2",
+               (const Case[]){
+                   {"#!/bin/sh\nsource env.sh\n[[ -e x ]] && true\ntrue &>log\n",
+                    "2 warning shell, 3 warning shell, 4 warning shell", NULL},
+                   {"#!/bin/sh\nmodule load tensorflow\ntrue\n", "2 warning shell", "#!/bin/bash"},
+                   {"#!/bin/sh\necho ${a/b/c}\ntrue\n", "2 error shell", "Bad substitution"},
+                   {"#!/bin/sh\ncat <<<x\n", "2 error shell", NULL},
+                   {"#!/bin/sh\n. /etc/profile\nmodule load tensorflow\nf() { local "
+                    "a=${1:-x}${b#*/}${#c}; }\nf\n",
+                    "", NULL},
+                   {"#!/bin/sh\nbash -c 'a=(1); [[ 1 ]]'\necho $((1 + 2))\n", "", NULL},
+                   {"#!/bin/sh\n[ -n \"$BASH_VERSION\" ] || exec bash \"$0\"\na=(1)\n", "", NULL},
+                   {BASH "if true; then\necho\n", "3 error syntax", NULL},
+                   {BASH "shopt -s extglob\nls !(a)\nexit\nnotes (not code\n", "", NULL},
+                   {STRICT "conda activate x\n", "3 warning conda", "module load python/anaconda3"},
+                   {BASH "module purge\nconda init\nconda activate x\n", "4 warning conda", NULL},
+                   {BASH "module load python/anaconda3\nconda activate x\n", "", NULL},
+                   {BASH "eval \"$(conda shell.bash hook)\"\nconda activate x\n", "", NULL},
+                   {BASH ". ~/conda/etc/profile.d/conda.sh\nconda activate x\n", "", NULL},
+                   {"#!/bin/bash -l\nconda activate x\n", "", NULL},
+                   {0}});
+}
+
+static void test_steps(void)
+{
+    expect_all(
+        "rocky",
+        (const Case[]){
+            {BASH "#SBATCH -N 2\nsrun -N 3 true\n", "3 error step", "--nodes=3"},
+            {BASH "#SBATCH -n 4\nsrun -c 2 true\ntrue\n", "3 warning step", "8 cores"},
+            {BASH "#SBATCH --gres=gpu:1\ntime srun --gres=gpu:h200:2 true\n", "3 error step",
+             "2 GPUs"},
+            {BASH "#SBATCH --mem=1G\nsrun --mem=2G true\n", "3 error step", "memory"},
+            {BASH "#SBATCH --gres=gpu:1\nsrun -n 14 true\n", "", NULL},
+            {BASH "#SBATCH -n 1 -c 8\nsrun -n 8 true\n", "", NULL},
+            {BASH "#SBATCH -N 2 --ntasks-per-node=4\nsrun -n 8 true\nsrun -N 1 -n 1 -c 4 true\n",
+             "", NULL},
+            {BASH "#SBATCH --exclusive\nsrun -n 100 --gres=gpu:8 true\n", "", NULL},
+            {BASH "#SBATCH --mem=0\nsrun -O -n 8 true\nsrun -n $N true\nsrun $OPTIONS -n 8 "
+                  "true\nsrun --mem=9G echo -n 8\n",
+             "", NULL},
+            {BASH "srun -n 8 $OPTIONS true\n", "", NULL},
+            {0}});
+}
+
+static void test_downloads(void)
+{
+    expect_all(
+        "rocky",
+        (const Case[]){
+            {BASH "git clone git@code.example.org:a/b\n", "2 warning network", "code.example.org"},
+            {BASH "url=" URL "\ncurl -s $url | tar x\n", "3 warning network", "curl"},
+            {BASH "python3 -m pip install -U torch\n", "2 warning network",
+             "tarn net request pypi"},
+            {BASH "srun apptainer exec docker://ubuntu:24.04 true\n", "2 warning network",
+             "docker.io"},
+            {BASH "conda create -n x python\nhf download gpt2\n",
+             "2 warning network, 3 warning network", NULL},
+            {BASH "pip install --no-index torch\npip install -e .\npip install a.whl\npip list\n",
+             "", NULL},
+            {BASH
+             "curl http://localhost:8000 http://rg01/ http://10.0.0.1/ $URL\ngit clone ../here\n",
+             "", NULL},
+            {BASH "echo " URL "\npython train.py --cite " URL "\n[ -e x ] || wget " URL "\n", "",
+             NULL},
+            {0}});
+    expect_all("jade2", (const Case[]){{BASH "wget " URL "\n", "", NULL}, {0}});
+}
+
+static void test_leftovers(void)
+{
+    expect_all("rocky",
+               (const Case[]){
+                   {BASH "cd $SLURM_TMPDIR\nseq 9 >results\necho done\n", "3 warning tmpdir",
+                    "$SLURM_TMPDIR/results"},
+                   {BASH "cp -r $SCRATCH/in $SLURM_TMPDIR\npython a.py $SLURM_TMPDIR/in "
+                         "--output-dir=${SLURM_TMPDIR}/out\n",
+                    "3 warning tmpdir", NULL},
+                   {BASH "w=$SLURM_TMPDIR/w\nseq 9 | tee $w/a >$w/b\ncp $w/a ~\n",
+                    "3 warning tmpdir", "w/b"},
+                   {BASH "seq 9 >$SLURM_TMPDIR/a\ncp $SLURM_TMPDIR/* ~\n", "", NULL},
+                   {BASH "cd $SLURM_TMPDIR\nseq 9 >a\ntar cf $SCRATCH/a.tar .\n", "", NULL},
+                   {BASH "seq 9 >$SLURM_TMPDIR/a\nsort <$SLURM_TMPDIR/a >sorted\n", "", NULL},
+                   {BASH "seq 9 >$SLURM_TMPDIR/a\ncd $SLURM_TMPDIR && mv a ~\n", "", NULL},
+                   {BASH "trap 'cp -r $SLURM_TMPDIR ~' EXIT\nseq 9 >$SLURM_TMPDIR/a\n", "", NULL},
+                   {BASH "seq 9 >$SLURM_TMPDIR/a\necho \"$(wc -l $SLURM_TMPDIR/a)\"\n", "", NULL},
+                   {BASH "tar xf in.tar -C $SLURM_TMPDIR\npython a.py --data $SLURM_TMPDIR >log\n",
+                    "", NULL},
+                   {BASH "cd $SLURM_TMPDIR\ncd $SLURM_SUBMIT_DIR\nseq 9 >a\n", "", NULL},
+                   {0}});
+}
+
+static void test_silence(void)
+{
+    expect_all(
+        "jade2",
+        (const Case[]){
+            {BASH
+             "#SBATCH -p none  # tarn: ignore\n# tarn: ignore module, conda\nmodule load none\n",
+             "", NULL},
+            {BASH "# tarn: ignore conda\nmodule load none\nmodule load more\n",
+             "3 warning module, 4 error module", NULL},
+            {BASH "module load none\nsrun -N2 true\n# tarn: ignore-file module\n", "3 error step",
+             NULL},
+            {0}});
+}
+
+static void test_times(void)
+{
+    static const struct {
+        const char *text;
+        gint64 minutes;
+    } times[] = {{"90", 90},      {"1:30", 2},       {"1:30:00", 90},         {"2-3", 3060},
+                 {"2-3:4", 3064}, {"2-3:4:5", 3065}, {"0", VALUES_UNLIMITED}, {"1:", -1},
+                 {"1:2-3", -1},   {"1h", -1}};
+    for (guint i = 0; i < G_N_ELEMENTS(times); i++)
+        g_assert_cmpint(values_minutes(times[i].text), ==, times[i].minutes);
+}
+
+/* Whatever the header holds, each remark is one line about a line that exists. */
+static void test_scrambled(void)
+{
+    static const char *const pieces[] = {"\n#SBATCH ",
+                                         "\n#SBATCH ",
+                                         "\n#SBATCH ",
+                                         "\n",
+                                         " ",
+                                         "=",
+                                         "-",
+                                         "--",
+                                         "\"",
+                                         "'",
+                                         "\\",
+                                         "#",
+                                         ":",
+                                         ",",
+                                         "hetjob",
+                                         "--gres=gpu",
+                                         "--gpus",
+                                         "--gpus-per-task=",
+                                         "--time=",
+                                         "-N",
+                                         "-n",
+                                         "-c",
+                                         "-p",
+                                         "--mem",
+                                         "--array=",
+                                         "-C",
+                                         "-w",
+                                         "spark-batch",
+                                         "0",
+                                         "1",
+                                         "99999999999999999999",
+                                         "[",
+                                         "%",
+                                         "$x",
+                                         "–",
+                                         "\r",
+                                         "\x1b",
+                                         "\xff"};
+    g_autoptr(Site) site = load("scholar");
+    g_autoptr(GRand) random = g_rand_new_with_seed(7);
+    for (guint round = 0; round < 1500; round++) {
+        g_autoptr(GString) script = g_string_new("#!/usr/bin/python3\n#SBATCH -p spark-batch ");
+        guint lines = 2;
+        for (guint i = g_rand_int_range(random, 1, 12); i > 0; i--) {
+            const char *piece = pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))];
+            g_string_append(script, piece);
+            lines += *piece == '\n';
+        }
+        g_autoptr(GPtrArray) remarks = check(site, script->str, script->len, WORDS(NULL), NULL);
+        for (guint i = 0; i < remarks->len; i++) {
+            g_autofree char *line = remark_format(remarks->pdata[i], "job.sh");
+            g_assert_true(g_utf8_validate(line, -1, NULL) && !strpbrk(line, "\n\r\x1b"));
+            g_assert_cmpuint(((const Remark *)remarks->pdata[i])->line, <=, lines);
+        }
+    }
+}
+
+/* Functions that each call the next twice, and a chain too deep to follow. */
+static void test_bounds(void)
+{
+    g_autoptr(Site) site = load("jade2");
+    g_autoptr(GString) script = g_string_new(BASH);
+    for (guint i = 0; i < 60; i++)
+        g_string_append_printf(script, "f%u() { a=$a$a$a; f%u; f%u; }\n", i, i + 1, i + 1);
+    g_string_append(script, "a=x\nf0\n");
+    for (guint i = 0; i < 300; i++)
+        g_string_append(script, "true && ");
+    g_string_append(script, "true\n");
+    expect(site, &(Case){script->str, "", NULL}, WORDS(NULL), NULL);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/check/file", test_file);
+    g_test_add_func("/check/directives", test_directives);
+    g_test_add_func("/check/requests", test_requests);
+    g_test_add_func("/check/precedence", test_precedence);
+    g_test_add_func("/check/modules", test_modules);
+    g_test_add_func("/check/shells", test_shells);
+    g_test_add_func("/check/steps", test_steps);
+    g_test_add_func("/check/downloads", test_downloads);
+    g_test_add_func("/check/leftovers", test_leftovers);
+    g_test_add_func("/check/silence", test_silence);
+    g_test_add_func("/check/times", test_times);
+    g_test_add_func("/check/scrambled", test_scrambled);
+    g_test_add_func("/check/bounds", test_bounds);
+    return g_test_run();
+}
