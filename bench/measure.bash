@@ -55,3 +55,18 @@ row() {
                 verdict(target), goal ? verdict(goal) : ""
         }'
 }
+
+# race MACHINE ROUNDS SETUP SCRIPT...: the median microseconds of each script, in a bash of its own.
+# They take turns, so that noise falls on all alike. The caller sets $tarn and $work.
+# shellcheck disable=SC2016,SC2154 # the machine expands its own variables
+race() {
+    "$tarn" rehearse exec --user demo1 --on "$1" -- bash -ec 'eval "$1"; shift
+        for ((round = 0; round < $0; round++)); do
+            for ((i = 1; i <= $#; i++)); do
+                start=${EPOCHREALTIME/[.,]/}
+                "${clean[@]}" bash -c "${!i}" &>/dev/null
+                echo $i $((${EPOCHREALTIME/[.,]/} - start))
+            done
+        done' "${@:2}" >"$work/times"
+    for ((i = 1; i <= $# - 3; i++)); do awk -v i=$i '$1 == i {print $2}' "$work/times" | median; done | xargs
+}

@@ -16,3 +16,4 @@ scheduling:
   max_gpus_per_project: 7
   keep_for_short_jobs: {gpus: 2, max_time: 1h}
   preemptible: {warning: 2m}
+  idle_gpus: {warn_after: 1h, end_after: 4h}

@@ -9,3 +9,11 @@ foreach name : ['admin', 'booking', 'check', 'extras', 'hardware', 'host', 'host
   unit_tests += program
 endforeach
 alias_target('unit-tests', unit_tests)
+
+if compiler.get_id() == 'clang'
+  executable('fuzz-directives', 'fuzz/directives.c',
+    c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    link_args: '-fsanitize=fuzzer',
+    dependencies: core,
+    build_by_default: false)
+endif

@@ -213,6 +213,10 @@ A map from names to groups of machines that are alike. Required.
 	A longer partition cannot also have *max_gpus_per_job* or
 	*max_running_per_user*, since Slurm gives a partition one set of limits.
 
+*idle_gpus*: {*warn_after*: _time_, *end_after*: _time_}
+	Warns the owner of a job whose GPUs have all done nothing for this long, and
+	with *end_after* cancels it later. Shares of a GPU are exempt.
+
 *preemptible*: true, or {*warning*: _time_, *max_time*: _time_, *nodes*: _hosts_}
 	Makes the partition preemptible, whose jobs are requeued when others need
 	their place. They are warned first; by default 2m before.

@@ -33,7 +33,7 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 *logs* [*--lines* _N_] [*--follow* | *--json*] [*--on* _NODE_] [_LOG_]
 	Show the last _N_ lines (40) of one log or of all: munged, mariadb,
 	slurmdbd, slurmctld, slurmd, steward, gate, desk, sshd, login, proxy, watch,
-	steps and chores.
+	steps, meter and chores.
 	*--on* names a machine of a rehearsal.
 
 *exec* *--* _COMMAND_...
@@ -44,6 +44,14 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	Stop this machine's part of the cluster, and undo its changes to the system.
 	Running batch jobs go back in the queue; other running jobs are cancelled.
 	The queue, the history and the logs stay.
+
+*check* [*--site* _FILE_] [*--json*] _SCRIPT_...
+	Say what is wrong with a job script, without running it. Exit 1 if it is
+	certain to fail. *--site* goes by a site file, and needs no cluster.
+
+*why* [*--details*] [*--json*] _JOB_
+	Say what a job waits for, or how it ended and what it used. *jobinfo* _JOB_
+	is the same with *--details*.
 
 *doctor* [*--fabric*] [*--json*]
 	Examine every machine, and give a remedy for each finding. *--fabric* also
@@ -252,6 +260,9 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 *TARN_STATE*
 	The same as *--state*. The default is _$XDG_STATE_HOME/tarn_ (usually
 	_~/.local/state/tarn_), or _/var/lib/tarn_ for root.
+
+*TARN_NO_CHECK*
+	If it is not empty, sbatch, srun and salloc show no findings.
 
 # EXIT STATUS
 

@@ -9,7 +9,10 @@
 #include "check/values.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define MEMO_SECONDS 60
 
 static void check_body(Check *check, const json_t *tree, const GPtrArray *requests)
 {
@@ -36,13 +39,44 @@ static void assume_nodes(const Site *site, Request *request)
         request->nodes = json_pack("[{ss}]", "features", first);
 }
 
+static void check_commands(Check *check, Running *parser, const GPtrArray *requests, guint end)
+{
+    const Script *script = check->script;
+    g_autoptr(json_t) tree = syntax_finish(check, parser);
+    const char *after =
+        end ? script->text + ((const char *)script->lines->pdata[end - 1] - script->split) : "";
+    g_autoptr(GHashTable) comments =
+        tree && strstr(after, "#SBATCH") ? syntax_comments(tree) : NULL;
+    header_find_ignored(check, requests, end, comments);
+    if (tree)
+        check_body(check, tree, requests);
+}
+
+/* Of all that the findings about the commands follow from, but for the files that they name. */
+static char *digest_of(const Script *script, const Request *request)
+{
+    g_autofree char *directory = paths_directory(request);
+    g_autofree char *job = json_dumps(request->job, JSON_SORT_KEYS);
+    g_autofree char *all =
+        g_strjoin("\n", script->text, directory, job ? job : "", g_getenv("LOADEDMODULES"), NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
+}
+
+static gboolean is_remembered(const char *memo, const char *digest)
+{
+    struct stat status;
+    g_autofree char *last = files_peek(memo);
+    return g_strcmp0(last, digest) == 0 && stat(memo, &status) == 0 &&
+           ABS(time(NULL) - status.st_mtime) < MEMO_SECONDS;
+}
+
 GPtrArray *check_script(Scene *scene, const Submission *submission)
 {
     GPtrArray *remarks = remarks_new();
     g_autoptr(Script) script = script_new(submission->bytes, submission->length, scene, remarks);
     if (!script)
         return remarks;
-    Running *parser = syntax_start(script);
+    Running *parser = submission->memo ? NULL : syntax_start(script);
     Check check = {scene, script, remarks};
     guint end = 0;
     g_autoptr(GPtrArray) requests = header_read(&check, submission->args, submission->env, &end);
@@ -59,15 +93,13 @@ GPtrArray *check_script(Scene *scene, const Submission *submission)
     }
     assume_nodes(scene->site, requests->pdata[0]);
 
-    g_autoptr(json_t) tree = syntax_finish(&check, parser);
-    const char *after =
-        end ? script->text + ((const char *)script->lines->pdata[end - 1] - script->split) : "";
-    g_autoptr(GHashTable) comments =
-        tree && strstr(after, "#SBATCH") ? syntax_comments(tree) : NULL;
-    header_find_ignored(&check, requests, end, comments);
-    if (tree)
-        check_body(&check, tree, requests);
+    g_autofree char *digest = submission->memo ? digest_of(script, requests->pdata[0]) : NULL;
+    gboolean is_known = digest && is_remembered(submission->memo, digest);
+    if (!is_known)
+        check_commands(&check, digest ? syntax_start(script) : parser, requests, end);
     remarks_finish(remarks, script->lines);
+    if (digest && !is_known && !remarks->len)
+        files_write(submission->memo, digest, 0600, NULL);
     return remarks;
 }
 

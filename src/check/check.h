@@ -9,6 +9,9 @@ typedef struct {
     gsize length;
     const char *const *args; /* sbatch's options, without the script */
     char **env;
+    /* NULL, or a file that remembers the last sound script for a minute. Parsing is most of a
+     * check, and a loop submits one script many times. */
+    const char *memo;
 } Submission;
 
 /* Each gives an array of Remark. */

@@ -9,6 +9,8 @@
 #include <lualib.h>
 #include <string.h>
 
+#define GARBAGE_PAUSE 2000 /* percent */
+
 struct Filter {
     Scene *scene;
     lua_State *lua;
@@ -76,6 +78,8 @@ Filter *filter_new(Scene *scene)
     Filter *filter = g_new(Filter, 1);
     lua_State *lua = luaL_newstate();
     *filter = (Filter){scene, lua};
+    /* Nothing that it loads is garbage. */
+    lua_gc(lua, LUA_GCSETPAUSE, GARBAGE_PAUSE);
     luaL_openlibs(lua);
     lua_pushlightuserdata(lua, scene);
     lua_pushcclosure(lua, load_file, 1);

@@ -35,7 +35,7 @@ static gboolean check_file(Scene *scene, const char *name, json_t *list)
     gsize length = 0;
     const char *text = g_bytes_get_data(bytes, &length);
     g_autoptr(GPtrArray) remarks =
-        check_script(scene, &(Submission){name, text, length, WORDS(NULL), env});
+        check_script(scene, &(Submission){name, text, length, WORDS(NULL), env, NULL});
     g_autoptr(json_t) own = remarks_to_json(remarks, name);
     json_array_extend(list, own);
     for (guint i = 0; !list && i < remarks->len; i++) {

@@ -77,10 +77,9 @@ static gboolean check_batch(Scene *scene, const char *pid, gboolean is_first_par
     if (!bytes || !is_first_part)
         return bytes != NULL;
     g_auto(GStrv) env = g_get_environ();
-    Submission submission = {name      ? name
-                             : wrapped ? "wrap"
-                                       : "sbatch",
-                             NULL, 0, words_of(args), env};
+    g_autofree char *memo = g_build_filename(g_get_user_runtime_dir(), "tarn-last-sound", NULL);
+    Submission submission = {
+        name ? name : wrapped ? "wrap" : "sbatch", NULL, 0, words_of(args), env, memo};
     submission.bytes = g_bytes_get_data(bytes, &submission.length);
     g_autoptr(GPtrArray) remarks = check_script(scene, &submission);
     print(remarks, wrapped ? NULL : name ? name : "-", !wrapped);

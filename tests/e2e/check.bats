@@ -59,6 +59,15 @@ FILTER=/var/lib/tarn/cluster/run/etc/tarn-filter
     equal "$(user env TARN_NO_CHECK=1 sbatch -QH job.sh 2>&1)" ""
 }
 
+@test "a sound script that is submitted again is judged afresh when it or its options change" {
+    need_root
+    script '#SBATCH -c2' 'srun -c2 true'
+    for _ in 1 2; do equal "$(user sbatch -QH job.sh 2>&1)" ""; done
+    contains "$(user sbatch -QH -c1 job.sh 2>&1)" "job.sh:3: error"
+    script '#SBATCH -c2' 'srun -c3 true'
+    for _ in 1 2; do contains "$(user sbatch -QH job.sh 2>&1)" "job.sh:3: error"; done
+}
+
 @test "each of its errors is a job that fails" {
     need_root
     for body in '#SBATCH -o missing/out' '#SBATCH -e /etc/out' '#SBATCH -D nowhere' '#SBATCH -i nothing' \

@@ -22,7 +22,7 @@ static GPtrArray *check(const Site *site, const char *script, gsize length, cons
 {
     g_autoptr(Target) target = target_new();
     g_auto(Scene) scene = {site, .target = target};
-    return check_script(&scene, &(Submission){"job.sh", script, length, args, env});
+    return check_script(&scene, &(Submission){"job.sh", script, length, args, env, NULL});
 }
 
 static Site *load(const char *name)

@@ -10,9 +10,10 @@
 /* These are copied from share/ as they are, or nearly. */
 static gboolean is_fixed(const char *path)
 {
-    return g_regex_match_simple("/(finish|down|rounds|requeue-preempted|(cores|windows|gpus|job_"
-                                "submit|cli_filter|use.own).lua|arrive|conda-env-mod|ERR_TARN)$",
-                                path, 0, 0);
+    return g_regex_match_simple(
+        "/(finish|down|rounds|requeue-preempted|arrive|conda-env-mod|ERR_TARN|"
+        "(cores|windows|gpus|fit|shards|job_submit|cli_filter|use.own).lua)$",
+        path, 0, 0);
 }
 
 static void compare(const char *name, const Target *target)

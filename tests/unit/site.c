@@ -81,6 +81,8 @@ static const Mistake mistakes[] = {
     {"two-defaults", PARTITION("default: true") "    q: {default: true}\n", "8:5", "both"},
     {"site-default", NODES "scheduling: {default_time: 2d, by_walltime: [1d]}\n", "5:28", "longer"},
     {"cap", NODES "scheduling: {max_gpus_per_user: 9}\n", "5:33", "has 8 GPUs"},
+    {"idle-order", NODES "scheduling: {idle_gpus: {warn_after: 1h, end_after: 30m}}\n", "5:53",
+     "no longer than 'warn_after'"},
     {"all-kept", NODES "scheduling: {keep_for_short_jobs: {gpus: 8, max_time: 1h}}\n", "5:42",
      "for ever"},
     {"kept-with-limits",

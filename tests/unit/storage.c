@@ -451,12 +451,15 @@ static void the_environment_file_as_people_save_it(void)
 
 static void each_earlier_store_opens(void)
 {
-    for (int version = 1; version <= 2; version++) {
+    g_autoptr(GString) schema = g_string_new(NULL);
+    for (int version = 1; version <= 3; version++) {
         g_auto(Plot) plot = tree_new();
         g_autofree char *path = g_build_filename(plot.path, "store.db", NULL);
-        g_autofree char *sql = g_strdup_printf(
-            "%s %s INSERT INTO people (name) VALUES ('ada'); PRAGMA user_version = %d",
-            share_text("store/001.sql"), version > 1 ? share_text("store/002.sql") : "", version);
+        g_autofree char *migration = g_strdup_printf("store/%03d.sql", version);
+        g_string_append(schema, share_text(migration));
+        g_autofree char *sql =
+            g_strdup_printf("%s INSERT INTO people (name) VALUES ('ada'); PRAGMA user_version = %d",
+                            schema->str, version);
         sqlite3 *old = NULL;
         g_assert_cmpint(sqlite3_open(path, &old), ==, SQLITE_OK);
         g_assert_cmpint(sqlite3_exec(old, sql, NULL, NULL, NULL), ==, SQLITE_OK);
@@ -468,6 +471,7 @@ static void each_earlier_store_opens(void)
         g_assert_cmpint(store_run(store, "INSERT INTO domains VALUES ('a.org', '', NULL)"), ==, 1);
         g_assert_cmpint(store_run(store, "INSERT INTO quotas VALUES ('home', 'ada', 1, NULL)"), ==,
                         1);
+        g_assert_nonnull(store_row(store, "SELECT count(*) FROM gpu_runs"));
         g_assert_true(store_commit(store, NULL));
     }
 }

@@ -112,6 +112,8 @@ finish_job() {
     await 10 job_said "$1" began ended again || { output_of "$JOB" && false; }
 }
 
+why_says() { contains "$(user tarn why "$JOB")" "$1"; }
+
 # with_munge NAME PROGRAM OPTION...: munge or unmunge, with the cluster's key as that guest has it.
 with_munge() {
     guest "$1" sh -c '"$@" --socket="$(scontrol show config | sed -n "s/^AuthInfo.*socket=\([^,]*\).*/\1/p")"' sh "${@:2}"
@@ -241,6 +243,34 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
     small=(timeout 300 srun --nodelist=node --cpus-per-task=1 --mem=200M)
     equal "$(user "${small[@]}" --gpus=1 bash -c "$OPENABLE; echo listed" | xargs)" "nvidia1 listed"
     equal "$(user "${small[@]}" bash -c "$OPENABLE; echo listed")" listed
+}
+
+@test "check, the filter and why work with this Slurm, and the guard under cgroup v2 (a stand-in for NVML)" {
+    need_cluster
+    printf '%s\n' '#!/bin/bash' '#SBATCH --gres=gpu:3' | user tee job.sh
+    run -1 user tarn check job.sh
+    contains "$output" "job.sh:2: error: the job asks for 3 GPUs on a node"
+    run -1 user sbatch --hold job.sh
+    contains "$output" "3 GPUs on a node"
+    run -0 guest head sh -c 'cd /home/alice; runuser -u alice -- /var/lib/tarn/cluster/run/etc/tarn-filter /var/lib/tarn $$ srun 0 "$0"' \
+        '{"partition": "man"}'
+    contains "$output" "did you mean 'main'?"
+    JOB=$(submit --hold --wrap true)
+    contains "$(user tarn why "$JOB")" "scontrol release $JOB"
+    guest head scancel "$JOB"
+    JOB=$(submit --nodelist=node --mem=100M --wrap 'tail /dev/zero')
+    await 120 has_ended "$JOB"
+    await 30 why_says "ran out of memory: it asked for 100 MB"
+
+    library=/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1
+    UNDO="guest node rm -rf $library /run/nvml"
+    cc -shared -fPIC -o "$BATS_TEST_TMPDIR/nvml" "$ROOT/tests/e2e/nvml_stand_in.c"
+    base64 "$BATS_TEST_TMPDIR/nvml" | guest node sh -ec "mkdir -pm 1777 /run/nvml/claims
+        echo 1 | tee /run/nvml/from-zero >/run/nvml/unified; base64 -d >$library"
+    JOB=$(submit --nodelist=node --gpus=1 --mem=300M --wrap 'claim=/run/nvml/claims/$$
+        echo 0 100 60 >$claim; sleep 20; echo 0 400 60 >$claim; exec sleep 3000')
+    await 120 has_ended "$JOB"
+    await 30 why_says "counts against --mem: it asked for 300 MB"
 }
 
 @test "an account made later becomes a user of the cluster through adopt" {

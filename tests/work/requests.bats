@@ -3,7 +3,7 @@
 load ../e2e/helpers
 
 setup() { need_root; }
-teardown() { stop_rehearsal; }
+teardown() { [ -z "${TARN_STATE-}" ] || stop_rehearsal; }
 
 compare() {
     start_rehearsal --nodes 1 "$ROOT/examples/$1.yaml"
@@ -20,3 +20,7 @@ compare() {
 @test "rocky" { compare rocky; }
 @test "jade2" { compare jade2; }
 @test "scholar" { compare scholar -p spark-batch; }
+
+@test "the fuzzer finds nothing in the directives' parser" {
+    timeout 1500 "$ROOT/tests/fuzz/run" -seed=1 -runs=10000 3>&-
+}
