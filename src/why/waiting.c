@@ -291,7 +291,7 @@ static gboolean explain_own(const Line *line, const char *reason)
 {
     static const char *const texts[][3] = {
         {"^JobHeldUser", "held", "It is held. To let it run: scontrol release @"},
-        {"^JobHeldAdmin", "held", "An administrator holds it; ask with 'tarn request new ticket'."},
+        {"^JobHeldAdmin", "held", "An administrator holds it; ask with 'tarn request new help'."},
         {"(?i)requeued.held", "held",
          "It could not start or was requeued, and is held. To try again: scontrol release @"},
         {"^BeginTime", "begin", "It waits for its --begin time, or for the pause after a requeue."},

@@ -68,6 +68,9 @@ ends_with() {
     says "$job" "With --gpus=1"
     job=$(occupy --hold)
     says "$job" "scontrol release $job"
+    as root scontrol hold "$job"
+    read -ra ask < <(user tarn why "$job" | sed -n "s/.*holds it; ask with '\(.*\)'.*/\1/p")
+    user "${ask[@]}" "Held" --reason "It is job $job."
     eventually 30 says "$(occupy --dependency="afterok:$running")" "afterok:$running"
     dependent=$(occupy --dependency="afterok:$running")
     as root scancel "$running"
