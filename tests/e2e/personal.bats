@@ -221,7 +221,7 @@ with socket.create_server(('127.0.0.1', $port)):
 @test "another local user cannot submit, even with a copy of the configuration" {
     need_root
     tarn up
-    cp "$STATE/cluster/run/etc/slurm.conf" copy.conf
+    sed /^CliFilterPlugins/d "$STATE/cluster/run/etc/slurm.conf" >copy.conf
     run ! timeout 60 setpriv --reuid=daemon --regid=daemon --clear-groups env SLURM_CONF="$PWD/copy.conf" \
         sbatch -o /dev/null --wrap true
     contains "$output" "authentication"
