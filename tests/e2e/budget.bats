@@ -105,7 +105,7 @@ past_job() {
     before=$(date -d "$this - 2 months" +%Y-%m)
     past_job main gpu 3 "$month-01 00:00 1 hour ago" 3
     equal "$(user tarn usage --project "$PROJECT" --csv | tail -n +2)" \
-        "$PROJECT,demo1,,$before,1,3,2,,,"$'\n'"$PROJECT,demo1,,$month,0,6,4,,,"
+        "$PROJECT,demo1,,$before,1,3,2,,,,"$'\n'"$PROJECT,demo1,,$month,0,6,4,,,,"
     job=$(user srun -A "$PROJECT" --gpus=8 sh -c 'sleep 3; echo $SLURM_JOB_ID')
     recorded() { user sacct -XnPo jobid,state | grep -qx "$job|COMPLETED"; }
     eventually 30 recorded

@@ -51,7 +51,7 @@ nvidia-smi -L'
     equal "$(field "$job" partition)" big
     contains "$(field "$job" tres-alloc)" cpu=40,mem=498040M,node=1,billing=40,gres/gpu=8
     refused "at most 1 day in big" --time=24:01:00
-    refused "Node count" --nodes=31
+    refused "ask for at most --nodes=30" --nodes=31
 }
 
 @test "big runs five jobs a user" {

@@ -61,10 +61,10 @@ private_dpkg() {
     equal "$(dpkg-deb --field "$PACKAGE" Version | cut -d + -f 1)" "$("$WORK/prefix/bin/tarn" --version | cut -d ' ' -f 2)"
 }
 
-@test "the package needs only libraries and ssh, and has no unit or script that runs when it is installed" {
+@test "the package needs only libraries, ssh and shfmt, and has no unit or script that runs when it is installed" {
     run -0 dpkg-deb --show --showformat='${Pre-Depends},${Depends},${Recommends}' "$PACKAGE"
     contains "$output" libglib
-    equal "$(tr , '\n' <<<"$output" | grep -v '^ *lib\|^$')" openssh-client
+    equal "$(tr , '\n' <<<"$output" | grep -v '^ *lib\|^$' | xargs)" "openssh-client shfmt"
     equal "$(dpkg-deb --fsys-tarfile "$PACKAGE" | tar -t | grep -E '^\./(etc|lib|usr/lib|var)/')" ""
     equal "$(dpkg-deb --ctrl-tarfile "$PACKAGE" | tar -t | grep 'inst$\|triggers')" ""
 }

@@ -69,9 +69,9 @@ placed() { field "$(submit --hold "$@" --wrap true)" partition; }
     refused "no GPUs of type h100; it has: h200" --hold --gres=gpu:h100:1
     refused "9 GPUs on a node, and partition upto-3h has 8" --gres=gpu:9
     refused "has 208" --gpus=209
-    refused "Memory" --mem=3T
-    refused "CPU count" --cpus-per-task=113
-    refused "Node count" --nodes=27
+    refused "at most --mem=1945G" --mem=3T
+    refused "at most --cpus-per-task=112" --cpus-per-task=113
+    refused "at most --nodes=26" --nodes=27
     submit --hold --nodes=26 --gpus-per-node=8 --wrap true
 }
 
