@@ -4,10 +4,24 @@
 #include "render/fabric.h"
 #include "render/parts.h"
 
+#include <string.h>
+
 static void append_fragment(GString *text, const char *name, const char *const *pairs)
 {
     g_autofree char *fragment = share_fill(name, pairs);
     g_string_append_printf(text, "\n%s", fragment);
+}
+
+/* The controller holds a requeued job back for a credential's life and a second. A node of
+ * Slurm 22.05 may take two more to forget the first run; until then it skips the Prolog, and the
+ * job fails. So the controller is told a longer life than the nodes. */
+static char *for_controller(const char *conf)
+{
+    const char *number = strstr(conf, "cred_expire=") + strlen("cred_expire=");
+    char *rest = NULL;
+    guint seconds = g_ascii_strtoull(number, &rest, 10);
+    return g_strdup_printf("%.*s%u%s%s", (int)(number - conf), conf, seconds + 3, rest,
+                           strstr(conf, "\nDebugFlags=") ? "" : "DebugFlags=NO_CONF_HASH\n");
 }
 
 static void append_extras(GString *conf, const Site *site)
@@ -92,6 +106,8 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     g_string_append_c(conf, '\n');
     parts_nodes(conf, gres, site, target);
     parts_partitions(conf, site);
+    if (target->is_head && !target->owner)
+        parts_add(files, TARGET_CONTROLLER_CONF, 0644, for_controller(conf->str));
     parts_add(files, TARGET_ETC "/slurm.conf", 0644, g_string_free(conf, FALSE));
     parts_add(files, TARGET_ETC "/gres.conf", 0644, g_string_free(gres, FALSE));
     parts_add(files, TARGET_ETC "/mpi.conf", 0644, share_fill("slurm/mpi.conf", NULL));

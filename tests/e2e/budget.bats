@@ -57,6 +57,7 @@ past_job() {
     equal "$(field "$(occupy -A "$PROJECT" --gpus=1)" timelimit)" 10:00
 }
 
+# bats test_tags=slow
 @test "Slurm holds back what would overdraw it, kills nothing, and starts it once hours are granted" {
     tarn project budget "$PROJECT" 1 --per month
     first=$(occupy -A "$PROJECT" --gpus=1 -t 40)

@@ -118,6 +118,7 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     tarn doctor
 }
 
+# bats test_tags=slow
 @test "after an apply that was killed at any moment, the cluster settles on one site by itself" {
     as root tee /tmp/new.yaml <"$(edited '$aslurm: {KillWait: 41}')" >/dev/null
     for delay in 0.05 0.15 0.5 1.2; do

@@ -154,6 +154,7 @@ completions() {
     tarn status
 }
 
+# bats test_tags=slow
 @test "quickstart with a site runs a GPU job in its rehearsal" {
     need_root
     for site in rocky jade2 scholar; do

@@ -99,6 +99,7 @@ drains() {
     equal "$(output_of "$job" | grep -v '^slurm')" /scratch
 }
 
+# bats test_tags=slow
 @test "the timer alone drains and resumes, and leaves an administrator's drain as it is" {
     on n1 bash -c 'echo 1 >/run/nvml/ecc'
     tarn node drain --reason mine n2

@@ -159,6 +159,7 @@ judge_cases() {
 }
 
 # agrees_with_sbatch SITE SEED COUNT
+# shellcheck disable=SC2154 # bats sets them
 agrees_with_sbatch() {
     run timeout 1200 "$BUILD/tarn" rehearse exec --user demo1 -- python3 - "$@" --hold <"$ROOT/tests/e2e/requests.py" 3>&-
     echo "$output"

@@ -110,3 +110,16 @@ line"
     eventually 30 disks_are_clean
     equal "$(user srun --nodelist=rg02 hostname)" rg02
 }
+
+@test "a requeued job that restarts as soon as it may, on a busy node, has its own /tmp and directory again" {
+    node=$(user srun hostname)
+    for _ in 1 2 3; do
+        jobs+=("$(submit -w "$node" --mem=100 <<<'#!/bin/bash -e
+            ((SLURM_RESTART_COUNT)) || { scontrol requeue $SLURM_JOB_ID; sleep 600; }
+            touch /tmp/mine "$SLURM_TMPDIR/mine"')")
+    done
+    # Each job that ends makes the controller look, and the node put off its next look.
+    keep_busy() { user srun -Qw "$node" --mem=100 sleep 0.5 && has_ended "$(IFS=, && echo "${jobs[*]}")"; }
+    eventually 60 keep_busy
+    for job in "${jobs[@]}"; do field_is "$job" state COMPLETED; done
+}

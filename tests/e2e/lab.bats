@@ -71,6 +71,7 @@ EOF
     preempt :
 }
 
+# bats test_tags=slow
 @test "a preempted job that exits on the warning also runs again" {
     preempt 'exit 1'
 }
@@ -82,6 +83,7 @@ EOF
     equal "$(field "$job" state) $(field "$job" restartcnt)" "FAILED 0"
 }
 
+# bats test_tags=slow
 @test "the example job outlasts its time limit by saving, requeueing and resuming" {
     job=$(submit --time=1 --signal=B:USR1@5 /dev/stdin 65 <"$ROOT/examples/jobs/checkpoint.sh")
     eventually 200 printed "$job" "finished all 65 steps"

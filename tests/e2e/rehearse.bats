@@ -100,6 +100,7 @@ EOF
     equal "$(field "$job" state)" RUNNING
 }
 
+# bats test_tags=slow
 @test "files and the queue outlast a stop, unless the next start is fresh" {
     tarn rehearse start --nodes 1 "$ROOT/examples/lab.yaml"
     job=$(submit --hold --wrap true)
@@ -126,6 +127,7 @@ EOF
     diff <(echo "$before") <(host_snapshot)
 }
 
+# bats test_tags=slow
 @test "stop leaves nothing after a start that was killed at any moment" {
     for delay in 0.01 0.02 0.04 0.07 0.1 0.2 0.4 0.6 0.8 1; do
         timeout --foreground -s KILL "$delay" "$BUILD/tarn" rehearse start "$ROOT/examples/rocky.yaml" 3>&- || true

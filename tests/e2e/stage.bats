@@ -83,6 +83,7 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     [[ $(user tarn purge --dry-run --as-of $then) != *demo1/data* ]]
 }
 
+# bats test_tags=slow
 @test "100 array tasks stage at once, and one of them packs" {
     user bash -c 'rm -r $SCRATCH/.cache; ln -s ../data.tgz $SCRATCH/data/out; mkdir tasks'
     submit --array=1-100 --mem=100M -o tasks/%a --wrap 'touch tasks/ready$SLURM_ARRAY_TASK_ID
@@ -105,6 +106,7 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     equal "${lines[3]}" same
 }
 
+# bats test_tags=slow
 @test "results are rescued after a cancel or a timeout, and not after success" {
     script='tarn stage --rescue $SLURM_TMPDIR/out; srun sh -c "hostname >\$SLURM_TMPDIR/out/result; touch \$SLURM_TMPDIR/other"
         ln -s /etc/shadow $SLURM_TMPDIR/out/link; echo ready'

@@ -191,6 +191,7 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     as root umount /scratch/eve
 }
 
+# bats test_tags=slow
 @test "a failed backup shows in status, doctor and mail, until one succeeds" {
     contains "$(as root tarn up)" "sudo tarn backup key"
     on outside sh -c 'mkdir /root/vault; setsid -f rclone serve restic --addr :8000 /root/vault >/dev/null 2>&1'

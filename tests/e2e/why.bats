@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # `tarn why`, with each cause provoked. Only what CUDA would print is a stand-in.
 # shellcheck disable=SC2016 # the jobs expand their own variables
+# shellcheck disable=SC2030,SC2031 # ends_with runs in each test's own process
 load helpers
 
 setup_file() {
@@ -83,7 +84,7 @@ ends_with() {
     job=$(occupy -t 4:00:00)
     eventually 30 says "$job" "There is maintenance of n1"
     says "$job" "with: --time=02:50:00"
-    as root scontrol delete reservation="$name"
+    tarn maintenance cancel "$name"
     tarn node drain n1 --reason fans
     eventually 30 says "$(occupy)" "fans"
     tarn node resume n1
