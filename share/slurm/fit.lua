@@ -170,7 +170,8 @@ local function with_room(kinds, job, partition, need)
     end
     found, most = having(found, each * times, field("megabytes"))
     if not found[1] then
-        return nil, ("the job asks for %s of memory on a node, and partition %s has %s for jobs; ask for at most --%s=%s")
+        return nil, ("the job asks for %s of memory on a node, and partition %s has %s for jobs; "
+            .. "ask for at most --%s=%s")
             :format(size(each * times), partition.name, size(most), option, size(most / times)), MEMORY_OPTIONS
     end
     found, most = having(found, given(job.pn_min_tmp_disk) or 0, field("disk"))
