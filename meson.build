@@ -38,6 +38,10 @@ private_dir = get_option('prefix') / 'libexec' / 'tarn'
 executable('tarn', tarn_sources, dependencies: core, install: true)
 executable('tarn-filter', 'src/cmd/filter.c', dependencies: core,
   install: true, install_dir: private_dir)
+subdir('web')
+executable('tarn-portal', 'src/cmd/web.c', portal_sources, web,
+  dependencies: [core, dependency('libmicrohttpd', version: '>= 0.9.71')],
+  install: true, install_dir: private_dir)
 executable('tarn-hook', 'src/cmd/hook.c', 'src/cmd/hook_task.c', include_directories: includes,
   install: true, install_dir: private_dir)
 shared_module('tarn-loopback', 'src/cmd/loopback.c',

@@ -2,8 +2,12 @@
 <gresources>
   <gresource prefix="/tarn">
     <file>adopt-home</file>
+    <file>apps/desktop.yaml</file>
+    <file>apps/jupyter.yaml</file>
+    <file>apps/vscode.yaml</file>
     <file>fabric/bandwidth</file>
     <file>help/adopt.txt</file>
+    <file>help/app.txt</file>
     <file>help/apply.txt</file>
     <file>help/audit.txt</file>
     <file>help/backup.txt</file>
@@ -12,6 +16,7 @@
     <file>help/doctor.txt</file>
     <file>help/down.txt</file>
     <file>help/exec.txt</file>
+    <file>help/incident.txt</file>
     <file>help/init.txt</file>
     <file>help/join.txt</file>
     <file>help/key.txt</file>
@@ -20,6 +25,7 @@
     <file>help/net.txt</file>
     <file>help/node.txt</file>
     <file>help/outbox.txt</file>
+    <file>help/portal.txt</file>
     <file>help/project.txt</file>
     <file>help/purge.txt</file>
     <file>help/quota.txt</file>
@@ -56,16 +62,20 @@
     <file>login/sshd_config</file>
     <file>login/totp-setup</file>
     <file>mail/alert.txt</file>
+    <file>mail/confirm-in-portal.txt</file>
     <file>mail/confirm.txt</file>
     <file>mail/decided.txt</file>
     <file>mail/idle.txt</file>
     <file>mail/job.txt</file>
     <file>mail/known.txt</file>
+    <file>mail/portal-invitation.txt</file>
+    <file>mail/portal.txt</file>
     <file>mail/purge.txt</file>
     <file>mail/purged.txt</file>
     <file>mail/quota.txt</file>
     <file>mail/reply.txt</file>
     <file>mail/request.txt</file>
+    <file>mail/reset.txt</file>
     <file>mail/ticket.txt</file>
     <file>mail/welcome-keyless.txt</file>
     <file>mail/welcome-token.txt</file>
@@ -79,6 +89,20 @@
     <file>net/squid.conf</file>
     <file>net/start</file>
     <file>places.sh</file>
+    <file>portal/acme.conf</file>
+    <file>portal/in-login</file>
+    <file>portal/index.html</file>
+    <file>portal/make-certificate</file>
+    <file>portal/nginx-app.conf</file>
+    <file>portal/nginx-cookies.js</file>
+    <file>portal/nginx-front.conf</file>
+    <file>portal/nginx.conf</file>
+    <file>portal/notice.html</file>
+    <file>portal/openapi.yaml</file>
+    <file>portal/sso.conf</file>
+    <file>portal/status.html</file>
+    <file>portal/terminal.html</file>
+    <file>portal/tls.conf</file>
     <file>profile.sh</file>
     <file>rehearse/hostnamectl</file>
     <file>rehearse/nsswitch.conf</file>
@@ -134,6 +158,7 @@
     <file>store/002.sql</file>
     <file>store/003.sql</file>
     <file>store/004.sql</file>
+    <file>store/005.sql</file>
     <file>tarn.service</file>
   </gresource>
 </gresources>

@@ -1,6 +1,7 @@
 core_sources = []
+portal_sources = []
 foreach folder : ['base', 'site', 'gpu', 'import', 'people', 'slurm', 'store', 'render', 'booking',
                   'fabric', 'host', 'software', 'storage', 'check', 'cluster', 'gate', 'admin',
-                  'why', 'steward', 'rehearse', 'cmd']
+                  'why', 'apps', 'steward', 'rehearse', 'http', 'front', 'session', 'cmd']
   subdir(folder)
 endforeach

@@ -3,10 +3,12 @@
 #include "admin/examine.h"
 #include "base/hostlist.h"
 #include "base/words.h"
+#include "cluster/certificate.h"
 #include "cluster/health.h"
 #include "cluster/link.h"
 #include "cluster/supervisor.h"
 #include "fabric/fabric.h"
+#include "render/portal.h"
 #include "slurm/control.h"
 #include "slurm/release.h"
 
@@ -153,6 +155,13 @@ json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error)
         visit_controller(&visit, name, working);
     g_autoptr(json_t) report =
         json_pack("{si so}", "machines", others + 1, "findings", visit.findings);
+    if (target->portal_port && !target->owner) {
+        g_autofree char *url = render_portal_url(site, target);
+        g_autofree char *ports = render_portal_ports(site, target);
+        json_object_set_new(report, "portal",
+                            json_pack("{ss ss sb}", "url", url, "ports", ports, "own_certificate",
+                                      certificate_is_own(instance)));
+    }
     if (fabric) {
         g_auto(GStrv) env = instance_plain_environment(instance);
         json_t *bandwidth = fabric_measure(env, site, target, working, faults, error);

@@ -3,6 +3,7 @@
 #include "admin/stock.h"
 #include "base/words.h"
 #include "cluster/bundle.h"
+#include "cluster/certificate.h"
 #include "cluster/chores.h"
 #include "cluster/health.h"
 #include "cluster/population.h"
@@ -140,6 +141,8 @@ json_t *examine_machine(const Instance *instance, GError **error)
     }
     if (target->is_head && !target->owner)
         chores_check(instance, site, faults);
+    if (target->portal_port && !target->owner)
+        certificate_check(instance, site, faults);
     if (target->node)
         jobdir_check(target, faults);
     if (!target->owner) {

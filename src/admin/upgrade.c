@@ -90,8 +90,9 @@ static gboolean forget_history(const Instance *instance, GError **error)
 static void stop_services(const Instance *instance)
 {
     reconcile_unsettle(instance);
-    for (Service service = SERVICE_SSHD + 1; service-- > 0;)
-        if (service != SERVICE_STEWARD && supervisor_service_pid(instance, service))
+    for (Service service = SERVICE_COUNT; service-- > 0;)
+        if (service != SERVICE_STEWARD && (service <= SERVICE_SSHD || service >= SERVICE_PORTAL) &&
+            supervisor_service_pid(instance, service))
             supervisor_stop_service(instance, service);
 }
 

@@ -11,6 +11,7 @@ core_sources += files(
   'run.c',
   'share.c',
   'size.c',
+  'sockets.c',
   'text.c',
   'wait.c',
   'walk.c',

@@ -41,3 +41,9 @@ gboolean object_lists(const json_t *object, const char *key, const char *word)
             return TRUE;
     return FALSE;
 }
+
+json_t *object_from_bytes(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}

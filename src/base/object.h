@@ -11,6 +11,9 @@ gboolean object_flag(const json_t *object, const char *key);
 /* TRUE if the array under KEY holds the string WORD. */
 gboolean object_lists(const json_t *object, const char *key, const char *word);
 
+/* A string of TEXT, which may be any bytes; what is not UTF-8 is replaced. */
+json_t *object_from_bytes(const char *text);
+
 json_t *object_from_words(const GPtrArray *words);
 
 /* Appends the strings in ARRAY to WORDS. */

@@ -7,7 +7,7 @@
 
 #define EMAIL_MAX 254
 
-static char *decode(const char *bytes, gsize length, const char *path, GError **error)
+char *text_decode(const char *bytes, gsize length, const char *path, GError **error)
 {
     gboolean is_wide =
         length > 1 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
@@ -48,7 +48,7 @@ char *text_read(const char *path, gsize limit, GError **error)
     g_autofree char *size = g_format_size_full(limit, G_FORMAT_SIZE_IEC_UNITS);
     if (is_read && length > limit)
         is_read = error_fail(error, "%s is larger than the limit of %s", path, size);
-    return is_read ? decode(bytes, length, path, error) : NULL;
+    return is_read ? text_decode(bytes, length, path, error) : NULL;
 }
 
 static gboolean is_harmless(const char *text, guint limit, const char *allowed)
@@ -84,6 +84,8 @@ gboolean text_is_email(const char *text)
 gboolean text_matches(const char *text, const char *pattern)
 {
     static GHashTable *compiled;
+    static GMutex lock;
+    g_mutex_lock(&lock);
     if (!compiled)
         compiled = g_hash_table_new(g_str_hash, g_str_equal);
     GRegex *regex = g_hash_table_lookup(compiled, pattern);
@@ -91,6 +93,7 @@ gboolean text_matches(const char *text, const char *pattern)
         regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
         g_hash_table_insert(compiled, (gpointer)pattern, regex);
     }
+    g_mutex_unlock(&lock);
     return g_regex_match(regex, text, 0, NULL);
 }
 

@@ -8,6 +8,9 @@
  * than LIMIT bytes. */
 char *text_read(const char *path, gsize limit, GError **error);
 
+/* The same for bytes that came from elsewhere. NAME stands for them in an error. */
+char *text_decode(const char *bytes, gsize length, const char *name, GError **error);
+
 /* TRUE for valid UTF-8 of at most LIMIT characters, none of which can move a terminal's cursor,
  * turn the direction of writing or start a line. */
 gboolean text_is_line(const char *text, guint limit);

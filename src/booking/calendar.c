@@ -109,7 +109,7 @@ char *calendar_name_of(const Reservation *reservation)
     return g_strndup(reservation->name, strcspn(reservation->name, ":"));
 }
 
-static char *reason_of(const Reservation *reservation)
+char *calendar_reason_of(const Reservation *reservation)
 {
     const char *colon = strchr(reservation->name, ':');
     g_autofree char *escaped = g_strdelimit(g_strdup(colon ? colon + 1 : ""), "+", ' ');
@@ -192,7 +192,7 @@ json_t *calendar_describe(const Calendar *calendar, const Reservation *reservati
         cores += node->cores;
     }
     g_autofree char *name = calendar_name_of(reservation);
-    g_autofree char *reason = reason_of(reservation);
+    g_autofree char *reason = calendar_reason_of(reservation);
     g_autofree char *start = when_format_iso(reservation->start);
     g_autofree char *end = when_format_iso(reservation->end);
     g_autofree char *list = calendar_hostlist(calendar, nodes);

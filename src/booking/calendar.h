@@ -33,6 +33,7 @@ char *calendar_free_name(const Calendar *calendar, const char *stem, gint64 star
  * in "maintenance-20270105:New+disks". share/slurm/windows.lua reads that too. */
 char *calendar_join_name(const char *name, const char *reason);
 char *calendar_name_of(const Reservation *reservation);
+char *calendar_reason_of(const Reservation *reservation);
 
 /* By the booking's name or the reservation's, in any letter case. */
 const Reservation *calendar_find(const Calendar *calendar, const char *name);

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "cluster/database.h"
 #include "cluster/health.h"
+#include "cluster/portal.h"
 #include "cluster/supervisor.h"
 #include "slurm/accounting.h"
 #include "slurm/control.h"
@@ -146,7 +147,15 @@ gboolean boot_node(const Instance *instance, const Site *site, gboolean head_ans
 gboolean boot_services(const Instance *instance, const Site *site, gboolean head_answers,
                        GPtrArray *notes, GError **error)
 {
-    return lay_foundations(instance, error) &&
-           (!instance->target->is_head || start_head(instance, site, error)) &&
-           boot_node(instance, site, head_answers, notes, error);
+    gboolean is_head = instance->target->is_head;
+    if (!lay_foundations(instance, error))
+        return FALSE;
+    if (is_head)
+        portal_launch(instance, site, notes);
+    if ((is_head && !start_head(instance, site, error)) ||
+        !boot_node(instance, site, head_answers, notes, error))
+        return FALSE;
+    if (is_head)
+        portal_await(instance, site, notes);
+    return TRUE;
 }

@@ -1,12 +1,14 @@
 #include "cluster/capabilities.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/words.h"
 #include "cluster/alias.h"
 #include "cluster/hardware.h"
 #include "cluster/supervisor.h"
 #include "host/ports.h"
 #include "host/unit.h"
+#include "render/portal.h"
 #include "storage/jobdir.h"
 
 #include <linux/magic.h>
@@ -15,6 +17,9 @@
 #include <sys/utsname.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#define HTTPS_PORT 443
+#define SPARE_HTTPS_PORT 8443
 
 static gboolean is_mounted(const char *path, long type)
 {
@@ -95,6 +100,29 @@ static void find_architecture(Target *target, const Node *node)
     replace(&target->host_architecture, plays ? g_strdup(system.machine) : NULL);
 }
 
+/* Root installs what is missing. */
+static void find_personal_portal(Target *target, const Site *site, GPtrArray *notes)
+{
+    g_autofree char *addresses = files_peek("/proc/net/if_inet6");
+    target->has_loopback6 = addresses && strstr(addresses, "00000000000000000000000000000001 ");
+    if (!site->portal.is_off && (geteuid() == 0 || access(RENDER_NGINX_JS, R_OK) == 0))
+        target->portal_port = target->controller_port + 3;
+    else if (!site->portal.is_off)
+        words_add(notes,
+                  "there is no portal without nginx; 'sudo tarn up --install-only' installs it");
+}
+
+/* A web server that was there first keeps its port, also when it starts later after a boot. */
+static void find_shared_portal(Target *target, const Site *site)
+{
+    gboolean is_wanted = target->is_head && !site->portal.is_off;
+    if (is_wanted && target->portal_port != HTTPS_PORT && !site->portal.port &&
+        ports_tcp_listens(HTTPS_PORT))
+        target->yields_https = TRUE;
+    guint usual = target->yields_https ? SPARE_HTTPS_PORT : HTTPS_PORT;
+    target->portal_port = !is_wanted ? 0 : site->portal.port ? site->portal.port : usual;
+}
+
 gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *notes,
                                     GError **error)
 {
@@ -123,11 +151,12 @@ gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *n
     guint ports = previous ? previous->controller_port : 0;
     if (!(target->owner = own_user_name(error)) ||
         !(target->root = alias_make(instance, target->node, error)) ||
-        (!is_running && !(ports = ports_find_free(3, ports, error))))
+        (!is_running && !(ports = ports_find_free(4, ports, error))))
         return FALSE;
     target->controller_port = ports;
     target->node_port = ports + 1;
     target->accounting_port = ports + 2;
+    find_personal_portal(target, site, notes);
     target->job_dirs = personal_job_dirs(instance, group, notes);
     target->local_disk = is_running && previous ? previous->local_disk : jobdir_disk_size(target);
     return TRUE;
@@ -180,6 +209,7 @@ gboolean capabilities_find_shared(Instance *instance, const Site *site, GError *
     target->cgroups = capabilities_cgroups();
     target->systemd = !target->stand_in;
     target->has_proxy = target->is_head && site->internet == INTERNET_ALLOW_LIST;
+    find_shared_portal(target, site);
     find_architecture(target, node);
     return TRUE;
 }

@@ -66,8 +66,8 @@ json_t *gatecall_send(const char *dir, const json_t *request, GError **error)
 {
     files_autoclose int fd = gatecall_post(dir, TARGET_GATE_SOCKET, request);
     if (fd < 0) {
-        error_fail(
-            error,
+        g_set_error_literal(
+            error, TARN_ERROR, TARN_ERROR_UNREACHABLE,
             "the service that keeps people and projects is down here; 'sudo tarn up' starts it");
         return NULL;
     }
@@ -75,10 +75,12 @@ json_t *gatecall_send(const char *dir, const json_t *request, GError **error)
         json_load_callback(read_some, &(Source){fd, REPLY_MAX_BYTES}, JSON_DISABLE_EOF_CHECK, NULL);
     if (json_is_object(reply) && !json_object_get(reply, "error"))
         return g_steal_pointer(&reply);
-    error_fail(error, "%s",
-               reply
-                   ? object_text(reply, "error")
-                   : "no answer came. The change was made whole or not at all; repeat the command");
+    /* A refusal is never the caller's wrong usage, nor the silence of a machine. */
+    int code = (int)object_number(reply, "code");
+    g_set_error_literal(
+        error, TARN_ERROR, code >= TARN_ERROR_DENIED ? code : TARN_ERROR_FAILED,
+        reply ? object_text(reply, "error")
+              : "no answer came. The change was made whole or not at all; repeat the command");
     return NULL;
 }
 

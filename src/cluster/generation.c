@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/portal.h"
 #include "cluster/supervisor.h"
 #include "storage/jobdir.h"
 
@@ -133,6 +134,7 @@ static gboolean install_programs(const Target *target, GError **error)
     }
     return copy_companion(target, TARGET_HOOK, error) &&
            copy_companion(target, TARGET_FILTER, error) &&
+           (!target->is_head || copy_companion(target, TARGET_PORTAL_PROGRAM, error)) &&
            (target->owner || copy_companion(target, TARGET_PAM, error)) &&
            (!target->loopback_only || copy_companion(target, TARGET_LOOPBACK, error));
 }
@@ -162,6 +164,7 @@ gboolean generation_install(const Instance *instance, const Site *site, GError *
     gboolean is_installed = make_directories(target, error) &&
                             (!target->has_proxy || make_proxy_key(target, error)) &&
                             write_files(site, target, error) && install_programs(target, error) &&
+                            (!target->portal_port || portal_install(instance, error)) &&
                             (!target->node || reset_job_dirs(target, error));
     if (is_installed && target->node)
         jobdir_probe(target);

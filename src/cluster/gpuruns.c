@@ -5,11 +5,9 @@
 
 #include <unistd.h>
 
-#define OWN_STORE "store.db"
-
 static Store *open_own(const Instance *instance, gboolean writes)
 {
-    g_autofree char *path = instance_path(instance, OWN_STORE);
+    g_autofree char *path = instance_path(instance, TARGET_OWN_STORE);
     Store *store = writes || access(path, F_OK) == 0 ? store_open(path, NULL) : NULL;
     if (store)
         store_begin(store, writes);

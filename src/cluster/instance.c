@@ -175,3 +175,13 @@ gboolean instance_detach_tarn(const Instance *instance, const char *verb, GError
     add_tarn(argv, instance, WORDS("steward", verb));
     return run_system(words_of(argv), 0, NULL, error);
 }
+
+Instance *instance_open_root(const char *root, GError **error)
+{
+    g_autofree char *real = realpath(root, NULL);
+    g_autofree char *state = g_path_get_dirname(real ? real : root);
+    g_autoptr(Instance) instance = instance_open(state, error);
+    if (instance && !instance->target)
+        error_fail(error, "there is no cluster in %s", state);
+    return instance && instance->target ? g_steal_pointer(&instance) : NULL;
+}

@@ -23,8 +23,11 @@ char *instance_choose_state(const char *given, gboolean own_only);
 /* Reads what is there and makes nothing. */
 Instance *instance_open(const char *state, GError **error);
 
-/* The same for a caller that will change it: waits up to TIMEOUT seconds for others that do, and
- * keeps them out until the instance is freed. */
+/* The same for a service, which knows its target's ROOT. That may be a link. */
+Instance *instance_open_root(const char *root, GError **error);
+
+/* As instance_open(), for a caller that will change it: waits up to TIMEOUT seconds for others that
+ * do, and keeps them out until the instance is freed. */
 Instance *instance_take(const char *state, guint timeout, GError **error);
 
 /* Lets the others in before that. */

@@ -47,6 +47,9 @@ static const struct {
     FIELD(FIELD_TEXT, architecture),
     FIELD(FIELD_TEXT, host_architecture),
     FIELD(FIELD_NUMBER, local_disk),
+    FIELD(FIELD_NUMBER, portal_port),
+    FIELD(FIELD_FLAG, yields_https),
+    FIELD(FIELD_FLAG, has_loopback6),
 };
 
 static json_t *field_to_json(FieldKind kind, const void *field)

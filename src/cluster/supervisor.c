@@ -163,13 +163,19 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
     static const char *const sockets[SERVICE_COUNT] = {
         [SERVICE_MUNGED] = TARGET_MUNGE_SOCKET,    [SERVICE_MARIADB] = TARGET_DATABASE_SOCKET,
         [SERVICE_STEWARD] = TARGET_STEWARD_SOCKET, [SERVICE_GATE] = TARGET_GATE_SOCKET,
-        [SERVICE_DESK] = TARGET_DESK_SOCKET,
+        [SERVICE_DESK] = TARGET_DESK_SOCKET,       [SERVICE_PORTAL] = TARGET_PORTAL_SOCKET,
     };
     const guint ports[SERVICE_COUNT] = {
         [SERVICE_SLURMDBD] = target->accounting_port, [SERVICE_SLURMCTLD] = target->controller_port,
         [SERVICE_SLURMD] = target->node_port,         [SERVICE_SSHD] = TARGET_LINK_PORT,
         [SERVICE_LOGIN] = TARGET_LOGIN_PORT,          [SERVICE_PROXY] = TARGET_PROXY_PORT,
     };
+    /* Its port may be another program's; it writes this file once it has them all. */
+    if (service == SERVICE_NGINX) {
+        g_autofree char *path = target_path(target, TARGET_PORTAL "/pid");
+        g_autofree char *text = files_peek(path);
+        return text && g_ascii_strtoll(text, NULL, 10) == supervisor_service_pid(instance, service);
+    }
     g_autofree char *socket = sockets[service] ? target_path(target, sockets[service]) : NULL;
     return socket ? ports_unix_listens(socket)
                   : !ports[service] || ports_tcp_listens(ports[service]);

@@ -137,10 +137,16 @@ static int perform(const AskVerb *verb, const char *command, char **argv)
     gboolean as_json = FALSE;
     g_autoptr(json_t) args = parse(verb, command, argv, &as_json);
     g_autoptr(GError) error = NULL;
+    /* A personal cluster has these too. */
+    gboolean is_portals = g_strv_contains(WORDS("portal", "incident"), command);
+    int status = CLI_FINE;
+    if (is_portals && cli_forward(&status))
+        return status;
     if ((json_object_get(args, "key") && !read_key(args, &error)) ||
         (verb->prepare && !verb->prepare(args, &error)))
         return cli_fail(error);
-    g_autofree char *dir = cli_shared_dir(&error);
+    g_autoptr(Instance) any = is_portals ? cli_open_instance(&error) : NULL;
+    g_autofree char *dir = is_portals ? g_strdup(any ? any->dir : NULL) : cli_shared_dir(&error);
     g_autoptr(json_t) request = gatecall_request(verb->words, json_incref(args));
     g_autoptr(json_t) reply = dir ? gatecall_send(dir, request, &error) : NULL;
     if (!reply)

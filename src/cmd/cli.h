@@ -78,6 +78,7 @@ char *cli_resolve(const char *path);
 
 /* Each takes its own name and what follows it. */
 int cmd_adopt(char **argv);
+int cmd_app(char **argv);
 int cmd_apply(char **argv);
 int cmd_audit(char **argv);
 int cmd_backup(char **argv);
@@ -86,6 +87,7 @@ int cmd_dataset(char **argv);
 int cmd_doctor(char **argv);
 int cmd_down(char **argv);
 int cmd_exec(char **argv);
+int cmd_incident(char **argv);
 int cmd_init(char **argv);
 int cmd_join(char **argv);
 int cmd_key(char **argv);
@@ -94,6 +96,7 @@ int cmd_maintenance(char **argv);
 int cmd_net(char **argv);
 int cmd_node(char **argv);
 int cmd_outbox(char **argv);
+int cmd_portal(char **argv);
 int cmd_project(char **argv);
 int cmd_purge(char **argv);
 int cmd_quota(char **argv);

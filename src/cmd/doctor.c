@@ -13,6 +13,14 @@ static void print_report(const json_t *report)
         printf("%s to %s, %s (%s): %.1f Gb/s\n", object_text(item, "from"), object_text(item, "to"),
                object_text(item, "adapter"), object_text(item, "method"),
                json_number_value(json_object_get(item, "gigabits")));
+    const json_t *portal = json_object_get(report, "portal");
+    if (portal)
+        printf("The portal is at %s. Let people's browsers reach the head on TCP %s.\n",
+               object_text(portal, "url"), object_text(portal, "ports"));
+    if (object_flag(portal, "own_certificate"))
+        printf("Browsers warn about it until they trust %s/ca.crt, or the site file gives a "
+               "certificate.\n",
+               object_text(portal, "url"));
     const json_t *findings = json_object_get(report, "findings");
     json_array_foreach (findings, i, item)
         printf("%s: %s\n  remedy: %s\n", object_text(item, "machine"), object_text(item, "what"),

@@ -1,5 +1,6 @@
 tarn_sources = files(
   'adopt.c',
+  'app.c',
   'apply.c',
   'ask.c',
   'audit.c',
@@ -12,6 +13,7 @@ tarn_sources = files(
   'down.c',
   'exec.c',
   'globus.c',
+  'incident.c',
   'init.c',
   'join.c',
   'key.c',
@@ -20,6 +22,7 @@ tarn_sources = files(
   'net.c',
   'node.c',
   'outbox.c',
+  'portal.c',
   'project.c',
   'purge.c',
   'quota.c',

@@ -52,8 +52,10 @@ static int start(char **argv)
     g_autofree char *names = machine_names(ledger);
     printf("The rehearsal of %s is ready, with the machines %s and the users demo1 and demo2.\n"
            "Its GPUs, and any architecture other than this machine's, are stand-ins.\n"
-           "The machine " LEDGER_OUTSIDE " is a user's own computer.\n",
-           site->name, names);
+           "The machine " LEDGER_OUTSIDE " is a user's own computer.\n%s",
+           site->name, names,
+           site->portal.is_off ? ""
+                               : "'tarn portal url --user demo1' prints a link to its portal.\n");
     if (site->software.recipes->len)
         printf("'tarn software sync' installs the software that the site lists%s.\n",
                online ? "" : ", once you have repeated this command with --online");

@@ -2,6 +2,7 @@
 #include "base/object.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/certificate.h"
 #include "cluster/chores.h"
 #include "cluster/deskcall.h"
 #include "cluster/gatecall.h"
@@ -87,6 +88,8 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
     if (g_str_equal(verb, "credential") && args[1] && args[2])
         return proxy_issue(instance, g_ascii_strtoull(args[1], NULL, 10),
                            g_ascii_strtoull(args[2], NULL, 10), error);
+    if (g_str_equal(verb, "certify"))
+        return certificate_order(instance, error);
     if (g_str_equal(verb, "cap") && args[1])
         return leavings_cap(instance, args[1], error);
     if (g_str_equal(verb, "chore") && args[1])
@@ -135,7 +138,9 @@ static void send_job_mail(const Instance *instance, const char *given, GError **
 static int run_unprivileged(const char *const *args)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Instance) instance = cli_open_instance(&error);
+    gboolean has_root = g_str_equal(args[0], "gate") && args[1];
+    g_autoptr(Instance) instance =
+        has_root ? instance_open_root(args[1], &error) : cli_open_instance(&error);
     if (!instance)
         return cli_fail(error);
     if (g_str_equal(args[0], "gate")) {
@@ -150,14 +155,11 @@ static int run_unprivileged(const char *const *args)
     return error ? cli_fail(error) : CLI_FINE;
 }
 
-/* ROOT may be a link, as a personal cluster's is. */
 static int run_meter(const char *root)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *real = realpath(root, NULL);
-    g_autofree char *state = g_path_get_dirname(real ? real : root);
-    g_autoptr(Instance) instance = instance_open(state, &error);
-    if (instance && instance->target)
+    g_autoptr(Instance) instance = instance_open_root(root, &error);
+    if (instance)
         meter_run(instance);
     return error ? cli_fail(error) : CLI_FINE;
 }

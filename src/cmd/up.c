@@ -60,6 +60,8 @@ int cmd_up(char **argv)
     terms_advise(instance, notes);
     printf("The cluster in %s is up.\n", state);
     print_next_steps(instance->target);
+    if (instance->target->portal_port)
+        puts("'tarn portal url' prints a link to its portal.");
     cli_print_notes(notes);
     return CLI_FINE;
 }

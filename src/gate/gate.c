@@ -38,8 +38,9 @@ gboolean gate_attempt(Gate *gate, const char *what, const char *who, guint most,
         "SELECT count(*) AS count, min(at) AS first FROM attempts WHERE what = ? AND at > ?",
         TEXT(key), NUMBER(gate->now - GATE_HOUR));
     if (object_number(recent, "count") >= most)
-        return error_fail(error, "too many %s in the last hour; try again in %d min", what,
-                          (int)(object_number(recent, "first") + GATE_HOUR - gate->now) / 60 + 1);
+        return error_of_kind(
+            error, TARN_ERROR_TOO_OFTEN, "too many %s in the last hour; try again in %d min", what,
+            (int)(object_number(recent, "first") + GATE_HOUR - gate->now) / 60 + 1);
     words_add(gate->attempts, "%s", key);
     return TRUE;
 }
@@ -77,7 +78,8 @@ const json_t *gate_person_in_reach(Gate *gate, const char *name, GError **error)
     if (!*name || g_str_equal(name, gate->caller))
         return gate_person(gate, gate->caller, error);
     if (!gate->is_administrator)
-        error_fail(error, "only an administrator can do that for somebody else");
+        error_of_kind(error, TARN_ERROR_DENIED,
+                      "only an administrator can do that for somebody else");
     return gate->is_administrator ? gate_person(gate, name, error) : NULL;
 }
 
@@ -106,8 +108,8 @@ const json_t *gate_led_project(Gate *gate, GError **error)
     const json_t *project = gate_project(gate, gate_arg(gate, "project"), error);
     if (!project || gate_leads(gate, object_text(project, "name")))
         return project;
-    error_fail(error, "only a leader of %s, or an administrator, can do that",
-               object_text(project, "name"));
+    error_of_kind(error, TARN_ERROR_DENIED, "only a leader of %s, or an administrator, can do that",
+                  object_text(project, "name"));
     return NULL;
 }
 

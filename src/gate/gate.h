@@ -29,13 +29,15 @@ typedef struct {
     char *origin;      /* whom rate limits count */
     const json_t *own; /* the caller's row of people, or NULL */
     gboolean is_administrator;
+    gboolean is_portal; /* it speaks for a visitor who has not signed in */
 
     json_t *result; /* set by the verb; may stay NULL */
     GPtrArray *said;
     GPtrArray *notes;
-    GPtrArray *attempts;  /* words: counted even if the verb fails */
-    gboolean changed;     /* the machines must follow */
-    GHashTable *suffixes; /* the last number tried after each proposed user name */
+    GPtrArray *attempts;   /* words: counted even if the verb fails */
+    gboolean changed;      /* the machines must follow */
+    gboolean tells_portal; /* what it remembers of sign-ins or incidents is out of date */
+    GHashTable *suffixes;  /* the last number tried after each proposed user name */
 } Gate;
 
 typedef gboolean GateVerb(Gate *gate, GError **error);

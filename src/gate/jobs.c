@@ -74,3 +74,37 @@ gboolean jobs_mail(Gate *gate, GError **error)
             "TEXT", text_is_prose(text, GATE_TEXT_MAX) ? text : "", "JOB", gate_arg(gate, "job")));
     return TRUE;
 }
+
+/* "points" is an array of {job, user, milliseconds, bytes}. */
+gboolean jobs_record_use(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    g_autofree char *points = json_dumps(json_object_get(gate->args, "points"), JSON_COMPACT);
+    runs_forget_points(gate->store, gate->now);
+    store_run(gate->store,
+              "INSERT OR IGNORE INTO use_points SELECT value ->> 'job', ?, '', value ->> 'user', "
+              "value ->> 'milliseconds', 0, value ->> 'bytes' FROM json_each(?)",
+              NUMBER(gate->now), TEXT(points));
+    return TRUE;
+}
+
+/* Each row has the rate since the one before it. A count falls when a step ends. */
+gboolean jobs_use(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    gint64 job = g_ascii_strtoll(gate_arg(gate, "id"), NULL, 10);
+    gate->result = json_pack(
+        "{sO sO}", "cpu",
+        store_rows(
+            gate->store,
+            "SELECT at, bytes, iif(work >= lag(work) OVER w, (work - lag(work) OVER w) / (at - "
+            "lag(at) OVER w), NULL) AS millicores"
+            " FROM use_points WHERE job = ? AND person = ? AND node = '' WINDOW w AS (ORDER BY at)",
+            NUMBER(job), TEXT(gate->caller)),
+        "gpu",
+        store_rows(gate->store,
+                   "SELECT at, node, bytes AS peak_bytes, min(100, abs(100 * (work - lag(work, 1, "
+                   "0) OVER w) / nullif(measured - lag(measured, 1, 0) OVER w, 0))) AS percent"
+                   " FROM use_points WHERE job = ? AND person = ? AND node != '' WINDOW w AS "
+                   "(PARTITION BY node ORDER BY at)",
+                   NUMBER(job), TEXT(gate->caller)));
+    return TRUE;
+}

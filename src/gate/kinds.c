@@ -3,6 +3,7 @@
 #include "base/size.h"
 #include "gate/enrol.h"
 #include "gate/net.h"
+#include "gate/passwords.h"
 #include "gate/queue.h"
 #include "gate/storage.h"
 #include "people/budget.h"
@@ -20,12 +21,14 @@ static const json_t *admit_applicant(Gate *gate, const json_t *request, GError *
 {
     const char *email = object_text(request, "email");
     const json_t *person = enrol_find_by_email(gate, email);
-    const json_t *applicant = store_row(gate->store, "SELECT keys FROM applicants WHERE id = ?",
+    const json_t *applicant = store_row(gate->store, "SELECT * FROM applicants WHERE id = ?",
                                         NUMBER(object_number(request, "applicant")));
     if (!person) {
         g_autofree char *name =
             enrol_choose_name(gate, "", object_text(request, "full_name"), email);
         person = enrol_managed(gate, name, email, object_text(request, "full_name"));
+        if (*object_text(applicant, "password_hash"))
+            passwords_store(gate, name, object_text(applicant, "password_hash"));
         if (*object_text(applicant, "keys") &&
             !enrol_keys(gate, person, object_text(applicant, "keys"), error))
             return NULL;

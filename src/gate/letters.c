@@ -1,6 +1,7 @@
 #include "gate/letters.h"
 
 #include "base/share.h"
+#include "cluster/portal.h"
 #include "people/names.h"
 #include "render/login.h"
 
@@ -20,6 +21,14 @@ char *letters_register_command(const Gate *gate)
                                : g_strdup("tarn register");
 }
 
+/* What a letter adds where there is a portal. */
+static const char *postscript_of(const char *name)
+{
+    if (g_str_has_prefix(name, "welcome-"))
+        return "mail/portal-invitation.txt";
+    return g_strv_contains(WORDS("welcome", "known"), name) ? "mail/portal.txt" : NULL;
+}
+
 void letters_write(Gate *gate, const char *to, const char *name, const char *const *pairs)
 {
     if (!*to)
@@ -27,9 +36,14 @@ void letters_write(Gate *gate, const char *to, const char *name, const char *con
     g_autofree char *file = g_strdup_printf("mail/%s.txt", name);
     g_autofree char *command = letters_register_command(gate);
     g_autoptr(GPtrArray) all = words_new();
-    words_extend(all, WORDS("CLUSTER", gate->site->name, "REGISTER", command));
+    g_autofree char *url = portal_url(gate->site, gate->instance->target);
+    words_extend(all, WORDS("CLUSTER", gate->site->name, "REGISTER", command, "PORTAL", url));
     words_extend(all, pairs);
-    g_autofree char *text = share_fill(file, words_of(all));
+    g_autoptr(GString) letter = g_string_new(NULL);
+    share_append(letter, file, words_of(all));
+    if (gate->instance->target->portal_port && postscript_of(name))
+        share_append(letter, postscript_of(name), words_of(all));
+    char *text = letter->str;
     char *end = strchr(text, '\n');
     *end = '\0';
     store_run(gate->store,

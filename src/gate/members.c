@@ -21,8 +21,9 @@ gboolean members_list(Gate *gate, GError **error)
     gboolean leads = gate_leads(gate, name);
     if (!leads && !store_row(gate->store, "SELECT 1 FROM places WHERE project = ? AND person = ?",
                              TEXT(name), TEXT(gate->caller)))
-        return error_fail(error, "only the members of %s, and administrators, can see who is in it",
-                          name);
+        return error_of_kind(error, TARN_ERROR_DENIED,
+                             "only the members of %s, and administrators, can see who is in it",
+                             name);
     return gate_give(
         gate,
         store_rows(gate->store,

@@ -61,8 +61,9 @@ static const json_t *find(Gate *gate, GError **error)
             ? load(gate, g_ascii_strtoll(text + (*text == '#'), NULL, 10), FALSE)
             : NULL;
     if (!request)
-        error_fail(error, "you have no request with that number; 'tarn request list' shows those "
-                          "that you made or decide");
+        error_of_kind(error, TARN_ERROR_MISSING,
+                      "you have no request with that number; 'tarn request list' shows those "
+                      "that you made or decide");
     return request;
 }
 
@@ -247,8 +248,9 @@ static const json_t *find_pending(Gate *gate, gboolean to_decide, GError **error
         error_fail(error, "that request is %s already", object_text(request, "state"));
     else if (to_decide && !gate->is_administrator &&
              !(is_kind(request, "membership") && gate_leads(gate, object_text(request, "project"))))
-        error_fail(error, "only %s can decide that request",
-                   is_kind(request, "membership") ? "the project's leaders" : "an administrator");
+        error_of_kind(error, TARN_ERROR_DENIED, "only %s can decide that request",
+                      is_kind(request, "membership") ? "the project's leaders"
+                                                     : "an administrator");
     return *error ? NULL : request;
 }
 

@@ -3,6 +3,7 @@
 #include "gate/enrol.h"
 #include "gate/letters.h"
 #include "gate/members.h"
+#include "gate/passwords.h"
 #include "gate/queue.h"
 #include "gate/secrets.h"
 #include "gate/verbs.h"
@@ -28,6 +29,10 @@ gboolean register_start(Gate *gate, GError **error)
         return error_fail(
             error,
             "this cluster uses the accounts that people have; log in, and run 'tarn project join'");
+    if (gate->is_portal && !gate->site->sign_up)
+        return error_of_kind(
+            error, TARN_ERROR_DENIED,
+            "this cluster has no open sign-up; ask your project's leader for an account");
     g_autofree char *email = gate_email(gate, "email", error);
     if (!email || !gate_check_line(gate, "name", error) ||
         !gate_attempt(gate, "registrations", email, STARTS_FOR_ONE_ADDRESS, error) ||
@@ -40,7 +45,7 @@ gboolean register_start(Gate *gate, GError **error)
     } else {
         g_autofree char *token =
             enrol_make_token(gate, email, gate_arg(gate, "name"), CONFIRM_DAYS * GATE_DAY);
-        letters_write(gate, email, "confirm",
+        letters_write(gate, email, gate->is_portal ? "confirm-in-portal" : "confirm",
                       WORDS("TOKEN", token, "DAYS", G_STRINGIFY(CONFIRM_DAYS), "KEY",
                             gate->site->sign_up ? "" : " --key ~/.ssh/id_ed25519.pub"));
     }
@@ -56,26 +61,34 @@ static const json_t *find_applicant(Gate *gate, GError **error)
         store_row(gate->store, "SELECT * FROM applicants WHERE token_hash = ? AND expires > ?",
                   TEXT(hash), NUMBER(gate->now));
     g_autofree char *command = letters_register_command(gate);
-    if (!applicant)
+    if (!applicant && gate->is_portal)
+        error_fail(error, "that link is used up or too old; sign up again for a new one");
+    else if (!applicant)
         error_fail(error, "that token is unknown, used up or too old; '%s start' sends a new one",
                    command);
     return applicant;
 }
 
-static gboolean claim_account(Gate *gate, const json_t *person, GError **error)
+/* With a key, or with the HASH of a password. */
+static gboolean claim_account(Gate *gate, const json_t *person, const char *hash, GError **error)
 {
     const char *name = object_text(person, "name");
     if (!takes_first_key(person))
         return error_fail(
             error, "this address has the account %s, to which a token can give no further key",
             name);
-    if (!gate_has(gate, "key"))
+    if (!hash && !gate_has(gate, "key"))
         return error_fail(error, "give your public key with --key");
     store_run(gate->store, "DELETE FROM applicants WHERE email = ?",
               TEXT(object_text(person, "email")));
     g_autofree char *ssh = letters_ssh_command(gate, name);
-    words_add(gate->said, "Your key is in place. Log in with: %s", ssh);
     gate->result = json_pack("{ss}", "user", name);
+    if (hash) {
+        passwords_store(gate, name, hash);
+        words_add(gate->said, "Sign in as %s, with that password.", name);
+        return TRUE;
+    }
+    words_add(gate->said, "Your key is in place. Log in with: %s", ssh);
     return enrol_keys(gate, person, gate_arg(gate, "key"), error);
 }
 
@@ -86,17 +99,20 @@ gboolean register_confirm(Gate *gate, GError **error)
     if (!applicant)
         return FALSE;
     const json_t *person = enrol_find_by_email(gate, email);
+    g_autofree char *hash = gate->is_portal ? passwords_hash(gate, email, error) : NULL;
+    if (*error)
+        return FALSE;
     if (person)
-        return claim_account(gate, person, error);
+        return claim_account(gate, person, hash, error);
     g_autoptr(json_t) keys =
         gate_has(gate, "key") ? keys_parse(gate_arg(gate, "key"), error) : NULL;
     if (*error)
         return FALSE;
     store_run(gate->store,
-              "UPDATE applicants SET is_confirmed = 1, keys = coalesce(?, keys), expires = ? WHERE "
-              "id = ?",
-              TEXT(keys ? gate_arg(gate, "key") : NULL), NUMBER(gate->now + JOIN_DAYS * GATE_DAY),
-              NUMBER(object_number(applicant, "id")));
+              "UPDATE applicants SET is_confirmed = 1, keys = coalesce(?, keys), password_hash = "
+              "coalesce(?, password_hash), expires = ? WHERE id = ?",
+              TEXT(keys ? gate_arg(gate, "key") : NULL), TEXT(hash),
+              NUMBER(gate->now + JOIN_DAYS * GATE_DAY), NUMBER(object_number(applicant, "id")));
     gate_audit(gate, "%s confirmed their address", email);
     g_autofree char *command = letters_register_command(gate);
     words_add(gate->said,

@@ -30,18 +30,29 @@ char *secrets_digest(const char *secret)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, folded, -1);
 }
 
+char *secrets_hash_exactly(const char *password)
+{
+    char hash[crypto_pwhash_STRBYTES];
+    if (crypto_pwhash_str_alg(hash, password, strlen(password), crypto_pwhash_OPSLIMIT_INTERACTIVE,
+                              crypto_pwhash_MEMLIMIT_INTERACTIVE,
+                              crypto_pwhash_ALG_ARGON2ID13) != 0)
+        g_error("out of memory");
+    return g_strdup(hash);
+}
+
+gboolean secrets_match_exactly(const char *hash, const char *password)
+{
+    return *hash && crypto_pwhash_str_verify(hash, password, strlen(password)) == 0;
+}
+
 char *secrets_hash(const char *secret)
 {
     g_autofree char *folded = secrets_fold(secret);
-    char hash[crypto_pwhash_STRBYTES];
-    if (crypto_pwhash_str(hash, folded, strlen(folded), crypto_pwhash_OPSLIMIT_INTERACTIVE,
-                          crypto_pwhash_MEMLIMIT_INTERACTIVE) != 0)
-        g_error("out of memory");
-    return g_strdup(hash);
+    return secrets_hash_exactly(folded);
 }
 
 gboolean secrets_match(const char *hash, const char *secret)
 {
     g_autofree char *folded = secrets_fold(secret);
-    return *hash && crypto_pwhash_str_verify(hash, folded, strlen(folded)) == 0;
+    return secrets_match_exactly(hash, folded);
 }

@@ -13,5 +13,9 @@ char *secrets_digest(const char *secret);
 char *secrets_hash(const char *secret);
 gboolean secrets_match(const char *hash, const char *secret);
 
+/* Those two for a password, in which every character counts. The hash is argon2id. */
+char *secrets_hash_exactly(const char *password);
+gboolean secrets_match_exactly(const char *hash, const char *password);
+
 /* The characters that count. */
 char *secrets_fold(const char *secret);

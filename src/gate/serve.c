@@ -25,6 +25,7 @@ typedef enum {
     ADMINISTRATOR,
     CONTROLLER, /* Slurm's */
     PROXY,
+    PORTAL,
     ANY_ROOT, /* of any machine of the cluster */
     ROOT,
 } Circle;
@@ -85,6 +86,28 @@ static const Verb verbs[] = {
     {"gpu runs", jobs_runs, PERSON, TRUE},
     {"gpu totals", jobs_totals, PERSON, TRUE},
     {"project balances", jobs_balances, PERSON, TRUE},
+    {"audit note", upkeep_note, ROOT, FALSE},
+    {"user totp begin", totp_begin, PERSON, FALSE},
+    {"user totp check", totp_check, PERSON, FALSE},
+    {"user password", passwords_change, PERSON, FALSE},
+    {"password sign in", passwords_sign_in, PORTAL, FALSE},
+    {"password forgotten", passwords_ask_reset, PORTAL, FALSE},
+    {"password reset", passwords_reset, PORTAL, FALSE},
+    {"portal url", passes_link, PERSON, FALSE},
+    {"portal where", passes_where, ANYONE, TRUE},
+    {"portal follow", passes_follow_link, PORTAL, FALSE},
+    {"portal vouch", passes_vouch, PORTAL, FALSE},
+    {"portal whose", passes_whose, PORTAL, TRUE},
+    {"portal sign out", passes_sign_out, PORTAL, FALSE},
+    {"portal token list", passes_list_tokens, PERSON, TRUE},
+    {"portal token add", passes_add_token, PERSON, FALSE},
+    {"portal token remove", passes_remove_token, PERSON, FALSE},
+    {"use record", jobs_record_use, PORTAL, FALSE},
+    {"use", jobs_use, PERSON, TRUE},
+    {"incident list", incidents_list, ANYONE, TRUE},
+    {"incident new", incidents_new, ADMINISTRATOR, FALSE},
+    {"incident update", incidents_update, ADMINISTRATOR, FALSE},
+    {"incident resolve", incidents_resolve, ADMINISTRATOR, FALSE},
     {"census", upkeep_census, ROOT, FALSE},
     {"tick", upkeep_tick, ROOT, FALSE},
 };
@@ -122,20 +145,40 @@ static void identify(Gate *gate, const json_t *who)
     gate->caller = is_same
                        ? g_strdup(name)
                        : g_strdup_printf("uid %u%s%s", (guint)uid, *machine ? " on " : "", machine);
-    gboolean is_stranger =
-        uid == NAMES_SIGN_UP_ID && text_is_line(gate_arg(gate, "origin"), GATE_NAME_MAX);
+    const char *owner = gate->instance->target->owner;
+    gate->is_portal = !*machine && g_str_equal(gate->caller, RENDER_PORTAL_USER);
+    gboolean is_stranger = (uid == NAMES_SIGN_UP_ID || gate->is_portal) &&
+                           text_is_line(gate_arg(gate, "origin"), GATE_NAME_MAX);
     gate->origin = g_strdup(is_stranger ? gate_arg(gate, "origin") : gate->caller);
     gate->own = store_row(gate->store, "SELECT * FROM people WHERE name = ?", TEXT(gate->caller));
     gate->is_administrator =
-        (is_same && uid == 0) ||
+        (is_same && uid == 0) || g_strcmp0(gate->caller, owner) == 0 ||
+        (!*machine && g_str_equal(gate->caller, RENDER_OPERATOR_USER)) ||
         (gate->own && gate->site && words_contain(gate->site->administrators, name));
+}
+
+/* A personal cluster's gate serves only its portal, and only its owner can reach it. */
+static gboolean admit_owner(Gate *gate, const Verb *verb, GError **error)
+{
+    if (!text_matches(verb->name, "^(portal|use|incident)\\b") ||
+        !g_str_equal(gate->caller, gate->instance->target->owner))
+        return error_of_kind(error, TARN_ERROR_MISSING,
+                             "this is for a shared cluster, and this one is personal");
+    if (!gate->own && !verb->only_reads)
+        gate->own = store_row(gate->store, "INSERT INTO people (name) VALUES (?) RETURNING *",
+                              TEXT(gate->caller));
+    return TRUE;
 }
 
 static gboolean admit(Gate *gate, const Verb *verb, const json_t *who, GError **error)
 {
     gboolean is_root = object_number(who, "uid") == 0;
     gboolean is_relayed = *object_text(who, "machine") != 0;
-    if (verb->circle == ANYONE || (is_root && (!is_relayed || verb->circle == ANY_ROOT)) ||
+    if (gate->instance->target->owner)
+        return admit_owner(gate, verb, error);
+    if (verb->circle == ANYONE || (verb->circle == PORTAL && gate->is_portal) ||
+        (verb->circle <= ADMINISTRATOR && gate->is_administrator && !gate->own) ||
+        (is_root && (!is_relayed || verb->circle == ANY_ROOT)) ||
         (verb->circle == CONTROLLER && !is_relayed &&
          g_str_equal(gate->caller, RENDER_SLURM_USER)) ||
         (verb->circle == PROXY && !is_relayed && g_str_equal(gate->caller, RENDER_PROXY_USER)))
@@ -145,7 +188,8 @@ static gboolean admit(Gate *gate, const Verb *verb, const json_t *who, GError **
     if (object_flag(gate->own, "disabled"))
         return error_fail(error, "the account %s is disabled", gate->caller);
     if (verb->circle > ADMINISTRATOR || (verb->circle == ADMINISTRATOR && !gate->is_administrator))
-        return error_fail(error, "only an administrator can do that; run it with sudo");
+        return error_of_kind(error, TARN_ERROR_DENIED,
+                             "only an administrator can do that; run it with sudo");
     if (!gate->own && gate->site && gate->site->existing_accounts && !verb->only_reads)
         gate->own = enrol_existing(gate, gate->caller);
     if (!gate->own)
@@ -188,7 +232,9 @@ static gboolean transact(Gate *gate, const Verb *verb, const json_t *who, GError
         store_run(gate->store, "UPDATE counters SET value = value + 1 WHERE name = 'revision'");
     if (!store_commit(gate->store, error))
         return FALSE;
-    return !refusal || error_fail(error, "%s", refusal->message);
+    return !refusal ||
+           error_of_kind(error, refusal->domain == TARN_ERROR ? refusal->code : TARN_ERROR_FAILED,
+                         "%s", refusal->message);
 }
 
 /* Root's own calls come from a reconcile, which goes on to do this. */
@@ -206,6 +252,14 @@ static void settle(Gate *gate)
         object_to_words(json_object_get(reply, "notes"), gate->notes);
 }
 
+static void tell_portal(const Gate *gate)
+{
+    g_autofree char *path = instance_path(gate->instance, TARGET_GATE_EPOCH);
+    g_autofree char *epoch = g_uuid_string_random();
+    if (files_write(path, epoch, 0644, NULL))
+        chmod(path, 0644);
+}
+
 static json_t *perform(Gate *gate, const json_t *request, const json_t *peer, GError **error)
 {
     const json_t *named = json_object_get(request, "for");
@@ -215,6 +269,8 @@ static json_t *perform(Gate *gate, const json_t *request, const json_t *peer, GE
     if (!verb ||
         !transact(gate, verb, named && object_number(peer, "uid") == 0 ? named : peer, error))
         return NULL;
+    if (gate->changed || gate->tells_portal)
+        tell_portal(gate);
     if (gate->changed && verb->circle != ROOT)
         settle(gate);
     return json_pack("{sO? so so}", "result", gate->result, "said", object_from_words(gate->said),
@@ -224,7 +280,10 @@ static json_t *perform(Gate *gate, const json_t *request, const json_t *peer, GE
 static void send_reply(const json_t *reply, const GError *error)
 {
     g_autofree char *message = reply ? NULL : g_utf8_make_valid(error->message, -1);
-    g_autoptr(json_t) refusal = reply ? NULL : json_pack("{ss}", "error", message);
+    g_autoptr(json_t) refusal =
+        reply ? NULL
+              : json_pack("{ss si}", "error", message, "code",
+                          error->domain == TARN_ERROR ? error->code : TARN_ERROR_FAILED);
     json_dumpf(reply ? reply : refusal, stdout, JSON_COMPACT);
     fflush(stdout);
     shutdown(STDOUT_FILENO, SHUT_RDWR);
@@ -241,7 +300,8 @@ void serve_call(const Instance *instance)
     g_autoptr(json_t) request = sodium_init() >= 0 || error_fail(&error, "libsodium cannot start")
                                     ? receive(peer, &error)
                                     : NULL;
-    g_autofree char *path = instance_path(instance, TARGET_STORE "/store.db");
+    g_autofree char *path = instance_path(
+        instance, instance->target->owner ? TARGET_OWN_STORE : TARGET_STORE "/store.db");
     g_autoptr(Store) store = request ? store_open(path, &error) : NULL;
     g_autoptr(Site) site = instance_load_site(instance, NULL);
     g_autoptr(GPtrArray) said = words_new();

@@ -1,4 +1,6 @@
 /* The second factor: codes of RFC 6238, each good once, and recovery codes. */
+#include "gate/totp.h"
+
 #include "gate/secrets.h"
 #include "gate/verbs.h"
 
@@ -14,17 +16,13 @@
 #define RECOVERY_LENGTH 16
 #define FAILURES_PER_HOUR 10
 
-static gboolean is_enrolled(const json_t *person)
+gboolean totp_is_enrolled(const json_t *person)
 {
     return json_is_integer(json_object_get(person, "totp_step"));
 }
 
-/* Gives {enrolled} and, until the first code has been checked, the secret. */
-gboolean totp_begin(Gate *gate, GError **error)
+json_t *totp_offer(Gate *gate, const json_t *person)
 {
-    const json_t *person = gate_person(gate, gate_arg(gate, "user"), error);
-    if (!person)
-        return FALSE;
     guchar bytes[SECRET_BYTES];
     randombytes_buf(bytes, sizeof bytes);
     g_autofree char *fresh = NULL;
@@ -33,9 +31,22 @@ gboolean totp_begin(Gate *gate, GError **error)
                                    "UPDATE people SET totp_secret = coalesce(totp_secret, ?) WHERE "
                                    "name = ? AND totp_step IS NULL RETURNING totp_secret",
                                    TEXT(fresh), TEXT(object_text(person, "name")));
-    gate->result = json_pack("{sb sO*}", "enrolled", is_enrolled(person), "secret",
-                             json_object_get(kept, "totp_secret"));
-    return TRUE;
+    return json_pack("{sb sO*}", "enrolled", totp_is_enrolled(person), "secret",
+                     json_object_get(kept, "totp_secret"));
+}
+
+/* A machine's root names the "user" who is logging in. Anyone else sets up their own. */
+static const json_t *subject(Gate *gate, GError **error)
+{
+    return g_str_has_prefix(gate->verb, "totp") ? gate_person(gate, gate_arg(gate, "user"), error)
+                                                : gate_person_in_reach(gate, "", error);
+}
+
+gboolean totp_begin(Gate *gate, GError **error)
+{
+    const json_t *person = subject(gate, error);
+    gate->result = person ? totp_offer(gate, person) : NULL;
+    return person != NULL;
 }
 
 static gboolean use_code(Gate *gate, const json_t *person, const char *code)
@@ -77,24 +88,29 @@ static void issue_recovery_codes(Gate *gate, const char *name)
         json_array_append_new(codes, json_string(code));
     }
     json_object_set_new(gate->result, "recovery_codes", codes);
+    gate->tells_portal = TRUE;
     gate_audit(gate, "%s set up their second factor", name);
 }
 
-/* Gives the "recovery_codes" after the first code, and how many are "left" after one of those. */
-gboolean totp_check(Gate *gate, GError **error)
+gboolean totp_verify(Gate *gate, const json_t *person, GError **error)
 {
-    const json_t *person = gate_person(gate, gate_arg(gate, "user"), error);
     const char *name = object_text(person, "name");
-    if (!person || !gate_attempt(gate, "wrong codes", name, FAILURES_PER_HOUR, error))
+    if (!gate_attempt(gate, "wrong codes", name, FAILURES_PER_HOUR, error))
         return FALSE;
     g_autofree char *code = secrets_fold(gate_arg(gate, "code"));
     gate->result = json_object();
     if (!use_code(gate, person, code) && !use_recovery_code(gate, name, code))
         return error_fail(error, "that code is wrong, or was used before");
-    if (!is_enrolled(person))
+    if (!totp_is_enrolled(person))
         issue_recovery_codes(gate, name);
     gate_forgive(gate);
     return TRUE;
+}
+
+gboolean totp_check(Gate *gate, GError **error)
+{
+    const json_t *person = subject(gate, error);
+    return person && totp_verify(gate, person, error);
 }
 
 gboolean totp_reset(Gate *gate, GError **error)
@@ -107,6 +123,7 @@ gboolean totp_reset(Gate *gate, GError **error)
               TEXT(name));
     store_run(gate->store, "DELETE FROM recovery_codes WHERE person = ?", TEXT(name));
     store_run(gate->store, "DELETE FROM attempts WHERE what = 'wrong codes ' || ?", TEXT(name));
+    gate->tells_portal = TRUE;
     gate_audit(gate, "reset the second factor of %s", name);
     words_add(gate->said, "At the next login, %s sets up a new second factor.", name);
     return TRUE;

@@ -163,3 +163,12 @@ gboolean upkeep_audit(Gate *gate, GError **error)
                                                 "detail, ?) ORDER BY id DESC LIMIT ?) ORDER BY id",
                                       TEXT(gate_arg(gate, "about")), NUMBER((gint64)lines)));
 }
+
+/* For what root has done at an administrator's wish. */
+gboolean upkeep_note(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    store_run(gate->store, "INSERT INTO audit (at, actor, action, detail) VALUES (?, ?, ?, ?)",
+              NUMBER(gate->now), TEXT(gate_arg(gate, "actor")), TEXT(gate_arg(gate, "action")),
+              TEXT(gate_arg(gate, "detail")));
+    return TRUE;
+}

@@ -1,5 +1,6 @@
 /* People's accounts and keys. */
 #include "gate/enrol.h"
+#include "gate/passes.h"
 #include "gate/verbs.h"
 
 #define SELECT_USERS                                                                               \
@@ -104,8 +105,10 @@ gboolean users_set(Gate *gate, GError **error)
         return FALSE;
     /* Nobody has confirmed the new address, and class lists find people by it. */
     if (gate_has(gate, "email") && !gate->is_administrator)
-        return error_fail(
-            error, "only an administrator can change an address; ask with 'tarn request new help'");
+        return error_of_kind(
+            error, TARN_ERROR_DENIED,
+            "only an administrator can change an address; ask with 'tarn request new help'");
+    gate->tells_portal = TRUE;
     words_add(gate->said, "Changed %s.", object_text(person, "name"));
     return update(gate, object_text(person, "name"), error) &&
            give_user(gate, object_text(person, "name"));
@@ -122,6 +125,8 @@ static gboolean set_disabled(Gate *gate, gboolean disabled, GError **error)
     store_run(gate->store, "UPDATE people SET is_disabled = ? WHERE name = ?", NUMBER(disabled),
               TEXT(name));
     gate_change(gate, "%s %s", disabled ? "disabled" : "enabled", name);
+    if (disabled)
+        passes_revoke_all(gate, name);
     if (disabled)
         store_run(gate->store,
                   "UPDATE requests SET state = 'closed', decider = ? WHERE state = 'pending' AND "

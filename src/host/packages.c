@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "render/login.h"
 #include "render/modules.h"
+#include "render/portal.h"
 #include "slurm/release.h"
 
 #include <unistd.h>
@@ -41,6 +42,9 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
     gboolean is_real = is_shared && !target->stand_in;
     gboolean uses_head = is_real && has_area(site, MOUNT_FROM_HEAD);
     gboolean has_others = site->nodes->len + site->logins->len > (target->node ? 1 : 0);
+    gboolean has_portal = target->is_head && !site->portal.is_off && (is_shared || geteuid() == 0);
+    /* conda-forge has no desktop. A rehearsal does not add one to its host. */
+    gboolean has_desktop = is_real && target->node && portal_policy_lists(&site->portal, "desktop");
     const struct {
         gboolean is_needed;
         const char *sign; /* a program, or a pattern of paths */
@@ -75,6 +79,16 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
         {is_shared && site->internet != INTERNET_OPEN, "nft", "nftables"},
         {is_shared && target->is_head && site->internet == INTERNET_ALLOW_LIST, "squid", "squid"},
         {is_shared && target->is_head && site_has_backups(site), "restic", "restic"},
+        {has_portal, "nginx", "nginx"},
+        {has_portal, RENDER_NGINX_JS, "libnginx-mod-http-js"},
+        {has_portal && is_shared, "openssl", "openssl"},
+        {has_portal && is_shared && site->portal.acme_email, "lego", "lego"},
+        {has_desktop, "Xtigervnc", "tigervnc-standalone-server"},
+        {has_desktop, "/usr/share/novnc/vnc.html", "novnc"},
+        {has_desktop, "xfce4-session", "xfce4"},
+        {has_desktop, "xfce4-terminal", "xfce4-terminal"},
+        {has_desktop, "dbus-run-session", "dbus"},
+        {has_desktop, "/usr/share/icons/Adwaita/index.theme", "adwaita-icon-theme"},
         {is_shared, "rsync", "rsync"},
         {is_shared && render_takes_logins(target), "rclone", "rclone"},
         {target->stand_in, "ip", "iproute2"},

@@ -65,6 +65,9 @@ gboolean system_prepare(const Site *site, const Target *target, GError **error)
            (!target->is_head || make_user(RENDER_GATE_USER, "--groups=" RENDER_LINK_USER, error)) &&
            (!target->has_proxy ||
             make_user(RENDER_PROXY_USER, "--shell=/usr/sbin/nologin", error)) &&
+           (!target->portal_port ||
+            (make_user(RENDER_PORTAL_USER, "--shell=/usr/sbin/nologin", error) &&
+             make_user(RENDER_OPERATOR_USER, "--shell=/usr/sbin/nologin", error))) &&
            (getgrnam(NAMES_MANAGED_GROUP) ||
             run_system(
                 WORDS("groupadd", "--gid", G_STRINGIFY(NAMES_MANAGED_GID), NAMES_MANAGED_GROUP), 0,

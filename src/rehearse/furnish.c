@@ -9,7 +9,8 @@
 
 #include <unistd.h>
 
-#define COMPANIONS WORDS("tarn-filter", "tarn-hook", "tarn-loopback.so", "tarn-pam.so")
+#define COMPANIONS                                                                                 \
+    WORDS("tarn-filter", "tarn-hook", "tarn-loopback.so", "tarn-pam.so", "tarn-portal")
 
 gboolean furnish_stock(const char *dir, GError **error)
 {

@@ -1,5 +1,6 @@
 core_sources += files(
   'cgroups.c',
+  'door.c',
   'furnish.c',
   'internet.c',
   'ledger.c',

@@ -7,6 +7,7 @@
 #include "cluster/instance.h"
 #include "host/packages.h"
 #include "rehearse/cgroups.h"
+#include "rehearse/door.h"
 #include "rehearse/furnish.h"
 #include "rehearse/internet.h"
 #include "rehearse/machine.h"
@@ -162,7 +163,7 @@ static gboolean build(Ledger *ledger, const char *dir, const Site *site, const G
     if (!ledger_save(ledger, error) || !make_keys(dir, keys, error) ||
         !cgroups_make_tops(ledger->cgroups, error) || !furnish_stock(dir, error) ||
         !found_head(dir, site, plan->pdata[0], error) ||
-        !make_machines(ledger, dir, site, plan, error) ||
+        !make_machines(ledger, dir, site, plan, error) || !door_open(ledger, error) ||
         !command(ledger, TRUE, "up", UP_TIMEOUT, error) ||
         (!site->existing_accounts && !add_users(ledger, dir, keys, error)) || !join(ledger, error))
         return FALSE;

@@ -9,6 +9,7 @@ core_sources += files(
   'partitions.c',
   'places.c',
   'policy.c',
+  'portal.c',
   'render.c',
   'services.c',
   'slurm.c',

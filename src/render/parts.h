@@ -14,6 +14,7 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target);
 void parts_policy(GPtrArray *files, const Site *site, const Target *target);
 void parts_modules(GPtrArray *files, const Site *site, const Target *target);
 void parts_services(GPtrArray *files, const Target *target);
+void parts_portal(GPtrArray *files, const Site *site, const Target *target);
 void parts_proxy(GPtrArray *files, const Target *target);
 
 /* Appends the lines of slurm.conf and gres.conf that describe the nodes. */

@@ -51,6 +51,8 @@ GPtrArray *render_files(const Site *site, const Target *target)
     parts_services(files, target);
     if (target->has_proxy)
         parts_proxy(files, target);
+    if (target->portal_port)
+        parts_portal(files, site, target);
     return files;
 }
 

@@ -10,6 +10,9 @@
 #define RENDER_LINK_USER "tarn-link"
 #define RENDER_GATE_USER "tarn-gate"
 #define RENDER_PROXY_USER "tarn-proxy"
+#define RENDER_PORTAL_USER "tarn-portal"
+/* Stands for root in the portal: an administrator with no files, jobs or privilege. */
+#define RENDER_OPERATOR_USER "tarn-operator"
 
 typedef struct {
     char *path; /* below the target's root */
@@ -60,6 +63,8 @@ typedef enum {
     SERVICE_LOGIN,   /* an emulated machine's sshd */
     SERVICE_PROXY,   /* lets jobs reach the listed domains */
     SERVICE_WATCH,   /* the timer */
+    SERVICE_PORTAL,  /* signs people in, and knows the cluster's state */
+    SERVICE_NGINX,
     SERVICE_COUNT,
 } Service;
 

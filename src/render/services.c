@@ -5,9 +5,9 @@
 
 const char *service_name(Service service)
 {
-    static const char *const names[] = {"munged", "mariadb", "slurmdbd", "slurmctld",
-                                        "slurmd", "steward", "gate",     "desk",
-                                        "sshd",   "login",   "proxy",    "watch"};
+    static const char *const names[] = {"munged",  "mariadb", "slurmdbd", "slurmctld", "slurmd",
+                                        "steward", "gate",    "desk",     "sshd",      "login",
+                                        "proxy",   "watch",   "portal",   "nginx"};
     return names[service];
 }
 
@@ -19,6 +19,8 @@ gboolean service_runs_on(Service service, const Target *target)
         return target->stand_in;
     if (service == SERVICE_PROXY)
         return target->has_proxy;
+    if (service >= SERVICE_PORTAL || (service == SERVICE_GATE && target->owner))
+        return target->portal_port != 0;
     if (service >= SERVICE_STEWARD)
         return !target->owner && (service != SERVICE_DESK || target->is_head);
     return service == SERVICE_MUNGED || target->is_head;
@@ -32,12 +34,14 @@ gboolean service_reads(Service service, const char *path)
         [SERVICE_SSHD] = TARGET_ETC "/sshd_config",
         [SERVICE_LOGIN] = TARGET_ETC "/login_config",
         [SERVICE_PROXY] = TARGET_PROXY "/squid.conf",
+        [SERVICE_PORTAL] = TARGET_PORTAL "/site.yaml",
     };
     g_autofree char *script = g_build_filename(TARGET_SERVICES, service_name(service), "run", NULL);
     for (Service other = 0; other < SERVICE_COUNT; other++)
         if (g_strcmp0(path, own[other]) == 0)
             return other == service;
     return g_str_equal(path, script) ||
+           (service == SERVICE_NGINX && g_str_has_prefix(path, TARGET_PORTAL "/nginx")) ||
            ((service == SERVICE_SLURMCTLD || service == SERVICE_SLURMD) &&
             g_str_has_prefix(path, TARGET_ETC));
 }
@@ -71,9 +75,9 @@ static void add_tarn(GPtrArray *argv, Service service, const Target *target)
     } else {
         words_add(argv, "./rounds");
     }
-    words_add(argv, "%s/" TARGET_TARN, target->root);
+    words_add(argv, target->owner ? "%s/" TARGET_BIN "/tarn" : "%s/" TARGET_TARN, target->root);
     words_add(argv, "--state=%s/..", target->root);
-    words_extend(argv, WORDS("steward", verb, "--"));
+    words_extend(argv, WORDS("steward", verb, "--", target->owner ? target->root : NULL));
 }
 
 /* An sshd that waits would take half of a node's idle memory. No name is looked up. */
@@ -123,6 +127,7 @@ static GPtrArray *command_of(Service service, const Target *target)
         [SERVICE_SLURMDBD] = RENDER_SLURM_USER,
         [SERVICE_SLURMCTLD] = RENDER_SLURM_USER,
         [SERVICE_SSHD] = RENDER_LINK_USER,
+        [SERVICE_PORTAL] = RENDER_PORTAL_USER,
     };
     GPtrArray *argv = words_new();
     if (target_user(target, users[service])) {
@@ -141,6 +146,13 @@ static GPtrArray *command_of(Service service, const Target *target)
         words_extend(argv, words_of(sshd));
     } else if (service == SERVICE_PROXY) {
         words_add(argv, "%s/" TARGET_PROXY "/start", target->root);
+    } else if (service == SERVICE_PORTAL) {
+        words_add(argv, "%s/" TARGET_PORTAL_PROGRAM, target->root);
+        words_extend(argv, WORDS("front", target->root));
+    } else if (service == SERVICE_NGINX) {
+        /* Each of the apps' ports is a descriptor. */
+        words_extend(argv, WORDS("s6-softlimit", "-o", "16384", "nginx", "-e", "stderr", "-c"));
+        words_add(argv, "%s/" TARGET_PORTAL "/nginx.conf", target->root);
     } else if (service >= SERVICE_STEWARD) {
         add_tarn(argv, service, target);
     } else {

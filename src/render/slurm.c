@@ -27,10 +27,15 @@ static char *for_controller(const char *conf)
 static void append_extras(GString *conf, const Site *site)
 {
     gboolean times_groups = FALSE;
+    gboolean chooses_records = FALSE;
     for (const char *const *line = words_of(site->extras); *line; line++) {
         g_string_append_printf(conf, "%s\n", *line);
         times_groups = times_groups || g_str_has_prefix(*line, "GroupUpdateTime=");
+        chooses_records = chooses_records || g_str_has_prefix(*line, "AccountingStoreFlags=");
     }
+    /* For submitting a job again. Slurm shows a script only to its owner. */
+    if (!chooses_records)
+        g_string_append(conf, "AccountingStoreFlags=job_script\n");
     /* Slurm would keep a new member's jobs out of their project's group for ten minutes. */
     if (!times_groups)
         g_string_append(conf, "GroupUpdateTime=10\n");

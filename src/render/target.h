@@ -30,8 +30,19 @@
 #define TARGET_GPU_JOBS "run/gpu-jobs"
 #define TARGET_METER TARGET_SERVICES "/meter"
 #define TARGET_STORE "store"
+#define TARGET_OWN_STORE "store.db" /* a personal cluster's */
 #define TARGET_GATE_SOCKET "run/gate/socket"
 #define TARGET_DESK_SOCKET "run/desk/socket"
+#define TARGET_GATE_EPOCH "run/gate/epoch" /* changes when a sign-in may have ended */
+#define TARGET_PORTAL "run/portal"
+#define TARGET_PORTAL_PROGRAM TARGET_ETC "/tarn-portal"
+#define TARGET_PORTAL_SOCKET TARGET_PORTAL "/front/socket"
+#define TARGET_PORTAL_SESSIONS TARGET_PORTAL "/sessions"
+#define TARGET_PORTAL_TLS TARGET_PORTAL "/private/tls.pem"
+#define TARGET_PORTAL_DOOR TARGET_PORTAL "/private/door" /* where a rehearsal's host comes in */
+#define TARGET_PORTAL_DATA "portal/data"
+#define TARGET_PORTAL_ACME "portal/acme"
+#define TARGET_PORTAL_CA "portal/ca.pem"
 #define TARGET_MAIL_PASSWORD "run/mail/password"
 #define TARGET_WEBHOOK "run/mail/webhook"
 
@@ -44,6 +55,9 @@
 #define TARGET_LINK_PORT 6816
 
 #define TARGET_PROXY_PORT 6815
+
+/* On an emulated head: the port of the host's loopback that leads to the portal. */
+#define TARGET_DOOR_FILE "/run/tarn-door"
 
 /* The reasons that Slurm shows for a node that is declared and no member. */
 #define TARGET_NOT_LIVE "not live in this rehearsal"
@@ -72,6 +86,9 @@ typedef struct {
     char *release;              /* of the Slurm that last ran on the head's state */
     gboolean systemd;           /* a unit holds the services */
     gboolean has_proxy;
+    guint portal_port;       /* 0 if it serves no portal */
+    gboolean yields_https;   /* another program had port 443 first */
+    gboolean has_loopback6;  /* found for a personal cluster only */
     char *architecture;      /* as it plays it; NULL in the record of a tarn that had no trees */
     char *host_architecture; /* the real one, where that is another; or NULL */
 

@@ -56,6 +56,7 @@ static void read_site(Site *site, const Value *root, Findings *findings)
     sections_read_backup(site, section_get(&section, "backup"), findings);
     sections_read_software(site, section_get(&section, "software"), findings);
     sections_read_network(site, section_get(&section, "network"), findings);
+    sections_read_portal(site, section_get(&section, "portal"), findings);
     extras_read(site, section_get(&section, "slurm"), findings);
 }
 

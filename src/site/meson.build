@@ -1,4 +1,5 @@
 core_sources += files(
+  'app.c',
   'backup.c',
   'cores.c',
   'document.c',
@@ -13,6 +14,7 @@ core_sources += files(
   'network.c',
   'nodes.c',
   'people.c',
+  'portal.c',
   'scheduling.c',
   'selection.c',
   'settings.c',

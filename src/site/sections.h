@@ -33,5 +33,8 @@ void sections_read_storage(Site *site, const Value *value, Findings *findings);
 void sections_read_backup(Site *site, const Value *value, Findings *findings);
 void sections_read_software(Site *site, const Value *value, Findings *findings);
 
+/* Needs the partitions. */
+void sections_read_portal(Site *site, const Value *value, Findings *findings);
+
 /* Finds what would drain a node or leave a job waiting for ever. */
 void sections_check_limits(const Site *site, Findings *findings);

@@ -75,6 +75,7 @@ Site *site_new(void)
     site->allowed = words_new();
     site->inside = words_new();
     software_init(&site->software);
+    portal_policy_init(&site->portal);
     return site;
 }
 
@@ -104,6 +105,7 @@ void site_free(Site *site)
     g_free(site->backup.password_file);
     g_free(site->backup.environment_file);
     software_clear(&site->software);
+    portal_policy_clear(&site->portal);
     g_ptr_array_unref(site->allowed);
     g_ptr_array_unref(site->inside);
     g_free(site->interface);

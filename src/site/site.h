@@ -1,6 +1,7 @@
 /* The model of a site: its hardware and policy, with every default filled in. */
 #pragma once
 
+#include "site/portal.h"
 #include "site/software.h"
 
 #define SITE_VERSION 1
@@ -191,11 +192,12 @@ typedef struct {
     Amount idle_warning;        /* seconds for which a job's GPUs may do nothing; 0 for ever */
     Amount idle_end;            /* the same, until the job is ended */
     gboolean existing_accounts; /* tarn makes none, and keeps only projects */
-    gboolean sign_up;           /* anyone may register over ssh */
+    gboolean sign_up;           /* anyone may register, over ssh or in the portal */
     GPtrArray *administrators;  /* words: users who need no root for people and requests */
     LoginPolicy login;
     MailPolicy mail;
     BackupPolicy backup;
+    PortalPolicy portal;
     Software software;
     Internet internet;
     GPtrArray *allowed;  /* words: rules, as in domains.h */

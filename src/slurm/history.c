@@ -52,9 +52,9 @@ static json_int_t number_in(const char *text)
     return g_ascii_strtoll(text, NULL, 10);
 }
 
-/* From [DAYS-][HOURS:]MINUTES:SECONDS[.FRACTION]. */
-static double seconds_in(const char *text)
+double history_read_seconds(const char *given)
 {
+    g_autofree char *text = g_strndup(given, strcspn(given, ","));
     const char *dash = strchr(text, '-');
     g_auto(GStrv) parts = g_strsplit(dash ? dash + 1 : text, ":", -1);
     double seconds = 0;
@@ -94,7 +94,7 @@ static json_t *read_attempt(char **field)
         number_in(field[EXIT]), "signal", colon ? number_in(colon + 1) : 0, "submit",
         number_in(field[SUBMIT]), "start", *field[GIVEN] ? number_in(field[START]) : 0, "end",
         number_in(field[END]), "limit", number_in(field[LIMIT]) * 60, "cpu_seconds",
-        seconds_in(field[CPU]), "output", noted(field[COMMENT], " output:"), "error",
+        history_read_seconds(field[CPU]), "output", noted(field[COMMENT], " output:"), "error",
         noted(field[COMMENT], " error:"));
     field[STATE][strcspn(field[STATE], " ")] = '\0';
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++)

@@ -14,3 +14,6 @@
  *
  * Names and paths may be any bytes. */
 json_t *history_read(char **env, const char *job, GError **error);
+
+/* From [DAYS-][HOURS:]MINUTES:SECONDS[.FRACTION], up to a comma. */
+double history_read_seconds(const char *given);

@@ -10,6 +10,7 @@ core_sources += files(
   'queue.c',
   'release.c',
   'reservations.c',
+  'survey.c',
   'tasks.c',
   'usage.c',
 )

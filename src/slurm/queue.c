@@ -96,8 +96,7 @@ json_t *queue_list(char **env, const char *job, GError **error)
     return jobs;
 }
 
-/* The count of NAME in a list such as "gpu:h200:2(IDX:0,3),shard:0". */
-static json_int_t count_in(const char *list, const char *name)
+json_int_t queue_count_in(const char *list, const char *name)
 {
     g_autoptr(GPtrArray) items = words_split(list, ",");
     json_int_t sum = 0;
@@ -135,14 +134,14 @@ json_t *queue_list_room(char **env, const char *partitions)
         if (g_strv_length(field) < FIELDS || !strchr(field[CORES], '/') ||
             !slurm_node_takes_jobs(&(SlurmNode){.state = field[STATE]}))
             continue;
-        json_int_t shards = count_in(field[USED_GRES], "shard:");
-        json_int_t gpus = count_in(field[USED_GRES], "gpu:");
+        json_int_t shards = queue_count_in(field[USED_GRES], "shard:");
+        json_int_t gpus = queue_count_in(field[USED_GRES], "gpu:");
         json_array_append_new(
             nodes, json_pack("{ss sI sI sI sI}", "name", field[NAME], "cores",
                              number_in(strchr(field[CORES], '/') + 1), "megabytes",
                              number_in(field[MEMORY]) - number_in(field[USED_MEMORY]), "gpus",
-                             shards ? 0 : count_in(field[GRES], "gpu:") - gpus, "shards",
-                             gpus ? 0 : count_in(field[GRES], "shard:") - shards));
+                             shards ? 0 : queue_count_in(field[GRES], "gpu:") - gpus, "shards",
+                             gpus ? 0 : queue_count_in(field[GRES], "shard:") - shards));
     }
     return nodes;
 }

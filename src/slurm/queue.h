@@ -19,3 +19,6 @@ json_t *queue_list_room(char **env, const char *partitions);
 
 /* Writes TEXT to the output of the job with the number ID. */
 void queue_notify(char **env, const char *id, const char *text);
+
+/* The count of NAME in a list such as "gpu:h200:2(IDX:0,3),shard:0". */
+json_int_t queue_count_in(const char *list, const char *name);

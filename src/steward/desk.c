@@ -8,6 +8,8 @@
 #include "cluster/population.h"
 #include "cluster/purging.h"
 #include "render/render.h"
+#include "slurm/survey.h"
+#include "steward/usher.h"
 #include "storage/backup.h"
 #include "storage/pack.h"
 #include "storage/reader.h"
@@ -32,6 +34,7 @@ typedef struct {
     const char *name;
     uid_t uid;
     gid_t gid;
+    gboolean is_administrator;
 } Visit;
 
 /* Long work is done for one of a user's calls at a time. */
@@ -60,11 +63,7 @@ static json_t *quota(const Visit *visit, GError **error)
     const char *named = object_text(visit->args, "user");
     const char *user = *named ? named : visit->name;
     gboolean wants_all = object_flag(visit->args, "all") || (!visit->uid && !*named);
-    const json_t *own = census_person(visit->estate->census, visit->name);
-    gboolean is_administrator =
-        !visit->uid || (own && !object_flag(own, "disabled") &&
-                        words_contain(visit->estate->site->administrators, visit->name));
-    if ((wants_all || !g_str_equal(user, visit->name)) && !is_administrator)
+    if ((wants_all || !g_str_equal(user, visit->name)) && !visit->is_administrator)
         error_fail(error, "only an administrator sees others' usage");
     else if (!wants_all && !census_person(visit->estate->census, user))
         error_fail(error, "that is no user of the cluster; 'tarn user list' shows them");
@@ -136,6 +135,35 @@ static json_t *read_backups(const Visit *visit, GError **error)
     return NULL;
 }
 
+static json_t *admit(const Visit *visit, GError **error)
+{
+    const char *named =
+        *object_text(visit->args, "user") ? object_text(visit->args, "user") : RENDER_OPERATOR_USER;
+    if (visit->uid && !census_person(visit->estate->census, visit->name)) {
+        error_fail(error, "only root can prolong this account's sign-in");
+        return NULL;
+    }
+    return usher_admit(visit->instance, visit->estate->site, visit->uid ? visit->name : named,
+                       error);
+}
+
+static json_t *set_nodes(const Visit *visit, GError **error)
+{
+    if (!visit->is_administrator)
+        error_fail(error, "only an administrator can do that");
+    return *error ? NULL : usher_set_nodes(visit->instance, visit->name, visit->args, error);
+}
+
+/* Only root and a job's owner can ask its nodes. */
+static json_t *serve_portal(const Instance *instance, const json_t *request, GError **error)
+{
+    const json_t *args = json_object_get(request, "args");
+    if (g_str_equal(object_text(request, "verb"), "session"))
+        return usher_start_session(instance, object_text(args, "user"), error);
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    return survey_use(env, json_object_get(args, "jobs"));
+}
+
 /* For the mail that the controller sends to a job's owner. */
 static json_t *explain_job(const Instance *instance, const json_t *args, GError **error)
 {
@@ -153,10 +181,14 @@ static json_t *answer(const Instance *instance, const json_t *request, const str
     static const struct {
         const char *verb;
         json_t *(*run)(const Visit *visit, GError **error);
-    } verbs[] = {{"quota", quota}, {"purge", purge}, {"backups", read_backups}};
+    } verbs[] = {{"quota", quota},
+                 {"purge", purge},
+                 {"backups", read_backups},
+                 {"admit", admit},
+                 {"nodes", set_nodes}};
     g_autofree char *name = g_strdup(account->pw_name);
-    Visit visit = {instance,        NULL,           json_object_get(request, "args"), name,
-                   account->pw_uid, account->pw_gid};
+    Visit visit = {instance,        NULL, json_object_get(request, "args"), name, account->pw_uid,
+                   account->pw_gid, FALSE};
     g_autoptr(Site) site = instance_load_site(instance, error);
     g_autoptr(json_t) census = site ? population_load(instance, error) : NULL;
     Estate estate = {site, instance->target, census};
@@ -164,7 +196,9 @@ static json_t *answer(const Instance *instance, const json_t *request, const str
     if (!census)
         return NULL;
     const json_t *person = census_person(census, name);
-    if (visit.uid &&
+    gboolean is_operator = g_str_equal(name, RENDER_OPERATOR_USER);
+    visit.is_administrator = !visit.uid || is_operator || words_contain(site->administrators, name);
+    if (visit.uid && !is_operator &&
         (object_number(person, "uid") != visit.uid || object_flag(person, "disabled"))) {
         error_fail(error, "%s is no user of the cluster; an administrator runs this with sudo",
                    name);
@@ -199,6 +233,8 @@ void desk_serve(const Instance *instance)
     if (account && g_str_equal(account->pw_name, RENDER_SLURM_USER) &&
         g_str_equal(object_text(request, "verb"), "why"))
         reply = explain_job(instance, json_object_get(request, "args"), &error);
+    else if (request && account && g_str_equal(account->pw_name, RENDER_PORTAL_USER))
+        reply = serve_portal(instance, request, &error);
     else if (request && account)
         reply = answer(instance, request, account, &error);
     g_autofree char *message = g_utf8_make_valid(

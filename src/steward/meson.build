@@ -6,5 +6,6 @@ core_sources += files(
   'meter.c',
   'metered.c',
   'umpire.c',
+  'usher.c',
   'watch.c',
 )

@@ -7,6 +7,7 @@
 #include "cluster/boot.h"
 #include "cluster/budgets.h"
 #include "cluster/bundle.h"
+#include "cluster/certificate.h"
 #include "cluster/chores.h"
 #include "cluster/gatecall.h"
 #include "cluster/health.h"
@@ -99,6 +100,9 @@ void watch_round(const char *state, GPtrArray *notes)
         leavings_retry(instance);
     if (!site)
         return;
+    g_autoptr(GError) failure = NULL;
+    if (instance->target->portal_port && !certificate_refresh(instance, site, &failure))
+        words_add(notes, "the portal's certificate: %s", failure->message);
     chores_start_due(instance, site);
     stock_refresh(site, instance->target, notes);
 }

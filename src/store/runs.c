@@ -4,10 +4,19 @@
 
 #define FIELD(key) NUMBER(object_number(run, key))
 
+#define POINTS_DAYS 30
+
+void runs_forget_points(Store *store, gint64 now)
+{
+    store_run(store, "DELETE FROM use_points WHERE at < ?",
+              NUMBER(now - (gint64)(POINTS_DAYS * DURATION_DAY)));
+}
+
 json_t *runs_put(Store *store, const json_t *run, gint64 now)
 {
     store_run(store, "DELETE FROM gpu_runs WHERE began < ?",
               NUMBER(now - (gint64)(RUNS_DAYS * DURATION_DAY)));
+    runs_forget_points(store, now);
     /* Reports may overtake each other. */
     store_run(
         store,
@@ -19,6 +28,10 @@ json_t *runs_put(Store *store, const json_t *run, gint64 now)
         TEXT(object_text(run, "user")), TEXT(object_text(run, "project")), FIELD("gpus"),
         FIELD("unused"), FIELD("measured"), FIELD("busy"), FIELD("peak"), FIELD("size"),
         FIELD("idle"), FIELD("has_ended"), FIELD("held"), FIELD("allowed"));
+    if (object_number(run, "measured"))
+        store_run(store, "INSERT OR IGNORE INTO use_points VALUES (?, ?, ?, ?, ?, ?, ?)",
+                  FIELD("job"), FIELD("seen"), TEXT(object_text(run, "node")),
+                  TEXT(object_text(run, "user")), FIELD("busy"), FIELD("measured"), FIELD("peak"));
     const json_t *all =
         store_row(store,
                   "SELECT min(idle) AS idle, max(warned) AS warned, count(DISTINCT node) AS nodes "

@@ -14,3 +14,6 @@ json_t *runs_put(Store *store, const json_t *run, gint64 now);
  * array of numbers. Totals have "measured" and "busy" for each project, user and local month. */
 json_t *runs_of(Store *store, const json_t *jobs, const char *person);
 json_t *runs_totals(Store *store, gint64 from, gint64 until, const char *person);
+
+/* Deletes those of use_points that are a month old. */
+void runs_forget_points(Store *store, gint64 now);

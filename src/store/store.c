@@ -9,7 +9,8 @@
 
 /* A migration never changes once it is released. The store's user_version counts those it has had.
  */
-#define MIGRATIONS WORDS("store/001.sql", "store/002.sql", "store/003.sql", "store/004.sql")
+#define MIGRATIONS                                                                                 \
+    WORDS("store/001.sql", "store/002.sql", "store/003.sql", "store/004.sql", "store/005.sql")
 #define BUSY_TIMEOUT_MS 120000
 
 struct Store {

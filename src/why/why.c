@@ -405,3 +405,12 @@ char *why_text(const json_t *answer)
     }
     return g_string_free(text, FALSE);
 }
+
+char *why_output_path(const json_t *attempt, const char *stream)
+{
+    static GMutex lock;
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    char *path = output_path(attempt, stream);
+    story_forget();
+    return path;
+}

@@ -11,3 +11,7 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error);
 
 /* The findings' texts, each on a line. */
 char *why_text(const json_t *answer);
+
+/* The file that gets the STREAM, "output" or "error", of ATTEMPT from history_read(); NULL unless
+ * that is a batch job. */
+char *why_output_path(const json_t *attempt, const char *stream);

@@ -452,7 +452,7 @@ static void the_environment_file_as_people_save_it(void)
 static void each_earlier_store_opens(void)
 {
     g_autoptr(GString) schema = g_string_new(NULL);
-    for (int version = 1; version <= 3; version++) {
+    for (int version = 1; version <= 4; version++) {
         g_auto(Plot) plot = tree_new();
         g_autofree char *path = g_build_filename(plot.path, "store.db", NULL);
         g_autofree char *migration = g_strdup_printf("store/%03d.sql", version);
@@ -471,7 +471,7 @@ static void each_earlier_store_opens(void)
         g_assert_cmpint(store_run(store, "INSERT INTO domains VALUES ('a.org', '', NULL)"), ==, 1);
         g_assert_cmpint(store_run(store, "INSERT INTO quotas VALUES ('home', 'ada', 1, NULL)"), ==,
                         1);
-        g_assert_nonnull(store_row(store, "SELECT count(*) FROM gpu_runs"));
+        g_assert_nonnull(store_row(store, "SELECT count(*) FROM gpu_runs, passes"));
         g_assert_true(store_commit(store, NULL));
     }
 }

@@ -1,0 +1,18 @@
+version: 1
+title: VS Code
+about: An editor with a terminal and a debugger, through code-server.
+modules: code-server
+gpus: 1
+fields:
+  folder: {label: Folder to open, default: ~/}
+run: |
+  # Extensions hold programs, so each architecture has its own.
+  data=$HOME/.local/share/code-server/$TARN_ARCH
+  mkdir -p "$data/User"
+  [ -e "$data/User/settings.json" ] ||
+      echo '{"chat.disableAIFeatures": true, "remote.autoForwardPorts": false}' >"$data/User/settings.json"
+  echo 'auth: none' >"$SLURM_TMPDIR/code-server.yaml"
+  # Only the owner reaches the socket.
+  exec code-server --config "$SLURM_TMPDIR/code-server.yaml" --socket "$APP_SOCKET" --socket-mode 600 \
+      --session-socket "$SLURM_TMPDIR/code-server.socket" --user-data-dir "$data" --disable-telemetry \
+      --disable-update-check --disable-workspace-trust --disable-getting-started-override -- "$folder"

@@ -1,0 +1,1690 @@
+openapi: 3.1.0
+info:
+  title: The API of tarn's portal
+  version: "1"
+  description: >-
+    Times are seconds since the epoch, or 0 for none, unless they are ISO 8601 text. A file's path may be any bytes, so
+    it stands percent-encoded in answers, ready for a query; ~ is the home. A flag in a query is on with any value but false.
+    Answers may gain keys.
+servers: [{url: /api/v1}]
+security: [{token: []}]
+paths:
+  /cluster:
+    get:
+      summary: What the page for signing in needs.
+      security: []
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Cluster'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /status:
+    get:
+      summary: The status page's content. With brief, services have no history.
+      security: []
+      parameters:
+        - {name: brief, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Status'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /openapi.json:
+    get:
+      summary: This file.
+      security: []
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /auth/sign-in:
+    post:
+      summary: Sets the cookie. Where a code is needed and not given, the answer is a second_factor instead.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [user, password]
+              properties:
+                user: {type: string}
+                password: {type: string}
+                code: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  second_factor: {$ref: '#/components/schemas/Factor'}
+                  recovery_codes: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /auth/sign-out:
+    post:
+      summary: Ends this sign-in or token, and its way into apps.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /auth/forgotten:
+    post:
+      summary: Mails a link for a new password.
+      security: []
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [email], properties: {email: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /auth/reset:
+    post:
+      summary: Sets a password with that link's secret, and ends all sign-ins and tokens.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [secret, password]
+              properties:
+                secret: {type: string}
+                password: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /auth/sign-up:
+    post:
+      summary: Mails a newcomer a link.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, email]
+              properties:
+                name: {type: string}
+                email: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /auth/confirm:
+    post:
+      summary: Confirms the address with that link's token.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [token, password]
+              properties:
+                token: {type: string}
+                password: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /auth/join:
+    post:
+      summary: Asks for a newcomer's place in a project.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [token, project, code]
+              properties:
+                token: {type: string}
+                project: {type: string}
+                code: {type: string}
+                reason: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /me:
+    get:
+      summary: The caller.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Me'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /me/password:
+    post:
+      summary: Sets the password. A change needs the old one, and signs every browser out.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [password]
+              properties:
+                password: {type: string}
+                old: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /me/totp:
+    post:
+      summary: Begins to set up the second factor.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Factor'}
+        default: {$ref: "#/components/responses/Refusal"}
+    delete:
+      summary: Removes the second factor.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /me/totp/confirm:
+    post:
+      summary: Finishes that.
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [code], properties: {code: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Codes'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /me/keys:
+    get:
+      summary: The caller's ssh keys.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Key'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: Adds a public key.
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [key], properties: {key: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Key'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    delete:
+      summary: Removes the key with that fingerprint.
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [which], properties: {which: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Key'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /me/tokens:
+    get:
+      summary: The caller's tokens.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Token'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: Makes a token, which is shown only here.
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {name: {type: string}, days: {type: integer}}}}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/NewToken'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /me/tokens/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      summary: Ends a token.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /nodes:
+    get:
+      summary: Every node, and what is free.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [at, nodes, gpus, partitions]
+                properties:
+                  at: {type: integer}
+                  nodes: {type: array, items: {$ref: '#/components/schemas/Node'}}
+                  gpus: {type: array, items: {$ref: '#/components/schemas/Gpus'}}
+                  partitions: {type: array, items: {$ref: '#/components/schemas/Partition'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /nodes/{nodes}/drain:
+    parameters:
+      - {name: nodes, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators. Starts no more jobs there.
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {reason: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /nodes/{nodes}/resume:
+    parameters:
+      - {name: nodes, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators. Undoes that.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /jobs:
+    get:
+      summary: The caller's jobs that wait, run or have just ended, newest first, as of some seconds ago. name is a prefix; all is for administrators.
+      parameters:
+        - {name: offset, in: query, schema: {type: integer}}
+        - {name: limit, in: query, schema: {type: integer}}
+        - {name: state, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: id, in: query, schema: {type: string}}
+        - {name: all, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Jobs'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: Submits a script. options and arguments are split as by a shell, with nothing expanded.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [script]
+              properties:
+                script: {type: string}
+                directory: {type: string}
+                options: {type: string}
+                arguments: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, notes]
+                properties:
+                  id: {type: string}
+                  notes: {type: string}
+        default: {$ref: "#/components/responses/Refusal"}
+  /jobs/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      summary: As tarn why.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [job, state, details, findings]
+                properties:
+                  job: {type: string}
+                  state: {type: [string, 'null']}
+                  details: {type: object}
+                  findings: {type: array, items: {$ref: '#/components/schemas/Cause'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    delete:
+      summary: Cancels it.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /jobs/{id}/log:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      summary: At most the last 256 KB of its output, or with stream=error of that. Pass next as from to follow it.
+      parameters:
+        - {name: stream, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Tail'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /jobs/{id}/use:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      summary: What it used over time.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cpu, gpu]
+                properties:
+                  cpu: {type: array, items: {$ref: '#/components/schemas/CpuPoint'}}
+                  gpu: {type: array, items: {$ref: '#/components/schemas/GpuPoint'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /jobs/{id}/script:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      summary: What POST /jobs needs to submit it again.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [script, directory, options, arguments, command]
+                properties:
+                  script: {type: string}
+                  directory: {type: string}
+                  options: {type: string}
+                  arguments: {type: string}
+                  command: {type: string}
+        default: {$ref: "#/components/responses/Refusal"}
+  /history:
+    get:
+      summary: The caller's jobs of the last days, 30 by default, from Slurm's accounting.
+      parameters:
+        - {name: days, in: query, schema: {type: integer}}
+        - {name: offset, in: query, schema: {type: integer}}
+        - {name: limit, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Jobs'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /check:
+    post:
+      summary: As tarn check.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [script]
+              properties:
+                script: {type: string}
+                directory: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [findings]
+                properties:
+                  findings: {type: array, items: {$ref: '#/components/schemas/Finding'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /offers:
+    get:
+      summary: What the caller may ask for. The partition "" is chosen by a job's time.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [account, partitions]
+                properties:
+                  account: {type: string}
+                  partitions: {type: array, items: {$ref: '#/components/schemas/Offer'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /apps:
+    get:
+      summary: The menus of apps.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [menus]
+                properties:
+                  menus: {type: array, items: {$ref: '#/components/schemas/Menu'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /launches:
+    get:
+      summary: The caller's app sessions. phase is submitted, starting, ready or ended; GET /jobs has Slurm's view. A browser opens one at /open/{id}, outside this API.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [launches]
+                properties:
+                  launches: {type: array, items: {$ref: '#/components/schemas/Launch'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: Starts an app. time and memory have units, as in 2h and 8G.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [app]
+              properties:
+                app: {type: string}
+                account: {type: string}
+                partition: {type: string}
+                time: {type: string}
+                gpus: {type: integer}
+                gpu_type: {type: string}
+                cores: {type: integer}
+                memory: {type: string}
+                fields: {type: object}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Launch'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /launches/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      summary: Stops it, and forgets it.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /launches/{id}/log:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      summary: Its output.
+      parameters:
+        - {name: from, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Tail'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /places:
+    get:
+      summary: The home, and the storage areas that the caller can read.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [places]
+                properties:
+                  places: {type: array, items: {$ref: '#/components/schemas/Place'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files:
+    get:
+      summary: A folder's entries, by name; the home's by default.
+      parameters:
+        - {name: path, in: query, schema: {type: string}}
+        - {name: offset, in: query, schema: {type: integer}}
+        - {name: limit, in: query, schema: {type: integer}}
+        - {name: hidden, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [path, writable, total, entries]
+                properties:
+                  path: {type: string}
+                  writable: {type: boolean}
+                  total: {type: integer}
+                  entries: {type: array, items: {$ref: '#/components/schemas/Entry'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    delete:
+      summary: Removes a file, or a folder with all that is in it.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files/content:
+    get:
+      summary: A file's bytes, or a folder as a ZIP file. It takes a Range that has no end.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/octet-stream: {}}
+        default: {$ref: "#/components/responses/Refusal"}
+    put:
+      summary: Writes a file of up to 16 MB, whole or not at all. It replaces one only with that one's version, or with overwrite.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: version, in: query, schema: {type: string}}
+        - {name: overwrite, in: query, schema: {type: string}}
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Written'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files/text:
+    get:
+      summary: A UTF-8 file of up to 2 MB.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [text, version, writable]
+                properties:
+                  text: {type: string}
+                  version: {type: string}
+                  writable: {type: boolean}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files/folder:
+    post:
+      summary: Makes a folder.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files/move:
+    post:
+      summary: Renames, and replaces nothing.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: to, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files/restore:
+    post:
+      summary: As tarn restore.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: to, in: query, schema: {type: string}}
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {at: {type: string}, overwrite: {type: boolean}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /uploads:
+    get:
+      summary: How much of an upload has arrived. key is any text that tells this content from another.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: key, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [offset, exists]
+                properties:
+                  offset: {type: integer}
+                  exists: {type: boolean}
+        default: {$ref: "#/components/responses/Refusal"}
+    patch:
+      summary: Adds a piece of up to 16 MB. The file appears when it has its size.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: key, in: query, schema: {type: string}}
+        - {name: offset, in: query, required: true, schema: {type: integer}}
+        - {name: size, in: query, required: true, schema: {type: integer}}
+        - {name: overwrite, in: query, schema: {type: string}}
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Written'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+    delete:
+      summary: Gives an upload up.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: key, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /quotas:
+    get:
+      summary: As tarn quota.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Quota'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /purge:
+    get:
+      summary: As tarn purge list.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Doomed'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /purge/keep:
+    post:
+      summary: Counts as a use.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /purge/undo:
+    post:
+      summary: Brings it back from the trash.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /terminals:
+    get:
+      summary: The caller's shells on the head.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [terminals]
+                properties:
+                  terminals: {type: array, items: {$ref: '#/components/schemas/Terminal'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: Starts one; eight at most.
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {columns: {type: integer}, rows: {type: integer}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Terminal'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /terminals/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      summary: Waits up to 25 s for output after from, and gives it in base64.
+      parameters:
+        - {name: from, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data, next, ended]
+                properties:
+                  data: {type: string}
+                  next: {type: integer}
+                  ended: {type: boolean}
+        default: {$ref: "#/components/responses/Refusal"}
+    patch:
+      summary: Types the body, after setting the size.
+      parameters:
+        - {name: columns, in: query, schema: {type: integer}}
+        - {name: rows, in: query, schema: {type: integer}}
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+    delete:
+      summary: Hangs it up.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /usage:
+    get:
+      summary: As tarn usage.
+      parameters:
+        - {name: project, in: query, schema: {type: string}}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: string}}
+        - {name: until, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [from, until, rows, budgets]
+                properties:
+                  from: {type: string}
+                  until: {type: string}
+                  rows: {type: array, items: {$ref: '#/components/schemas/UsageRow'}}
+                  budgets: {type: array, items: {$ref: '#/components/schemas/Budget'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /usage.csv:
+    get:
+      summary: The same as CSV.
+      parameters:
+        - {name: project, in: query, schema: {type: string}}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: string}}
+        - {name: until, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {text/csv: {}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /requests:
+    get:
+      summary: Those that the caller made or decides.
+      parameters:
+        - {name: pending, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Request'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: As tarn request new.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [kind]
+              properties:
+                kind: {type: string}
+                subject: {type: string}
+                project: {type: string}
+                amount: {type: string}
+                reason: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Request'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /requests/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      summary: One, with its replies.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Request'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /requests/{id}/reply:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Answers it.
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [text], properties: {text: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /requests/{id}/approve:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For its deciders.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {type: string}
+                all: {type: boolean}
+                until: {type: string}
+                for: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /requests/{id}/deny:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For its deciders.
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [reason], properties: {reason: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /requests/{id}/close:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Takes it back, or ends a ticket.
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {reason: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects:
+    get:
+      summary: The caller's projects; an administrator's has all.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Project'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: For administrators.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [project, leader]
+              properties:
+                project: {type: string}
+                leader: {type: string}
+                course: {type: boolean}
+                ends: {type: string}
+                within: {type: string}
+                share: {type: integer}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/join:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Asks for a place.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [code]
+              properties:
+                code: {type: string}
+                reason: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/code:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For leaders. Makes a new join code, or turns it off.
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {code: {type: string}, 'off': {type: boolean}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/budget:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators. hours may be none.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [hours]
+              properties:
+                hours: {type: string}
+                per: {type: string}
+                from: {type: string}
+                until: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/roster:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+    put:
+      summary: 'For leaders. Enrols a class from a CSV file: everybody, or nobody.'
+      parameters:
+        - {name: dry_run, in: query, schema: {type: string}}
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Enrolment'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/members:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+    get:
+      summary: For its members.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Person'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: For leaders.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [user]
+              properties:
+                user: {type: string}
+                leader: {type: boolean}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/members/{user}:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+      - {name: user, in: path, required: true, schema: {type: string}}
+    delete:
+      summary: For leaders.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /users:
+    get:
+      summary: The caller; an administrator's has all.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Person'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      summary: For administrators.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [user, email]
+              properties:
+                user: {type: string}
+                email: {type: string}
+                name: {type: string}
+                project: {type: string}
+                key: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Person'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /users/{user}/disable:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators. Ends their sign-ins, tokens, logins and jobs.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Person'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /users/{user}/enable:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Person'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /incidents:
+    post:
+      summary: For administrators. Posts a notice on the status page.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [title]
+              properties:
+                title: {type: string}
+                text: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Incident'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /incidents/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators. Replaces its text.
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [text], properties: {text: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Incident'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /incidents/{id}/resolve:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators.
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {text: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {$ref: '#/components/schemas/Incident'}
+        default: {$ref: "#/components/responses/Refusal"}
+  /audit:
+    get:
+      summary: For administrators. The last lines that hold about.
+      parameters:
+        - {name: about, in: query, schema: {type: string}}
+        - {name: lines, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {$ref: '#/components/schemas/Audit'}}
+        default: {$ref: "#/components/responses/Refusal"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: "From 'tarn portal token add'. A browser has a cookie and X-Csrf-Token instead."}
+  responses:
+    Refusal:
+      description: >-
+        400 for a mistake, 401 without a sign-in, 403, 404, 409 for a conflict, 413 and 429 past a limit, and 503 while a
+        service is down.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  schemas:
+    Error: {type: object, required: [error], properties: {error: {type: string}}}
+    Said:
+      type: object
+      required: [said]
+      properties:
+        said: {type: array, items: {type: string}}
+        notes: {type: array, items: {type: string}}
+    Cluster:
+      type: object
+      required: [name, personal, sign_up, sso, backups, stand_in]
+      properties:
+        name: {type: string}
+        personal: {type: boolean}
+        sign_up: {type: boolean}
+        sso: {type: boolean}
+        backups: {type: boolean}
+        stand_in: {type: boolean}
+    Me:
+      type: object
+      required: [user, name, email, administrator, operator, leads, password, totp, managed, expires, csrf, cluster]
+      properties:
+        user: {type: string}
+        name: {type: string}
+        email: {type: string}
+        administrator: {type: boolean}
+        operator: {type: boolean}
+        leads: {type: array, items: {type: string}}
+        password: {type: boolean}
+        totp: {type: boolean}
+        managed: {type: boolean}
+        expires: {type: integer}
+        csrf: {type: string}
+        cluster: {$ref: '#/components/schemas/Cluster'}
+    Job:
+      type: object
+      required: [id, number, name, user, account, partition, state, reason, hosts, submit, start, end, limit, nodes, cores, megabytes, gpus, shards]
+      properties:
+        id: {type: string}
+        number: {type: integer}
+        name: {type: string}
+        user: {type: string}
+        account: {type: string}
+        partition: {type: string}
+        state: {type: string}
+        reason: {type: string}
+        hosts: {type: string}
+        submit: {type: integer}
+        start: {type: integer}
+        end: {type: integer}
+        limit: {type: integer}
+        nodes: {type: integer}
+        cores: {type: integer}
+        megabytes: {type: integer}
+        gpus: {type: integer}
+        shards: {type: integer}
+    Jobs:
+      type: object
+      required: [at, total, jobs]
+      properties:
+        at: {type: integer}
+        total: {type: integer}
+        jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}
+    Node:
+      type: object
+      required: [name, state, works, reason, partitions, gpu_type, gpus, used_gpus, shards, used_shards, cores, used_cores, megabytes, used_megabytes]
+      properties:
+        name: {type: string}
+        state: {type: string}
+        works: {type: boolean}
+        reason: {type: string}
+        partitions: {type: array, items: {type: string}}
+        gpu_type: {type: string}
+        gpus: {type: integer}
+        used_gpus: {type: integer}
+        shards: {type: integer}
+        used_shards: {type: integer}
+        cores: {type: integer}
+        used_cores: {type: integer}
+        megabytes: {type: integer}
+        used_megabytes: {type: integer}
+    Gpus:
+      type: object
+      required: [type, total, free, unavailable]
+      properties:
+        type: {type: string}
+        total: {type: integer}
+        free: {type: integer}
+        unavailable: {type: integer}
+    Partition:
+      type: object
+      required: [name, nodes, running, waiting, wait_seconds]
+      properties:
+        name: {type: string}
+        nodes: {type: integer}
+        running: {type: integer}
+        waiting: {type: integer}
+        wait_seconds: {type: [integer, 'null']}
+    Day:
+      type: object
+      required: [day, up_minutes, down_minutes]
+      properties:
+        day: {type: string}
+        up_minutes: {type: integer}
+        down_minutes: {type: integer}
+    Service:
+      type: object
+      required: [name, title, state, detail]
+      properties:
+        name: {type: string}
+        title: {type: string}
+        state: {type: string}
+        detail: {type: string}
+        history: {type: array, items: {$ref: '#/components/schemas/Day'}}
+    Area:
+      type: object
+      required: [name, size_bytes, free_bytes]
+      properties:
+        name: {type: string}
+        size_bytes: {type: [integer, 'null']}
+        free_bytes: {type: [integer, 'null']}
+    Window:
+      type: object
+      required: [name, reason, start, end, nodes, active]
+      properties:
+        name: {type: string}
+        reason: {type: string}
+        start: {type: string}
+        end: {type: string}
+        nodes: {type: string}
+        active: {type: boolean}
+    Incident:
+      type: object
+      required: [id, title, text, began, updated, ended]
+      properties:
+        id: {type: integer}
+        title: {type: string}
+        text: {type: string}
+        began: {type: string}
+        updated: {type: string}
+        ended: {type: [string, 'null']}
+    Status:
+      type: object
+      required: [name, state, at, stand_in, services, gpus, partitions, storage, maintenance, incidents]
+      properties:
+        name: {type: string}
+        state: {type: string}
+        at: {type: string}
+        stand_in: {type: boolean}
+        services: {type: array, items: {$ref: '#/components/schemas/Service'}}
+        gpus: {type: array, items: {$ref: '#/components/schemas/Gpus'}}
+        partitions: {type: array, items: {$ref: '#/components/schemas/Partition'}}
+        storage: {type: array, items: {$ref: '#/components/schemas/Area'}}
+        maintenance: {type: array, items: {$ref: '#/components/schemas/Window'}}
+        incidents: {type: array, items: {$ref: '#/components/schemas/Incident'}}
+    Finding:
+      type: object
+      required: [line, severity, kind, message, remedy]
+      properties:
+        line: {type: integer}
+        severity: {type: string}
+        kind: {type: string}
+        message: {type: string}
+        remedy: {type: string}
+    Cause:
+      type: object
+      required: [kind, text]
+      properties:
+        kind: {type: string}
+        text: {type: string}
+    Tail:
+      type: object
+      required: [path, size, from, next, text]
+      properties:
+        path: {type: string}
+        size: {type: integer}
+        from: {type: integer}
+        next: {type: integer}
+        text: {type: string}
+    CpuPoint:
+      type: object
+      required: [at, bytes, millicores]
+      properties:
+        at: {type: integer}
+        bytes: {type: integer}
+        millicores: {type: [integer, 'null']}
+    GpuPoint:
+      type: object
+      required: [at, node, peak_bytes, percent]
+      properties:
+        at: {type: integer}
+        node: {type: string}
+        peak_bytes: {type: integer}
+        percent: {type: [integer, 'null']}
+    Offer:
+      type: object
+      required: [name, accounts, default, shared, whole_nodes, max_seconds, gpu_types, gpus, cores, megabytes]
+      properties:
+        name: {type: string}
+        accounts: {type: array, items: {type: string}}
+        default: {type: boolean}
+        shared: {type: boolean}
+        whole_nodes: {type: boolean}
+        max_seconds: {type: integer}
+        gpu_types: {type: array, items: {type: string}}
+        gpus: {type: integer}
+        cores: {type: integer}
+        megabytes: {type: integer}
+    AppField:
+      type: object
+      required: [name, label, default]
+      properties:
+        name: {type: string}
+        label: {type: string}
+        default: {type: string}
+    App:
+      type: object
+      required: [name, title, about, gpus, fields, missing]
+      properties:
+        name: {type: string}
+        title: {type: string}
+        about: {type: string}
+        gpus: {type: integer}
+        fields: {type: array, items: {$ref: '#/components/schemas/AppField'}}
+        missing: {type: [string, 'null']}
+    Menu:
+      type: object
+      required: [title, partitions, apps]
+      properties:
+        title: {type: string}
+        partitions: {type: array, items: {type: string}}
+        apps: {type: array, items: {$ref: '#/components/schemas/App'}}
+    Launch:
+      type: object
+      required: [id, app, title, submitted, phase, host, status]
+      properties:
+        id: {type: string}
+        app: {type: string}
+        title: {type: string}
+        submitted: {type: integer}
+        phase: {type: string}
+        host: {type: string}
+        status: {type: [integer, 'null']}
+    Place:
+      type: object
+      required: [name, path]
+      properties:
+        name: {type: string}
+        path: {type: string}
+    Entry:
+      type: object
+      required: [name, path, kind, link, size, modified, mode]
+      properties:
+        name: {type: string}
+        path: {type: string}
+        kind: {type: string}
+        link: {type: boolean}
+        size: {type: integer}
+        modified: {type: integer}
+        mode: {type: integer}
+    Written:
+      type: object
+      required: [offset, complete]
+      properties:
+        offset: {type: integer}
+        complete: {type: boolean}
+        version: {type: string}
+    Quota:
+      type: object
+      required: [area, name, path, bytes, files, byte_limit, file_limit, percent]
+      properties:
+        area: {type: string}
+        name: {type: string}
+        path: {type: string}
+        bytes: {type: integer}
+        files: {type: integer}
+        byte_limit: {type: integer}
+        file_limit: {type: integer}
+        percent: {type: number}
+    Doomed:
+      type: object
+      required: [path, state, when]
+      properties:
+        path: {type: string}
+        state: {type: string}
+        when: {type: string}
+    Terminal: {type: object, required: [id], properties: {id: {type: integer}}}
+    Key:
+      type: object
+      required: [fingerprint, type, comment, key]
+      properties:
+        fingerprint: {type: string}
+        type: {type: string}
+        comment: {type: string}
+        key: {type: string}
+    Token:
+      type: object
+      required: [id, name, created, expires]
+      properties:
+        id: {type: integer}
+        name: {type: string}
+        created: {type: string}
+        expires: {type: string}
+    UsageRow:
+      type: object
+      required: [project, user, month, jobs, gpu_hours, core_hours]
+      properties:
+        project: {type: string}
+        user: {type: string}
+        month: {type: string}
+        jobs: {type: integer}
+        gpu_hours: {type: number}
+        core_hours: {type: number}
+    Budget:
+      type: object
+      required: [project, gpu_hours, used, left]
+      properties:
+        project: {type: string}
+        gpu_hours: {type: number}
+        used: {type: number}
+        left: {type: number}
+    Request:
+      type: object
+      required: [id, kind, state, summary, from, reason, created]
+      properties:
+        id: {type: integer}
+        kind: {type: string}
+        state: {type: string}
+        summary: {type: string}
+        from: {type: string}
+        reason: {type: string}
+        created: {type: string}
+    Project:
+      type: object
+      required: [name, state, course, leaders, members]
+      properties:
+        name: {type: string}
+        state: {type: string}
+        course: {type: boolean}
+        leaders: {type: array, items: {type: string}}
+        members: {type: integer}
+    Person:
+      type: object
+      required: [user, name, email, disabled]
+      properties:
+        user: {type: string}
+        name: {type: string}
+        email: {type: [string, 'null']}
+        disabled: {type: boolean}
+    Audit:
+      type: object
+      required: [at, actor, action, detail]
+      properties:
+        at: {type: string}
+        actor: {type: string}
+        action: {type: string}
+        detail: {type: string}
+    Factor:
+      type: object
+      required: [enrolled]
+      properties:
+        enrolled: {type: boolean}
+        secret: {type: string}
+    Codes:
+      type: object
+      properties:
+        recovery_codes: {type: array, items: {type: string}}
+        left: {type: integer}
+    NewToken:
+      type: object
+      required: [id, token]
+      properties:
+        id: {type: integer}
+        token: {type: string}
+    Enrolment:
+      type: object
+      required: [row, user, email, name, change]
+      properties:
+        row: {type: integer}
+        user: {type: string}
+        email: {type: string}
+        name: {type: string}
+        change: {type: string}

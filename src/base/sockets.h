@@ -1,0 +1,26 @@
+/* Stream sockets. Each function that makes one gives its descriptor, or -1 and errno. */
+#pragma once
+
+#include <glib.h>
+
+/* In place of whatever is at PATH. Anyone who reaches its directory can connect. */
+int sockets_listen_unix(const char *path);
+int sockets_connect_unix(const char *path);
+
+/* On a free port of IPv4, which goes into *PORT. */
+int sockets_listen_tcp(gboolean only_loopback, guint *port);
+int sockets_connect_tcp(const char *host, guint port, guint timeout);
+
+/* Makes reads and writes fail after TIMEOUT seconds; 0 lifts that. */
+void sockets_limit_time(int fd, guint timeout);
+
+gboolean sockets_send(int fd, const void *bytes, gsize length);
+gboolean sockets_receive(int fd, void *bytes, gsize length);
+
+/* Passes bytes both ways until both have ended. */
+void sockets_join(int first, int second);
+
+typedef void SocketsServe(int fd, gpointer data);
+
+/* Accepts for ever. SERVE gets each connection in a thread of its own, up to a thousand at once. */
+void sockets_serve(int listener, SocketsServe *serve, gpointer data);

@@ -1,0 +1,115 @@
+/* What nginx asks, by its header X-Tarn-Task. */
+#include "base/sockets.h"
+#include "base/text.h"
+#include "front/parts.h"
+#include "site/load.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define BODY_MAX (64 << 10)
+#define QUEUE_PAUSE 2
+#define HEALTH_PAUSE 5
+#define IDLE_PAUSE 60
+#define METER_PAUSE 15
+
+static const char *api_path(const char *path)
+{
+    return g_str_has_prefix(path, HTTP_API "/") ? path + strlen(HTTP_API) : NULL;
+}
+
+/* A call that may not go to a session comes back here, and is told why. */
+static json_t *route(Call *call)
+{
+    const Front *front = call->server;
+    const char *uri = http_header(call, "X-Tarn-Uri");
+    const char *given = http_header(call, "X-Tarn-Method");
+    const char *method = g_str_equal(given, "HEAD") ? "GET" : given;
+    g_autofree char *path = g_uri_unescape_segment(uri, uri + strcspn(uri, "?"), NULL);
+    const Route *found = path && api_path(path)
+                             ? http_find_route(front->routes, method, api_path(path), NULL)
+                             : NULL;
+    g_autofree char *session =
+        found && found->kind >= ROUTE_SESSION && auth_identify(call, method, NULL)
+            ? sessions_reach(front, object_text(call->who, "user"), FALSE, NULL)
+            : NULL;
+    g_autofree char *own = target_path(front->instance->target, TARGET_PORTAL_SOCKET);
+    if (session && !g_str_equal(method, "GET") &&
+        text_matches(found->pattern, "^/(jobs|launches|nodes)"))
+        poller_hurry(front->queue);
+    http_send(call, 200, "text/plain", "", 0);
+    http_add_header(call, "X-Tarn-Socket", "%s", session ? session : own);
+    return NULL;
+}
+
+static json_t *serve_api(Call *call, GError **error)
+{
+    const Front *front = call->server;
+    const char *path = api_path(call->path);
+    call->route = path ? http_find_route(front->routes, call->method, path, NULL) : NULL;
+    if (!call->route)
+        return http_fail(error, TARN_ERROR_MISSING,
+                         "there is no such route; " HTTP_API "/openapi.json lists them");
+    if (call->route->kind != ROUTE_PUBLIC && !auth_identify(call, call->method, error))
+        return NULL;
+    if (call->route->kind >= ROUTE_SESSION) {
+        g_free(sessions_reach(front, object_text(call->who, "user"), FALSE, error));
+        return *error ? NULL
+                      : http_fail(error, TARN_ERROR_UNREACHABLE,
+                                  "your session was starting; try again");
+    }
+    return http_read_json(call, error) &&
+                   http_find_route(front->routes, call->method, path, call->args)
+               ? call->route->run(call, error)
+               : NULL;
+}
+
+static json_t *answer(Call *call, GError **error)
+{
+    const char *task = http_header(call, "X-Tarn-Task");
+    if (g_str_equal(task, "route"))
+        return route(call);
+    if (g_str_equal(task, "admit"))
+        return origins_admit(call, error);
+    if (g_str_equal(task, "enter"))
+        return origins_enter(call, error);
+    if (g_str_equal(task, "vouch"))
+        return auth_vouch(call, error);
+    return g_str_has_prefix(call->path, "/api/") ? serve_api(call, error)
+                                                 : pages_serve(call, error);
+}
+
+gboolean front_run(const Instance *instance, const Route *routes, GError **error)
+{
+    static Front front;
+    g_autofree char *site_file = target_path(instance->target, TARGET_PORTAL "/site.yaml");
+    g_autofree char *socket = target_path(instance->target, TARGET_PORTAL_SOCKET);
+    front = (Front){instance, site_load(site_file, error),
+                    routes,   instance_plain_environment(instance),
+                    NULL,     NULL};
+    if (!front.site || !auth_load_key(instance, error))
+        return FALSE;
+    int listener = sockets_listen_unix(socket);
+    if (listener < 0)
+        return error_errno(error, "cannot listen at %s", socket);
+    front.queue = poller_start(snapshot_take, &front, QUEUE_PAUSE, IDLE_PAUSE);
+    front.health = poller_start(probes_run, &front, HEALTH_PAUSE, IDLE_PAUSE);
+    if (!http_start(listener, BODY_MAX, answer, &front, error))
+        return FALSE;
+    for (;;) {
+        sleep(METER_PAUSE / 3);
+        /* The first look may have come before Slurm had started. */
+        g_autoptr(json_t) first = poller_peek(front.queue);
+        if (json_object_get(first, "error")) {
+            json_decref(poller_get(front.queue));
+            json_decref(poller_get(front.health));
+        }
+        sleep(METER_PAUSE - METER_PAUSE / 3);
+        g_autoptr(json_t) snapshot = poller_peek(front.queue);
+        g_autoptr(json_t) health = poller_peek(front.health);
+        g_autoptr(json_t) services = views_list_services(snapshot, health);
+        if (snapshot && health)
+            uptime_record(instance, services);
+        meters_record(&front, snapshot);
+    }
+}

@@ -1,0 +1,4 @@
+portal_sources += files(
+  'call.c',
+  'server.c',
+)

@@ -1,0 +1,18 @@
+/* Where the portal and its apps are. */
+#pragma once
+
+#include "render/render.h"
+
+#define RENDER_NGINX_JS "/usr/lib/nginx/modules/ngx_http_js_module.so"
+
+/* Browsers take every name below "localhost" for their own machine. */
+#define RENDER_LOCAL_APPS "apps.localhost"
+
+/* The name or address that people type. */
+const char *render_portal_host(const Site *site, const Target *target);
+
+/* Such as "https://cluster.example.org", without a slash at its end. */
+char *render_portal_url(const Site *site, const Target *target);
+
+/* The TCP ports that must reach the head, such as "443 and 20000-20999". */
+char *render_portal_ports(const Site *site, const Target *target);

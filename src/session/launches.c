@@ -1,0 +1,97 @@
+/* The user's app sessions. */
+#include "apps/launch.h"
+#include "apps/shelf.h"
+#include "apps/tunnel.h"
+#include "base/sockets.h"
+#include "base/words.h"
+#include "cluster/portal.h"
+#include "session/parts.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define APP_HEADER "\r\nX-Tarn-App: "
+#define HEAD_MAX (20 << 10)
+#define HEAD_TIMEOUT 30
+
+json_t *launches_menus(Call *call, GError **error)
+{
+    g_autoptr(Site) site = instance_load_site(session_instance(call), error);
+    return site ? json_pack("{so}", "menus", shelf_menus(site, session_instance(call)->target))
+                : NULL;
+}
+
+json_t *launches_list(Call *call, GError **error)
+{
+    g_autoptr(Site) site = instance_load_site(session_instance(call), error);
+    return site ? json_pack("{so}", "launches", launch_list(site)) : NULL;
+}
+
+/* Through the command, so that the job gets what the user's profile sets. */
+json_t *launches_start(Call *call, GError **error)
+{
+    g_autoptr(GPtrArray) argv = words_split("tarn app start --json", " ");
+    for (const char *const *key =
+             WORDS("account", "partition", "time", "gpus", "gpu_type", "cores", "memory");
+         *key; key++) {
+        g_autofree char *option = g_strdelimit(g_strdup(*key), "_", '-');
+        if (*http_arg(call, *key))
+            words_add(argv, "--%s=%s", option, http_arg(call, *key));
+    }
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(call->args, "fields"), name, value)
+        words_add(argv, "--set=%s=%s", name, json_is_string(value) ? json_string_value(value) : "");
+    words_extend(argv, WORDS("--", http_arg(call, "app")));
+    return errand_ask(session_instance(call),
+                      &(Errand){.argv = words_of(argv), .directory = g_get_home_dir()}, error);
+}
+
+json_t *launches_stop(Call *call, GError **error)
+{
+    g_autoptr(Site) site = instance_load_site(session_instance(call), error);
+    return site && launch_stop(session_instance(call), site, http_arg(call, "id"), error)
+               ? json_object()
+               : NULL;
+}
+
+json_t *launches_log(Call *call, GError **error)
+{
+    g_autoptr(Site) site = instance_load_site(session_instance(call), error);
+    g_autofree char *directory = site ? launch_directory(site) : NULL;
+    g_autofree char *path = site ? launch_file(directory, http_arg(call, "id"), "log") : NULL;
+    if (site && !path)
+        return http_fail(error, TARN_ERROR_MISSING, "you have no app session with that number");
+    return path ? paths_tail(call, path, error) : NULL;
+}
+
+/* nginx names the app in the line after the request's own, and sends one request on each
+ * connection. */
+static void pass_on(int fd, gpointer directory)
+{
+    char head[HEAD_MAX + 1] = "";
+    gsize length = 0;
+    const char *line = NULL;
+    http_count_in();
+    sockets_limit_time(fd, HEAD_TIMEOUT);
+    for (ssize_t count = 0; !(line && strchr(line + 2, '\n')) &&
+                            (count = read(fd, head + length, HEAD_MAX - length)) > 0;
+         line = strstr(head, "\r\n"))
+        head[length += count] = '\0';
+    sockets_limit_time(fd, 0);
+    g_autofree char *id =
+        line && g_str_has_prefix(line, APP_HEADER)
+            ? g_strndup(line + strlen(APP_HEADER), strcspn(line + strlen(APP_HEADER), "\r"))
+            : NULL;
+    files_autoclose int app = id ? tunnel_open(directory, id) : -1;
+    if (app >= 0 && sockets_send(app, head, length))
+        sockets_join(fd, app);
+    http_count_out();
+}
+
+void launches_relay(const Instance *instance)
+{
+    g_autoptr(Site) site = instance_load_site(instance, NULL);
+    g_autofree char *directory = site ? launch_directory(site) : g_strdup("/nonexistent");
+    sockets_serve(PORTAL_APPS_FD, pass_on, directory);
+}

@@ -1,0 +1,55 @@
+/* Private to this folder. */
+#pragma once
+
+#include "session/session.h"
+
+#include <sys/stat.h>
+
+const Instance *session_instance(const Call *call);
+
+/* The environment of the user's programs, before any profile. */
+char **session_environment(const Instance *instance);
+
+typedef struct {
+    const char *const *argv; /* "tarn" is this cluster's */
+    const char *directory;   /* if not NULL, it runs there, after the user's profile */
+    const char *input;
+    guint timeout;
+    char **output; /* these two get what it printed, whatever its status */
+    char **complaints;
+} Errand;
+
+/* The error has the program's own words. */
+gboolean errand_run(const Instance *instance, const Errand *errand, GError **error);
+
+/* What it prints, if that is JSON; a finding's exit status is no failure. */
+json_t *errand_ask(const Instance *instance, const Errand *errand, GError **error);
+
+/* The query's KEY as an absolute path of any bytes; "~" and relative paths start at the home. */
+char *paths_of(const Call *call, const char *key, GError **error);
+char *paths_resolve(const char *given);
+
+/* PATH as it stands in a query. */
+json_t *paths_escape(const char *path);
+
+/* Sets ERROR from errno, and gives NULL. */
+json_t *paths_fail(GError **error, const char *verb, const char *path);
+
+/* Opens a regular file for reading, without waiting for a pipe's writer. */
+int paths_open(const char *path, struct stat *status, GError **error);
+
+/* Text that changes when the file does. */
+json_t *paths_version(const struct stat *status);
+
+/* {path, size, from, next, text}: at most 256 KB of PATH, from the argument "from" or else from
+ * near its end. */
+json_t *paths_tail(const Call *call, const char *path, GError **error);
+
+/* Gives the descriptor from which a ZIP file of the directory PATH can be read, as it is made. */
+int zip_start(const char *path, GError **error);
+
+/* Passes nginx's connections on to the user's apps. */
+void launches_relay(const Instance *instance);
+
+/* Closes those that nobody has read for an hour, and counts the others. */
+guint terminals_sweep(void);

@@ -1,0 +1,110 @@
+#include "base/text.h"
+#include "base/words.h"
+#include "cluster/portal.h"
+#include "render/render.h"
+#include "session/parts.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BODY_MAX (16 << 20)
+#define IDLE_SECONDS 600
+#define REVIEW_SECONDS 15
+
+typedef struct {
+    const Instance *instance;
+    const Route *routes;
+} Session;
+
+const Instance *session_instance(const Call *call)
+{
+    return ((const Session *)call->server)->instance;
+}
+
+char **session_environment(const Instance *instance)
+{
+    return instance->target->owner ? instance_user_environment(instance) : g_get_environ();
+}
+
+static json_t *answer(Call *call, GError **error)
+{
+    const Session *session = call->server;
+    const char *path = g_str_has_prefix(call->path, HTTP_API) ? call->path + strlen(HTTP_API) : "";
+    call->route = http_find_route(session->routes, call->method, path, NULL);
+    if (!call->route || call->route->kind < ROUTE_SESSION)
+        return http_fail(error, TARN_ERROR_MISSING, "there is no such route");
+    if (call->route->kind == ROUTE_OWN && g_str_equal(g_get_user_name(), RENDER_OPERATOR_USER))
+        return http_fail(error, TARN_ERROR_DENIED,
+                         "root has no files or jobs here; run 'tarn portal url' as a user");
+    gboolean has_bytes = g_strv_contains(WORDS("PUT", "PATCH"), call->method);
+    return (has_bytes || http_read_json(call, error)) &&
+                   http_find_route(session->routes, call->method, path, call->args)
+               ? call->route->run(call, error)
+               : NULL;
+}
+
+/* What s6 gave it must not reach jobs. /proc still shows it, which is how `down` finds a session.
+ */
+static gboolean settle_in(const Instance *instance, GError **error)
+{
+    const struct passwd *account = getpwuid(geteuid());
+    if (!account)
+        return error_fail(error, "this user has no name");
+    g_autofree char *path =
+        g_strdup(instance->target->owner ? g_getenv("PATH") : "/usr/local/bin:/usr/bin:/bin");
+    clearenv();
+    for (const char *const *pair =
+             WORDS("HOME", account->pw_dir, "USER", account->pw_name, "LOGNAME", account->pw_name,
+                   "SHELL", *account->pw_shell ? account->pw_shell : "/bin/sh", "PATH", path,
+                   "LANG", "C.UTF-8");
+         *pair; pair += 2)
+        g_setenv(pair[0], pair[1], TRUE);
+    umask(022);
+    fcntl(PORTAL_API_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(PORTAL_APPS_FD, F_SETFD, FD_CLOEXEC);
+    return TRUE;
+}
+
+/* A new one would have other groups, or be another program. */
+static gboolean is_outdated(const Instance *instance)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree gid_t *groups = g_new(gid_t, NGROUPS_MAX);
+    int count = NGROUPS_MAX;
+    if (!program || g_str_has_suffix(program, " (deleted)"))
+        return TRUE;
+    if (instance->target->owner || getgrouplist(g_get_user_name(), getegid(), groups, &count) < 0)
+        return FALSE;
+    for (int i = 0; i < count; i++)
+        if (!group_member(groups[i]))
+            return TRUE;
+    return count < getgroups(0, NULL);
+}
+
+static gpointer relay(gpointer instance)
+{
+    launches_relay(instance);
+    return NULL;
+}
+
+gboolean session_serve(const Instance *instance, const Route *routes, GError **error)
+{
+    static Session session;
+    session = (Session){instance, routes};
+    if (!settle_in(instance, error) ||
+        !http_start(PORTAL_API_FD, BODY_MAX, answer, &session, error))
+        return FALSE;
+    g_thread_unref(g_thread_new("apps", relay, (gpointer)instance));
+    gboolean retires = FALSE;
+    for (guint age = 1; terminals_sweep() || http_idle_seconds() < (retires ? 2 : IDLE_SECONDS);
+         age++) {
+        sleep(1);
+        retires = retires || (age % REVIEW_SECONDS == 0 && is_outdated(instance));
+    }
+    return TRUE;
+}

@@ -1,0 +1,106 @@
+#include "steward/usher.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "cluster/gatecall.h"
+#include "cluster/population.h"
+#include "cluster/portal.h"
+#include "host/caps.h"
+#include "people/accounts.h"
+#include "people/sudoers.h"
+#include "render/render.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ADMITTED TARGET_PORTAL "/private/admitted"
+#define ORDER_TIMEOUT 120
+#define REASON_MAX 200
+
+json_t *usher_admit(const Instance *instance, const Site *site, const char *user, GError **error)
+{
+    if (!accounts_name_is_fit(user))
+        return json_object();
+    g_autofree char *path = g_build_filename(instance->dir, ADMITTED, user, NULL);
+    g_autofree char *until =
+        g_strdup_printf("%" G_GINT64_FORMAT, (gint64)(time(NULL) + site->portal.sign_in_time));
+    return !instance->target->portal_port || files_write(path, until, 0600, error) ? json_object()
+                                                                                   : NULL;
+}
+
+static gboolean is_admitted(const Instance *instance, const char *user)
+{
+    g_autofree char *path = g_build_filename(instance->dir, ADMITTED, user, NULL);
+    g_autofree char *until = files_peek(path);
+    return until && g_ascii_strtoll(until, NULL, 10) > time(NULL);
+}
+
+/* As a login, it gets the user's share of the machine and none of its GPUs. */
+static gboolean confine(const Site *site, const Target *target, uid_t uid, GPtrArray *prefix,
+                        GError **error)
+{
+    if (target->systemd) {
+        words_extend(prefix, WORDS("systemd-run", "--scope", "--quiet", "--collect",
+                                   "--property=BindsTo=tarn.service"));
+        words_add(prefix, "--slice=user-%u.slice", uid);
+    }
+    return caps_apply(site, target, uid, getpid(), error);
+}
+
+json_t *usher_start_session(const Instance *instance, const char *user, GError **error)
+{
+    g_autoptr(Site) site = instance_load_site(instance, error);
+    g_autoptr(json_t) census = site ? population_load(instance, error) : NULL;
+    if (!census)
+        return NULL;
+    const json_t *person = census_person(census, user);
+    const struct passwd *account = accounts_name_is_fit(user) ? getpwnam(user) : NULL;
+    uid_t uid = account ? account->pw_uid : 0;
+    gid_t gid = account ? account->pw_gid : 0;
+    gboolean is_operator = g_str_equal(user, RENDER_OPERATOR_USER);
+    if (!uid || (!is_operator && (uid < ACCOUNTS_FIRST_ID || object_number(person, "uid") != uid ||
+                                  object_flag(person, "disabled")))) {
+        error_fail(error, "this account is not ready, or is disabled");
+        return NULL;
+    }
+    gboolean is_sudoer = !is_operator && sudoers_is_administrator(user);
+    if ((is_operator || is_sudoer || member_list_find_sudoer(instance->target->members, user)) &&
+        !is_admitted(instance, user)) {
+        error_fail(error, "whoever has sudo signs in with the link that 'tarn portal url' prints");
+        return NULL;
+    }
+    g_autoptr(GPtrArray) prefix = words_new();
+    if (!is_operator && !is_sudoer && !confine(site, instance->target, uid, prefix, error))
+        return NULL;
+    words_extend(prefix, WORDS("setpriv", "--init-groups"));
+    words_add(prefix, "--reuid=%u", uid);
+    words_add(prefix, "--regid=%u", gid);
+    return portal_start_session(instance, uid, words_of(prefix), error) ? json_object() : NULL;
+}
+
+json_t *usher_set_nodes(const Instance *instance, const char *actor, const json_t *args,
+                        GError **error)
+{
+    const char *nodes = object_text(args, "nodes");
+    const char *reason = object_text(args, "reason");
+    gboolean resumes = object_flag(args, "resume");
+    if (!text_is_line(nodes, REASON_MAX) || !text_is_line(reason, REASON_MAX)) {
+        error_fail(error, "the reason must be one line of up to %d characters", REASON_MAX);
+        return NULL;
+    }
+    g_autofree char *option =
+        g_strconcat("--reason=", *reason ? reason : "drained by the administrator", NULL);
+    g_autofree char *said = NULL;
+    if (!instance_run_tarn(instance,
+                           resumes ? WORDS("node", "resume", "--", nodes)
+                                   : WORDS("node", "drain", option, "--", nodes),
+                           ORDER_TIMEOUT, &said, error))
+        return NULL;
+    json_decref(gatecall(instance, "audit note",
+                         json_pack("{ss ss ss++}", "actor", actor, "action",
+                                   resumes ? "node resume" : "node drain", "detail", nodes,
+                                   *reason ? ": " : "", reason),
+                         NULL));
+    return json_pack("{s[o]}", "said", object_from_bytes(g_strchomp(said)));
+}

@@ -1,0 +1,156 @@
+// The frame around the pages.
+import "./style.css";
+import { render } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { ApiError, call, messageOf, setCsrf } from "./api";
+import { sentence } from "./format";
+import { Account } from "./pages/account";
+import { Admin } from "./pages/admin";
+import { Apps } from "./pages/apps";
+import { Compose } from "./pages/compose";
+import { Editor } from "./pages/editor";
+import { Files } from "./pages/files";
+import { JobPage } from "./pages/job";
+import { JobsPage } from "./pages/jobs";
+import { Starting } from "./pages/launches";
+import { Lobby } from "./pages/lobby";
+import { Overview } from "./pages/overview";
+import { ProjectPage } from "./pages/project";
+import { Projects } from "./pages/projects";
+import { RequestPage, Requests } from "./pages/requests";
+import { Storage } from "./pages/storage";
+import { Terminals } from "./pages/terminals";
+import { UsagePage } from "./pages/usage";
+import { Notice, Session, type View } from "./parts";
+import { useRoute } from "./router";
+import type { Me } from "./types";
+
+function pageAt(name: string, id: string | undefined): View {
+    const pages: Record<string, () => View> = {
+        apps: () => <Apps />,
+        starting: () => <Starting id={id ?? ""} />,
+        jobs: () => (id ? <JobPage id={id} /> : <JobsPage />),
+        compose: () => <Compose />,
+        files: () => <Files />,
+        edit: () => <Editor />,
+        terminal: () => <Terminals />,
+        storage: () => <Storage />,
+        usage: () => <UsagePage />,
+        requests: () => (id ? <RequestPage id={id} /> : <Requests />),
+        projects: () => (id ? <ProjectPage name={id} /> : <Projects />),
+        account: () => <Account />,
+        admin: () => <Admin />,
+    };
+    return pages[name]?.() ?? <Overview />;
+}
+
+function linksFor(me: Me): [string, string, boolean][] {
+    const isUser = !me.operator;
+    const isShared = !me.cluster.personal;
+    return [
+        ["", "Overview", true],
+        ["apps", "Apps", isUser],
+        ["jobs", "Jobs", true],
+        ["files", "Files", isUser],
+        ["terminal", "Terminal", isUser],
+        ["storage", "Storage", isUser && isShared],
+        ["usage", "Usage", true],
+        ["projects", "Projects", isShared],
+        ["requests", "Requests", isShared],
+        ["admin", "Administration", me.administrator],
+        ["account", "Account", isUser],
+    ];
+}
+
+function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
+    const [isOpen, setOpen] = useState(false);
+    const main = useRef<HTMLElement>(null);
+    const address = location.pathname + location.search;
+    const first = useRef(address);
+    useEffect(() => {
+        setOpen(false);
+        if (address !== first.current) main.current?.focus({ preventScroll: true });
+        scrollTo(0, 0);
+    }, [address]);
+    const section = { compose: "jobs", edit: "files", starting: "apps" }[name] ?? name;
+    const signOut = (): void => void call("POST", "/auth/sign-out").finally(() => location.assign("/"));
+    return (
+        <div class="frame">
+            <a class="skip" href="#main">
+                Skip to the page
+            </a>
+            <header class={isOpen ? "side open" : "side"}>
+                <div class="spread">
+                    <a class="brand" href="/">
+                        <img src="/assets/icon.svg" alt="" />
+                        {me.cluster.name}
+                    </a>
+                    <button class="menu" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+                        Menu
+                    </button>
+                </div>
+                <nav aria-label="Pages">
+                    {linksFor(me).map(
+                        ([path, title, shows]) =>
+                            shows && (
+                                <a href={`/${path}`} aria-current={path === section ? "page" : undefined}>
+                                    {title}
+                                </a>
+                            ),
+                    )}
+                    <a href="/status">Status</a>
+                </nav>
+                <div class="who spread">
+                    <span>{me.operator ? "root" : me.user}</span>
+                    <button class="link" onClick={signOut}>
+                        Sign out
+                    </button>
+                </div>
+            </header>
+            <main id="main" ref={main} tabIndex={-1}>
+                <div class="stack" key={address}>
+                    {pageAt(name, id)}
+                </div>
+            </main>
+        </div>
+    );
+}
+
+function Portal(): View {
+    const [name = "", id] = useRoute();
+    const [me, setMe] = useState<Me | null>();
+    const [trouble, setTrouble] = useState("");
+    const refresh = (): void =>
+        void call<Me>("GET", "/me").then(
+            (found) => {
+                setCsrf(found.csrf);
+                setMe(found);
+            },
+            (error) => {
+                setCsrf("");
+                if (error instanceof ApiError && error.status === 401) setMe(null);
+                else setTrouble(messageOf(error));
+            },
+        );
+    useEffect(() => {
+        refresh();
+        addEventListener("signed-out", refresh);
+    }, []);
+    if (me === null || ["signup", "reset", "forgot"].includes(name))
+        return <Lobby page={name} token={id} onSignIn={refresh} />;
+    if (!me)
+        return trouble ? (
+            <main class="lobby">
+                <Notice tone="bad">
+                    {sentence(trouble)}. <a href="/status">Status</a>
+                </Notice>
+            </main>
+        ) : null;
+    return (
+        <Session.Provider value={{ me, refresh }}>
+            <Frame me={me} name={name} id={id} />
+        </Session.Provider>
+    );
+}
+
+render(<Portal />, document.getElementById("root") as HTMLElement);

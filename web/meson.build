@@ -1,0 +1,51 @@
+run_command('../scripts/fetch-web', check: true)
+esbuild = find_program('esbuild')
+web_sources = files(
+  'api.ts',
+  'app.tsx',
+  'chart.tsx',
+  'format.ts',
+  'parts.tsx',
+  'router.ts',
+  'style.css',
+  'terminal.css',
+  'terminal.ts',
+  'types.ts',
+  'pages/account.tsx',
+  'pages/admin.tsx',
+  'pages/apps.tsx',
+  'pages/compose.tsx',
+  'pages/editor.tsx',
+  'pages/factor.tsx',
+  'pages/files.tsx',
+  'pages/job.tsx',
+  'pages/jobs.tsx',
+  'pages/launches.tsx',
+  'pages/lobby.tsx',
+  'pages/log.tsx',
+  'pages/overview.tsx',
+  'pages/project.tsx',
+  'pages/projects.tsx',
+  'pages/requests.tsx',
+  'pages/storage.tsx',
+  'pages/templates.ts',
+  'pages/terminals.tsx',
+  'pages/uploads.tsx',
+  'pages/usage.tsx',
+  'styles/base.css',
+  'styles/layout.css',
+  'styles/pages.css',
+  'styles/parts.css',
+)
+bundles = []
+foreach name, entry : {'app': 'app.tsx', 'terminal': 'terminal.ts'}
+  bundles += custom_target(name,
+    input: entry,
+    output: [name + '.js', name + '.css'],
+    depend_files: web_sources,
+    command: [esbuild, '@INPUT@', '--bundle', '--minify', '--format=esm', '--target=es2020', '--log-level=warning',
+              '--jsx=automatic', '--jsx-import-source=preact', '--tsconfig=' + meson.current_source_dir() / 'bundle.json',
+              '--outfile=@OUTPUT0@'])
+endforeach
+web = import('gnome').compile_resources('web', 'resources.xml', c_name: 'web',
+  source_dir: [meson.current_source_dir(), meson.current_build_dir()], dependencies: bundles)

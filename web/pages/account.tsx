@@ -1,0 +1,184 @@
+// One's own keys, password, second factor and tokens.
+import { useContext, useState } from "preact/hooks";
+import { call, useAction, useApi } from "../api";
+import { moment } from "../format";
+import { Await, Card, Field, Form, Outcome, Page, Session, Table, useMe, type Values, type View } from "../parts";
+import type { Reply } from "../types";
+import { CodeField, RecoveryCodes, Secret } from "./factor";
+import { NewPassword } from "./lobby";
+
+function Keys(): View {
+    const keys = useApi<Reply<{ fingerprint: string; type: string; comment: string }[]>>("/me/keys");
+    const action = useAction(keys.reload);
+    return (
+        <Card title="ssh keys">
+            <Outcome of={action} />
+            <Await from={keys}>
+                {({ result }) => (
+                    <Table
+                        label="Keys"
+                        rows={result}
+                        empty="You have no key. The portal needs none."
+                        columns={{
+                            Key: (key) => key.comment || key.type,
+                            "-Fingerprint": (key) => <code>{key.fingerprint}</code>,
+                            "": (key) => (
+                                <button
+                                    class="link"
+                                    onClick={() =>
+                                        confirm("Remove this key?") &&
+                                        action.run(() => call("DELETE", "/me/keys", { which: key.fingerprint }))
+                                    }
+                                >
+                                    Remove
+                                </button>
+                            ),
+                        }}
+                    />
+                )}
+            </Await>
+            <Form submit="Add key" send={(values) => call("POST", "/me/keys", values)} after={keys.reload} clears>
+                <Field
+                    label="A public key"
+                    name="key"
+                    rows={2}
+                    placeholder="ssh-ed25519 AAAA…"
+                    hint="The text of ~/.ssh/id_ed25519.pub on your computer."
+                    required
+                />
+            </Form>
+        </Card>
+    );
+}
+
+function SecondFactor(): View {
+    const { me, refresh } = useContext(Session);
+    const [secret, setSecret] = useState<string>();
+    const [codes, setCodes] = useState<string[]>();
+    const action = useAction(refresh);
+    const begin = (): void =>
+        void action.run(async () =>
+            setSecret((await call<Reply<{ secret?: string }>>("POST", "/me/totp")).result.secret),
+        );
+    const finish = async (values: Values): Promise<void> => {
+        setCodes(
+            (await call<Reply<{ recovery_codes?: string[] }>>("POST", "/me/totp/confirm", values)).result
+                .recovery_codes,
+        );
+        setSecret(undefined);
+    };
+    return (
+        <Card title="Second factor">
+            {codes ? (
+                <RecoveryCodes codes={codes} onDone={() => setCodes(undefined)} />
+            ) : secret ? (
+                <Form submit="Verify" send={finish} after={refresh}>
+                    <Secret secret={secret} account={`${me.cluster.name}:${me.user}`} />
+                    <CodeField />
+                </Form>
+            ) : (
+                <>
+                    <p>
+                        {me.totp
+                            ? "It is on: signing in with a password also takes a code from your app."
+                            : "It is off. With it, your password alone opens nothing."}
+                    </p>
+                    {action.error && <Outcome of={action} />}
+                    <div class="row">
+                        {me.totp ? (
+                            <button
+                                class="danger"
+                                onClick={() =>
+                                    confirm("Remove your second factor?") &&
+                                    action.run(() => call("DELETE", "/me/totp"))
+                                }
+                            >
+                                Remove it
+                            </button>
+                        ) : (
+                            <button onClick={begin}>Set it up</button>
+                        )}
+                    </div>
+                </>
+            )}
+        </Card>
+    );
+}
+
+function Tokens(): View {
+    const tokens = useApi<Reply<{ id: number; name: string; expires: string }[]>>("/me/tokens");
+    const action = useAction(tokens.reload);
+    const make = async (values: Values): Promise<object> => ({
+        said: [
+            `Copy it now; it is not shown again:\n${(await call<Reply<{ token: string }>>("POST", "/me/tokens", values)).result.token}`,
+        ],
+    });
+    return (
+        <Card title="API tokens" actions={<a href="/api/v1/openapi.json">OpenAPI file</a>}>
+            <Outcome of={action} />
+            <Await from={tokens}>
+                {({ result }) => (
+                    <Table
+                        label="Tokens"
+                        rows={result}
+                        empty="You have no token. One lets a script do all that these pages do."
+                        columns={{
+                            Name: (token) => token.name,
+                            Expires: (token) => moment(token.expires),
+                            "": (token) => (
+                                <button
+                                    class="link"
+                                    onClick={() => action.run(() => call("DELETE", `/me/tokens/${token.id}`))}
+                                >
+                                    Remove
+                                </button>
+                            ),
+                        }}
+                    />
+                )}
+            </Await>
+            <Form submit="Make a token" send={make} after={tokens.reload} clears>
+                <div class="fields">
+                    <Field label="What it is for" name="name" required />
+                    <Field label="Days that it lasts" name="days" type="number" initial={90} min={1} max={730} />
+                </div>
+            </Form>
+        </Card>
+    );
+}
+
+export function Account(): View {
+    const me = useMe();
+    const { refresh } = useContext(Session);
+    return (
+        <Page title="Account">
+            <p class="faint">{[me.name, me.user, me.email].filter(Boolean).join(" · ")}</p>
+            {!me.cluster.personal && (
+                <div class="halves">
+                    <Card title="Password">
+                        <Form
+                            submit="Set password"
+                            send={(values) => call("POST", "/me/password", values)}
+                            after={refresh}
+                            clears
+                        >
+                            {me.password && (
+                                <Field
+                                    label="Old password"
+                                    name="old"
+                                    type="password"
+                                    autocomplete="current-password"
+                                    required
+                                />
+                            )}
+                            <NewPassword />
+                        </Form>
+                    </Card>
+                    <SecondFactor />
+                </div>
+            )}
+            {me.managed && <Keys />}
+            <Tokens />
+        </Page>
+    );
+}

@@ -1,0 +1,206 @@
+// The menus of apps, and the form that starts one.
+import { useState } from "preact/hooks";
+import { call, useApi } from "../api";
+import { size, span } from "../format";
+import { Await, Dialog, Empty, Field, Form, Page, useMe, type Values, type View } from "../parts";
+import { go } from "../router";
+import type { App, Launch, Menu, Offer, Offers } from "../types";
+import { Launches } from "./launches";
+
+const HOURS = [0.5, 1, 2, 4, 8, 12, 24, 48, 72, 168];
+
+function Resources({ offer, app, last }: { offer: Offer; app: App; last: Values }): View {
+    const times = [
+        ...HOURS.map((hours) => hours * 3600).filter((seconds) => seconds < offer.max_seconds),
+        offer.max_seconds,
+    ];
+    const gpus = Array.from({ length: offer.gpus + 1 }, (_, number): [string, string] => [
+        String(number),
+        !number ? "None" : offer.shared ? "A share of one" : String(number),
+    ]);
+    return (
+        <>
+            <Field
+                label="Time"
+                name="time"
+                initial={last.time ?? `${Math.min(7200, offer.max_seconds)}s`}
+                choices={times.map((seconds) => [`${seconds}s`, span(seconds)])}
+            />
+            {offer.gpus > 0 && (
+                <Field label="GPUs" name="gpus" initial={last.gpus ?? Math.min(app.gpus, offer.gpus)} choices={gpus} />
+            )}
+            {offer.gpu_types.length > 1 && (
+                <Field
+                    label="Type of GPU"
+                    name="gpu_type"
+                    initial={last.gpu_type}
+                    choices={[["", "Any"], ...offer.gpu_types]}
+                />
+            )}
+            {!offer.whole_nodes && (
+                <>
+                    <Field
+                        label="Cores"
+                        name="cores"
+                        type="number"
+                        initial={last.cores}
+                        min={1}
+                        max={offer.cores}
+                        placeholder="Automatic"
+                        hint={`Up to ${offer.cores}`}
+                    />
+                    <Field
+                        label="Memory, in GB"
+                        name="memory"
+                        type="number"
+                        initial={last.memory}
+                        min={0.1}
+                        step="any"
+                        max={Math.floor(offer.megabytes / 102.4) / 10}
+                        placeholder="Automatic"
+                        hint={`Up to ${size(offer.megabytes * 2 ** 20)}`}
+                    />
+                </>
+            )}
+        </>
+    );
+}
+
+function StartForm({
+    app,
+    menu,
+    offers,
+    onStart,
+}: {
+    app: App;
+    menu: Menu;
+    offers: Offers;
+    onStart: () => void;
+}): View {
+    const memo = `${useMe().user} ${app.name}`;
+    const last = JSON.parse(localStorage.getItem(memo) ?? "{}") as Values;
+    const open = offers.partitions.filter((offer) => !menu.partitions.length || menu.partitions.includes(offer.name));
+    const accounts = [...new Set(open.flatMap((offer) => offer.accounts))];
+    const [account, setAccount] = useState(
+        [last.account, offers.account].find((name) => accounts.includes(name ?? "")) ?? accounts[0] ?? "",
+    );
+    const [partition, setPartition] = useState(last.partition);
+    const fitting = open.filter((offer) => offer.accounts.includes(account));
+    const offer = fitting.find((each) => each.name === partition) ?? fitting.find((each) => each.default) ?? fitting[0];
+    if (!offer)
+        return (
+            <Empty>
+                None of your projects may use the partitions of this app. <a href="/projects">Join one that may</a>.
+            </Empty>
+        );
+    const start = async (values: Values): Promise<void> => {
+        // A browser lets a page open a tab only at the click.
+        const tab = window.open("");
+        const fields = Object.fromEntries(app.fields.map(({ name }) => [name, values[`field-${name}`]]));
+        try {
+            const launch = await call<Launch>("POST", "/launches", {
+                ...values,
+                app: app.name,
+                account,
+                partition: offer.name,
+                memory: values.memory && `${Math.round(Number(values.memory) * 1024)}M`,
+                gpus: values.gpus ?? "0",
+                fields,
+            });
+            localStorage.setItem(memo, JSON.stringify(values));
+            if (!tab) return go(`/starting/${launch.id}`);
+            tab.opener = null;
+            tab.location = `${location.origin}/starting/${launch.id}`;
+        } catch (error) {
+            tab?.close();
+            throw error;
+        }
+    };
+    return (
+        <Form submit="Start" send={start} after={onStart}>
+            <div class="fields">
+                {accounts.length > 1 && (
+                    <Field label="Project" name="account" initial={account} choices={accounts} onChange={setAccount} />
+                )}
+                {fitting.length > 1 && (
+                    <Field
+                        label="Partition"
+                        name="partition"
+                        initial={offer.name}
+                        choices={fitting.map(({ name }) => [name, name || "By its time"])}
+                        onChange={setPartition}
+                    />
+                )}
+                <Resources key={offer.name} offer={offer} app={app} last={last} />
+            </div>
+            {app.fields.map((field) => (
+                <Field
+                    label={field.label}
+                    name={`field-${field.name}`}
+                    initial={last[`field-${field.name}`] ?? field.default}
+                />
+            ))}
+            <p class="faint small">
+                It runs as a job of the project {account}
+                {offer.name && `, in ${offer.name}`}, until you stop it or its time is up.
+            </p>
+        </Form>
+    );
+}
+
+export function Apps(): View {
+    const menus = useApi<{ menus: Menu[] }>("/apps");
+    const offers = useApi<Offers>("/offers");
+    const [chosen, choose] = useState<{ app: App; menu: Menu }>();
+    const [starts, setStarts] = useState(0);
+    return (
+        <Page title="Apps">
+            <Launches key={starts} />
+            <Await from={menus}>
+                {(found) =>
+                    found.menus.map((menu) => (
+                        <section class="stack">
+                            <h2>{menu.title === "Apps" ? "Start one" : menu.title}</h2>
+                            <div class="apps">
+                                {menu.apps.map((app) => (
+                                    <button
+                                        class="card app"
+                                        disabled={app.missing !== null}
+                                        onClick={() => choose({ app, menu })}
+                                    >
+                                        <span class={`glyph ${app.name}`} aria-hidden="true">
+                                            {app.title.charAt(0)}
+                                        </span>
+                                        <strong>{app.title}</strong>
+                                        <span class="faint">
+                                            {app.missing ? (
+                                                <>
+                                                    Not installed. An administrator needs to: <code>{app.missing}</code>
+                                                </>
+                                            ) : (
+                                                app.about
+                                            )}
+                                        </span>
+                                    </button>
+                                ))}
+                            </div>
+                        </section>
+                    ))
+                }
+            </Await>
+            {chosen && (
+                <Dialog title={chosen.app.title} onClose={() => choose(undefined)}>
+                    <Await from={offers}>
+                        {(found) => (
+                            <StartForm
+                                {...chosen}
+                                offers={found}
+                                onStart={() => (choose(undefined), setStarts(starts + 1))}
+                            />
+                        )}
+                    </Await>
+                </Dialog>
+            )}
+        </Page>
+    );
+}

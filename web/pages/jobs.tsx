@@ -1,0 +1,102 @@
+// Lists of jobs.
+import { useState } from "preact/hooks";
+import { useApi } from "../api";
+import { count, jobLink, moment, now, span } from "../format";
+import { Await, Badge, Card, Page, Pager, Table, Tabs, type Tone, useMe, type View } from "../parts";
+import type { Job, Jobs } from "../types";
+
+const STEP = 50;
+const TONES: Record<string, Tone> = {
+    RUNNING: "info",
+    PENDING: "warn",
+    COMPLETED: "good",
+    COMPLETING: "plain",
+    CANCELLED: "plain",
+    REQUEUED: "plain",
+    SUSPENDED: "warn",
+};
+
+export const JobState = ({ state }: { state: string }): View => (
+    <Badge tone={TONES[state] ?? "bad"}>
+        {state === "PENDING" ? "waiting" : state.toLowerCase().replaceAll("_", " ")}
+    </Badge>
+);
+
+function timeOf(job: Job): string {
+    if (job.state === "PENDING") return job.start > now() ? `starts by ${moment(job.start)}` : job.reason;
+    if (job.state === "RUNNING") return `${span(now() - job.start)} of ${span(job.limit)}`;
+    return job.start && job.end ? span(job.end - job.start) : "";
+}
+
+export function JobTable({ jobs, withUsers }: { jobs: Job[]; withUsers?: boolean }): View {
+    const me = useMe();
+    return (
+        <Table
+            label="Jobs"
+            rows={jobs}
+            empty={
+                withUsers ? (
+                    "The queue is empty."
+                ) : (
+                    <>
+                        No jobs here. <a href="/compose">Write one</a>, or <a href="/apps">start an app</a>.
+                    </>
+                )
+            }
+            columns={{
+                Job: (job) => (job.user === me.user ? <a href={jobLink(job.id)}>{job.id}</a> : job.id),
+                Name: (job) => <span class="name">{job.name}</span>,
+                ...(withUsers && { User: (job: Job) => job.user }),
+                State: (job) => <JobState state={job.state} />,
+                "-Time": timeOf,
+                "-Has": (job) =>
+                    [job.gpus && count(job.gpus, "GPU"), job.shards && "a shared GPU", count(job.cores, "core")]
+                        .filter(Boolean)
+                        .join(", "),
+                "-Where": (job) => job.hosts || job.partition,
+            }}
+        />
+    );
+}
+
+function List({ path, seconds }: { path: string; seconds: number }): View {
+    const [offset, setOffset] = useState(0);
+    const page = useApi<Jobs>(`${path}limit=${STEP}&offset=${offset}`, seconds);
+    return (
+        <Await from={page}>
+            {(found) => (
+                <>
+                    <JobTable jobs={found.jobs} withUsers={path.includes("all")} />
+                    <Pager offset={offset} step={STEP} total={found.total} onMove={setOffset} />
+                </>
+            )}
+        </Await>
+    );
+}
+
+export function JobsPage(): View {
+    const me = useMe();
+    const lists: Record<string, string> = {
+        ...(!me.operator && { Now: "/jobs?", "Last 30 days": "/history?" }),
+        ...(me.administrator && !me.cluster.personal && { "Everyone's": "/jobs?all=1&" }),
+    };
+    const [chosen, choose] = useState(Object.keys(lists)[0] ?? "");
+    const path = lists[chosen] ?? "";
+    return (
+        <Page
+            title="Jobs"
+            actions={
+                !me.operator && (
+                    <a class="button primary" href="/compose">
+                        New job
+                    </a>
+                )
+            }
+        >
+            <Card>
+                <Tabs names={Object.keys(lists)} chosen={chosen} onChoose={choose} />
+                <List key={path} path={path} seconds={path.startsWith("/jobs") ? 3 : 0} />
+            </Card>
+        </Page>
+    );
+}

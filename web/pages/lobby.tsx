@@ -1,0 +1,186 @@
+// Before one has signed in.
+import { useEffect, useState } from "preact/hooks";
+import { call, useApi } from "../api";
+import { Await, Card, Field, Form, Notice, type Values, type View } from "../parts";
+import type { Cluster, Reply } from "../types";
+import { CodeField, RecoveryCodes, Secret } from "./factor";
+
+interface Answer {
+    second_factor?: { enrolled: boolean; secret?: string };
+    recovery_codes?: string[];
+}
+
+export const NewPassword = (): View => (
+    <Field
+        label="New password"
+        name="password"
+        type="password"
+        autocomplete="new-password"
+        hint="At least 10 characters. A few words make a good one."
+        required
+    />
+);
+
+function SignIn({ cluster, onSignIn }: { cluster: Cluster; onSignIn: () => void }): View {
+    const [given, setGiven] = useState<Values>({});
+    const [answer, setAnswer] = useState<Answer>({});
+    const send = async (values: Values): Promise<void> => {
+        const reply = await call<Answer>("POST", "/auth/sign-in", { ...given, ...values });
+        setGiven(values);
+        setAnswer(reply);
+        if (!reply.second_factor && !reply.recovery_codes) onSignIn();
+    };
+    if (cluster.personal)
+        return (
+            <Card title="Sign in">
+                <p>
+                    Run <code>tarn portal url</code> on this machine, and open the link that it prints.
+                </p>
+            </Card>
+        );
+    if (answer.recovery_codes)
+        return (
+            <Card title="Recovery codes">
+                <RecoveryCodes codes={answer.recovery_codes} onDone={onSignIn} />
+            </Card>
+        );
+    if (answer.second_factor)
+        return (
+            <Card key="code" title="Second factor">
+                <Form submit="Verify" send={send}>
+                    {answer.second_factor.secret && (
+                        <Secret secret={answer.second_factor.secret} account={`${cluster.name}:${given.user}`} />
+                    )}
+                    <CodeField />
+                </Form>
+            </Card>
+        );
+    return (
+        <Card title="Sign in">
+            {cluster.sso && (
+                <a class="button primary" href="/sso">
+                    Sign in through your institution
+                </a>
+            )}
+            <Form submit="Sign in" send={send} extra={<a href="/forgot">No password, or forgot it?</a>}>
+                <Field label="User name or email" name="user" autocomplete="username" required />
+                <Field label="Password" name="password" type="password" autocomplete="current-password" required />
+            </Form>
+            <p class="faint small">
+                {cluster.sign_up && (
+                    <>
+                        New here? <a href="/signup">Sign up</a>.{" "}
+                    </>
+                )}
+                With ssh, <code>tarn portal url</code> prints a link that signs you in.
+            </p>
+        </Card>
+    );
+}
+
+/** The mailed token confirms the address; somebody who was invited has an account already. */
+function FinishSignUp({ token }: { token: string }): View {
+    const [done, setDone] = useState("");
+    const [isConfirmed, setConfirmed] = useState(false);
+    const confirm = async (values: Values): Promise<void> => {
+        const reply = await call<Reply<{ user: string } | null>>("POST", "/auth/confirm", { ...values, token });
+        setConfirmed(true);
+        if (reply.result) setDone(reply.said?.join(" ") ?? "");
+    };
+    const join = async (values: Values): Promise<void> => {
+        await call("POST", "/auth/join", { ...values, token });
+        setDone("The project's leaders have your request. You get mail when they have decided, and can then sign in.");
+    };
+    if (done)
+        return (
+            <Card title="Done">
+                <Notice tone="good">{done}</Notice>
+                <a href="/">Sign in</a>
+            </Card>
+        );
+    return isConfirmed ? (
+        <Card key="join" title="Join a project">
+            <Form submit="Ask to join" send={join}>
+                <JoinFields />
+            </Form>
+        </Card>
+    ) : (
+        <Card title="Choose a password">
+            <Form submit="Continue" send={confirm}>
+                <NewPassword />
+            </Form>
+        </Card>
+    );
+}
+
+export const JoinFields = (): View => (
+    <>
+        <Field label="Project" name="project" required />
+        <Field
+            label="Join code"
+            name="code"
+            hint="Its leader gives you the name and the code."
+            autocomplete="off"
+            required
+        />
+        <Field label="A word to the leader" name="reason" />
+    </>
+);
+
+function pageOf(page: string, token: string | undefined, cluster: Cluster, onSignIn: () => void): View {
+    const back = <a href="/">Sign in</a>;
+    if (page === "signup" && token) return <FinishSignUp token={token} />;
+    if (page === "signup")
+        return (
+            <Card key={page} title="Sign up">
+                <Form submit="Send me a link" send={(values) => call("POST", "/auth/sign-up", values)} extra={back}>
+                    <Field label="Full name" name="name" autocomplete="name" required />
+                    <Field label="Email" name="email" type="email" autocomplete="email" required />
+                </Form>
+            </Card>
+        );
+    if (page === "forgot")
+        return (
+            <Card key={page} title="Get a new password">
+                <Form submit="Send me a link" send={(values) => call("POST", "/auth/forgotten", values)} extra={back}>
+                    <Field label="Email" name="email" type="email" autocomplete="email" required />
+                </Form>
+            </Card>
+        );
+    if (page === "reset")
+        return (
+            <Card key={page} title="Choose a password">
+                <Form
+                    submit="Set it"
+                    send={(values) => call("POST", "/auth/reset", { ...values, secret: token })}
+                    extra={back}
+                >
+                    <NewPassword />
+                </Form>
+            </Card>
+        );
+    return <SignIn cluster={cluster} onSignIn={onSignIn} />;
+}
+
+export function Lobby({ page, token, onSignIn }: { page: string; token?: string; onSignIn: () => void }): View {
+    const cluster = useApi<Cluster>("/cluster");
+    useEffect(() => void (document.title = cluster.data?.name ?? document.title), [cluster.data]);
+    return (
+        <main class="lobby">
+            <Await from={cluster}>
+                {(found) => (
+                    <>
+                        <h1 class="brand">
+                            <img src="/assets/icon.svg" alt="" />
+                            {found.name}
+                        </h1>
+                        {pageOf(page, token, found, onSignIn)}
+                        <a class="small" href="/status">
+                            Status of the cluster
+                        </a>
+                    </>
+                )}
+            </Await>
+        </main>
+    );
+}

@@ -1,0 +1,174 @@
+// One project: its members and, for its leaders, their tools.
+import { useState } from "preact/hooks";
+import { call, useAction, useApi } from "../api";
+import { Await, Badge, Card, Field, Form, Outcome, Page, Pager, Table, useMe, type View } from "../parts";
+import type { Person, Reply, Usage } from "../types";
+import { Budgets, Report } from "./usage";
+
+const STEP = 50;
+interface Row {
+    row: number;
+    user: string;
+    email: string;
+    name: string;
+    change: string;
+}
+
+/** Shows what a roster would change before it does. */
+function Roster({ path, onDone }: { path: string; onDone: () => void }): View {
+    const [trial, setTrial] = useState<{ file: File; rows: Row[] }>();
+    const action = useAction();
+    const look = (input: HTMLInputElement): void => {
+        const file = input.files?.[0];
+        setTrial(undefined);
+        if (file)
+            void action.run(async () =>
+                setTrial({
+                    file,
+                    rows: (await call<Reply<Row[]>>("PUT", `${path}/roster?dry_run=1`, file)).result.filter(
+                        (row) => row.change !== "none",
+                    ),
+                }),
+            );
+    };
+    const enrol = (file: File): void =>
+        void action.run(() => call("PUT", `${path}/roster`, file).finally(() => (setTrial(undefined), onDone())));
+    return (
+        <Card title="Roster">
+            <label class="field">
+                A class list, as CSV with a column of email addresses
+                <input type="file" accept=".csv,.tsv,.txt" onChange={(event) => look(event.currentTarget)} />
+            </label>
+            <Outcome of={action} />
+            {trial && (
+                <>
+                    <Table
+                        label="Changes"
+                        rows={trial.rows.slice(0, 20)}
+                        empty="They are all members already."
+                        columns={{
+                            Name: (row) => row.name,
+                            Email: (row) => row.email,
+                            "Would be": (row) => `${row.change} as ${row.user}`,
+                        }}
+                    />
+                    {trial.rows.length > 0 && (
+                        <div class="row">
+                            <button class="primary" aria-busy={action.busy} onClick={() => enrol(trial.file)}>
+                                Enrol {trial.rows.length}
+                            </button>
+                        </div>
+                    )}
+                </>
+            )}
+        </Card>
+    );
+}
+
+function Tools({ path, onChange }: { path: string; onChange: () => void }): View {
+    const code = useAction();
+    return (
+        <div class="halves">
+            <Card title="Add a member">
+                <Form submit="Add" send={(values) => call("POST", `${path}/members`, values)} after={onChange} clears>
+                    <Field label="User name" name="user" required />
+                    <Field label="As a leader" name="leader" type="checkbox" />
+                </Form>
+            </Card>
+            <Card title="Join code">
+                <p class="faint">With it, people can ask to join. It is shown once, and a new one ends the old.</p>
+                <Outcome of={code} />
+                <div class="row">
+                    <button onClick={() => code.run(() => call("POST", `${path}/code`))}>Make a new code</button>
+                    <button onClick={() => code.run(() => call("POST", `${path}/code`, { off: true }))}>
+                        Turn it off
+                    </button>
+                </div>
+            </Card>
+            <Roster path={path} onDone={onChange} />
+            {useMe().administrator ? (
+                <Card title="Budget">
+                    <Form
+                        submit="Set it"
+                        send={(values) =>
+                            call("POST", `${path}/budget`, values.hours === "none" ? { hours: "none" } : values)
+                        }
+                        after={onChange}
+                    >
+                        <div class="fields">
+                            <Field label="GPU hours" name="hours" hint="Or none." required />
+                            <Field label="For each" name="per" choices={["month", "quarter", "year"]} />
+                        </div>
+                    </Form>
+                </Card>
+            ) : (
+                <Card title="Budget">
+                    <p>
+                        An administrator sets it. <a href="/requests?kind=gpu-hours">Ask for more hours</a>.
+                    </p>
+                </Card>
+            )}
+        </div>
+    );
+}
+
+export function ProjectPage({ name }: { name: string }): View {
+    const me = useMe();
+    const path = `/projects/${name}`;
+    const members = useApi<Reply<Person[]>>(`${path}/members`);
+    const usage = useApi<Usage>(`/usage?project=${name}`);
+    const [offset, setOffset] = useState(0);
+    const action = useAction(members.reload);
+    const leads = me.administrator || me.leads.includes(name);
+    const remove = (user: string): void =>
+        void (confirm(`Take ${user} out of ${name}?`) && action.run(() => call("DELETE", `${path}/members/${user}`)));
+    return (
+        <Page
+            title={`Project ${name}`}
+            actions={
+                <a class="button" href={`/api/v1/usage.csv?project=${name}`} download>
+                    Export usage as CSV
+                </a>
+            }
+        >
+            {usage.data && <Budgets usage={usage.data} />}
+            <Card title="Members">
+                <Outcome of={action} />
+                <Await from={members}>
+                    {({ result }) => (
+                        <>
+                            <Table
+                                label="Members"
+                                rows={result.slice(offset, offset + STEP)}
+                                empty="It has no members yet."
+                                columns={{
+                                    User: (person) => (
+                                        <>
+                                            {person.user} {person.leader && <Badge tone="info">leader</Badge>}{" "}
+                                            {person.disabled && <Badge tone="plain">disabled</Badge>}
+                                        </>
+                                    ),
+                                    Name: (person) => person.name,
+                                    "-Email": (person) => person.email,
+                                    "": (person) =>
+                                        leads && (
+                                            <button
+                                                class="link"
+                                                aria-label={`Remove ${person.user}`}
+                                                onClick={() => remove(person.user)}
+                                            >
+                                                Remove
+                                            </button>
+                                        ),
+                                }}
+                            />
+                            <Pager offset={offset} step={STEP} total={result.length} onMove={setOffset} />
+                        </>
+                    )}
+                </Await>
+            </Card>
+            {leads && members.data && <Tools path={path} onChange={() => (members.reload(), usage.reload())} />}
+            {usage.data && <Report usage={usage.data} />}
+        </Page>
+    );
+}

@@ -1,0 +1,187 @@
+// Requests and tickets: one's own, and those that one decides.
+import { useState } from "preact/hooks";
+import { call, useAction, useApi } from "../api";
+import { moment } from "../format";
+import { Await, Badge, Card, Dialog, Field, Form, Outcome, Page, Table, type Tone, useMe, type View } from "../parts";
+import { go, rawQuery } from "../router";
+import type { Me, Project, Reply, Request } from "../types";
+
+const TONES: Record<string, Tone> = { pending: "warn", approved: "good", denied: "bad" };
+
+/** Its title, and the labels of its subject and amount. */
+const KINDS: Record<string, [string, string, string]> = {
+    help: ["Help", "What is it about?", ""],
+    "gpu-hours": ["More GPU hours", "", "Hours"],
+    "job-time": ["More time for a job", "The job's number", "How much, such as 12h"],
+    quota: ["A larger quota", "The area, such as scratch", "The new size, such as 2 TB"],
+    domain: ["A domain for jobs to reach", "Domain", ""],
+    software: ["Software", "Its name and version", ""],
+};
+
+const decides = (me: Me, request: Request): boolean =>
+    request.state === "pending" &&
+    !["help", "ticket"].includes(request.kind) &&
+    (me.administrator || (request.kind === "membership" && me.leads.includes(request.project ?? "")));
+const State = ({ request }: { request: Request }): View => (
+    <Badge tone={TONES[request.state] ?? "plain"}>{request.state}</Badge>
+);
+
+function NewRequest({ initial }: { initial: string }): View {
+    const [kind, setKind] = useState(initial);
+    const projects = useApi<Reply<Project[]>>("/projects").data?.result ?? [];
+    const [, subject, amount] = KINDS[kind] ?? [];
+    return (
+        <Form
+            submit="Send"
+            send={(values) =>
+                call<Reply<Request>>("POST", "/requests", values).then(({ result }) => go(`/requests/${result.id}`))
+            }
+        >
+            <Field
+                label="I need"
+                name="kind"
+                initial={kind}
+                choices={Object.entries(KINDS).map(([name, [title]]) => [name, title])}
+                onChange={setKind}
+            />
+            {["gpu-hours", "domain", "quota"].includes(kind) && (
+                <Field
+                    key={`project ${kind}`}
+                    label="For"
+                    name="project"
+                    choices={[
+                        ...(kind === "quota" ? [["", "Myself"] as [string, string]] : []),
+                        ...projects.map(({ name }) => name),
+                    ]}
+                />
+            )}
+            {subject && <Field key={`subject ${kind}`} label={subject} name="subject" required />}
+            {amount && <Field key={`amount ${kind}`} label={amount} name="amount" required />}
+            <Field label="Details" name="reason" rows={4} required />
+        </Form>
+    );
+}
+
+export function Requests(): View {
+    const me = useMe();
+    const list = useApi<Reply<Request[]>>("/requests", 20);
+    const [kind, setKind] = useState(rawQuery("kind"));
+    const action = useAction(list.reload);
+    const order = (a: Request, b: Request): number =>
+        Number(b.state === "pending") - Number(a.state === "pending") || b.id - a.id;
+    return (
+        <Page
+            title="Requests"
+            actions={
+                !me.operator && (
+                    <button class="primary" onClick={() => setKind("help")}>
+                        New request
+                    </button>
+                )
+            }
+        >
+            <Outcome of={action} />
+            <Card>
+                <Await from={list}>
+                    {({ result }) => (
+                        <Table
+                            label="Requests"
+                            rows={[...result].sort(order)}
+                            empty="There are no requests. Ask here for help, hours, space or software."
+                            columns={{
+                                Request: (request) => (
+                                    <a class="name" href={`/requests/${request.id}`}>
+                                        {request.id}: {request.summary}
+                                    </a>
+                                ),
+                                From: (request) => request.name || request.from,
+                                State: (request) => <State request={request} />,
+                                "-Made": (request) => moment(request.created),
+                                "": (request) =>
+                                    decides(me, request) && (
+                                        <button
+                                            class="link"
+                                            aria-label={`Approve request ${request.id}`}
+                                            onClick={() =>
+                                                action.run(() => call("POST", `/requests/${request.id}/approve`))
+                                            }
+                                        >
+                                            Approve
+                                        </button>
+                                    ),
+                            }}
+                        />
+                    )}
+                </Await>
+            </Card>
+            {kind && (
+                <Dialog title="New request" onClose={() => setKind("")}>
+                    <NewRequest initial={kind} />
+                </Dialog>
+            )}
+        </Page>
+    );
+}
+
+const Message = ({ author, at, text }: { author: string; at?: string; text: string }): View => (
+    <article class="message">
+        <p>
+            <strong>{author}</strong> <span class="faint">{at && moment(at)}</span>
+        </p>
+        <p class="prose">{text}</p>
+    </article>
+);
+
+export function RequestPage({ id }: { id: string }): View {
+    const me = useMe();
+    const found = useApi<Reply<Request>>(`/requests/${id}`, 20);
+    const [text, setText] = useState("");
+    const action = useAction(() => (setText(""), found.reload()));
+    const send = (verb: string): void =>
+        void action.run(() => call("POST", `/requests/${id}/${verb}`, verb === "reply" ? { text } : { reason: text }));
+    return (
+        <Page title={`Request ${id}`} actions={found.data && <State request={found.data.result} />}>
+            <Await from={found}>
+                {({ result: request }) => (
+                    <Card title={request.summary.charAt(0).toUpperCase() + request.summary.slice(1)}>
+                        <Message
+                            author={request.name ? `${request.name} (${request.from})` : request.from}
+                            at={request.created}
+                            text={request.reason}
+                        />
+                        {request.replies?.map((reply) => (
+                            <Message {...reply} />
+                        ))}
+                        {request.decider && (
+                            <Message
+                                author={`${request.decider} has ${request.state} it`}
+                                text={request.verdict ?? ""}
+                            />
+                        )}
+                        <Outcome of={action} />
+                        <label class="field">
+                            Your answer
+                            <textarea rows={3} value={text} onInput={(event) => setText(event.currentTarget.value)} />
+                        </label>
+                        <div class="row">
+                            <button disabled={!text} onClick={() => send("reply")}>
+                                Reply
+                            </button>
+                            {decides(me, request) && (
+                                <>
+                                    <button class="primary" onClick={() => send("approve")}>
+                                        Approve
+                                    </button>
+                                    <button class="danger" disabled={!text} onClick={() => send("deny")}>
+                                        Deny, for that reason
+                                    </button>
+                                </>
+                            )}
+                            {request.state === "pending" && <button onClick={() => send("close")}>Close it</button>}
+                        </div>
+                    </Card>
+                )}
+            </Await>
+        </Page>
+    );
+}

@@ -1,0 +1,90 @@
+// Quotas, and what the purge will take.
+import { call, useAction, useApi } from "../api";
+import { count, encoded, size } from "../format";
+import { Await, Badge, Card, Empty, Meter, Notice, Outcome, Page, Table, type View } from "../parts";
+import type { Doomed, Quota, Reply } from "../types";
+
+const isInTrash = (item: Doomed): boolean => item.state.includes("trash");
+
+export function StorageWarnings(): View {
+    const full = useApi<Reply<Quota[]>>("/quotas").data?.result.filter((quota) => quota.percent >= 90) ?? [];
+    const due = useApi<Reply<Doomed[]>>("/purge").data?.result ?? [];
+    if (!full.length && !due.length) return null;
+    return (
+        <Notice tone="warn">
+            {full.map((quota) => `${quota.path} is ${quota.percent}% full. `)}
+            {due.length > 0 && `The purge will delete ${count(due.length, "unused item")} of yours. `}
+            <a href="/storage">See your storage</a>
+        </Notice>
+    );
+}
+
+export function Storage(): View {
+    const quotas = useApi<Reply<Quota[]>>("/quotas");
+    const purge = useApi<Reply<Doomed[]>>("/purge");
+    const action = useAction(purge.reload);
+    const save = (item: Doomed): void =>
+        void action.run(() => call("POST", `/purge/${isInTrash(item) ? "undo" : "keep"}?path=${encoded(item.path)}`));
+    return (
+        <Page
+            title="Storage"
+            actions={
+                <a class="button" href="/requests?kind=quota">
+                    Ask for more
+                </a>
+            }
+        >
+            <Await from={quotas}>
+                {({ result }) =>
+                    !result.length ? (
+                        <Empty>Nothing has been measured yet.</Empty>
+                    ) : (
+                        <div class="figures">
+                            {result.map((quota) => (
+                                <div class="card figure">
+                                    <a href={`/files?path=${encoded(quota.path)}`}>{quota.path}</a>
+                                    <strong>
+                                        {size(quota.bytes)}{" "}
+                                        <small>
+                                            {quota.byte_limit ? `of ${size(quota.byte_limit)}` : "with no limit"}
+                                        </small>
+                                    </strong>
+                                    {quota.byte_limit + quota.file_limit > 0 && (
+                                        <Meter label={`Use of ${quota.path}`} percent={quota.percent} />
+                                    )}
+                                    <span class="faint small">
+                                        {count(quota.files, "file")}
+                                        {quota.file_limit > 0 && ` of ${quota.file_limit.toLocaleString()}`}
+                                    </span>
+                                </div>
+                            ))}
+                        </div>
+                    )
+                }
+            </Await>
+            <Card title="The purge">
+                <Outcome of={action} />
+                <Await from={purge}>
+                    {({ result }) => (
+                        <Table
+                            label="Items"
+                            rows={result}
+                            empty="Nothing of yours is due to be purged, or in the trash."
+                            columns={{
+                                Path: (item) => <span class="name">{item.path}</span>,
+                                State: (item) => <Badge tone={isInTrash(item) ? "bad" : "warn"}>{item.state}</Badge>,
+                                When: (item) => item.when,
+                                "-#Size": (item) => item.size,
+                                "": (item) => (
+                                    <button class="link" onClick={() => save(item)}>
+                                        {isInTrash(item) ? "Bring it back" : "Keep it"}
+                                    </button>
+                                ),
+                            }}
+                        />
+                    )}
+                </Await>
+            </Card>
+        </Page>
+    );
+}

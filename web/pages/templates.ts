@@ -1,0 +1,41 @@
+// Scripts to start from, with a header that this user may submit.
+import type { Offers } from "../types";
+
+export function templatesFor(offers: Offers): Record<string, string> {
+    const offer = offers.partitions.find((each) => each.default) ?? offers.partitions[0];
+    const account = offer?.accounts.includes(offers.account) ? offers.account : offer?.accounts[0];
+    const gpus = offer?.gpus ?? 0;
+    const minutes = Math.min(60, Math.floor((offer?.max_seconds ?? 3600) / 60));
+    const script = (name: string, options: (string | false)[], body: string): string =>
+        [
+            "#!/bin/bash",
+            ...[
+                `job-name=${name}`,
+                account && `account=${account}`,
+                offer?.name && `partition=${offer.name}`,
+                `time=${minutes}`,
+                ...options,
+            ].flatMap((option) => (option ? `#SBATCH --${option}` : [])),
+            "",
+            body,
+            "",
+        ].join("\n");
+    return {
+        ...(gpus > 0 && {
+            "One GPU": script("gpu", ["gres=gpu:1"], 'echo "On $(hostname):"\nnvidia-smi -L\n# python train.py'),
+        }),
+        "No GPU": script("cpu", ["cpus-per-task=1"], 'echo "On $(hostname), with $SLURM_CPUS_PER_TASK core"'),
+        "An array": script(
+            "sweep",
+            ["array=1-4", gpus > 0 && "gres=gpu:1"],
+            'echo "This is run $SLURM_ARRAY_TASK_ID"\n# python train.py --seed "$SLURM_ARRAY_TASK_ID"',
+        ),
+        ...(gpus > 1 && {
+            "PyTorch on several GPUs": script(
+                "ddp",
+                ["nodes=1", `gres=gpu:${gpus}`],
+                'module load pytorch\ntorchrun --standalone --nproc-per-node="$SLURM_GPUS_ON_NODE" train.py',
+            ),
+        }),
+    };
+}

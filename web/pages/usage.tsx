@@ -1,0 +1,108 @@
+// Hours used, against the budgets.
+import { useState } from "preact/hooks";
+import { useApi } from "../api";
+import { Bars } from "../chart";
+import { Await, Card, Empty, Field, Meter, Page, Pager, Table, type View } from "../parts";
+import type { Usage } from "../types";
+
+const STEP = 50;
+const hours = (value: number): string => value.toLocaleString(undefined, { maximumFractionDigits: 2 });
+
+export const Budgets = ({ usage }: { usage: Usage }): View =>
+    !usage.budgets.length ? null : (
+        <div class="figures">
+            {usage.budgets.map((budget) => (
+                <div class="card figure">
+                    <span class="faint">GPU hours left to {budget.project}</span>
+                    <strong>
+                        {hours(budget.left)} <small>of {hours(budget.gpu_hours)}</small>
+                    </strong>
+                    <Meter
+                        label={`Budget of ${budget.project}`}
+                        percent={budget.gpu_hours ? (100 * budget.used) / budget.gpu_hours : 100}
+                    />
+                </div>
+            ))}
+        </div>
+    );
+
+export function Report({ usage }: { usage: Usage }): View {
+    const [offset, setOffset] = useState(0);
+    const hasGpus = usage.rows.some((row) => row.gpu_hours > 0);
+    const sums = (key: "month" | "user"): [string, number][] => {
+        const totals = new Map<string, number>();
+        for (const row of usage.rows)
+            totals.set(row[key], (totals.get(row[key]) ?? 0) + (hasGpus ? row.gpu_hours : row.core_hours));
+        return [...totals];
+    };
+    const unit = hasGpus ? "GPU hours" : "Core hours";
+    if (!usage.rows.length)
+        return (
+            <Card>
+                <Empty>No job has run in this time.</Empty>
+            </Card>
+        );
+    return (
+        <>
+            <div class="halves">
+                <Card>
+                    <Bars title={`${unit} by month`} bars={sums("month").sort()} />
+                </Card>
+                <Card>
+                    <Bars
+                        title={`${unit} of the heaviest users`}
+                        bars={sums("user")
+                            .sort((a, b) => b[1] - a[1])
+                            .slice(0, 12)}
+                    />
+                </Card>
+            </div>
+            <Card>
+                <Table
+                    label="Usage"
+                    rows={usage.rows.slice(offset, offset + STEP)}
+                    empty=""
+                    columns={{
+                        Project: (row) => row.project,
+                        User: (row) => row.user,
+                        Month: (row) => row.month,
+                        "-#Jobs": (row) => row.jobs,
+                        "#GPU hours": (row) => hours(row.gpu_hours),
+                        "-#GPUs busy": (row) =>
+                            typeof row.gpu_busy_percent === "number" ? `${row.gpu_busy_percent}%` : "",
+                        "-#Core hours": (row) => hours(row.core_hours),
+                    }}
+                />
+                <Pager offset={offset} step={STEP} total={usage.rows.length} onMove={setOffset} />
+            </Card>
+        </>
+    );
+}
+
+export function UsagePage(): View {
+    const [period, setPeriod] = useState({ from: "", until: "" });
+    const query = new URLSearchParams(period).toString();
+    return (
+        <Page
+            title="Usage"
+            actions={
+                <a class="button" href={`/api/v1/usage.csv?${query}`} download>
+                    Export as CSV
+                </a>
+            }
+        >
+            <div class="row">
+                <Field label="From" name="from" type="date" onChange={(from) => setPeriod({ ...period, from })} />
+                <Field label="Until" name="until" type="date" onChange={(until) => setPeriod({ ...period, until })} />
+            </div>
+            <Await from={useApi<Usage>(`/usage?${query}`)}>
+                {(usage) => (
+                    <>
+                        <Budgets usage={usage} />
+                        <Report usage={usage} />
+                    </>
+                )}
+            </Await>
+        </Page>
+    );
+}

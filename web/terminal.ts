@@ -1,0 +1,74 @@
+// One terminal, in a frame of its own.
+import "./terminal.css";
+import { FitAddon } from "@xterm/addon-fit";
+import { Terminal } from "@xterm/xterm";
+import { ApiError, call, pause, setCsrf } from "./api";
+import type { Me } from "./types";
+
+const path = `/terminals/${Number(new URLSearchParams(location.search).get("id"))}`;
+const terminal = new Terminal({
+    fontSize: 14,
+    fontFamily: "ui-monospace, Menlo, Consolas, monospace",
+    scrollback: 5000,
+    theme: { background: "#10181c" },
+});
+const fit = new FitAddon();
+
+// What is typed while a call is under way goes in the next, so the order holds.
+let typed = "";
+let isDue = false;
+let isSending = false;
+async function send(text: string): Promise<void> {
+    typed += text;
+    isDue = true;
+    if (isSending) return;
+    for (isSending = true; isDue;) {
+        const piece = typed;
+        typed = "";
+        isDue = false;
+        await call("PATCH", `${path}?columns=${terminal.cols}&rows=${terminal.rows}`, piece).catch(() =>
+            terminal.write("\x07"),
+        );
+    }
+    isSending = false;
+}
+
+async function follow(): Promise<void> {
+    for (let next = 0; ;) {
+        try {
+            const output = await call<{ data: string; next: number; ended: boolean }>("GET", `${path}?from=${next}`);
+            // Old output may hold questions to the terminal, which must not be answered again.
+            terminal.options.disableStdin = !next;
+            await new Promise<void>((resolve) =>
+                terminal.write(
+                    Uint8Array.from(atob(output.data), (byte) => byte.charCodeAt(0)),
+                    resolve,
+                ),
+            );
+            terminal.options.disableStdin = false;
+            next = output.next;
+            if (output.ended) return;
+        } catch (error) {
+            if (error instanceof ApiError && error.status >= 400 && error.status < 429) return;
+            await pause(1000);
+        }
+    }
+}
+
+async function start(): Promise<void> {
+    setCsrf((await call<Me>("GET", "/me")).csrf);
+    terminal.loadAddon(fit);
+    terminal.open(document.body);
+    terminal.onData((text) => void send(text));
+    terminal.attachCustomKeyEventHandler((event) => {
+        const leaves = event.key === "Escape" && event.shiftKey;
+        if (leaves) parent.document.querySelector<HTMLElement>("main")?.focus();
+        return !leaves;
+    });
+    new ResizeObserver(() => (fit.fit(), void send(""))).observe(document.body);
+    terminal.focus();
+    await follow();
+    terminal.write("\r\n[The shell has ended.]");
+}
+
+void start();

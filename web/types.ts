@@ -1,0 +1,206 @@
+// The API's answers, as share/portal/openapi.yaml describes them.
+export interface Reply<T> {
+    result: T;
+    said?: string[];
+    notes?: string[];
+}
+export interface Cluster {
+    name: string;
+    personal: boolean;
+    sign_up: boolean;
+    sso: boolean;
+    backups: boolean;
+    stand_in: boolean;
+}
+export interface Me {
+    user: string;
+    name: string;
+    email: string;
+    administrator: boolean;
+    operator: boolean;
+    leads: string[];
+    password: boolean;
+    totp: boolean;
+    managed: boolean;
+    csrf: string;
+    cluster: Cluster;
+}
+export interface Job {
+    id: string;
+    name: string;
+    user: string;
+    account: string;
+    partition: string;
+    state: string;
+    reason: string;
+    hosts: string;
+    submit: number;
+    start: number;
+    end: number;
+    limit: number;
+    cores: number;
+    gpus: number;
+    shards: number;
+    megabytes: number;
+}
+export interface Jobs {
+    total: number;
+    jobs: Job[];
+}
+export interface Why {
+    state: string | null;
+    details: Record<string, string | number | undefined>;
+    findings: { kind: string; text: string }[];
+}
+export interface Node {
+    name: string;
+    state: string;
+    works: boolean;
+    reason: string;
+    gpu_type: string;
+    gpus: number;
+    used_gpus: number;
+    shards: number;
+    used_shards: number;
+    cores: number;
+    used_cores: number;
+    megabytes: number;
+    used_megabytes: number;
+}
+export interface Nodes {
+    nodes: Node[];
+    gpus: { type: string; total: number; free: number; unavailable: number }[];
+    partitions: { name: string; running: number; waiting: number; wait_seconds: number | null }[];
+}
+export interface Incident {
+    id: number;
+    title: string;
+    text: string;
+    began: string;
+    ended: string | null;
+}
+export interface Status {
+    state: string;
+    incidents: Incident[];
+    maintenance: { name: string; reason: string; start: string; end: string; nodes: string }[];
+}
+export interface Offer {
+    name: string;
+    accounts: string[];
+    default: boolean;
+    shared: boolean;
+    whole_nodes: boolean;
+    max_seconds: number;
+    gpu_types: string[];
+    gpus: number;
+    cores: number;
+    megabytes: number;
+}
+export interface Offers {
+    account: string;
+    partitions: Offer[];
+}
+export interface App {
+    name: string;
+    title: string;
+    about: string;
+    gpus: number;
+    missing: string | null;
+    fields: { name: string; label: string; default: string }[];
+}
+export interface Menu {
+    title: string;
+    partitions: string[];
+    apps: App[];
+}
+export interface Launch {
+    id: string;
+    app: string;
+    title: string;
+    submitted: number;
+    phase: "submitted" | "starting" | "ready" | "ended";
+    host: string;
+    status: number | null;
+}
+export interface Tail {
+    path: string;
+    size: number;
+    from: number;
+    next: number;
+    text: string;
+}
+/** A path is percent-encoded, and goes into a query as it is. */
+export interface Entry {
+    name: string;
+    path: string;
+    kind: "folder" | "file" | "other";
+    link: boolean;
+    size: number;
+    modified: number;
+}
+export interface Listing {
+    path: string;
+    writable: boolean;
+    total: number;
+    entries: Entry[];
+}
+export interface Quota {
+    area: string;
+    name: string;
+    path: string;
+    bytes: number;
+    files: number;
+    byte_limit: number;
+    file_limit: number;
+    percent: number;
+}
+export interface Doomed {
+    path: string;
+    state: string;
+    when: string;
+    size?: string;
+}
+export interface Project {
+    name: string;
+    state: string;
+    course: boolean;
+    leaders: string[];
+    members: number;
+    joinable: boolean;
+    ends: string | null;
+}
+export interface Person {
+    user: string;
+    name: string;
+    email: string | null;
+    leader?: boolean;
+    disabled: boolean;
+    projects?: string[];
+}
+export interface Request {
+    id: number;
+    kind: string;
+    state: string;
+    summary: string;
+    from: string;
+    user: string | null;
+    name: string;
+    project: string | null;
+    reason: string;
+    created: string;
+    decider: string | null;
+    verdict: string | null;
+    replies?: { at: string; author: string; text: string }[];
+}
+export interface Usage {
+    rows: {
+        project: string;
+        user: string;
+        month: string;
+        jobs: number;
+        gpu_hours: number;
+        core_hours: number;
+        gpu_busy_percent: number | null;
+    }[];
+    budgets: { project: string; gpu_hours: number; used: number; left: number }[];
+}
