@@ -17,7 +17,7 @@ const troubles = [];
 /** A page in a browser of its own, signed in by LINK if there is one. */
 export async function visitor(link) {
     const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale: "en-GB" });
-    context.setDefaultTimeout(90_000);
+    context.setDefaultTimeout(Number(process.env.WAIT ?? 90) * 1000);
     const page = await context.newPage();
     page.on("dialog", (dialog) => dialog.accept());
     page.on("pageerror", (error) => troubles.push(error.stack));
