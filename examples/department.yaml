@@ -1,5 +1,5 @@
 # A department's cluster: two login machines, a file server, InfiniBand, accounts from LDAP, a mail
-# relay, software from several sources, an allow-list, and a Slurm setting of its own.
+# relay, software from several sources, an allow-list, single sign-on, and a Slurm setting of its own.
 version: 1
 name: department
 
@@ -54,6 +54,11 @@ network:
   internet: allow-list
   allow: [pypi, huggingface, mirror.example.org]
   inside: 192.0.2.7  # the licence server
+
+portal:
+  address: portal.example.org
+  acme: {email: hpc@example.org}
+  sso: {proxy: /run/oauth2-proxy/socket}
 
 slurm:
   KillWait: 60

@@ -52,3 +52,8 @@ software:
     r:
     julia:
     jupyter:
+    code-server:
+
+portal:
+  menus:
+    Spark: {apps: [desktop, jupyter, vscode], partitions: [spark-interactive, spark-batch]}  # title †

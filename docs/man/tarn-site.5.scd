@@ -378,6 +378,44 @@ always exist. A personal cluster uses none of them.
 	under one if it fits there, and spans several if not. Nodes that are not
 	listed count as one more switch.
 
+## portal
+
+*portal: false* turns it off. A personal cluster uses only *menus* and
+*sign_in_for*.
+
+*address*: _host_[:_port_]
+	The name that people type; it must lead to the head. By default the login
+	address where the head takes the logins, or else the head's. The port is
+	443, or 8443 if another server had that first.
+
+*certificate*: _path_, *key*: _path_
+	The site's own, in PEM form with its chain. Without *key*, the certificate's
+	file holds it too.
+
+*acme*: {*email*: _address_, *server*: _URL_}
+	Get a certificate through lego, by default from Let's Encrypt. This accepts
+	the authority's terms. It needs *address*, and port 80.
+
+*app_domain*: _domain_
+	Each app session gets a name below it. It needs a wildcard in the DNS and in
+	the certificate.
+
+*app_ports*: _first_-_last_
+	Without *app_domain*, each session gets a port; 20000-20999 by default.
+
+*sign_in_for*: _time_
+	How long a browser stays signed in; 1d by default, and 90d at most.
+
+*sso*: {*proxy*: _socket_ or _URL_, *header*: _name_, *cookie*: _name_}
+	Single sign-on through a running oauth2-proxy. The header carries an email
+	address or a user name, and is X-Auth-Request-Email by default. The cookie,
+	\_oauth2_proxy by default, is kept from apps.
+
+*menus*
+	A map from titles to a list of apps, or to {*apps*: _names_, *partitions*:
+	_names_}. By default one menu has jupyter, vscode and desktop. Where desktop
+	is listed, real nodes install its packages.
+
 # SEE ALSO
 
 *tarn*(1), *slurm.conf*(5)

@@ -33,7 +33,7 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 *logs* [*--lines* _N_] [*--follow* | *--json*] [*--on* _NODE_] [_LOG_]
 	Show the last _N_ lines (40) of one log or of all: munged, mariadb,
 	slurmdbd, slurmctld, slurmd, steward, gate, desk, sshd, login, proxy, watch,
-	steps, meter and chores.
+	portal, nginx, steps, meter and chores.
 	*--on* names a machine of a rehearsal.
 
 *exec* *--* _COMMAND_...
@@ -52,6 +52,27 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 *why* [*--details*] [*--json*] _JOB_
 	Say what a job waits for, or how it ended and what it used. *jobinfo* _JOB_
 	is the same with *--details*.
+
+*app start* _APP_ [*--wait*] [*--json*] [_OPTIONS_]
+	Run an app as a job, and print where a browser finds it. The options are
+	*--time*, *--gpus*, *--gpu-type*, *--cores*, *--memory*, *--account*,
+	*--partition*, and *--set* _FIELD_=_VALUE_.
+
+*app list* [*--json*], *app stop* _ID_, *app menu* [*--json*]
+	Show or stop your app sessions; show the apps that there are.
+
+*app add* _FILE_, *app remove* _APP_
+	Add an app to the site's, or take it away.
+
+*portal url* [*--user* _NAME_] [*--json*]
+	Print a link that signs you in to the portal once, within ten minutes.
+	Root's opens the administrator's pages, or with *--user* is that user's.
+
+*portal token* (*add* [_NAME_] [*--days* _N_] | *list* | *remove* _ID_)
+	Keep your tokens for the portal's API.
+
+*incident new* _TITLE_ [*--text* _TEXT_], *incident* (*update* | *resolve*) _ID_ [*--text* _TEXT_], *incident list*
+	Keep the notices on the status page.
 
 *doctor* [*--fabric*] [*--json*]
 	Examine every machine, and give a remedy for each finding. *--fabric* also

@@ -146,7 +146,9 @@ gboolean certificate_refresh(const Instance *instance, const Site *site, GError 
                       : 0;
     if (nginx && changed)
         kill(nginx, SIGHUP);
-    if (nginx && site->portal.acme_email)
+    /* A rehearsal does not call a public authority. */
+    if (nginx && site->portal.acme_email &&
+        (site->portal.acme_server || !instance->target->stand_in))
         order_if_due(instance, better != NULL);
     return TRUE;
 }

@@ -79,7 +79,7 @@ GPtrArray *catalog_packages(const Recipe *recipe, gboolean *pins)
         {"gcc", "gcc gxx gfortran"},
         {"jupyter", "jupyterlab"},
         {"python", "python pip"},
-        {"r", "r-base"},
+        {"r", "r-base r-irkernel"},
     };
     g_autofree char *name = g_ascii_strdown(recipe->name, -1);
     *pins = recipe->version && g_ascii_isdigit(*recipe->version) &&

@@ -1,6 +1,7 @@
 // What the browser tests share. With $SCREENSHOTS, a directory, each page that is inspected is saved there.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { setTimeout } from "node:timers/promises";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
@@ -12,12 +13,19 @@ const browser = await chromium.launch({
     executablePath: "/usr/bin/chromium",
     args: ["--no-proxy-server", "--disable-background-networking", "--host-resolver-rules=MAP *localhost 127.0.0.1, MAP * ~NOTFOUND"],
 });
+const patience = Number(process.env.WAIT ?? 90) * 1000;
 const troubles = [];
+
+process.on("uncaughtException", async (error) => {
+    console.error(error, troubles);
+    for (const [number, page] of browser.contexts().flatMap((context) => context.pages()).entries()) await picture(page, `failure-${number}`);
+    process.exit(1);
+});
 
 /** A page in a browser of its own, signed in by LINK if there is one. */
 export async function visitor(link) {
     const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale: "en-GB" });
-    context.setDefaultTimeout(Number(process.env.WAIT ?? 90) * 1000);
+    context.setDefaultTimeout(patience);
     const page = await context.newPage();
     page.on("dialog", (dialog) => dialog.accept());
     page.on("pageerror", (error) => troubles.push(error.stack));
@@ -33,6 +41,10 @@ export const see = (page, text) => page.getByText(text).first().waitFor();
 
 export async function fill(page, values) {
     for (const [label, value] of Object.entries(values)) await page.getByLabel(label, { exact: true }).last().fill(value);
+}
+
+export async function until(isTrue) {
+    for (const end = Date.now() + patience; !(await isTrue()); await setTimeout(300)) assert(Date.now() < end, `never true: ${isTrue}`);
 }
 
 export async function picture(page, name) {

@@ -71,7 +71,7 @@ private_dpkg() {
 
 @test "its programs are hardened" {
     dpkg-deb --extract "$PACKAGE" "$HERE/root"
-    for program in bin/tarn libexec/tarn/tarn-{filter,hook}; do
+    for program in bin/tarn libexec/tarn/tarn-{filter,hook,portal}; do
         run -0 readelf --wide --dynamic --dyn-syms --segments "$HERE/root/usr/$program"
         for mark in PIE BIND_NOW GNU_RELRO __stack_chk_fail printf_chk; do contains "$output" $mark; done
     done

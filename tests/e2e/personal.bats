@@ -66,7 +66,7 @@ only_loopback_listens() {
     tarn up
     run -0 user salloc -Q srun ss -Hltn
     ((${#lines[@]} >= 5))
-    equal "$(awk '$4 !~ /^127\.0\.0\.1:/' <<<"$output")" ""
+    equal "$(awk '$4 !~ /^(127\.0\.0\.1|\[::1\]):/' <<<"$output")" ""
     equal "$(batch 'srun printenv LD_PRELOAD || echo none' | tail -1)" none
 }
 
@@ -76,12 +76,28 @@ only_loopback_listens() {
     [ -d "$HOME_DIR/.local/state/tarn" ]
     equal "$(batch 'echo "$PWD $(id -un)"')" "$HOME_DIR $("${BECOME[@]}" id -un)"
     equal "$(tarn status --json | jq -c '[.way, .state, [.services[].name]]')" \
-        '["personal","up",["munged","mariadb","slurmdbd","slurmctld","slurmd"]]'
+        '["personal","up",["munged","mariadb","slurmdbd","slurmctld","slurmd","gate","portal","nginx"]]'
     run -5 user bash -c 'exit 5'
     run -127 user no-such-program
     contains "$(user tarn logs slurmctld)" "slurmctld version"
     contains "$(user sinteractive <<<'srun echo nested $SLURM_JOB_ID' 2>&1)" "nested 2"
     equal "$(batch 'echo "ran in $SLURM_TMPDIR"' --export=NONE | cut -c1-8)" "ran in /"
+}
+
+@test "its portal serves its owner, by a link, and runs an app" {
+    tarn up
+    browse() { curl --noproxy '*' -sSfL --max-time 60 -b "$WORK/jar" -c "$WORK/jar" "$@"; }
+    link=$(tarn portal url)
+    [[ $link == http://localhost:*/login/* ]]
+    run ! browse "${link%/login/*}/api/v1/files"
+    browse -o /dev/null "$link"
+    owner=$("${BECOME[@]}" id -un)
+    equal "$(browse "${link%/login/*}/api/v1/me" | jq -r .user)" "$owner"
+    contains "$(browse "${link%/login/*}/status")" Scheduler
+    cp "$ROOT/tests/e2e/mirror.yaml" .
+    tarn app add mirror.yaml
+    run -0 browse -w '%{url_effective}' "$(tarn app start mirror --wait --json | jq -r .url)"
+    [[ $output == "$owner plain"*http://job1-*.apps.localhost:* ]]
 }
 
 @test "a second up, even at the same time, changes nothing" {

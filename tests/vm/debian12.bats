@@ -59,7 +59,7 @@ give_node_a_past() {
 # Those of the distribution's services that run or are enabled, with their processes.
 services() {
     guest "$1" systemctl show --property=Id,MainPID,ActiveState,UnitFileState \
-        {dbus,munge,slurmctld,slurmd,slurmdbd,mariadb,ssh}.service ssh.socket |
+        {dbus,munge,slurmctld,slurmd,slurmdbd,mariadb,nginx,ssh}.service ssh.socket |
         awk -v RS= '/ActiveState=activ|UnitFileState=enabled/ {$1 = $1; print}'
 }
 
@@ -290,6 +290,28 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
         cat cpu.max memory.max' | xargs)" "1 100000 100000 2147483648"
     equal "$(log_in eve@localhost "srun --nodelist=head --gpus=1 bash -c '$OPENABLE'")" nvidia0
     contains "$(log_in -tt eve@localhost tty)" /dev/pts/
+}
+
+@test "the portal starts an app on the node, and its terminal has a login's caps and no GPU" {
+    need_cluster
+    guest head apt-get install -qq --no-install-recommends curl
+    guest head sh -ec 'cat >mirror.yaml; tarn app add mirror.yaml' <"$ROOT/tests/e2e/mirror.yaml"
+    browse() { guest head curl -sSfL --cacert /var/lib/tarn/cluster/portal/ca.pem -b jar -c jar "$@"; }
+    link=$(user tarn portal url)
+    api=${link%/login/*}/api/v1
+    browse -o /dev/null "$link"
+    change=(-H "X-Csrf-Token: $(browse "$api/me" | jq -r .csrf)")
+    id=$(browse "${change[@]}" -X POST "$api/terminals" | jq .id)
+    browse "${change[@]}" -X PATCH "$api/terminals/$id" --data-binary \
+        "echo \"<\$(grep -c user-1000.slice /proc/self/cgroup) \$($OPENABLE)>\""$'\n'
+    shows() { browse "$api/terminals/$id" | jq -e '.data | @base64d | contains("<1 >")'; }
+    await 30 shows
+    guest head tarn node drain head
+    UNDO='guest head tarn node resume head'
+    JOB=$(user tarn app start mirror --wait --json | jq -r .id)
+    run -0 browse "${link%/login/*}/open/$JOB"
+    [[ $output == "alice plain"* && ${output,,} != *cookie* ]]
+    browse "$api/status" | jq -e '.services | map(select(.state != "up").name) - ["nodes"] == []'
 }
 
 @test "ssh to a node works only with a job there, and stays inside it" {

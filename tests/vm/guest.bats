@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
 # A fresh Debian 12 with systemd and cgroup v2, in qemu with no network. The packages that
-# quickstart needs wait in its apt cache.
+# quickstart needs wait in its apt cache, and the page's libraries come with the checkout.
 load ../e2e/helpers
 
 setup_file() {
     [ "$(id -u)" = 0 ] || return 0
     cd "$BATS_FILE_TMPDIR" || return
-    git -C "$ROOT" ls-files -z --cached --others --exclude-standard |
+    { git -C "$ROOT" ls-files -z --cached --others --exclude-standard && printf 'node_modules\0'; } |
         tar -C "$ROOT" --null -T - -cf source.tar
     # shellcheck disable=SC2016 # mmdebstrap's hooks get the guest's root as $1
     timeout 1200 mmdebstrap --quiet --variant=important --skip=cleanup/apt \
