@@ -296,7 +296,7 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     done
     grep -F '&lt;script&gt;slow' status
     equal "$(python3 -c 'import xml.etree.ElementTree as x; print(x.parse("status.atom").findtext("{*}entry/{*}content"))')" "a & b"
-    promtool check metrics <metrics
+    browse nobody -f "$PORTAL/metrics" | promtool check metrics
     grep -x 'tarn_gpus_free{type="a100"} 0' metrics
     for stop in 'pkill -STOP -x slurmctld' 's6-svc -d /var/lib/tarn/cluster/run/services/slurmctld; pkill -CONT -x slurmctld'; do
         as root sh -c "$stop"

@@ -21,7 +21,7 @@ export function Code({
     label: string;
     value: string;
     onInput: (text: string) => void;
-    area?: RefObject<HTMLTextAreaElement>;
+    area?: RefObject<HTMLTextAreaElement | null>;
 }): View {
     const gutter = useRef<HTMLDivElement>(null);
     const lines = value.split("\n").length;

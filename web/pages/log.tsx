@@ -8,9 +8,9 @@ import type { Tail } from "../types";
 const KEPT = 400_000;
 
 /** Without colours, and with only the last state of a progress bar. */
-// eslint-disable-next-line no-control-regex
 const tidy = (text: string): string =>
     text
+        // eslint-disable-next-line no-control-regex
         .replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "")
         .split("\n")
         .map((line) => line.slice(line.lastIndexOf("\r", line.length - 2) + 1))
