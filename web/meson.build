@@ -8,7 +8,6 @@ web_sources = files(
   'parts.tsx',
   'router.ts',
   'style.css',
-  'terminal.css',
   'terminal.ts',
   'types.ts',
   'pages/account.tsx',
@@ -36,6 +35,7 @@ web_sources = files(
   'styles/layout.css',
   'styles/pages.css',
   'styles/parts.css',
+  'styles/terminal.css',
 )
 bundles = []
 foreach name, entry : {'app': 'app.tsx', 'terminal': 'terminal.ts'}

@@ -1,5 +1,5 @@
 // One terminal, in a frame of its own.
-import "./terminal.css";
+import "./styles/terminal.css";
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 import { ApiError, call, pause, setCsrf } from "./api";

@@ -142,10 +142,10 @@ static char *write_script(const json_t *app, const json_t *values, const Target 
     g_autoptr(GString) inner = g_string_new(NULL);
     const json_t *modules = json_object_get(app, "modules");
     for (size_t i = 0; i < json_array_size(modules); i++) {
-        g_autofree char *names =
-            g_strdelimit(g_strdup(json_string_value(json_array_get(modules, i))), "|", ' ');
-        g_string_append_printf(inner, "module %s %s\n", strchr(names, ' ') ? "load-any" : "load",
-                               names);
+        /* Lmod 8.6's load-any fails over the names that it did not need. */
+        g_auto(GStrv) names = g_strsplit(json_string_value(json_array_get(modules, i)), "|", -1);
+        g_autofree char *tries = g_strjoinv(" 2>/dev/null || module load ", names);
+        g_string_append_printf(inner, "module load %s\n", tries);
     }
     g_string_append(inner, object_text(app, "run"));
     append_word(g_string_append(script, "export APP_TARN=$(command -v tarn)\nexec tarn app serve"),

@@ -115,7 +115,8 @@ static Found find_in(const char *directory, const char *wanted, GPtrArray *names
         char *entry = shown->pdata[i];
         if (g_str_has_suffix(entry, ".lua"))
             entry[strlen(entry) - strlen(".lua")] = '\0';
-        if (*entry != '.')
+        /* Core holds Lmod's own modules. */
+        if (*entry != '.' && !g_str_equal(entry, "Core"))
             words_add(names, "%s%s%s", has_version && entries->len ? parent : "",
                       has_version && entries->len ? "/" : "", entry);
         if (entries->len &&

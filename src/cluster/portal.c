@@ -23,6 +23,7 @@ gboolean portal_install(const Instance *instance, GError **error)
         {TARGET_PORTAL "/private", 0700, NULL},
         {TARGET_PORTAL_DATA, 0700, RENDER_PORTAL_USER},
         {TARGET_PORTAL_ACME, 0700, RENDER_PORTAL_USER},
+        {TARGET_PORTAL_ACME "/public", 0700, RENDER_PORTAL_USER},
         {"portal/private", 0700, NULL},
     };
     for (guint i = 0; i < G_N_ELEMENTS(directories); i++) {

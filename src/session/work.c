@@ -157,6 +157,10 @@ json_t *work_script(Call *call, GError **error)
     if (!submission || !*object_text(submission, "script"))
         return *error ? NULL
                       : http_fail(error, TARN_ERROR_MISSING, "Slurm has no script of that job");
+    /* Without its options it would be another job. */
+    if (!*object_text(submission, "command"))
+        return http_fail(error, TARN_ERROR_MISSING,
+                         "the accounting has not yet recorded that job; try again in a moment");
     split_command(instance, site, submission);
     json_object_set_new(submission, "directory", object_from_bytes(object_text(job, "directory")));
     return g_steal_pointer(&submission);

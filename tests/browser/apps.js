@@ -72,5 +72,5 @@ const apps = {
 
 const page = await apps[process.argv[2]]();
 await press(page, "Stop");
-await page.locator(".run").waitFor({ state: "detached" });
+await page.getByRole("link", { name: "Open" }).waitFor({ state: "detached" });
 await finish();

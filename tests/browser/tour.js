@@ -47,6 +47,7 @@ const terminal = page.frameLocator("iframe");
 await terminal.getByText(`${user}@`).waitFor();
 await page.keyboard.type("echo $((6 * 7))th\n");
 await terminal.getByText("42th").waitFor();
+assert.equal(await terminal.locator("textarea").evaluate((field) => getComputedStyle(field).opacity), "0");
 await inspect(page, "terminal");
 
 const app = await startApp(page, "Mirror", inspect);

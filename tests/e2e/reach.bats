@@ -80,7 +80,7 @@ certify() {
 
 @test "portal: false leaves no listener, and a server that has port 443 keeps it" {
     configure 'portal: false'
-    equal "$(as root pgrep -x 'nginx|tarn-portal')" ""
+    equal "$(as root pgrep -u root,tarn-portal -x 'nginx|tarn-portal')" ""
     run -1 user tarn portal url
     as root sh -c 'setsid -f tcpserver 0 443 echo theirs >/dev/null 2>&1'
     configure

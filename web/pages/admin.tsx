@@ -220,8 +220,8 @@ function Audit(): View {
                         rows={[...result].reverse()}
                         empty="Nothing matches."
                         columns={{
-                            When: (line) => moment(line.at),
-                            Who: (line) => line.actor,
+                            When: (line) => <span class="whole">{moment(line.at)}</span>,
+                            Who: (line) => <span class="whole">{line.actor}</span>,
                             "-Action": (line) => line.action,
                             What: (line) => <span class="name">{line.detail}</span>,
                         }}
