@@ -5,7 +5,7 @@ modules: jupyter|jupyterlab
 gpus: 1
 run: |
   own=$SLURM_TMPDIR/jupyter
-  mkdir -p "$own/kernels"
+  mkdir -p "$own/kernels" "$own/labconfig"
   # kernel NAME TITLE LANGUAGE COMMAND, which gets the connection's file as $0
   kernel() {
       mkdir "$own/kernels/$1"
@@ -52,5 +52,7 @@ run: |
   c.LabApp.news_url = None
   c.LabApp.check_for_updates_class = "jupyterlab.NeverCheckForUpdate"
   END
+  echo '{"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": true}}' >"$own/labconfig/page_config.json"
+  export JUPYTER_CONFIG_PATH=$own${JUPYTER_CONFIG_PATH:+:$JUPYTER_CONFIG_PATH}
   export JUPYTER_PATH=$own${JUPYTER_PATH:+:$JUPYTER_PATH} JUPYTER_RUNTIME_DIR=$own
   exec jupyter-lab --no-browser --config="$own/config.py" --sock="$APP_SOCKET"

@@ -5,7 +5,7 @@ import { as, finish, follow, picture, press, see, signUp, startApp, tarn, until,
 const demo = () => visitor(tarn("portal", "url", "--user", "demo1"));
 
 async function runCell(tab, kernel, code, result) {
-    await tab.locator(".jp-LauncherCard[data-category=Notebook]:visible", { hasText: kernel }).click();
+    await tab.locator(".jp-LauncherCard[data-category=Notebook]:visible").getByTitle(kernel).click();
     await tab.getByText(new RegExp(`^${kernel.source.replace(/[$^]/g, "")}.* \\| Idle`)).waitFor();
     await tab.locator(".jp-Cell .cm-content:visible").fill(code);
     await tab.keyboard.press("Shift+Enter");
