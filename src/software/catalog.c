@@ -80,6 +80,8 @@ GPtrArray *catalog_packages(const Recipe *recipe, gboolean *pins)
         {"jupyter", "jupyterlab"},
         {"python", "python pip"},
         {"r", "r-base r-irkernel"},
+        /* It imports pkg_resources, which later ones lack. */
+        {"tensorboard", "tensorboard setuptools<81"},
     };
     g_autofree char *name = g_ascii_strdown(recipe->name, -1);
     *pins = recipe->version && g_ascii_isdigit(*recipe->version) &&

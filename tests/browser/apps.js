@@ -23,7 +23,7 @@ const apps = {
         assert.equal(await first.getByText("Mine for x86_64").count(), 0);
         await runCell(first, /^Python/, "import os; kept = 6 * 7; print(os.environ['SLURMD_NODENAME'], os.environ['USER'])", "scholar-l000 abyron");
         await picture(first, "jupyter");
-        await first.keyboard.press("Control+Shift+l");
+        await first.locator(".lm-TabBar-addButton:visible").click();
         await runCell(first, /^R$/, 'cat(sum(1:100), Sys.getenv("SLURM_JOB_NAME"))', "5050 app-jupyter");
         await first.close();
         const [again] = await Promise.all([page.context().waitForEvent("page"), follow(page, "Open")]);

@@ -12,6 +12,7 @@ static gboolean is_fixed(const char *path)
 {
     return g_regex_match_simple(
         "/(controller.conf|finish|down|rounds|requeue-preempted|arrive|conda-env-mod|ERR_TARN|"
+        "nginx-.*|"
         "(cores|windows|gpus|fit|shards|job_submit|cli_filter|use.own).lua)$",
         path, 0, 0);
 }
@@ -69,6 +70,7 @@ static void head(gconstpointer name)
 {
     g_autoptr(Target) target = shared_target(NULL);
     target->has_proxy = g_str_equal(name, "rocky");
+    target->portal_port = g_str_equal(name, "lab") ? 443 : 0;
     compare(name, target);
 }
 
