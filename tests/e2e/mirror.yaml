@@ -14,5 +14,5 @@ run: |
           for name, value in urllib.parse.parse_qsl(self.path.partition("?")[2]):
               self.send_header(name, value)
           self.end_headers()
-          self.wfile.write("{} {}\n{}".format(os.environ["USER"], os.environ["word"], self.headers).encode())
+          self.wfile.write("{} {}\n{}".format(os.environ["SLURM_JOB_USER"], os.environ["word"], self.headers).encode())
   http.server.ThreadingHTTPServer(("127.0.0.1", 7000), Mirror).serve_forever()'
