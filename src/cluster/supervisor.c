@@ -32,7 +32,9 @@ static char *service_file(const Instance *instance, Service service, const char 
 
 char **supervisor_environment(const Instance *instance)
 {
-    return g_environ_setenv(instance_plain_environment(instance), MARK, instance->id, TRUE);
+    char **env = g_environ_setenv(instance_plain_environment(instance), MARK, instance->id, TRUE);
+    /* The owner's $HOME need not be the one in passwd. */
+    return instance->target->owner ? g_environ_setenv(env, "HOME", g_get_home_dir(), TRUE) : env;
 }
 
 void supervisor_run_aside(const Instance *instance, const char *const *args)

@@ -57,11 +57,11 @@ static gboolean settle_in(const Instance *instance, GError **error)
         return error_fail(error, "this user has no name");
     g_autofree char *path =
         g_strdup(instance->target->owner ? g_getenv("PATH") : "/usr/local/bin:/usr/bin:/bin");
+    g_autofree char *home = g_strdup(instance->target->owner ? g_get_home_dir() : account->pw_dir);
     clearenv();
-    for (const char *const *pair =
-             WORDS("HOME", account->pw_dir, "USER", account->pw_name, "LOGNAME", account->pw_name,
-                   "SHELL", *account->pw_shell ? account->pw_shell : "/bin/sh", "PATH", path,
-                   "LANG", "C.UTF-8");
+    for (const char *const *pair = WORDS(
+             "HOME", home, "USER", account->pw_name, "LOGNAME", account->pw_name, "SHELL",
+             *account->pw_shell ? account->pw_shell : "/bin/sh", "PATH", path, "LANG", "C.UTF-8");
          *pair; pair += 2)
         g_setenv(pair[0], pair[1], TRUE);
     umask(022);
