@@ -73,8 +73,9 @@ static void test_rendered_settings_clash(void)
         for (const char *const *line = words_of(lines); *line; line++) {
             g_autofree char *key = g_strndup(*line, strcspn(*line, "="));
             const Setting *setting = settings_find(key);
-            /* tarn gives this one only where the site does not. */
-            if (*key != '#' && !g_str_equal(key, "GroupUpdateTime") &&
+            /* tarn gives these only where the site does not. */
+            if (*key != '#' &&
+                !g_strv_contains(WORDS("GroupUpdateTime", "AccountingStoreFlags"), key) &&
                 (!setting || setting->kind != SETTING_OWN))
                 g_test_fail_printf("add %s to share/slurm/settings.txt as tarn's own", key);
             checked++;
