@@ -4,6 +4,7 @@ core_sources += files(
   'faults.c',
   'files.c',
   'hostlist.c',
+  'luajson.c',
   'object.c',
   'privilege.c',
   'process.c',

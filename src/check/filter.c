@@ -1,6 +1,7 @@
 #include "check/filter.h"
 
 #include "base/duration.h"
+#include "base/luajson.h"
 #include "base/share.h"
 #include "base/words.h"
 #include "render/render.h"
@@ -15,50 +16,6 @@ struct Filter {
     Scene *scene;
     lua_State *lua;
 };
-
-/* Recurses as deep as a job, or a list of kinds of node: three levels. */
-static void push(lua_State *lua, const json_t *value) /* NOLINT(misc-no-recursion) */
-{
-    const char *key = NULL;
-    json_t *inner = NULL;
-    if (json_is_string(value))
-        lua_pushstring(lua, json_string_value(value));
-    else if (json_is_number(value))
-        lua_pushnumber(lua, json_number_value(value));
-    else if (!json_is_object(value))
-        lua_pushboolean(lua, json_is_true(value));
-    else
-        lua_newtable(lua);
-    json_object_foreach ((json_t *)value, key, inner) {
-        push(lua, inner);
-        lua_setfield(lua, -2, key);
-    }
-}
-
-static json_t *pop(lua_State *lua) /* NOLINT(misc-no-recursion) */
-{
-    json_t *value = NULL;
-    if (lua_type(lua, -1) == LUA_TSTRING) {
-        value = json_string_nocheck(lua_tostring(lua, -1));
-    } else if (lua_isnumber(lua, -1)) {
-        value = json_integer((json_int_t)CLAMP(lua_tonumber(lua, -1), 0, 1e18));
-    } else if (lua_istable(lua, -1)) {
-        value = lua_objlen(lua, -1) ? json_array() : json_object();
-        for (size_t i = 1; i <= lua_objlen(lua, -1); i++) {
-            lua_rawgeti(lua, -1, (int)i);
-            json_array_append_new(value, pop(lua));
-        }
-        for (lua_pushnil(lua); lua_next(lua, -2);) {
-            json_t *inner = pop(lua);
-            gboolean is_named = lua_type(lua, -1) == LUA_TSTRING;
-            json_object_set_new(value, is_named ? lua_tostring(lua, -1) : NULL, inner);
-        }
-    } else {
-        value = json_boolean(lua_toboolean(lua, -1));
-    }
-    lua_pop(lua, 1);
-    return value;
-}
 
 static int load_file(lua_State *lua)
 {
@@ -118,15 +75,15 @@ json_t *filter_run(Filter *filter, const json_t *job)
         scene->is_hurried ? NULL : scene_ask_gate(scene, "project balances"), "partitions",
         json_object_size(reservations) ? describe_partitions(scene->site) : NULL);
     lua_getglobal(filter->lua, "submit");
-    push(filter->lua, job);
-    push(filter->lua, known);
+    luajson_push(filter->lua, job);
+    luajson_push(filter->lua, known);
     lua_pcall(filter->lua, 2, 1, 0);
-    return pop(filter->lua);
+    return luajson_pop(filter->lua);
 }
 
 GPtrArray *filter_features(Filter *filter)
 {
     lua_getglobal(filter->lua, "features");
-    g_autoptr(json_t) features = pop(filter->lua);
+    g_autoptr(json_t) features = luajson_pop(filter->lua);
     return words_split(json_string_value(features), " ");
 }

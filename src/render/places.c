@@ -9,6 +9,12 @@
     "^([0-9]|(HOME|SCRATCH|PATH|USER|LOGNAME|SHELL|TERM|LANG|MAIL|ENV|IFS|PWD|TMP|TEMP|TMPDIR|TZ|" \
     "GROUPS|UID|HOSTNAME|DISPLAY|EDITOR|PAGER)\\z|(LD|LC|BASH|SLURM)_)"
 
+char *render_area_variable(const StorageArea *area)
+{
+    g_autofree char *name = g_strdelimit(g_ascii_strup(area->name, -1), "-.", '_');
+    return g_strdup(text_matches(name, TAKEN) ? "" : name);
+}
+
 static const char *holder_of(const StorageArea *area, const json_t *census, const json_t *person)
 {
     const json_t *projects = json_object_get(person, "projects");
@@ -50,11 +56,8 @@ static char *settings_of(const Site *site, const GPtrArray *variables, const jso
 char *render_places(const Site *site, const json_t *census)
 {
     g_autoptr(GPtrArray) variables = words_new();
-    for (guint i = 0; i < site->areas->len; i++) {
-        const StorageArea *area = site->areas->pdata[i];
-        g_autofree char *name = g_strdelimit(g_ascii_strup(area->name, -1), "-.", '_');
-        words_add(variables, "%s", text_matches(name, TAKEN) ? "" : name);
-    }
+    for (guint i = 0; i < site->areas->len; i++)
+        g_ptr_array_add(variables, render_area_variable(site->areas->pdata[i]));
     g_autoptr(json_t) alike = json_object();
     const char *key = NULL;
     json_t *value = NULL;

@@ -6,6 +6,10 @@
 #define RENDER_PLACES "run/places.sh"  /* below a target's root */
 #define RENDER_NOTICES ".tarn-notices" /* in the area "home" */
 
+/* The variable that names a person's directory in AREA; "" if the name means something else, as
+ * HOME and SCRATCH do. */
+char *render_area_variable(const StorageArea *area);
+
 /* For login shells: each person's directories and caches, and their notices. */
 char *render_places(const Site *site, const json_t *census);
 

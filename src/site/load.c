@@ -57,6 +57,7 @@ static void read_site(Site *site, const Value *root, Findings *findings)
     sections_read_software(site, section_get(&section, "software"), findings);
     sections_read_network(site, section_get(&section, "network"), findings);
     sections_read_portal(site, section_get(&section, "portal"), findings);
+    sections_read_guide(&site->guide, section_get(&section, "guide"), findings);
     extras_read(site, section_get(&section, "slurm"), findings);
 }
 

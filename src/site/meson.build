@@ -7,6 +7,7 @@ core_sources += files(
   'extras.c',
   'fields.c',
   'findings.c',
+  'guide.c',
   'limits.c',
   'load.c',
   'machines.c',

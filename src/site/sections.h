@@ -24,6 +24,7 @@ void sections_read_login(Site *site, const Value *value, Findings *findings);
 void sections_read_login_policy(LoginPolicy *login, Section *section);
 void sections_read_people(Site *site, const Value *value, Findings *findings);
 void sections_read_mail(MailPolicy *mail, const Value *value, Findings *findings);
+void sections_read_guide(GuidePolicy *guide, const Value *value, Findings *findings);
 
 /* Needs the nodes and the projects. */
 void sections_read_scheduling(Site *site, const Value *value, Findings *findings);

@@ -76,6 +76,7 @@ Site *site_new(void)
     site->inside = words_new();
     software_init(&site->software);
     portal_policy_init(&site->portal);
+    site->guide.contacts = words_new();
     return site;
 }
 
@@ -106,6 +107,10 @@ void site_free(Site *site)
     g_free(site->backup.environment_file);
     software_clear(&site->software);
     portal_policy_clear(&site->portal);
+    g_free(site->guide.about);
+    g_free(site->guide.logo);
+    g_free(site->guide.pages);
+    g_ptr_array_unref(site->guide.contacts);
     g_ptr_array_unref(site->allowed);
     g_ptr_array_unref(site->inside);
     g_free(site->interface);

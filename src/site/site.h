@@ -171,6 +171,14 @@ typedef struct {
     char *webhook;             /* a URL, or the path of a file that holds one */
 } MailPolicy;
 
+/* What a site adds to its user guide. The paths may be relative to the site file. */
+typedef struct {
+    char *about;
+    char *logo;
+    char *pages;
+    GPtrArray *contacts; /* words: titles and their texts, in turn */
+} GuidePolicy;
+
 typedef struct {
     char *text; /* the file that this was loaded from */
     char *name;
@@ -198,6 +206,7 @@ typedef struct {
     MailPolicy mail;
     BackupPolicy backup;
     PortalPolicy portal;
+    GuidePolicy guide;
     Software software;
     Internet internet;
     GPtrArray *allowed;  /* words: rules, as in domains.h */

@@ -1,0 +1,21 @@
+/* The pages and pictures that a site adds to its guide. `up` and `apply` copy them into the head's
+ * state, as {pages, files, logo}. A page has a name, its file as "origin", and its text. "files"
+ * has pictures by name, in base64, and "logo" names one of them. */
+#pragma once
+
+#include "base/object.h"
+#include "cluster/instance.h"
+
+/* Reads what SITE names. SITE_FILE is where relative paths start. */
+json_t *annex_collect(const Site *site, const char *site_file, GError **error);
+
+/* Undoes that: writes the files where a SITE_FILE would name them. */
+gboolean annex_unpack(const json_t *annex, const Site *site, const char *site_file, GError **error);
+
+gboolean annex_store(const Instance *instance, json_t *annex, GError **error);
+
+/* On the head. An empty one if none was stored. */
+json_t *annex_load(const Instance *instance, GError **error);
+
+/* What a file is called in the guide: "Getting Started.MD" is "getting-started.md". */
+char *annex_name(const char *file);

@@ -1,0 +1,28 @@
+/* A site's user guide, as {name, logo, pages, files}. Each page has a name, a title, its Markdown as
+ * "text", its "origin" for messages, and whether it is the site's "own". "files" has pictures by
+ * name, in base64. */
+#pragma once
+
+#include "base/object.h"
+#include "cluster/instance.h"
+
+/* From what facts_gather() and annex.h give. */
+json_t *book_compose(const json_t *facts, const json_t *annex, GError **error);
+
+/* For a site that need not run anywhere. */
+json_t *book_of_file(const char *site_file, GError **error);
+
+/* The site in force, with a personal cluster's hardware as it really is. */
+Site *book_site(const Instance *instance, GError **error);
+
+/* What other machines need from the head: {annex, portal}. */
+json_t *book_extras(const Instance *instance, const Site *site, GError **error);
+
+/* NOTES says so if the head was not reached, and the site's own pages are missing. */
+json_t *book_of_cluster(const Instance *instance, const Site *site, GPtrArray *notes,
+                        GError **error);
+
+const json_t *book_find(const json_t *book, const char *name);
+
+/* An array of {line, message} for PAGE's links that lead nowhere in BOOK. */
+json_t *book_check_links(const json_t *book, const json_t *page);
