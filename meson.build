@@ -21,16 +21,18 @@ libraries = [
   dependency('liboath'),
   dependency('libarchive'),
   dependency('lua5.1'),
+  dependency('libcmark-gfm'),
   compiler.find_library('csv', has_headers: 'csv.h'),
 ]
 share = import('gnome').compile_resources('share', 'share/resources.xml', source_dir: 'share')
 
 subdir('src')
+subdir('web')
 core_library = static_library('core', core_sources,
   include_directories: includes, dependencies: libraries)
 core = declare_dependency(
   link_with: core_library,
-  link_whole: static_library('share', share, dependencies: libraries),
+  link_whole: static_library('share', share, guide_web, dependencies: libraries),
   include_directories: includes,
   dependencies: libraries)
 
@@ -38,7 +40,6 @@ private_dir = get_option('prefix') / 'libexec' / 'tarn'
 executable('tarn', tarn_sources, dependencies: core, install: true)
 executable('tarn-filter', 'src/cmd/filter.c', dependencies: core,
   install: true, install_dir: private_dir)
-subdir('web')
 executable('tarn-portal', 'src/cmd/web.c', portal_sources, web,
   dependencies: [core, dependency('libmicrohttpd', version: '>= 0.9.71')],
   install: true, install_dir: private_dir)

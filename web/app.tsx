@@ -98,6 +98,7 @@ function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
                                 </a>
                             ),
                     )}
+                    <a href="/guide/">Guide</a>
                     <a href="/status">Status</a>
                 </nav>
                 <div class="who spread">

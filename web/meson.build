@@ -5,6 +5,7 @@ web_sources = files(
   'app.tsx',
   'chart.tsx',
   'format.ts',
+  'guide.ts',
   'parts.tsx',
   'router.ts',
   'style.css',
@@ -32,20 +33,25 @@ web_sources = files(
   'pages/uploads.tsx',
   'pages/usage.tsx',
   'styles/base.css',
+  'styles/guide.css',
   'styles/layout.css',
   'styles/pages.css',
   'styles/parts.css',
   'styles/terminal.css',
 )
-bundles = []
-foreach name, entry : {'app': 'app.tsx', 'terminal': 'terminal.ts'}
-  bundles += custom_target(name,
-    input: entry,
+bundles = {}
+# A browser loads no module into a page that was opened as a file.
+foreach name, entry : {'app': ['app.tsx', 'esm'], 'terminal': ['terminal.ts', 'esm'], 'guide': ['guide.ts', 'iife']}
+  bundles += {name: custom_target(name,
+    input: entry[0],
     output: [name + '.js', name + '.css'],
     depend_files: web_sources,
-    command: [esbuild, '@INPUT@', '--bundle', '--minify', '--format=esm', '--target=es2020', '--log-level=warning',
+    command: [esbuild, '@INPUT@', '--bundle', '--minify', '--format=' + entry[1], '--target=es2020', '--log-level=warning',
               '--jsx=automatic', '--jsx-import-source=preact', '--tsconfig=' + meson.current_source_dir() / 'bundle.json',
-              '--outfile=@OUTPUT0@'])
+              '--outfile=@OUTPUT0@'])}
 endforeach
+places = [meson.current_source_dir(), meson.current_build_dir()]
 web = import('gnome').compile_resources('web', 'resources.xml', c_name: 'web',
-  source_dir: [meson.current_source_dir(), meson.current_build_dir()], dependencies: bundles)
+  source_dir: places, dependencies: [bundles['app'], bundles['terminal']])
+guide_web = import('gnome').compile_resources('guide-web', 'guide.xml', c_name: 'guide_web',
+  source_dir: places, dependencies: bundles['guide'])

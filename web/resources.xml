@@ -5,6 +5,5 @@
     <file>app.css</file>
     <file>terminal.js</file>
     <file>terminal.css</file>
-    <file>icon.svg</file>
   </gresource>
 </gresources>

@@ -1,7 +1,7 @@
 // The address bar as state. Plain links within the portal change it without a load.
 import { useEffect, useState } from "preact/hooks";
 
-const ELSEWHERE = /^\/(api|status|metrics|open|sso|ca\.crt)/;
+const ELSEWHERE = /^\/(api|guide|status|metrics|open|sso|ca\.crt)/;
 
 /** A page with unsaved work sets this. */
 export const guard = { isUnsaved: false };

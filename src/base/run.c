@@ -88,6 +88,11 @@ gboolean run_await(const Running *running, guint timeout)
     return process_await_exit(running->pid, timeout);
 }
 
+GPid run_pid(const Running *running)
+{
+    return running->pid;
+}
+
 void run_interrupt(const Running *running)
 {
     kill(running->pid, SIGINT);

@@ -27,6 +27,8 @@ Running *run_start(const Run *run, GError **error);
 /* TRUE as soon as the program has ended; FALSE after TIMEOUT seconds. */
 gboolean run_await(const Running *running, guint timeout);
 
+GPid run_pid(const Running *running);
+
 /* Asks it to stop, as Ctrl-C does. */
 void run_interrupt(const Running *running);
 

@@ -19,6 +19,11 @@ void wait_catch_interrupts(void)
     sigaction(SIGHUP, &action, NULL);
 }
 
+gboolean wait_is_interrupted(void)
+{
+    return interrupted;
+}
+
 void wait_settle_interrupt(GError **error)
 {
     if (interrupted) {

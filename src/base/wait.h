@@ -19,5 +19,7 @@ gboolean wait_again(Wait *wait);
  * that the caller can undo its work. */
 void wait_catch_interrupts(void);
 
+gboolean wait_is_interrupted(void);
+
 /* Lets waits run their time again. If one was cut short, says so in place of ERROR. */
 void wait_settle_interrupt(GError **error);

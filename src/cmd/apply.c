@@ -5,6 +5,8 @@
 #include "base/words.h"
 #include "cluster/lifecycle.h"
 #include "cmd/cli.h"
+#include "guide/annex.h"
+#include "rehearse/handout.h"
 #include "site/load.h"
 
 #include <stdio.h>
@@ -46,10 +48,17 @@ static void print_plan(const json_t *plan)
 }
 
 /* A rehearsal's machines do not see the host's files, so the site goes on standard input. */
-static gboolean forward(const Site *site, Flags flags, int *status)
+static gboolean forward(const Site *site, const char *path, Flags flags, int *status)
 {
     if (!site)
         return cli_forward(status);
+    g_autoptr(Ledger) ledger = cli_find_rehearsal(NULL);
+    if (!ledger)
+        return FALSE;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) annex = annex_collect(site, path, &error);
+    if (!annex || !handout_deliver(ledger, site, annex, FALSE, &error))
+        return *status = cli_fail(error);
     files_autoclose int text = memfd_create("site", MFD_CLOEXEC);
     dprintf(text, "%s", site->text);
     dup2(text, STDIN_FILENO);
@@ -73,7 +82,10 @@ static Site *usual_site(const Instance *instance, gboolean rollback, GError **er
 
 static gboolean apply(Instance *instance, Site *site, const char *path, Flags flags, GError **error)
 {
-    g_autoptr(json_t) plan = apply_plan(instance, site, error);
+    const char *beside = path ? path : instance->target->site_file;
+    g_autoptr(json_t) annex =
+        flags.rollback ? json_null() : annex_collect(site, beside ? beside : "site.yaml", error);
+    g_autoptr(json_t) plan = annex ? apply_plan(instance, site, error) : NULL;
     if (!plan)
         return FALSE;
     if (!flags.json)
@@ -85,6 +97,7 @@ static gboolean apply(Instance *instance, Site *site, const char *path, Flags fl
         instance->target->is_self_described = FALSE;
         lifecycle_remember(instance->target, path);
         is_well = instance_save_target(instance, error);
+        annex_refresh(instance, notes);
         if (flags.rollback && instance->target->site_file)
             words_add(notes, "%s is as you left it; the site in force is in %s/site.yaml",
                       instance->target->site_file, instance->dir);
@@ -120,7 +133,7 @@ int cmd_apply(char **argv)
     g_autoptr(Site) site = path ? site_load(path, &error) : NULL;
     g_autofree char *real_path = path && !g_str_has_prefix(path, "/dev/") ? g_strdup(path) : NULL;
     int status = CLI_FINE;
-    if (!error && forward(site, flags, &status)) {
+    if (!error && forward(site, path, flags, &status)) {
         if (path && status == CLI_FINE && !flags.dry_run)
             cli_set_rehearsal_site(path);
         return status;

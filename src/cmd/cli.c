@@ -184,8 +184,7 @@ gboolean cli_forward(int *status)
     return cli_ask_rehearsal(NULL, words_of(typed), status);
 }
 
-/* The ledger of the rehearsal that commands go to, if it has the machine ON. */
-static Ledger *addressed_rehearsal(const char *on)
+Ledger *cli_find_rehearsal(const char *on)
 {
     g_autofree char *state = cli_state(FALSE);
     g_autoptr(Instance) instance = instance_open(state, NULL);
@@ -198,7 +197,7 @@ static Ledger *addressed_rehearsal(const char *on)
 
 char *cli_shared_dir(GError **error)
 {
-    g_autoptr(Ledger) ledger = addressed_rehearsal(NULL);
+    g_autoptr(Ledger) ledger = cli_find_rehearsal(NULL);
     if (ledger)
         return g_strdup_printf("/proc/%d/root" INSTANCE_SYSTEM_STATE "/cluster",
                                ledger_find(ledger, NULL)->pid);
@@ -223,14 +222,14 @@ void cli_set_rehearsal_site(const char *given)
 
 char *cli_rehearsal_site(void)
 {
-    g_autoptr(Ledger) ledger = addressed_rehearsal(NULL);
+    g_autoptr(Ledger) ledger = cli_find_rehearsal(NULL);
     g_autofree char *link = rehearsal_site_link();
     return ledger ? g_file_read_link(link, NULL) : NULL;
 }
 
 gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status)
 {
-    g_autoptr(Ledger) ledger = addressed_rehearsal(on);
+    g_autoptr(Ledger) ledger = cli_find_rehearsal(on);
     if (!ledger)
         return FALSE;
     const LedgerMachine *machine = ledger_find(ledger, on);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/chores.h"
+#include "rehearse/ledger.h"
 
 #include <jansson.h>
 
@@ -55,6 +56,9 @@ Instance *cli_open_shared(GError **error);
 /* The same for a command that only root, or a personal cluster's owner, may give. */
 Instance *cli_administer(CliNeeds needs, GError **error);
 
+/* The ledger of the rehearsal that commands go to, if it has the machine ON. */
+Ledger *cli_find_rehearsal(const char *on);
+
 /* If the state directory has a running rehearsal and no running cluster, runs tarn with ARGV on the
  * rehearsal's machine ON (NULL for the head), sets *STATUS and returns TRUE. */
 gboolean cli_ask_rehearsal(const char *on, const char *const *argv, int *status);
@@ -87,6 +91,7 @@ int cmd_dataset(char **argv);
 int cmd_doctor(char **argv);
 int cmd_down(char **argv);
 int cmd_exec(char **argv);
+int cmd_guide(char **argv);
 int cmd_incident(char **argv);
 int cmd_init(char **argv);
 int cmd_join(char **argv);
@@ -121,4 +126,5 @@ int cmd_why(char **argv);
 
 /* Parts of those that have files of their own. COMMAND names the help. */
 int restore_list(char **argv, const char *command);
+int guide_test(const char *const *topics, const char *user, const char *timeout, gboolean as_json);
 int transfer_globus(char **argv);

@@ -13,6 +13,8 @@ tarn_sources = files(
   'down.c',
   'exec.c',
   'globus.c',
+  'guide.c',
+  'guide_test.c',
   'incident.c',
   'init.c',
   'join.c',

@@ -2,6 +2,8 @@
 #include "base/hostlist.h"
 #include "base/words.h"
 #include "cmd/cli.h"
+#include "guide/annex.h"
+#include "rehearse/handout.h"
 #include "rehearse/rehearsal.h"
 #include "rehearse/session.h"
 #include "site/load.h"
@@ -42,11 +44,12 @@ static int start(char **argv)
     g_autofree char *state = cli_state(TRUE);
     g_autoptr(GError) error = NULL;
     g_autoptr(Site) site = site_load(path, &error);
-    if (!site || !check_root(&error) ||
+    g_autoptr(json_t) annex = site ? annex_collect(site, path, &error) : NULL;
+    if (!annex || !check_root(&error) ||
         !rehearsal_start(state, site, (RehearsalOptions){nodes, fresh, online}, &error))
         return cli_fail(error);
     g_autoptr(Ledger) ledger = ledger_open(state, &error);
-    if (!ledger)
+    if (!ledger || !handout_deliver(ledger, site, annex, TRUE, &error))
         return cli_fail(error);
     cli_set_rehearsal_site(path);
     g_autofree char *names = machine_names(ledger);

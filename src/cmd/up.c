@@ -4,6 +4,7 @@
 #include "cluster/lifecycle.h"
 #include "cluster/terms.h"
 #include "cmd/cli.h"
+#include "guide/annex.h"
 #include "host/packages.h"
 
 #include <stdio.h>
@@ -58,6 +59,8 @@ int cmd_up(char **argv)
         return cli_fail(error);
     stock_replenish(instance, notes);
     terms_advise(instance, notes);
+    if (instance->target->is_head)
+        annex_refresh(instance, notes);
     printf("The cluster in %s is up.\n", state);
     print_next_steps(instance->target);
     if (instance->target->portal_port)

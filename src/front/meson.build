@@ -1,6 +1,7 @@
 portal_sources += files(
   'auth.c',
   'front.c',
+  'guide.c',
   'meters.c',
   'origins.c',
   'pages.c',

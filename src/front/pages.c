@@ -108,6 +108,8 @@ json_t *pages_serve(Call *call, GError **error)
     call->route = http_find_route(routes, call->method, call->path, call->args);
     if (call->route)
         return call->route->run(call, error);
+    if (g_str_equal(call->method, "GET") && text_matches(call->path, "^/guide(/|\\z)"))
+        return guide_serve(call, error);
     if (!g_str_equal(call->method, "GET") || !text_matches(call->path, PAGES))
         return pages_send_notice(call, 404, "there is no such page");
     g_autofree char *html = share_fill("portal/index.html",

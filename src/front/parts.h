@@ -61,6 +61,6 @@ json_t *views_list_services(const json_t *snapshot, const json_t *health);
 /* As /status.json has it. */
 json_t *views_describe_status(const Front *front, gboolean with_history);
 
-HttpHandler pages_serve, status_page, status_feed, status_metrics;
+HttpHandler guide_serve, pages_serve, status_page, status_feed, status_metrics;
 json_t *pages_send_html(Call *call, guint status, const char *html);
 json_t *pages_send_notice(Call *call, guint status, const char *message);

@@ -67,7 +67,8 @@ static gboolean add_picture(json_t *annex, const char *path, const char *name, g
     g_autoptr(GBytes) bytes = read_file(path, PICTURE_BYTES, total, error);
     if (!bytes)
         return FALSE;
-    g_autofree char *coded = g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    g_autofree char *coded =
+        g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     return json_object_set_new(json_object_get(annex, "files"), name, json_string(coded)) == 0;
 }
 
@@ -106,7 +107,8 @@ static gboolean add_directory(json_t *annex, const char *directory, gsize *total
         g_autofree char *path = g_build_filename(directory, *file, NULL);
         g_autofree char *name = annex_name(*file);
         if (!g_hash_table_add(seen, g_strdup(name)))
-            return error_fail(error, "%s and another file would both be %s; rename one", path, name);
+            return error_fail(error, "%s and another file would both be %s; rename one", path,
+                              name);
         if (g_hash_table_size(seen) > FILES_MAX)
             return error_fail(error, "%s has over %d pages and pictures; take some out", directory,
                               FILES_MAX);
@@ -186,6 +188,16 @@ gboolean annex_store(const Instance *instance, json_t *annex, GError **error)
 {
     g_autofree char *path = instance_path(instance, STORED);
     return files_save_json(path, FORMAT, annex, error);
+}
+
+void annex_refresh(const Instance *instance, GPtrArray *notes)
+{
+    g_autoptr(GError) error = NULL;
+    const char *file = instance->target->site_file;
+    g_autoptr(Site) site = instance_load_site(instance, &error);
+    g_autoptr(json_t) annex = site ? annex_collect(site, file ? file : "site.yaml", &error) : NULL;
+    if (!annex || !annex_store(instance, annex, &error))
+        words_add(notes, "the guide's own pages are as before: %s", error->message);
 }
 
 json_t *annex_load(const Instance *instance, GError **error)

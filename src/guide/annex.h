@@ -14,6 +14,9 @@ gboolean annex_unpack(const json_t *annex, const Site *site, const char *site_fi
 
 gboolean annex_store(const Instance *instance, json_t *annex, GError **error);
 
+/* Collects and stores, from the head's site file. NOTES gets what stood in the way. */
+void annex_refresh(const Instance *instance, GPtrArray *notes);
+
 /* On the head. An empty one if none was stored. */
 json_t *annex_load(const Instance *instance, GError **error);
 

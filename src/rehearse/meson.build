@@ -2,6 +2,7 @@ core_sources += files(
   'cgroups.c',
   'door.c',
   'furnish.c',
+  'handout.c',
   'internet.c',
   'ledger.c',
   'machine.c',

@@ -81,7 +81,9 @@ static void read_gpus(NodeGroup *group, const Value *value, Findings *findings)
                      "Slurm would read the GPU type '%s' as a count", group->gpu_type);
     group->gpus = field_count(section_need(&section, "count", "4"), 1, GPUS_MAX, findings).value;
     const Value *memory = section_get(&section, "memory");
-    if (!memory || memory->kind != VALUE_TEXT || g_ascii_strcasecmp(memory->text, "shared") != 0)
+    group->gpu_shares_memory =
+        memory && memory->kind == VALUE_TEXT && g_ascii_strcasecmp(memory->text, "shared") == 0;
+    if (!group->gpu_shares_memory)
         group->gpu_memory = field_size(memory, MEMORY_LEAST, MEMORY_MOST, findings).value;
     const Value *cuda = section_get(&section, "cuda");
     group->cuda = g_strdup(field_text(cuda, "12.4", findings));

@@ -54,8 +54,9 @@ typedef struct {
     guint64 memory;
     guint gpus;
     char *gpu_type;
-    char *cuda;              /* the newest release that its driver supports; NULL if not given */
-    guint64 gpu_memory;      /* 0 if not given, or shared with the CPU */
+    char *cuda;         /* the newest release that its driver supports; NULL if not given */
+    guint64 gpu_memory; /* 0 if not given, or shared with the CPU */
+    gboolean gpu_shares_memory;
     GByteArray *gpu_sockets; /* the socket of each declared GPU; empty if not given */
     Fabric fabric;
     char *local_disk;

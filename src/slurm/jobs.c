@@ -34,6 +34,25 @@ json_t *jobs_list_owners(char **env, GError **error)
     return jobs;
 }
 
+json_t *jobs_list_own(char **env, GError **error)
+{
+    g_autofree char *printed = NULL;
+    if (!run_to_end(
+            &(Run){.argv = WORDS("squeue", "-ah", "--me", "--states=all", "--format=%i|%T|%Z"),
+                   .env = env},
+            &printed, error))
+        return NULL;
+    g_autoptr(GPtrArray) lines = words_split(printed, "\n");
+    json_t *jobs = json_array();
+    for (guint i = 0; i < lines->len; i++) {
+        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", 3);
+        if (g_strv_length(fields) == 3)
+            json_array_append_new(jobs, json_pack("{ss ss so}", "id", fields[0], "state", fields[1],
+                                                  "directory", object_from_bytes(fields[2])));
+    }
+    return jobs;
+}
+
 void jobs_cancel(char **env, const GPtrArray *ids, gboolean only_waiting)
 {
     for (guint start = 0; start < ids->len; start += IDS_PER_CALL) {

@@ -6,6 +6,9 @@
 /* An array of {id, user, account} for all jobs that have not ended. */
 json_t *jobs_list_owners(char **env, GError **error);
 
+/* An array of {id, state, directory} for the caller's jobs, with those that ended minutes ago. */
+json_t *jobs_list_own(char **env, GError **error);
+
 /* IDS are words, as that gives them. A job that has ended meanwhile is no error. */
 void jobs_cancel(char **env, const GPtrArray *ids, gboolean only_waiting);
 

@@ -7,6 +7,7 @@
 #include "cluster/gatecall.h"
 #include "cluster/population.h"
 #include "cluster/purging.h"
+#include "guide/book.h"
 #include "render/render.h"
 #include "slurm/survey.h"
 #include "steward/usher.h"
@@ -147,6 +148,11 @@ static json_t *admit(const Visit *visit, GError **error)
                        error);
 }
 
+static json_t *guide(const Visit *visit, GError **error)
+{
+    return book_extras(visit->instance, visit->estate->site, error);
+}
+
 static json_t *set_nodes(const Visit *visit, GError **error)
 {
     if (!visit->is_administrator)
@@ -181,11 +187,8 @@ static json_t *answer(const Instance *instance, const json_t *request, const str
     static const struct {
         const char *verb;
         json_t *(*run)(const Visit *visit, GError **error);
-    } verbs[] = {{"quota", quota},
-                 {"purge", purge},
-                 {"backups", read_backups},
-                 {"admit", admit},
-                 {"nodes", set_nodes}};
+    } verbs[] = {{"quota", quota}, {"purge", purge}, {"backups", read_backups},
+                 {"admit", admit}, {"guide", guide}, {"nodes", set_nodes}};
     g_autofree char *name = g_strdup(account->pw_name);
     Visit visit = {instance,        NULL, json_object_get(request, "args"), name, account->pw_uid,
                    account->pw_gid, FALSE};

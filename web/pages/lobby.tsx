@@ -175,9 +175,10 @@ export function Lobby({ page, token, onSignIn }: { page: string; token?: string;
                             {found.name}
                         </h1>
                         {pageOf(page, token, found, onSignIn)}
-                        <a class="small" href="/status">
-                            Status of the cluster
-                        </a>
+                        <p class="row small">
+                            <a href="/guide/">User guide</a>
+                            <a href="/status">Status of the cluster</a>
+                        </p>
                     </>
                 )}
             </Await>

@@ -1,4 +1,4 @@
-#include "guide/reader.h"
+#include "guide/pupil.h"
 
 #include "base/text.h"
 #include "base/words.h"
@@ -23,16 +23,16 @@ static char *replace(const char *pattern, const char *text, GRegexEvalCallback e
 
 static gboolean type_word(const GMatchInfo *match, GString *result, gpointer data)
 {
-    const Reader *reader = data;
+    const Pupil *pupil = data;
     g_autofree char *word = g_match_info_fetch(match, 0);
-    const char *real = *word == 'U' ? reader->user : object_text(reader->numbers, word);
+    const char *real = *word == 'U' ? pupil->user : object_text(pupil->numbers, word);
     g_string_append(result, *real ? real : word);
     return FALSE;
 }
 
-char *reader_type(const Reader *reader, const char *command)
+char *pupil_type(const Pupil *pupil, const char *command)
 {
-    return replace("\\bUSERNAME\\b|" NUMBER, command, type_word, reader);
+    return replace("\\bUSERNAME\\b|" NUMBER, command, type_word, pupil);
 }
 
 static gboolean hide_node(const GMatchInfo *match, GString *result, gpointer site)
@@ -42,12 +42,12 @@ static gboolean hide_node(const GMatchInfo *match, GString *result, gpointer sit
     return FALSE;
 }
 
-static GPtrArray *tidy_lines(const Reader *reader, const char *text)
+static GPtrArray *tidy_lines(const Pupil *pupil, const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     g_autoptr(GRegex) styles = g_regex_new("\033\\[[0-9;?]*[A-Za-z]", 0, 0, NULL);
     g_autofree char *plain = g_regex_replace_literal(styles, valid, -1, 0, "", 0, NULL);
-    g_autofree char *hidden = replace("\\w[\\w-]*", plain, hide_node, reader->site);
+    g_autofree char *hidden = replace("\\w[\\w-]*", plain, hide_node, pupil->site);
     g_autoptr(GPtrArray) given = words_split(hidden, "\r\n");
     GPtrArray *lines = words_new();
     for (const char *const *line = words_of(given); *line; line++) {
@@ -58,7 +58,7 @@ static GPtrArray *tidy_lines(const Reader *reader, const char *text)
     return lines;
 }
 
-GPtrArray *reader_news(const char *shown)
+GPtrArray *pupil_news(const char *shown)
 {
     GPtrArray *news = words_new();
     g_autoptr(GRegex) regex = g_regex_new(INTRODUCES, 0, 0, NULL);
@@ -73,7 +73,7 @@ GPtrArray *reader_news(const char *shown)
 }
 
 typedef struct {
-    const Reader *reader;
+    const Pupil *pupil;
     const GPtrArray *news;
     GPtrArray *caught; /* those of the news that the pattern has a group for */
 } Draft;
@@ -82,7 +82,7 @@ static gboolean word_to_pattern(const GMatchInfo *match, GString *result, gpoint
 {
     const Draft *draft = data;
     g_autofree char *word = g_match_info_fetch(match, 0);
-    g_autofree char *typed = reader_type(draft->reader, word);
+    g_autofree char *typed = pupil_type(draft->pupil, word);
     g_autofree char *exact = g_regex_escape_string(typed, -1);
     g_autofree char *cut = g_regex_escape_string(typed, (int)MIN(strlen(typed), SQUEUE_NAME_WIDTH));
     gboolean is_number = g_match_info_get_match_count(match) > 1;
@@ -107,7 +107,7 @@ static gboolean word_to_pattern(const GMatchInfo *match, GString *result, gpoint
  * its length. */
 static char *pattern_of(Draft *draft, const char *shown)
 {
-    g_autoptr(GPtrArray) lines = tidy_lines(draft->reader, shown);
+    g_autoptr(GPtrArray) lines = tidy_lines(draft->pupil, shown);
     GString *pattern = g_string_new("\\A(?>");
     for (const char *const *line = words_of(lines); *line; line++) {
         g_autofree char *part =
@@ -120,12 +120,12 @@ static char *pattern_of(Draft *draft, const char *shown)
     return g_string_free(g_string_append(pattern, "\\z)"), FALSE);
 }
 
-gboolean reader_agrees(Reader *reader, const char *shown, const char *printed)
+gboolean pupil_agrees(Pupil *pupil, const char *shown, const char *printed)
 {
-    g_autoptr(GPtrArray) news = reader_news(shown);
+    g_autoptr(GPtrArray) news = pupil_news(shown);
     g_autoptr(GPtrArray) caught = words_new();
-    g_autofree char *pattern = pattern_of(&(Draft){reader, news, caught}, shown);
-    g_autoptr(GPtrArray) lines = tidy_lines(reader, printed);
+    g_autofree char *pattern = pattern_of(&(Draft){pupil, news, caught}, shown);
+    g_autoptr(GPtrArray) lines = tidy_lines(pupil, printed);
     words_add(lines, "%s", "");
     g_autofree char *text = words_join(lines, "\n");
     g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
@@ -135,7 +135,7 @@ gboolean reader_agrees(Reader *reader, const char *shown, const char *printed)
     for (const char *const *number = words_of(caught); *number; number++) {
         g_autofree char *group = g_strconcat("n", *number, NULL);
         g_autofree char *real = g_match_info_fetch_named(match, group);
-        json_object_set_new(reader->numbers, *number, json_string(real));
+        json_object_set_new(pupil->numbers, *number, json_string(real));
     }
     return TRUE;
 }

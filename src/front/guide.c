@@ -1,0 +1,70 @@
+/* The site's guide, below /guide/. */
+#include "base/text.h"
+#include "front/parts.h"
+#include "guide/book.h"
+#include "guide/press.h"
+
+#include <string.h>
+
+/* Modules and the site's pages change without a restart. */
+#define KEEP_SECONDS 3
+
+static GHashTable *print_anew(const Front *front, GError **error)
+{
+    g_autoptr(Site) fitted =
+        front->instance->target->owner ? book_site(front->instance, NULL) : NULL;
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(json_t) book =
+        book_of_cluster(front->instance, fitted ? fitted : front->site, notes, error);
+    return book ? press_print(book, "/") : NULL;
+}
+
+static GBytes *find_file(const Front *front, const char *name, GError **error)
+{
+    static GMutex mutex;
+    static GHashTable *files;
+    static gint64 until;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
+    if (!files || g_get_monotonic_time() > until) {
+        g_clear_pointer(&files, g_hash_table_unref);
+        files = print_anew(front, error);
+        until = g_get_monotonic_time() + KEEP_SECONDS * G_TIME_SPAN_SECOND;
+    }
+    GBytes *bytes = files ? g_hash_table_lookup(files, name) : NULL;
+    return bytes ? g_bytes_ref(bytes) : NULL;
+}
+
+static const char *type_of(const char *name)
+{
+    static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},
+                                           {".md", "text/plain; charset=utf-8"},
+                                           {".js", "text/javascript"},
+                                           {".css", "text/css"},
+                                           {".svg", "image/svg+xml"},
+                                           {".png", "image/png"},
+                                           {".gif", "image/gif"},
+                                           {".webp", "image/webp"}};
+    for (guint i = 0; i < G_N_ELEMENTS(types); i++)
+        if (g_str_has_suffix(name, types[i][0]))
+            return types[i][1];
+    return "image/jpeg";
+}
+
+json_t *guide_serve(Call *call, GError **error)
+{
+    if (g_str_equal(call->path, "/guide"))
+        return http_send_redirect(call, "/guide/");
+    const char *asked = call->path + strlen("/guide/");
+    const char *name = *asked ? asked : "index.html";
+    g_autoptr(GBytes) bytes = find_file(call->server, name, error);
+    if (!bytes)
+        return *error ? NULL : pages_send_notice(call, 404, "the guide has no such page");
+    http_send(call, 200, type_of(name), g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    /* A picture of the site's may hold a script. */
+    http_add_header(call, "Content-Security-Policy", "%s",
+                    g_str_has_suffix(name, ".html")
+                        ? "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' "
+                          "https:; base-uri 'none'; frame-ancestors 'none'"
+                        : "default-src 'none'; style-src 'unsafe-inline'; sandbox");
+    return NULL;
+}
