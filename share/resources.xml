@@ -6,6 +6,34 @@
     <file>apps/jupyter.yaml</file>
     <file>apps/vscode.yaml</file>
     <file>fabric/bandwidth</file>
+    <file>guide/compose.lua</file>
+    <file>guide/diagram.lua</file>
+    <file>guide/page.html</file>
+    <file>guide/pages/account.md</file>
+    <file>guide/pages/apps.md</file>
+    <file>guide/pages/architectures.md</file>
+    <file>guide/pages/arrays.md</file>
+    <file>guide/pages/checkpoint.md</file>
+    <file>guide/pages/conda.md</file>
+    <file>guide/pages/containers.md</file>
+    <file>guide/pages/first-job.md</file>
+    <file>guide/pages/gpus.md</file>
+    <file>guide/pages/hardware.md</file>
+    <file>guide/pages/help.md</file>
+    <file>guide/pages/index.md</file>
+    <file>guide/pages/interactive.md</file>
+    <file>guide/pages/internet.md</file>
+    <file>guide/pages/local-disk.md</file>
+    <file>guide/pages/login.md</file>
+    <file>guide/pages/modules.md</file>
+    <file>guide/pages/multi-node.md</file>
+    <file>guide/pages/partitions.md</file>
+    <file>guide/pages/storage.md</file>
+    <file>guide/pages/transfers.md</file>
+    <file>guide/pages/trouble.md</file>
+    <file>guide/plan.lua</file>
+    <file>guide/shell.sh</file>
+    <file>guide/words.lua</file>
     <file>help/adopt.txt</file>
     <file>help/app.txt</file>
     <file>help/apply.txt</file>
@@ -16,6 +44,7 @@
     <file>help/doctor.txt</file>
     <file>help/down.txt</file>
     <file>help/exec.txt</file>
+    <file>help/guide.txt</file>
     <file>help/incident.txt</file>
     <file>help/init.txt</file>
     <file>help/join.txt</file>

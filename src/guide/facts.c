@@ -44,22 +44,21 @@ static json_t *describe_group(const NodeGroup *group)
     guint fast = 0;
     for (guint i = 0; i < group->core_kinds->len; i++)
         fast += group->core_kinds->data[i] == CORE_FAST;
-    json_t *facts = json_pack(
-        "{ss so si ss ss si so so so so so}", "name", group->name, "hosts",
-        taken(hostlist_compress(group->hosts)), "count", group->hosts->len, "first",
-        group->hosts->pdata[0], "architecture", group->architecture, "cores", group->cores,
-        "fast_cores", count(fast), "memory", size(group->memory), "job_memory",
-        size(site_job_memory(group)), "features", object_from_words(group->features), "fabric",
-        describe_fabric(&group->fabric));
-    json_object_update_new(facts, json_pack("{so ss? so sb so}", "gpus", count(group->gpus),
-                                            "gpu_type", group->gpu_type, "gpu_memory",
-                                            size(group->gpu_memory), "unified",
-                                            group->gpu_shares_memory, "disk",
-                                            size(group->local_disk_size)));
+    json_t *facts =
+        json_pack("{ss so si ss ss si so so so so so}", "name", group->name, "hosts",
+                  taken(hostlist_compress(group->hosts)), "count", group->hosts->len, "first",
+                  group->hosts->pdata[0], "architecture", group->architecture, "cores",
+                  group->cores, "fast_cores", count(fast), "memory", size(group->memory),
+                  "job_memory", size(site_job_memory(group)), "features",
+                  object_from_words(group->features), "fabric", describe_fabric(&group->fabric));
+    json_object_update_new(
+        facts, json_pack("{so ss? so sb so}", "gpus", count(group->gpus), "gpu_type",
+                         group->gpu_type, "gpu_memory", size(group->gpu_memory), "unified",
+                         group->gpu_shares_memory, "disk", size(group->local_disk_size)));
     return facts;
 }
 
-/* By the name of each group that has some of NODES: {count, first}. */
+/* By the name of each group that has some of NODES: {count, first, second}. */
 static json_t *count_groups(const GPtrArray *nodes)
 {
     json_t *groups = json_object();
@@ -68,6 +67,8 @@ static json_t *count_groups(const GPtrArray *nodes)
         if (!json_object_get(groups, node->group->name))
             json_object_set_new(groups, node->group->name, json_pack("{ss}", "first", node->name));
         json_t *group = json_object_get(groups, node->group->name);
+        if (object_number(group, "count") == 1)
+            json_object_set_new(group, "second", json_string(node->name));
         json_object_set_new(group, "count", json_integer(object_number(group, "count") + 1));
     }
     return groups;
@@ -100,9 +101,10 @@ static json_t *describe_partition(const Site *site, const Partition *partition)
 
 static json_t *describe_area(const StorageArea *area)
 {
-    return json_pack("{ss ss ss ss so so so so so so sb sb}", "name", area->name, "path", area->path,
-                     "holders", WORDS("nobody", "people", "projects", "courses")[area->holders],
-                     "kind", WORDS("NFS", "", "NFS", "CephFS", "Lustre")[area->mount], "variable",
+    return json_pack("{ss ss ss ss so so so so so so sb sb}", "name", area->name, "path",
+                     area->path, "holders",
+                     WORDS("nobody", "people", "projects", "courses")[area->holders], "kind",
+                     WORDS("NFS", "", "NFS", "CephFS", "Lustre")[area->mount], "variable",
                      taken(render_area_variable(area)), "quota", size(area->quota), "files",
                      count(area->files), "purge_after", count(area->purge_after), "purge_warning",
                      count(area->purge_warning), "purge_grace", count(area->purge_grace), "blind",
@@ -133,15 +135,15 @@ static json_t *describe_policy(const Site *site)
     for (guint i = 0; i < site->projects->len; i++)
         json_array_append_new(projects,
                               json_string(((const Project *)site->projects->pdata[i])->name));
-    return json_pack(
-        "{so so so so so so so so sb sb ss? so}", "projects", projects, "gpus_per_user",
-        count(site->max_gpus_per_user.value), "gpus_per_project",
-        count(site->max_gpus_per_project.value), "kept_gpus", count(site->kept_gpus.value),
-        "kept_time", count(site->kept_time.value), "preempt_warning",
-        count(site->preempt_warning.value), "idle_warning", count(site->idle_warning.value),
-        "idle_end", count(site->idle_end.value), "existing_accounts", site->existing_accounts,
-        "sign_up", site->sign_up, "about", site->guide.about, "contacts",
-        object_from_words(site->guide.contacts));
+    return json_pack("{so so so so so so so so sb sb ss? so}", "projects", projects,
+                     "gpus_per_user", count(site->max_gpus_per_user.value), "gpus_per_project",
+                     count(site->max_gpus_per_project.value), "kept_gpus",
+                     count(site->kept_gpus.value), "kept_time", count(site->kept_time.value),
+                     "preempt_warning", count(site->preempt_warning.value), "idle_warning",
+                     count(site->idle_warning.value), "idle_end", count(site->idle_end.value),
+                     "existing_accounts", site->existing_accounts, "sign_up", site->sign_up,
+                     "about", site->guide.about, "contacts",
+                     object_from_words(site->guide.contacts));
 }
 
 static json_t *describe_shared_parts(const Site *site)
@@ -209,15 +211,16 @@ static json_t *describe_login(const Site *site, const Target *target)
     const char *address = render_login_address(site, target);
     const Member *member = member_list_find(target->members, address);
     if (!member)
-        member = member_list_find(target->members, site->logins->len ? site->logins->pdata[0] : target->head);
-    return json_pack("{ss so so sb so so ss sb ss?}", "address", address, "port",
-                     count(site->login.port), "machines",
-                     site->logins->len ? taken(hostlist_compress(site->logins)) : json_false(),
-                     "totp", site->login.totp, "cores", count(site->login.cores), "memory",
-                     size(site->login.memory), "head", target->head, "head_is_node",
-                     target->is_head ? target->node != NULL : site_find_node(site, target->head) != NULL,
-                     "architecture",
-                     member && member->architecture ? member->architecture : target->architecture);
+        member = member_list_find(target->members,
+                                  site->logins->len ? site->logins->pdata[0] : target->head);
+    return json_pack(
+        "{ss so so sb so so ss sb ss?}", "address", address, "port", count(site->login.port),
+        "machines", site->logins->len ? taken(hostlist_compress(site->logins)) : json_false(),
+        "totp", site->login.totp, "cores", count(site->login.cores), "memory",
+        size(site->login.memory), "head", target->head, "head_is_node",
+        target->is_head ? target->node != NULL : site_find_node(site, target->head) != NULL,
+        "architecture",
+        member && member->architecture ? member->architecture : target->architecture);
 }
 
 static json_t *describe_portal(const Site *site, const Target *target, const char *url)
@@ -227,11 +230,10 @@ static json_t *describe_portal(const Site *site, const Target *target, const cha
         return json_false();
     Target usual = *target;
     usual.portal_port = policy->port ? policy->port : HTTPS_PORT;
-    return json_pack("{so sb sb so}", "url",
-                     url ? json_string(url) : taken(render_portal_url(site, &usual)), "sso",
-                     policy->sso_proxy != NULL, "own_authority",
-                     !policy->certificate && !policy->acme_email, "menus",
-                     shelf_menus(site, target));
+    return json_pack(
+        "{so sb sb so}", "url", url ? json_string(url) : taken(render_portal_url(site, &usual)),
+        "sso", policy->sso_proxy != NULL, "own_authority",
+        !policy->certificate && !policy->acme_email, "menus", shelf_menus(site, target));
 }
 
 /* A tree that no node has must be the login machine's. */
@@ -268,15 +270,15 @@ json_t *facts_gather(const Site *site, const Target *target, const char *portal)
 {
     g_autoptr(Target) imagined = target ? NULL : imagine_target(site);
     target = target ? target : imagined;
-    json_t *facts = json_pack("{ss sb sb so so}", "name", site->name, "personal",
-                              target->owner != NULL, "rehearsal", target->stand_in, "login",
-                              describe_login(site, target), "portal",
-                              describe_portal(site, target, portal));
+    json_t *facts =
+        json_pack("{ss sb sb so so}", "name", site->name, "personal", target->owner != NULL,
+                  "rehearsal", target->stand_in, "login", describe_login(site, target), "portal",
+                  describe_portal(site, target, portal));
     json_object_update_new(facts, describe_hardware(site));
     json_object_update_new(facts, describe_policy(site));
     json_object_update_new(facts, describe_software(site, target));
-    json_object_update_new(facts, target->owner
-                                      ? json_pack("{s[] ss s[]}", "areas", "internet", "open", "cvmfs")
-                                      : describe_shared_parts(site));
+    json_object_update_new(
+        facts, target->owner ? json_pack("{s[] ss s[]}", "areas", "internet", "open", "cvmfs")
+                             : describe_shared_parts(site));
     return facts;
 }

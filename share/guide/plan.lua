@@ -1,0 +1,153 @@
+-- What follows from the site's facts for the examples: where they run, and with which modules.
+local site, words = ...
+local plan = {}
+
+local EXAMPLE_SECONDS = 600
+local FOR_TRYING = {"interactive", "devel", "debug", "test"}
+
+plan.gpu_groups = words.filter(site.groups, function(group) return group.gpus end)
+plan.tiers = words.filter(site.partitions, function(partition) return partition.kind == "by_time" end)
+plan.usual = words.find(site.partitions, function(partition) return partition.default end) or false
+plan.preemptible = words.find(site.partitions, function(partition) return partition.kind == "preemptible" end) or false
+plan.node_count, plan.gpu_count = 0, 0
+for _, group in ipairs(site.groups) do
+    plan.node_count = plan.node_count + group.count
+    plan.gpu_count = plan.gpu_count + group.count * (group.gpus or 0)
+end
+local one_gpu = math.min(plan.gpu_count, 1)
+
+--- The group of PARTITION in which WANT can run.
+---@param partition table
+---@param want table
+---@return table|nil
+local function group_for(partition, want)
+    local can_be_named = partition.kind == "named" or partition == plan.tiers[1]
+    if not can_be_named or (partition.max_nodes or math.huge) < want.nodes or partition.sharers and want.gpus > 1 then
+        return nil
+    end
+    return words.find(site.groups, function(group)
+        local part = partition.groups[group.name]
+        local held = (partition.whole_nodes and group.gpus or want.gpus) * want.nodes
+        return part and part.count >= want.nodes and (group.gpus or 0) >= want.gpus
+            and held <= (partition.gpu_limit or math.huge) and (not want.suits or want.suits(group))
+    end)
+end
+
+--- Every user is likeliest to be in the first project, and a small job should take little.
+---@param partition table
+---@param want table
+---@return integer
+local function merit(partition, want)
+    local is_for_trying = partition.sharers or words.find(FOR_TRYING, function(word) return partition.name:find(word) end)
+    return ((#partition.accounts == 0 or words.among(partition.accounts, site.projects[1])) and 100 or 0)
+        + (partition.whole_nodes and want.gpus < 2 and want.nodes < 2 and -50 or 0)
+        + (is_for_trying and (want.interactive and 20 or -20) or 0)
+        + ((partition.kind == "by_time" or partition.default) and 10 or 0)
+end
+
+---@param partition table
+---@return string[]
+local function options_for(partition)
+    local account = words.among(partition.accounts, site.projects[1]) and site.projects[1] or partition.accounts[1]
+    local is_implied = partition.kind == "by_time" or partition.default and #plan.tiers == 0
+    return words.filter({account and "--account=" .. account or false,
+        not is_implied and "--partition=" .. partition.name}, function(option) return option end)
+end
+
+--- Where an example runs: its partition, group and nodes, its "options" for a command line and its "header" for a
+--- script, with the time. False if nowhere.
+---@param want table|nil gpus on each node, nodes, interactive, seconds, and suits(group)
+---@return table|false
+function plan.choose(want)
+    want = want or {}
+    want.gpus, want.nodes = want.gpus or one_gpu, want.nodes or 1
+    local best
+    for _, partition in ipairs(site.partitions) do
+        if group_for(partition, want) and (not best or merit(partition, want) > merit(best, want)) then
+            best = partition
+        end
+    end
+    if not best then
+        return false
+    end
+    local group, options = group_for(best, want), options_for(best)
+    local seconds = math.min(want.seconds or EXAMPLE_SECONDS, best.max_time or math.huge)
+    local where = table.concat(options, " ")
+    options[#options + 1] = "--time=" .. words.clock(seconds)
+    return {
+        partition = best, group = group, seconds = seconds, where = where, options = table.concat(options, " "),
+        header = "#SBATCH " .. table.concat(options, "\n#SBATCH "), node = best.groups[group.name].first,
+        other_node = best.groups[group.name].second,
+    }
+end
+
+-- A site may have no partition that gives a job one GPU.
+plan.job = plan.choose() or plan.choose({gpus = 0})
+plan.job_has_gpu = one_gpu > 0 and plan.choose() ~= false
+plan.cpu_job = plan.choose({gpus = 0})
+
+--- What `nvidia-smi -L` prints in a job of WAY with that many GPUs.
+---@param way table
+---@param gpus integer
+---@return string
+function plan.gpu_lines(way, gpus)
+    local lines = {}
+    for i = 1, gpus do
+        lines[i] = ("GPU %d: ..."):format(i - 1)
+    end
+    local sees_more = (site.personal or way.partition.whole_nodes) and way.group.gpus > gpus
+    return table.concat(lines, "\n") .. (sees_more and "\n..." or "")
+end
+
+---@param module table
+---@return string
+function plan.full_name(module)
+    return module.name .. (module.version and "/" .. module.version or "")
+end
+
+--- The module in ARCHITECTURE's tree whose full name has one of PATTERNS. Its "load" is what to type.
+---@param architecture string
+---@return table|false
+function plan.module_like(architecture, ...)
+    for _, pattern in ipairs({...}) do
+        local found = words.find(site.modules, function(module)
+            return module.architecture == architecture and (plan.full_name(module) .. "/"):find(pattern)
+        end)
+        if found then
+            found.load = (found.version or "0"):find("^%d") and found.name or plan.full_name(found)
+            return found
+        end
+    end
+    return false
+end
+
+---@param architecture string
+---@return table|nil
+function plan.tree_of(architecture)
+    return words.find(site.trees, function(tree) return tree.architecture == architecture end)
+end
+
+--- Whether some tree may have what APP loads.
+---@param app table
+---@return boolean
+function plan.can_start(app)
+    local lacks = words.find(app.modules or {}, function(choices)
+        return not words.find(site.modules, function(module)
+            return ("|" .. choices .. "|"):find("|" .. module.name .. "|", 1, true)
+                or ("|" .. choices .. "|"):find("|" .. plan.full_name(module) .. "|", 1, true)
+        end)
+    end)
+    return #(app.modules or {}) > 0 and not lacks or not app.missing and #(app.modules or {}) == 0
+end
+
+---@param name string
+---@return table|nil
+function plan.area(name)
+    return words.find(site.areas, function(area) return area.name == name end)
+end
+
+plan.ssh = "ssh " .. (site.login.port and site.login.port ~= 22 and "-p " .. site.login.port .. " " or "")
+plan.is_fenced = site.internet ~= "open"
+plan.is_mixed = words.find(site.groups, function(group) return group.architecture ~= site.login.architecture end) ~= nil
+
+return plan
