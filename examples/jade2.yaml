@@ -3,6 +3,10 @@
 version: 1
 name: jade2
 
+guide:  # †
+  about: A cluster for machine learning, which the universities of a consortium share.
+  contacts: {Help desk: help@example.org}
+
 nodes:
   small: &server
     names: dgx[01-30]  # †

@@ -53,6 +53,14 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	Say what a job waits for, or how it ended and what it used. *jobinfo* _JOB_
 	is the same with *--details*.
 
+*guide* [*--site* _FILE_] [_TOPIC_ | _WORD_... | *--out* _DIR_ | *--json*]
+	List the topics of this cluster's user guide, show one, or search them.
+	*--out* writes it all as HTML and Markdown. *--site* needs no cluster.
+
+*guide --test* [*--user* _NAME_] [*--timeout* _TIME_] [*--json*] [_TOPIC_...]
+	Run the guide's examples on the cluster as an ordinary user, and compare what
+	they print with what it shows. Exit 1 if any fails.
+
 *app start* _APP_ [*--wait*] [*--json*] [_OPTIONS_]
 	Run an app as a job, and print where a browser finds it. The options are
 	*--time*, *--gpus*, *--gpu-type*, *--cores*, *--memory*, *--account*,

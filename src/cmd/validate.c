@@ -1,9 +1,11 @@
 #include "base/files.h"
 #include "base/words.h"
 #include "cmd/cli.h"
+#include "guide/annex.h"
 #include "site/load.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static void print_json(const Site *site, const Findings *findings)
 {
@@ -40,6 +42,18 @@ static void print_summary(const char *path, const Site *site)
     putchar('\n');
 }
 
+static gboolean check_guide(const Site *site, Findings *findings)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) annex = annex_collect(site, findings->path, &error);
+    if (annex)
+        return TRUE;
+    const char *remedy = g_strrstr(error->message, "; ");
+    findings_add(findings, site->guide.place, remedy ? remedy + 2 : "mend the path, or the file",
+                 "%.*s", remedy ? (int)(remedy - error->message) : G_MAXINT, error->message);
+    return FALSE;
+}
+
 int cmd_validate(char **argv)
 {
     gboolean json = FALSE;
@@ -53,6 +67,8 @@ int cmd_validate(char **argv)
     g_autoptr(Findings) findings = findings_new(path);
     g_autoptr(Site) site =
         site_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), findings);
+    if (site && !check_guide(site, findings))
+        g_clear_pointer(&site, site_free);
     if (json) {
         print_json(site, findings);
     } else if (site) {

@@ -101,14 +101,13 @@ static json_t *describe_partition(const Site *site, const Partition *partition)
 
 static json_t *describe_area(const StorageArea *area)
 {
-    return json_pack("{ss ss ss ss so so so so so so sb sb}", "name", area->name, "path",
-                     area->path, "holders",
-                     WORDS("nobody", "people", "projects", "courses")[area->holders], "kind",
-                     WORDS("NFS", "", "NFS", "CephFS", "Lustre")[area->mount], "variable",
-                     taken(render_area_variable(area)), "quota", size(area->quota), "files",
-                     count(area->files), "purge_after", count(area->purge_after), "purge_warning",
-                     count(area->purge_warning), "purge_grace", count(area->purge_grace), "blind",
-                     area->purge_without_atime, "backup", area->backup);
+    return json_pack("{ss ss ss so so so so so so sb sb}", "name", area->name, "path", area->path,
+                     "holders", WORDS("nobody", "people", "projects", "courses")[area->holders],
+                     "variable", taken(render_area_variable(area)), "quota", size(area->quota),
+                     "files", count(area->files), "purge_after", count(area->purge_after),
+                     "purge_warning", count(area->purge_warning), "purge_grace",
+                     count(area->purge_grace), "blind", area->purge_without_atime, "backup",
+                     area->backup);
 }
 
 static json_t *describe_hardware(const Site *site)

@@ -59,7 +59,8 @@ static char *take_output(const Shell *shell)
     g_autofree char *path = g_build_filename(shell->papers, "output", NULL);
     files_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autofree char *bytes = g_malloc(PRINTED_MAX);
-    return g_utf8_make_valid(bytes, MAX(read(fd, bytes, PRINTED_MAX), 0));
+    ssize_t count = read(fd, bytes, PRINTED_MAX);
+    return g_utf8_make_valid(bytes, MAX(count, 0));
 }
 
 static Outcome exchange(Shell *shell, const char *command, const char *input)
@@ -74,9 +75,10 @@ static Outcome exchange(Shell *shell, const char *command, const char *input)
         has_ended = recv(shell->line, answer, sizeof answer - 1, MSG_DONTWAIT) <= 0 &&
                     run_await(shell->running, 0);
     char *rest = NULL;
-    Outcome outcome = {.status = (int)g_ascii_strtoll(answer, &rest, 10),
-                       .line = MAX(g_ascii_strtoll(rest, NULL, 10), 1) - 1,
-                       .printed = take_output(shell)};
+    int status = (int)g_ascii_strtoll(answer, &rest, 10);
+    guint64 line = g_ascii_strtoull(rest, NULL, 10);
+    Outcome outcome = {
+        .status = status, .line = line ? line - 1 : 0, .printed = take_output(shell)};
     if (!*answer) {
         stop(shell);
         outcome.status = has_ended ? shell->status : SHELL_TOO_LATE;
@@ -125,10 +127,11 @@ static char **login_environment(const Instance *instance, const struct passwd *a
 static char *list_moves(const Site *site, const char *mark)
 {
     GString *moves = g_string_new(NULL);
+    g_string_append_printf(moves, "tarn_move_in SCRATCH %s\n", mark);
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
         g_autofree char *variable = render_area_variable(area);
-        if (variable && area->holders != HOLDERS_NONE)
+        if (*variable && area->holders != HOLDERS_NONE)
             g_string_append_printf(moves, "tarn_move_in %s %s\n", variable, mark);
     }
     return g_string_free(moves, FALSE);

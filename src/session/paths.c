@@ -74,7 +74,8 @@ json_t *paths_tail(const Call *call, const char *path, GError **error)
     from = from > status.st_size ? 0 : from;
     from = MAX(from, status.st_size - TAIL_BYTES);
     g_autofree char *bytes = g_malloc(TAIL_BYTES);
-    ssize_t count = MAX(pread(fd, bytes, TAIL_BYTES, from), 0);
+    ssize_t count = pread(fd, bytes, TAIL_BYTES, from);
+    count = MAX(count, 0);
     /* A character that is half written waits for the next call. */
     const char *last = count ? g_utf8_find_prev_char(bytes, bytes + count) : NULL;
     if (last && g_utf8_get_char_validated(last, bytes + count - last) == (gunichar)-2 && *last)

@@ -25,8 +25,8 @@ static void read_contacts(GPtrArray *contacts, const Value *value, Findings *fin
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *title =
             is_map ? read_line(names->pdata[i], "Help desk", findings) : g_strdup("");
-        g_autofree char *text =
-            read_line(is_map ? value->items->pdata[i] : names->pdata[i], "help@example.org", findings);
+        g_autofree char *text = read_line(is_map ? value->items->pdata[i] : names->pdata[i],
+                                          "help@example.org", findings);
         if (title && text)
             words_extend(contacts, WORDS(title, text));
     }
@@ -37,6 +37,7 @@ void sections_read_guide(GuidePolicy *guide, const Value *value, Findings *findi
     static const Shape logo = {"the path of an SVG, PNG, JPEG, GIF or WebP file", "logo.svg",
                                "^[^\\x00-\\x1f]{1,999}\\.(?i:svg|png|jpe?g|gif|webp)\\z"};
     g_auto(Section) section = section_open(value, "'guide'", findings);
+    guide->place = value ? value->place : (Place){0};
     const Value *about = section_get(&section, "about");
     guide->about = g_strdup(field_text(about, "The GPU cluster of our department.", findings));
     if (guide->about && !text_is_prose(guide->about, ABOUT_MAX))

@@ -178,6 +178,7 @@ typedef struct {
     char *logo;
     char *pages;
     GPtrArray *contacts; /* words: titles and their texts, in turn */
+    Place place;
 } GuidePolicy;
 
 typedef struct {

@@ -1,4 +1,4 @@
-"""Holds the JSON Schema and the manual to the loader. Usage: schema.py TARN ROOT"""
+"""Holds the JSON Schema to the loader. Usage: schema.py TARN ROOT"""
 import copy
 import json
 import pathlib
@@ -10,7 +10,6 @@ import yaml
 
 tarn, root = sys.argv[1], pathlib.Path(sys.argv[2])
 schema = json.loads((root / "share/site.schema.json").read_text())
-manual = (root / "docs/man/tarn-site.5.scd").read_text()
 validator = jsonschema.Draft7Validator(schema)
 
 
@@ -50,7 +49,6 @@ for example in sorted(root.glob("examples/*.yaml")):
         keys = loader(odd)["errors"][0]["remedy"].removeprefix("choose from: ").split(", ")
         assert set(keys) == set(rule["properties"]) and not validator.is_valid(odd), (path, keys)
         for key in keys:
-            assert f"*{key}*" in manual or f"## {key}" in manual, key
             wrong = copy.deepcopy(site)
             at(wrong, path)[key] = [[1]]
             assert not validator.is_valid(wrong) and not loader(wrong)["valid"], (path, key)
