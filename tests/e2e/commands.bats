@@ -147,13 +147,6 @@ completions() {
     [ -e root/usr/local/share/man/man5/tarn-site.5 ]
 }
 
-@test "quickstart starts a personal cluster, runs a job and says how to stop" {
-    run -0 "$ROOT/quickstart" 3>&-
-    contains "$output" "Hello from job"
-    contains "$output" "tarn down"
-    tarn status
-}
-
 # bats test_tags=slow
 @test "quickstart with a site runs a GPU job in its rehearsal" {
     need_root

@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# The README and docs/. tests/vm/newcomer.bats follows docs/start.md.
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+load helpers
+
+setup() {
+    export TARN_STATE=$BATS_TEST_TMPDIR/state
+    cd "$ROOT" || return
+}
+
+teardown() {
+    tarn down
+    [ "$(id -u)" != 0 ] || tarn rehearse stop
+}
+
+@test "every link leads somewhere, and the README leads to every page" {
+    equal "$(python3 tests/e2e/links.py README.md docs/*.md)" ""
+    for page in docs/*.md; do contains "$(<README.md)" "($page)"; done
+    printf '# A `b`\n[1](#a-b) [2](#c) [3](none.md)\n' >"$BATS_TEST_TMPDIR/page.md"
+    equal "$(python3 tests/e2e/links.py "$BATS_TEST_TMPDIR/page.md" | cut -d ' ' -f 2 | xargs)" "#c none.md"
+}
+
+@test "the site file's reference is the schema's" {
+    scripts/site-reference markdown | diff docs/site-file.md -
+}
+
+@test "the README's commands run a job each, and stop as it says" {
+    need_root
+    mapfile -t commands < <(blocks README.md sh)
+    equal ${#commands[@]} 2
+    for command in "${commands[@]}"; do
+        run -0 bash -c "$command" 3>&-
+        contains "$output" "Hello from job"
+        stop=$(grep -oP 'build/tarn (down|rehearse stop)' <<<"$command")
+        contains "$output" "$stop"
+        bash -c "$stop" 3>&-
+        run ! tarn status
+    done
+}
+
+@test "the README's site file is valid" {
+    blocks README.md yaml >"$BATS_TEST_TMPDIR/site.yaml"
+    equal "$(tarn validate --json "$BATS_TEST_TMPDIR/site.yaml" | jq .gpus)" 8
+}
+
+# Prints the options that its help lacks, for each command of tarn's in the files.
+unknown_options() {
+    local mention words option
+    grep -ohP '(`|^ *(sudo |\$ )?)tarn \K[a-z-]+[^`|#;&\n]*' "$@" | sort -u | while read -r mention; do
+        read -ra words <<<"${mention%% -- *}"
+        [[ $mention == *--* && ${words[0]} != -* ]] || continue
+        for option in "${words[@]}"; do
+            [[ $option != --* || $(tarn "${words[0]}" --help)' --help --json' == *"${option%%[=,.]*}"* ]] || echo "$mention"
+        done
+    done
+}
+
+@test "the manual and the guide name only options that tarn has" {
+    equal "$(unknown_options README.md docs/*.md share/guide/pages/*.md)" ""
+    equal "$(unknown_options - <<<'Run `tarn apply --dryrun`.')" "apply --dryrun"
+}

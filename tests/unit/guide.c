@@ -1,0 +1,229 @@
+#include "base/text.h"
+#include "base/words.h"
+#include "guide/book.h"
+#include "guide/examples.h"
+#include "guide/facts.h"
+#include "guide/press.h"
+#include "guide/pupil.h"
+#include "guide/terminal.h"
+#include "site/load.h"
+
+#include <string.h>
+
+#define HEAD "version: 1\nname: lab\n"
+#define NODES "nodes: {g: {names: 'n[1-2]', cores: 8, memory: 64 GB, gpus: 2}}\n"
+
+static Site *parse(const char *text)
+{
+    g_autoptr(Findings) findings = findings_new("site.yaml");
+    Site *site = site_parse(text, strlen(text), findings);
+    if (!site)
+        g_error("%s\n%s", text, findings_format(findings));
+    return site;
+}
+
+/* OWN is NULL, or the text of the site's page "own". */
+static json_t *compose(const char *text, const char *own)
+{
+    g_autoptr(Site) site = parse(text);
+    g_autoptr(json_t) facts = facts_gather(site, NULL, NULL);
+    g_autoptr(json_t) annex =
+        own ? json_pack("{s[{ss ss ss}]}", "pages", "name", "own", "origin", "own.md", "text", own)
+            : json_pack("{s[]}", "pages");
+    g_autoptr(GError) error = NULL;
+    json_t *book = book_compose(facts, annex, &error);
+    if (!book)
+        g_error("%s\n%s", text, error->message);
+    return book;
+}
+
+static char *whole_text(const json_t *book)
+{
+    GString *text = g_string_new(NULL);
+    const json_t *pages = json_object_get(book, "pages");
+    for (size_t i = 0; i < json_array_size(pages); i++)
+        g_string_append(text, object_text(json_array_get(pages, i), "text"));
+    return g_string_free(text, FALSE);
+}
+
+static void assert_sound(const json_t *book, const char *site)
+{
+    const json_t *pages = json_object_get(book, "pages");
+    g_assert_cmpuint(json_array_size(pages), >, 10);
+    for (size_t i = 0; i < json_array_size(pages); i++) {
+        const json_t *page = json_array_get(pages, i);
+        g_autoptr(json_t) broken = book_check_links(book, page);
+        if (json_array_size(broken))
+            g_error("%s\n%s: %s", site, object_text(page, "name"), json_dumps(broken, 0));
+        if (text_matches(object_text(page, "text"), "\\{\\{|\\b(nil|false)\\b|table: 0x| ``"))
+            g_error("%s\n%s", site, object_text(page, "text"));
+    }
+}
+
+static void test_examples(void)
+{
+    for (const char *const *name = WORDS("workstation", "lab", "rocky", "jade2", "scholar"); *name;
+         name++) {
+        g_autofree char *file = g_strdup_printf(SOURCE_ROOT "/examples/%s.yaml", *name);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(json_t) book = book_of_file(file, &error);
+        g_assert_no_error(error);
+        assert_sound(book, *name);
+    }
+}
+
+/* Each is a site's lines, and words that its guide has only with them. */
+static const char *const FEATURES[][2] = {
+    {"storage: {scratch: {purge_after: 61d}, home: {backup: daily}}\n", "61 days"},
+    {"network: {internet: allow-list, allow: [data.example.org]}\n", "tarn net request"},
+    {"login: {totp: true}\n", "six-digit"},
+    {"people: {sign_up: true}\n", "signup@"},
+    {"software: {modules: [conda, apptainer, jupyter]}\n", "apptainer exec"},
+    {"scheduling: {preemptible: true, max_gpus_per_user: 1}\n", "preemptible"},
+    {"guide: {contacts: {Desk: desk@example.org}}\n", "desk@example.org"},
+};
+
+static void test_features(void)
+{
+    static const char *const nodes[] = {
+        NODES,
+        "nodes: {a: {cores: 4, memory: 8 GB, gpus: 1}}\n",
+        "nodes: {a: {names: 'a[1-3]', cores: 4, memory: 8 GB}, "
+        "b: {cores: 4, memory: 8 GB, gpus: 1, architecture: aarch64}}\n",
+    };
+    g_autoptr(GRand) random = g_rand_new_with_seed(9);
+    for (guint round = 0; round < 60; round++) {
+        g_autoptr(GString) site = g_string_new(HEAD);
+        g_string_append(site, nodes[round % G_N_ELEMENTS(nodes)]);
+        guint32 chosen = g_rand_int(random);
+        for (guint i = 0; i < G_N_ELEMENTS(FEATURES); i++)
+            g_string_append(site, chosen >> i & 1 ? FEATURES[i][0] : "");
+        g_autoptr(json_t) book = compose(site->str, NULL);
+        g_autofree char *text = whole_text(book);
+        assert_sound(book, site->str);
+        for (guint i = 0; i < G_N_ELEMENTS(FEATURES); i++)
+            if ((strstr(text, FEATURES[i][1]) != NULL) != (chosen >> i & 1))
+                g_error("%s\nis wrong about '%s'", site->str, FEATURES[i][1]);
+    }
+}
+
+static void test_without_gpus_or_portal(void)
+{
+    const char *site =
+        HEAD "nodes: {a: {names: 'a[1-2]', cores: 4, memory: 8 GB}}\nportal: false\n";
+    g_autoptr(json_t) book = compose(site, NULL);
+    g_autofree char *text = whole_text(book);
+    assert_sound(book, site);
+    g_assert_null(book_find(book, "gpus"));
+    g_assert_false(text_matches(text, "gres|nvidia|CUDA|portal"));
+}
+
+static char *printed_file(const json_t *book, const char *name)
+{
+    g_autoptr(GHashTable) files = press_print(book, NULL);
+    GBytes *bytes = g_hash_table_lookup(files, name);
+    return g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+static void test_text_stays_text(void)
+{
+    g_autoptr(json_t) book = compose(
+        HEAD NODES "guide: {about: \"<b>a</b> *b* {{site.name}} @BODY@\\n\\n```sh\\nid\\n```\"}\n",
+        "# <i>T</i> @MENU@\n\n% os.exit(1)\n{{site.name}} <script>1</script> [x](javascript:1)\n");
+    g_autofree char *index = printed_file(book, "index.html");
+    g_autofree char *own = printed_file(book, "own.html");
+    g_assert_nonnull(strstr(index, "&lt;b&gt;a&lt;/b&gt; *b* {{site.name}} @BODY@"));
+    g_assert_nonnull(strstr(index, "```sh id ```"));
+    g_assert_nonnull(strstr(own, "% os.exit(1)\n{{site.name}} &lt;script&gt;"));
+    g_assert_nonnull(strstr(own, "<title>&lt;i&gt;T&lt;/i&gt; @MENU@"));
+    g_assert_false(text_matches(own, "<i>|<script>|javascript:"));
+    g_autofree char *shown = terminal_set("a &#27;[2J b", 80, FALSE);
+    g_assert_null(strchr(shown, '\033'));
+}
+
+static void test_broken_links(void)
+{
+    g_autoptr(json_t) book =
+        compose(HEAD NODES, "# T\n\n[a](storage.md#backups) [b](#t) [c](https://example.org/x)\n\n"
+                            "[d](storage.md#none)\n\n![e](none.png)\n\n[f](containers.md)\n");
+    g_autoptr(json_t) broken = book_check_links(book, book_find(book, "own"));
+    g_autoptr(GPtrArray) lines = words_new();
+    for (size_t i = 0; i < json_array_size(broken); i++)
+        words_add(lines, "%d", (int)object_number(json_array_get(broken, i), "line"));
+    g_assert_cmpstrv(words_of(lines), WORDS("5", "9", "7"));
+}
+
+static void test_agreement(void)
+{
+    static const struct {
+        const char *shown;
+        const char *printed;
+        gboolean agrees;
+    } cases[] = {
+        {"a  b\n", " a\tb \r\n\n", TRUE},
+        {"a\n", "a\nb\n", FALSE},
+        {"a\nb\n", "a\n", FALSE},
+        {"a.c\n", "abc\n", FALSE},
+        {"a ... z\n", "a b c z\n", TRUE},
+        {"a ... z\n", "a b\nc z\n", FALSE},
+        {"a\n...\nz\n", "a\nz\n", TRUE},
+        {"...\nb\n...\nb\n", "a\nb\nc\nb\n", TRUE},
+        {"...\nz\n", "z\ny\n", FALSE},
+        {"on n1\n", "on n2\n", TRUE},
+        {"on n1\n", "on n3\n", FALSE},
+        {"/home/USERNAME\n", "/home/christopher\n", TRUE},
+        {"USERNAME R\n", "christop R\n", TRUE},
+        {"USERNAME\n", "root\n", FALSE},
+        {"8 cores\n", "9 cores\n", FALSE},
+        {"job 12 is job 12\n", "job 7 is job 8\n", FALSE},
+        {"x\n", "srun: job 4 queued and waiting for resources\n\033[1mx\033[0m\n", TRUE},
+    };
+    g_autoptr(Site) site = parse(HEAD NODES);
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(json_t) numbers = json_object();
+        if (pupil_agrees(&(Pupil){site, "christopher", numbers}, cases[i].shown,
+                         cases[i].printed) != cases[i].agrees)
+            g_error("wrong about\n%sand\n%s", cases[i].shown, cases[i].printed);
+    }
+}
+
+static void test_numbers(void)
+{
+    g_autoptr(Site) site = parse(HEAD NODES);
+    g_autoptr(json_t) numbers = json_object();
+    Pupil pupil = {site, "ada", numbers};
+    g_assert_true(pupil_agrees(&pupil, "Submitted batch job 12\n", "Submitted batch job 907\n"));
+    g_autofree char *typed = pupil_type(&pupil, "cat slurm-12.out 12_3 h12 1.12 0:12:00 USERNAME");
+    g_assert_cmpstr(typed, ==, "cat slurm-907.out 907_3 h12 1.12 0:12:00 ada");
+    g_assert_true(pupil_agrees(&pupil, "12 COMPLETED\n", "907 COMPLETED\n"));
+    g_assert_false(pupil_agrees(&pupil, "12 COMPLETED\n", "12 COMPLETED\n"));
+}
+
+static void test_steps(void)
+{
+    g_autoptr(Site) site = parse(HEAD NODES);
+    g_autoptr(cmark_node) root =
+        markdown_parse("```\n[ada@head ~]$ echo \\\n a\na\n$ sinteractive\n"
+                       "n1$ id\nuid\nlaptop$ ssh x\n```\n");
+    g_autoptr(Fence) fence = fence_read(cmark_node_first_child(root));
+    g_autoptr(json_t) steps = fence_steps(fence, site);
+    g_autoptr(json_t) expected = json_pack(
+        "[{si sb ss ss} {si sb ss ss ss} {si sb ss}]", "line", 2, "away", FALSE, "command",
+        "echo \\\n a\n", "shown", "a\n", "line", 5, "away", FALSE, "command", "sinteractive\n",
+        "input", "id\n", "shown", "uid\n", "line", 8, "away", TRUE, "command", "ssh x\n");
+    g_assert_true(json_equal(steps, expected));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/guide/examples", test_examples);
+    g_test_add_func("/guide/features", test_features);
+    g_test_add_func("/guide/without-gpus-or-portal", test_without_gpus_or_portal);
+    g_test_add_func("/guide/text-stays-text", test_text_stays_text);
+    g_test_add_func("/guide/broken-links", test_broken_links);
+    g_test_add_func("/guide/agreement", test_agreement);
+    g_test_add_func("/guide/numbers", test_numbers);
+    g_test_add_func("/guide/steps", test_steps);
+    return g_test_run();
+}
