@@ -1,7 +1,10 @@
 # shellcheck shell=sh
 # Written by tarn.
-SCRATCH="@SCRATCH@/${USER:-$(id -un)}"
-export SCRATCH
+# One that the user has pointed at a directory inside their own stays.
+case ${SCRATCH-} in
+"@SCRATCH@/${USER-}"/?*) ;;
+*) export SCRATCH="@SCRATCH@/${USER:-$(id -un)}" ;;
+esac
 # shellcheck source=/dev/null
 [ ! -r @ROOT@/run/places.sh ] || . @ROOT@/run/places.sh
 # shellcheck source=/dev/null

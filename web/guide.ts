@@ -77,4 +77,7 @@ function offerCopy(figure: Element): void {
 const [field, found, article] = ["#search", "#found", "article"].map((id) => document.querySelector<HTMLElement>(id));
 if (field instanceof HTMLInputElement && found && article) offerSearch(field, found, article);
 if (isSecureContext) document.querySelectorAll("figure.code").forEach(offerCopy);
-if (matchMedia("(max-width: 52rem)").matches) document.querySelector("header details")?.removeAttribute("open");
+const narrow = matchMedia("(max-width: 52rem)");
+const foldMenu = (): unknown => document.querySelector("header details")?.toggleAttribute("open", !narrow.matches);
+narrow.addEventListener("change", foldMenu);
+foldMenu();

@@ -26,14 +26,21 @@ static const char *usual_user(const Instance *instance)
     return instance->target->stand_in ? "demo1" : g_getenv("SUDO_USER");
 }
 
+/* Only root can read the census. Anyone else can only be themselves. */
+static gboolean is_member(const Instance *instance, const char *user)
+{
+    if (instance->target->owner)
+        return g_str_equal(user, instance->target->owner);
+    g_autoptr(json_t) census = geteuid() ? NULL : population_load(instance, NULL);
+    return geteuid() || census_person(census, user);
+}
+
 static gboolean choose_user(Trial *trial, const char *given, GError **error)
 {
-    const Instance *instance = trial->instance;
-    trial->user = given ? given : usual_user(instance);
-    const struct passwd *account = trial->user ? getpwnam(trial->user) : NULL;
-    g_autoptr(json_t) census = instance->target->owner ? NULL : population_load(instance, NULL);
-    if (!account || (instance->target->owner ? !g_str_equal(trial->user, instance->target->owner)
-                                             : !census_person(census, trial->user)))
+    trial->user = given ? given : usual_user(trial->instance);
+    const struct passwd *account =
+        trial->user && is_member(trial->instance, trial->user) ? getpwnam(trial->user) : NULL;
+    if (!account)
         return error_fail(error, "the examples run as a user of the cluster; name one with --user");
     trial->uid = account->pw_uid;
     return !geteuid() || geteuid() == trial->uid ||

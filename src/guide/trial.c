@@ -70,6 +70,14 @@ static json_t *find_result(const Lesson *lesson, gint64 line)
     return found;
 }
 
+static void point_at(const Lesson *lesson, json_t *result, gint64 line)
+{
+    g_auto(GStrv) lines = g_strsplit(object_text(lesson->page, "text"), "\n", -1);
+    const char *text = g_strchug(lines[MIN(line, g_strv_length(lines)) - 1]);
+    json_object_update_new(result, json_pack("{sI ss}", "line", (json_int_t)line, "example",
+                                             text + fence_prompt(text, NULL)));
+}
+
 static void await_jobs(Lesson *lesson)
 {
     g_autoptr(json_t) faults = errands_await(lesson->errands, lesson->trial->timeout);
@@ -82,7 +90,8 @@ static void await_jobs(Lesson *lesson)
             g_strdup_printf("tarn why %s; tail -n 20 slurm-%s{,_*}.out 2>/dev/null",
                             object_text(fault, "job"), object_text(fault, "job"));
         g_auto(Outcome) story = shell_run(lesson->shell, command, "");
-        json_object_set(result, "line", json_object_get(fault, "line"));
+        if (object_number(fault, "line") != object_number(result, "line"))
+            point_at(lesson, result, object_number(fault, "line"));
         fail(result, json_incref(json_object_get(fault, "reason")), story.printed);
     }
 }
@@ -148,10 +157,8 @@ static gboolean take_step(Lesson *lesson, const Fence *fence, const json_t *step
     if (is_right || json_object_get(result, "reason"))
         return !json_object_get(result, "reason");
     g_auto(GStrv) lines = g_strsplit(command, "\n", -1);
-    guint offset = MIN(outcome.line, g_strv_length(lines) - 1);
-    json_object_update_new(result, json_pack("{sI ss}", "line",
-                                             (json_int_t)object_number(step, "line") + offset,
-                                             "example", lines[offset]));
+    point_at(lesson, result,
+             object_number(step, "line") + MIN(outcome.line, g_strv_length(lines) - 1));
     if (outcome.status == SHELL_TOO_LATE)
         return fail(result,
                     json_sprintf("it had not ended after %u s; --timeout gives it longer",

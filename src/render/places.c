@@ -42,8 +42,8 @@ static char *settings_of(const Site *site, const GPtrArray *variables, const jso
     gboolean has_project = site_find_area(site, "project") != NULL;
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
-        const char *holder =
-            area->holders == HOLDERS_PEOPLE ? "${SCRATCH##*/}" : holder_of(area, census, person);
+        const char *holder = area->holders == HOLDERS_PEOPLE ? "${USER:-$(id -un)}"
+                                                             : holder_of(area, census, person);
         if (area->holders && holder && *words_of(variables)[i])
             append_default(line, variables->pdata[i], area->path, holder);
         if (area->holders == HOLDERS_PROJECTS && holder && !has_project)

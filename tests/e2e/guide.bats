@@ -37,12 +37,9 @@ belongings() { user sh -c 'find "$HOME" /scratch/demo1 -mindepth 1 -maxdepth 1 !
     [[ ! -e out/house-rules.html && -e out/notes.md ]]
 }
 
-@test "validate finds a link to nowhere, a missing logo, and a page that is a link" {
+@test "validate finds a missing logo, and a page that is a link" {
     cp -r "$BATS_FILE_TMPDIR"/{site.yaml,logo.svg,pages} .
     tarn validate site.yaml
-    printf '# A\n\n[b](b.md)\n' >pages/a.md
-    run tarn validate site.yaml
-    contains "$output" "pages/a.md:3"
     ln -s ../site.yaml pages/b.md
     run -1 tarn validate site.yaml
     contains "$output" "pages/b.md is a link"
@@ -108,10 +105,12 @@ $ sbatch --partition=devel --gres=gpu:1 --wrap 'exit 3'
 $ echo fine
 fine
 ```
+
+See [more](nowhere.md).
 END
     run -1 user tarn guide --test faults
-    contains "$output" "faults: 1 of 6 passed"
-    equal "$(grep -oP 'faults\.md:\K\d+(?=: failed)' <<<"$output" | xargs)" "4 9 14 18 23"
+    contains "$output" "faults: 1 of 7 passed"
+    equal "$(grep -oP 'faults\.md:\K\d+(?=: failed)' <<<"$output" | xargs)" "4 9 14 18 23 31"
     for word in tensorflwo "-P" medium "It printed:" "its job ended as FAILED"; do contains "$output" "$word"; done
 }
 

@@ -38,3 +38,7 @@ setup() { need_root; }
     tarn software add dask-jobqueue
     contains "$(user ./dask.sh)" "sum 328350 from 2 workers"
 }
+
+@test "its guide passes" {
+    equal "$(whole_guide_passes)" "gpus: it needs a real GPU"
+}

@@ -38,3 +38,8 @@ setup() { need_root; }
     run ! example cuda.sh "${BATCH[@]}"
     contains "$output" "sum 0 ("
 }
+
+@test "its guide passes" {
+    run -0 whole_guide_passes
+    equal "$output" ""
+}
