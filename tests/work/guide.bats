@@ -48,7 +48,7 @@ teardown() {
 
     as root rm -f /usr/sbin/sendmail
     laptop "rm -f .ssh/id_*; yes '' | $(typed account keygen) && $(typed account ' start')"
-    token=$(tarn outbox list --json | jq -r '.[-1].body' | grep -oPm 1 'confirm \K\S+')
+    token=$(tarn outbox list --json | jq -r '.[-1].body' | grep -oPm 1 'signup@\S+ confirm \K\S+')
     laptop "$(typed account ' confirm' | sed "s/TOKEN/$token/")"
     code=$(tarn project code "$(typed account ' join' | grep -oP 'project \K\S+')" --json | jq -r .code)
     laptop "$(typed account ' join' | sed "s/TOKEN/$token/; s/CODE/$code/")"
