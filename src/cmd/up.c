@@ -31,7 +31,7 @@ static void print_next_steps(const Target *target)
         return;
     printf("This machine is its head%s%s, and brings it up at boot.\n"
            "To add a machine:  tarn node invite\n"
-           "To add users:      adduser NAME, then tarn adopt\n"
+           "To add users:      tarn user add NAME\n"
            "To change it:      edit %s, then tarn apply\n",
            target->node ? " and the node " : ", with no jobs of its own",
            target->node ? target->node : "", target->site_file);

@@ -140,7 +140,8 @@ static gboolean leads_somewhere(const json_t *book, const json_t *page, const ch
     g_autofree char *file = markdown_target(url, &anchor);
     if (!file || json_object_get(json_object_get(book, "files"), file))
         return TRUE;
-    g_autofree char *name = g_strndup(file, text_matches(file, "\\.(md|html)\\z") ? strrchr(file, '.') - file : 0);
+    g_autofree char *name =
+        g_strndup(file, text_matches(file, "\\.(md|html)\\z") ? strrchr(file, '.') - file : 0);
     const json_t *target = *file ? book_find(book, name) : page;
     /* A page of the site's that takes the place of one of tarn's has other headings. */
     return target && (!*anchor || (object_flag(target, "own") && !object_flag(page, "own")) ||

@@ -1,5 +1,5 @@
-/* A site's user guide, as {name, logo, pages, files}. Each page has a name, a title, its Markdown as
- * "text", its "origin" for messages, and whether it is the site's "own". "files" has pictures by
+/* A site's user guide, as {name, logo, pages, files}. Each page has a name, a title, its Markdown
+ * as "text", its "origin" for messages, and whether it is the site's "own". "files" has pictures by
  * name, in base64. */
 #pragma once
 

@@ -21,7 +21,8 @@ gsize fence_prompt(const char *line, char **host)
         return 0;
     g_match_info_fetch_pos(match, 0, NULL, &end);
     if (host)
-        *host = g_match_info_get_match_count(match) > 1 ? g_match_info_fetch(match, 1) : g_strdup("");
+        *host =
+            g_match_info_get_match_count(match) > 1 ? g_match_info_fetch(match, 1) : g_strdup("");
     return end;
 }
 
@@ -94,11 +95,12 @@ static guint take_command(json_t *step, const char *key, char **lines, gsize pro
 {
     g_autoptr(GRegex) here = g_regex_new("(?<!<)<<-? *['\"]?(\\w+)", 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *end = g_regex_match(here, *lines, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_autofree char *end =
+        g_regex_match(here, *lines, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
     extend(step, key, *lines + prompt);
     guint more = 0;
-    while (lines[more + 1] &&
-           (end || g_str_has_suffix(lines[more], "\\") || g_str_has_prefix(lines[more + 1], "> "))) {
+    while (lines[more + 1] && (end || g_str_has_suffix(lines[more], "\\") ||
+                               g_str_has_prefix(lines[more + 1], "> "))) {
         const char *line = lines[++more];
         line += g_str_has_prefix(line, "> ") ? 2 : 0;
         extend(step, key, line);
@@ -119,7 +121,8 @@ json_t *fence_steps(const Fence *fence, const Site *site)
         gboolean is_nested = prompt && site_find_node(site, host) &&
                              text_matches(object_text(step, "command"), OPENS_SHELL);
         if (prompt && !is_nested) {
-            step = json_pack("{si sb}", "line", fence->line + i, "away", g_str_equal(host, "laptop"));
+            step =
+                json_pack("{si sb}", "line", fence->line + i, "away", g_str_equal(host, "laptop"));
             json_array_append_new(steps, step);
         }
         if (prompt)

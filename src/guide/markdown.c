@@ -46,7 +46,8 @@ static char *without_front_matter(const char *text)
         return g_strdup(text);
     g_autofree char *matter = g_strndup(text, end - text);
     const char *rest = end + strlen("\n---");
-    g_autoptr(GRegex) key = g_regex_new("^title: *[\"']?(.*?)[\"']? *$", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) key =
+        g_regex_new("^title: *[\"']?(.*?)[\"']? *$", G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_autofree char *title = g_regex_match(key, matter, 0, &match) && !text_matches(rest, "^\\s*# ")
                                  ? g_match_info_fetch(match, 1)
@@ -135,8 +136,8 @@ json_t *markdown_sections(cmark_node *root)
              block = cmark_node_next(block))
             g_ptr_array_add(parts, markdown_words(block));
         g_autofree char *text = words_join(parts, " ");
-        json_array_append_new(sections,
-                              json_pack("{ss ss ss}", "title", title, "anchor", anchor, "text", text));
+        json_array_append_new(
+            sections, json_pack("{ss ss ss}", "title", title, "anchor", anchor, "text", text));
     }
     return sections;
 }

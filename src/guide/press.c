@@ -50,7 +50,8 @@ static void set_code(cmark_node *code)
                       *line + prompt);
         goes_on = is_typed && g_str_has_suffix(*line, "\\");
     }
-    cmark_node_replace(code, raw(CMARK_NODE_CUSTOM_BLOCK, g_string_append(html, "</code></pre></figure>")->str));
+    cmark_node_replace(
+        code, raw(CMARK_NODE_CUSTOM_BLOCK, g_string_append(html, "</code></pre></figure>")->str));
     cmark_node_free(code);
 }
 
@@ -66,8 +67,9 @@ static void point_links(cmark_node *root, const char *ending)
         gboolean is_page = file && g_str_has_suffix(file, ".md");
         if (is_page)
             *strrchr(file, '.') = '\0';
-        g_autofree char *url = file ? g_strconcat(file, is_page ? ending : "", anchor, NULL)
-                                    : g_strdup(text_matches(given, "(?i)^(/|https?:|mailto:|ftp:|tel:)") ? given : "");
+        g_autofree char *url =
+            file ? g_strconcat(file, is_page ? ending : "", anchor, NULL)
+                 : g_strdup(text_matches(given, "(?i)^(/|https?:|mailto:|ftp:|tel:)") ? given : "");
         cmark_node_set_url(links->pdata[i], url);
     }
 }
@@ -89,10 +91,10 @@ static char *set_body(const json_t *page, json_t *index)
         const char *anchor = object_text(section, "anchor");
         g_autofree char *mark = g_markup_printf_escaped("<span id=\"%s\"></span>", anchor);
         cmark_node_prepend_child(headings->pdata[i], raw(CMARK_NODE_CUSTOM_INLINE, mark));
-        json_array_append_new(index, json_pack("[s++ s s s]", object_text(page, "name"), ".html#",
-                                               anchor, object_text(page, "title"),
-                                               object_text(section, "title"),
-                                               object_text(section, "text")));
+        json_array_append_new(index,
+                              json_pack("[s++ s s s]", object_text(page, "name"), ".html#", anchor,
+                                        object_text(page, "title"), object_text(section, "title"),
+                                        object_text(section, "text")));
     }
     g_autoptr(GPtrArray) codes = markdown_find(root, "code_block");
     for (guint i = 0; i < codes->len; i++)
@@ -194,7 +196,8 @@ gboolean press_write(const json_t *book, const char *directory, GError **error)
     for (const char *const *name = words_of(present); *name; name++) {
         gboolean is_ours = object_lists(earlier, "files", *name);
         if (!is_ours && g_hash_table_contains(files, *name))
-            return error_fail(error, "%s has a %s that tarn did not write; choose another directory",
+            return error_fail(error,
+                              "%s has a %s that tarn did not write; choose another directory",
                               directory, *name);
         if (is_ours && !g_hash_table_contains(files, *name))
             words_add(stale, "%s/%s", directory, *name);
@@ -212,7 +215,9 @@ gboolean press_write(const json_t *book, const char *directory, GError **error)
         g_autofree char *path = g_build_filename(directory, *name, NULL);
         gsize length = 0;
         const char *bytes = g_bytes_get_data(g_hash_table_lookup(files, *name), &length);
-        if (!g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, error))
+        if (!g_file_set_contents_full(
+                path, bytes, (gssize)length,
+                G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0666, error))
             return FALSE;
     }
     return TRUE;
