@@ -38,7 +38,8 @@ end
 ---@param want table
 ---@return integer
 local function merit(partition, want)
-    local is_for_trying = partition.sharers or words.find(FOR_TRYING, function(word) return partition.name:find(word) end)
+    local is_for_trying = partition.sharers
+        or words.find(FOR_TRYING, function(word) return partition.name:find(word) end)
     return ((#partition.accounts == 0 or words.among(partition.accounts, site.projects[1])) and 100 or 0)
         + (partition.whole_nodes and want.gpus < 2 and want.nodes < 2 and -50 or 0)
         + (is_for_trying and (want.interactive and 20 or -20) or 0)

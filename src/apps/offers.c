@@ -46,11 +46,11 @@ json_t *offers_find(const Instance *instance, const Site *site, GError **error)
     json_t *partitions = json_array();
     for (guint i = 0; i < site->partitions->len; i++) {
         const Partition *partition = site->partitions->pdata[i];
-        const Partition *next =
-            i + 1 < site->partitions->len ? site->partitions->pdata[i + 1] : NULL;
+        gboolean is_split =
+            i + 1 < site->partitions->len &&
+            ((const Partition *)site->partitions->pdata[i + 1])->kind == PARTITION_BY_TIME;
         g_autoptr(json_t) offer = describe(site, partition, json_object_get(rights, "accounts"));
-        if (partition->kind != PARTITION_PREEMPTIBLE &&
-            !(next && next->kind == PARTITION_BY_TIME) &&
+        if (partition->kind != PARTITION_PREEMPTIBLE && !is_split &&
             json_array_size(json_object_get(offer, "accounts")))
             json_array_append(partitions, offer);
     }

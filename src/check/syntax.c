@@ -30,7 +30,7 @@ Running *syntax_start(const Script *script)
 
 /* Nine tenths of the tree are indentation and positions that nobody asks for, and reading those as
  * JSON would take most of a check's time. shfmt prints each key on a line of its own. */
-static void squeeze(char *json)
+__attribute__((nonnull)) static void squeeze(char *json)
 {
     char *end = json;
     gboolean is_skipping = FALSE;

@@ -26,10 +26,10 @@ gint64 values_minutes(const char *text)
         return -1;
     static const gint64 units[] = {DURATION_DAY, DURATION_HOUR, DURATION_MINUTE, 1};
     g_auto(GStrv) parts = g_strsplit_set(text, "-:", -1);
-    guint first = g_strv_length(parts) == 3 ? 1 : 2;
+    guint first = strchr(text, '-') ? 0 : g_strv_length(parts) == 3 ? 1 : 2;
     gint64 seconds = 0;
-    for (guint i = 0; parts[i] && *text != '-'; i++)
-        seconds += read_number(parts[i], NULL) * units[i + (strchr(text, '-') ? 0 : first)];
+    for (guint i = 0; first + i < G_N_ELEMENTS(units) && parts[i] && *text != '-'; i++)
+        seconds += read_number(parts[i], NULL) * units[first + i];
     return seconds ? MIN((seconds + 59) / 60, VALUES_UNLIMITED) : VALUES_UNLIMITED;
 }
 
@@ -63,7 +63,9 @@ static gint64 read_nodes(const char *text)
 {
     char *rest = NULL;
     gint64 number = read_number(text, &rest);
-    return number << (g_ascii_tolower(*rest) == 'k' ? 10 : g_ascii_tolower(*rest) == 'm' ? 20 : 0);
+    return number * (g_ascii_tolower(*rest) == 'k'   ? 1 << 10
+                     : g_ascii_tolower(*rest) == 'm' ? 1 << 20
+                                                     : 1);
 }
 
 gboolean values_nodes(const char *text, gint64 *least, gint64 *most)

@@ -36,7 +36,7 @@ static char *list_names(const Site *site, const Target *target)
     g_autoptr(GPtrArray) names = words_new();
     for (const char *const *host =
              WORDS(render_portal_host(site, target), target_head_address(target), target->head,
-                   target->stand_in ? "localhost" : NULL, "*." RENDER_LOCAL_APPS);
+                   target->stand_in ? "localhost" : NULL, ("*." RENDER_LOCAL_APPS));
          *host; host++) {
         g_autofree char *name =
             g_strconcat(g_hostname_is_ip_address(*host) ? "IP:" : "DNS:", *host, NULL);

@@ -165,7 +165,7 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
     static const char *const sockets[SERVICE_COUNT] = {
         [SERVICE_MUNGED] = TARGET_MUNGE_SOCKET,    [SERVICE_MARIADB] = TARGET_DATABASE_SOCKET,
         [SERVICE_STEWARD] = TARGET_STEWARD_SOCKET, [SERVICE_GATE] = TARGET_GATE_SOCKET,
-        [SERVICE_DESK] = TARGET_DESK_SOCKET,       [SERVICE_PORTAL] = TARGET_PORTAL_SOCKET,
+        [SERVICE_DESK] = TARGET_DESK_SOCKET,       [SERVICE_PORTAL] = (TARGET_PORTAL_SOCKET),
     };
     const guint ports[SERVICE_COUNT] = {
         [SERVICE_SLURMDBD] = target->accounting_port, [SERVICE_SLURMCTLD] = target->controller_port,

@@ -22,8 +22,9 @@ static GPtrArray *read_arguments(const char *pid)
     g_autofree char *text = NULL;
     gsize length = 0;
     GPtrArray *words = words_new();
-    g_file_get_contents(path, &text, &length, NULL);
-    for (gsize at = text ? strlen(text) + 1 : 0; at < length; at += strlen(text + at) + 1)
+    if (!g_file_get_contents(path, &text, &length, NULL))
+        return words;
+    for (gsize at = strlen(text) + 1; at < length; at += strlen(text + at) + 1)
         words_add(words, "%s", text + at);
     return words;
 }

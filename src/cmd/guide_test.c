@@ -124,7 +124,9 @@ int guide_test(const char *const *topics, const char *user, const char *timeout,
     if (cli_forward(&status))
         return status;
     g_autoptr(Instance) instance = cli_open_instance(&error);
-    if (instance && !supervisor_is_running(instance))
+    if (!instance)
+        return cli_fail(error);
+    if (!supervisor_is_running(instance))
         error_fail(&error, "the cluster in %s is down; start it with 'tarn up'", instance->state);
     g_autoptr(Site) site = error ? NULL : book_site(instance, &error);
     g_autoptr(GPtrArray) notes = words_new();

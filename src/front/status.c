@@ -21,7 +21,7 @@ G_GNUC_PRINTF(2, 3) static void add(GString *markup, const char *format, ...)
     for (size_t row##_index = 0, row##_once = 1;                                                   \
          row##_index < json_array_size(json_object_get(object, key));                              \
          row##_index++, row##_once = 1)                                                            \
-        for (const json_t *row = json_array_get(json_object_get(object, key), row##_index);        \
+        for (const json_t *(row) = json_array_get(json_object_get(object, key), row##_index);      \
              row##_once; row##_once = 0)
 
 static void add_moment(GString *html, const char *before, const char *iso)

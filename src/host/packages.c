@@ -36,6 +36,7 @@ static gboolean is_there(const char *sign)
     return on_path || found->len;
 }
 
+/* NOLINTNEXTLINE(readability-function-cognitive-complexity): each row stands alone */
 GPtrArray *packages_missing(const Site *site, const Target *target)
 {
     gboolean is_shared = !target->owner;

@@ -65,7 +65,8 @@ json_t *app_parse(const char *bytes, gsize length, const char *path, GError **er
     if (document && document->root->kind == VALUE_EMPTY)
         findings_add(findings, (Place){0}, "give it a 'title', and a command to 'run'",
                      "the app's file is empty");
-    g_autoptr(json_t) app = findings->count ? NULL : read_app(document->root, findings);
+    g_autoptr(json_t) app =
+        !document || findings->count ? NULL : read_app(document->root, findings);
     if (!findings->count)
         return g_steal_pointer(&app);
     g_autofree char *report = findings_format(findings);

@@ -134,11 +134,11 @@ json_t *history_read(char **env, const char *job, GError **error)
     g_autofree char *delimiter = g_strconcat("--delimiter=", mark, NULL);
     g_auto(GStrv) own = g_environ_setenv(g_strdupv(env), "SLURM_TIME_FORMAT", "%s", TRUE);
     g_autofree char *printed = NULL;
-    if (!run_to_end(
-            &(Run){.argv = WORDS("sacct", "-aDnp", "--noconvert", delimiter, FORMAT, "--jobs", job),
-                   .env = own,
-                   .timeout = TIMEOUT},
-            &printed, error))
+    if (!run_to_end(&(Run){.argv = WORDS("sacct", "-aDnp", "--noconvert", delimiter, (FORMAT),
+                                         "--jobs", job),
+                           .env = own,
+                           .timeout = TIMEOUT},
+                    &printed, error))
         return NULL;
     json_t *attempts = json_array();
     Steps steps = {0};

@@ -115,8 +115,8 @@ json_t *survey_history(char **env, const char *user, guint days, GError **error)
     g_autoptr(json_t) jobs =
         ask(env,
             WORDS("sacct", "-Xnp", "--noconvert", delimiter, since, "--user", user,
-                  "--format=jobid,jobidraw,user,account,partition,state,reason,nodelist,jobname,"
-                  "submit,start,end,timelimit,reqtres"),
+                  ("--format=jobid,jobidraw,user,account,partition,state,reason,nodelist,jobname,"
+                   "submit,start,end,timelimit,reqtres")),
             mark, JOB_FIELDS, take_job, error);
     json_t *newest_first = jobs ? json_array() : NULL;
     for (size_t i = json_array_size(jobs); i-- > 0;)
