@@ -63,6 +63,7 @@
     <file>help/request.txt</file>
     <file>help/reserve.txt</file>
     <file>help/restore.txt</file>
+    <file>help/resubmit.txt</file>
     <file>help/sinteractive.txt</file>
     <file>help/software.txt</file>
     <file>help/ssh-config.txt</file>
@@ -95,6 +96,7 @@
     <file>mail/confirm.txt</file>
     <file>mail/decided.txt</file>
     <file>mail/idle.txt</file>
+    <file>mail/loss.txt</file>
     <file>mail/job.txt</file>
     <file>mail/known.txt</file>
     <file>mail/portal-invitation.txt</file>
@@ -160,9 +162,11 @@
     <file>slurm/options.txt</file>
     <file>slurm/preemption.conf</file>
     <file>slurm/prolog.conf</file>
+    <file>slurm/salvage.conf</file>
     <file>slurm/requeue-preempted</file>
     <file>slurm/settings.txt</file>
     <file>slurm/shards.lua</file>
+    <file>slurm/submission.lua</file>
     <file>slurm/slurm.conf</file>
     <file>slurm/slurmdbd.conf</file>
     <file>slurm/unconfined.conf</file>

@@ -33,6 +33,10 @@ function slurm_cli_pre_submit(options, part)
     if not is_step and options.type ~= "scrontab" and (os.getenv("TARN_NO_CHECK") or "") == "" then
         pcall(explain, options, part)
     end
+    local submission = options.type == "sbatch" and part == 0 and loadfile(here .. "submission.lua")
+    if submission then
+        pcall(submission().send, options)
+    end
     local shards = options.type == "srun" and loadfile(here .. "shards.lua")
     return shards and shards()(options) or slurm.SUCCESS
 end

@@ -7,6 +7,7 @@ local core_kinds = dofile(here .. "cores.lua")
 local disk = dofile(here .. "disk.lua")
 local fit = dofile(here .. "fit.lua")
 local windows = dofile(here .. "windows.lua")
+local submission = dofile(here .. "submission.lua")
 
 -- From slurm_errno.h. Slurm prints its own text for the code after tarn's message.
 local INVALID_PARTITION, NO_PARTITION, NO_SUCH_NODES, INVALID_FEATURE, INVALID_GRES = 2000, 2001, 2014, 2029, 2072
@@ -375,6 +376,7 @@ end
 ---@param job table
 ---@return table[] kinds of node that can run it
 local function submit(job)
+    submission.receive(job)
     local partition = place(job)
     if partition.kind == "preemptible" then
         job.qos = "preemptible"

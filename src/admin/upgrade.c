@@ -17,7 +17,7 @@
 /* slurmdbd converts its tables before it listens. */
 #define CONVERSION_TIMEOUT (12 * 3600)
 #define BACKUP_TIMEOUT (12 * 3600)
-#define SLURM_STATE WORDS("controller", "database")
+#define SLURM_STATE WORDS("controller", "database", "salvage")
 
 static gboolean check_window(const char *from, const char *to, GError **error)
 {

@@ -6,6 +6,7 @@
 #include "cluster/database.h"
 #include "cluster/health.h"
 #include "cluster/portal.h"
+#include "cluster/salvage.h"
 #include "cluster/supervisor.h"
 #include "slurm/accounting.h"
 #include "slurm/control.h"
@@ -154,6 +155,8 @@ gboolean boot_services(const Instance *instance, const Site *site, gboolean head
         portal_launch(instance, site, notes);
     if ((is_head && !start_head(instance, site, error)) ||
         !boot_node(instance, site, head_answers, notes, error))
+        return FALSE;
+    if (is_head && !salvage_finish(instance, error))
         return FALSE;
     if (is_head)
         portal_await(instance, site, notes);

@@ -1,11 +1,20 @@
 #include "cluster/logs.h"
 
+#include "base/files.h"
 #include "base/run.h"
+#include "base/wait.h"
 #include "base/words.h"
-#include "render/render.h"
+#include "cluster/supervisor.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define LOG_BYTES 10000000
+#define RECENT_BYTES (4 << 20)
+#define LOGGER_TIMEOUT 2
 
 GPtrArray *logs_names(const Instance *instance)
 {
@@ -35,4 +44,42 @@ char *logs_tail(const Instance *instance, const char *name, guint lines, GError 
     if (!run_to_end(&(Run){.argv = WORDS("tail", count, path)}, &text, error))
         return NULL;
     return g_utf8_make_valid(text, -1);
+}
+
+GBytes *logs_recent(const Instance *instance, const char *name)
+{
+    /* Its last words pass through the pipe that is now standard output. */
+    int unread = 0;
+    for (Wait wait = wait_begin(LOGGER_TIMEOUT);
+         wait_again(&wait) && ioctl(STDOUT_FILENO, FIONREAD, &unread) == 0 && unread;)
+        continue;
+    g_usleep(100 * G_TIME_SPAN_MILLISECOND);
+    g_autofree char *directory = g_build_filename(instance->dir, "log", name, NULL);
+    g_autoptr(GPtrArray) files = files_list(directory);
+    GByteArray *recent = g_byte_array_new();
+    for (guint i = files->len; i-- > 0 && recent->len < RECENT_BYTES;) {
+        const char *own = files->pdata[i];
+        g_autofree char *path = g_build_filename(directory, own, NULL);
+        g_autoptr(GMappedFile) file = *own == '@' || g_str_equal(own, "current")
+                                          ? g_mapped_file_new(path, FALSE, NULL)
+                                          : NULL;
+        gsize length = file ? g_mapped_file_get_length(file) : 0;
+        gsize wanted = MIN(length, RECENT_BYTES - recent->len);
+        if (wanted)
+            g_byte_array_prepend(
+                recent, (guint8 *)g_mapped_file_get_contents(file) + length - wanted, wanted);
+    }
+    return g_byte_array_free_to_bytes(recent);
+}
+
+/* A step that has the file open goes on writing to the older one. */
+void logs_rotate(const Instance *instance)
+{
+    for (const char *const *name = WORDS("steps", LOGS_CHORES); *name; name++) {
+        g_autofree char *path = logs_path(instance, *name);
+        g_autofree char *older = g_build_filename(instance->dir, "log", *name, "previous", NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && status.st_size > LOG_BYTES && rename(path, older) == 0)
+            supervisor_reopen_logs(instance);
+    }
 }

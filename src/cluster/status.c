@@ -4,6 +4,7 @@
 #include "base/hostlist.h"
 #include "base/words.h"
 #include "cluster/chores.h"
+#include "cluster/forgotten.h"
 #include "cluster/hardware.h"
 #include "cluster/supervisor.h"
 #include "cluster/terms.h"
@@ -155,6 +156,19 @@ static json_t *report_limits(const Instance *instance, const Site *site)
     return limits;
 }
 
+/* A personal cluster sends no mail. */
+static void note_forgotten(const Instance *instance, GPtrArray *notes)
+{
+    g_autoptr(json_t) reply = forgotten_ask(instance, json_object(), NULL);
+    const json_t *notices = json_object_get(reply, "jobs");
+    guint count = 0;
+    for (size_t i = 0; i < json_array_size(notices); i++)
+        count += forgotten_is_open(json_array_get(notices, i));
+    if (count)
+        words_add(notes, "Slurm forgot %u job%s when it failed; see 'tarn resubmit'", count,
+                  words_plural(count));
+}
+
 json_t *status_report(const Instance *instance, GError **error)
 {
     const Target *target = instance->target;
@@ -165,6 +179,7 @@ json_t *status_report(const Instance *instance, GError **error)
     if (target->owner) {
         g_autoptr(Hardware) hardware = hardware_probe();
         hardware_fit(hardware, site->groups->pdata[0], notes);
+        note_forgotten(instance, notes);
     }
     g_autoptr(GPtrArray) faults = faults_new();
     if (target->is_head && !target->owner)

@@ -216,6 +216,12 @@ gboolean supervisor_launch(const Instance *instance, Service service, GError **e
     return control(instance, service, "-u", error);
 }
 
+void supervisor_reopen_logs(const Instance *instance)
+{
+    if (supervisor_service_is_ready(instance, SERVICE_SLURMD))
+        control(instance, SERVICE_SLURMD, "-2", NULL);
+}
+
 gboolean supervisor_blame(const Instance *instance, Service service, GError **error)
 {
     /* Its last words pass through a pipe to the logger. */

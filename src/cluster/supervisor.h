@@ -31,6 +31,9 @@ void supervisor_run_aside(const Instance *instance, const char *const *args);
 gboolean supervisor_launch(const Instance *instance, Service service, GError **error);
 void supervisor_stop_service(const Instance *instance, Service service);
 
+/* Has slurmd open its log again. */
+void supervisor_reopen_logs(const Instance *instance);
+
 /* Waits until SERVICE listens. If it exits or is late, the error names it and shows its log. */
 gboolean supervisor_await(const Instance *instance, Service service, GError **error);
 

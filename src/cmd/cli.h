@@ -110,6 +110,7 @@ int cmd_rehearse(char **argv);
 int cmd_request(char **argv);
 int cmd_reserve(char **argv);
 int cmd_restore(char **argv);
+int cmd_resubmit(char **argv);
 int cmd_sinteractive(char **argv);
 int cmd_software(char **argv);
 int cmd_ssh_config(char **argv);

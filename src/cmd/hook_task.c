@@ -112,6 +112,7 @@ int hook_prepare_task(const char *job)
     give_gpus();
     give_credential(job);
     give_modules();
+    puts("unset TARN_SUBMISSION");
     printf("export TARN_NODE_GROUP=%s\n", hook_setting("group"));
     const char *difference = find_difference();
     if (!difference)

@@ -33,6 +33,7 @@ tarn_sources = files(
   'request.c',
   'reserve.c',
   'restore.c',
+  'resubmit.c',
   'sinteractive.c',
   'software.c',
   'ssh_config.c',

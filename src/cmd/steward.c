@@ -5,7 +5,9 @@
 #include "cluster/certificate.h"
 #include "cluster/chores.h"
 #include "cluster/deskcall.h"
+#include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
+#include "cluster/salvage.h"
 #include "cluster/lifecycle.h"
 #include "cluster/proxy.h"
 #include "cluster/reconcile.h"
@@ -23,6 +25,7 @@
 #include "steward/watch.h"
 
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* For the reply to reach the head before this machine's sshd goes. */
@@ -164,6 +167,35 @@ static int run_meter(const char *root)
     return error ? cli_fail(error) : CLI_FINE;
 }
 
+/* Its parent becomes the controller, which would not reap it. */
+static void finish_aside(const Instance *instance)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        g_autoptr(GError) error = NULL;
+        if (fork() == 0 && !(salvage_finish(instance, &error) && forgotten_tend(instance, &error)))
+            cli_fail(error);
+        _exit(0);
+    }
+    waitpid(child, NULL, 0);
+}
+
+static int run_controller(const char *root, const char *const *command)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *conf = NULL;
+    g_autoptr(Instance) instance = instance_open_root(root, &error);
+    if (!instance || !salvage_prepare(instance, &conf, &error))
+        return cli_fail(error);
+    g_autoptr(GPtrArray) argv = words_new();
+    words_extend(argv, command);
+    if (conf) {
+        words_add(argv, "-f%s", conf);
+        finish_aside(instance);
+    }
+    return run_replace(words_of(argv), environ);
+}
+
 int cmd_steward(char **argv)
 {
     const char *const *args = cli_parse(&(CliSpec){"tarn", NULL, 1, G_MAXUINT, FALSE}, argv);
@@ -173,6 +205,8 @@ int cmd_steward(char **argv)
         return probe_cuda();
     if (g_str_equal(args[0], "meter") && args[1])
         return run_meter(args[1]);
+    if (g_str_equal(args[0], "salvage") && args[1] && args[2])
+        return run_controller(args[1], args + 2);
     if (g_strv_contains(WORDS("gate", "umpire", "mail"), args[0]))
         return run_unprivileged(args);
     g_autoptr(GError) error = NULL;

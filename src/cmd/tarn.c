@@ -41,6 +41,7 @@ static const struct {
     {"request", cmd_request},
     {"reserve", cmd_reserve},
     {"restore", cmd_restore},
+    {"resubmit", cmd_resubmit},
     {"software", cmd_software},
     {"ssh-config", cmd_ssh_config},
     {"stage", cmd_stage},

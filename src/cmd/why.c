@@ -38,7 +38,7 @@ static void print_details(const json_t *answer)
         "nodes %u, cores %u, memory %s, %sGPUs %u, time %s", (guint)object_number(details, "nodes"),
         (guint)object_number(details, "cores"), memory,
         object_number(details, "shards") ? "shared " : "", gpus, limit);
-    print_row("Request", request);
+    print_row("Request", json_object_get(details, "nodes") ? request : "");
     print_moment("Submitted", object_text(details, "submit"));
     print_moment("Started", is_one ? object_text(details, "start") : "");
     print_moment("Ended", is_one ? object_text(details, "end") : "");

@@ -75,6 +75,13 @@ gboolean jobs_mail(Gate *gate, GError **error)
     return TRUE;
 }
 
+gboolean jobs_tell_of_loss(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    letters_write(gate, object_text(gate_person(gate, gate_arg(gate, "user"), NULL), "email"),
+                  "loss", WORDS("LIST", gate_arg(gate, "list")));
+    return TRUE;
+}
+
 /* "points" is an array of {job, user, milliseconds, bytes}. */
 gboolean jobs_record_use(Gate *gate, G_GNUC_UNUSED GError **error)
 {

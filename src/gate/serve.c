@@ -82,6 +82,7 @@ static const Verb verbs[] = {
     {"outbox clear", upkeep_clear_outbox, ROOT, FALSE},
     {"audit", upkeep_audit, ADMINISTRATOR, TRUE},
     {"job mail", jobs_mail, CONTROLLER, FALSE},
+    {"job loss", jobs_tell_of_loss, ROOT, FALSE},
     {"gpu record", jobs_record, ANY_ROOT, FALSE},
     {"gpu runs", jobs_runs, PERSON, TRUE},
     {"gpu totals", jobs_totals, PERSON, TRUE},

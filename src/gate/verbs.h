@@ -13,7 +13,7 @@ GateVerb register_start, register_confirm, register_join;
 GateVerb requests_new, requests_list, requests_show, requests_reply;
 GateVerb requests_approve, requests_deny, requests_close;
 GateVerb net_list, net_request, net_allow, net_revoke, net_refused, net_record;
-GateVerb jobs_record, jobs_runs, jobs_totals, jobs_balances, jobs_mail;
+GateVerb jobs_record, jobs_runs, jobs_totals, jobs_balances, jobs_mail, jobs_tell_of_loss;
 GateVerb jobs_record_use, jobs_use;
 GateVerb passes_where, passes_link, passes_follow_link, passes_vouch, passes_whose, passes_sign_out;
 GateVerb passes_list_tokens, passes_add_token, passes_remove_token;

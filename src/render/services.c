@@ -130,6 +130,10 @@ static GPtrArray *command_of(Service service, const Target *target)
         [SERVICE_PORTAL] = RENDER_PORTAL_USER,
     };
     GPtrArray *argv = words_new();
+    if (service == SERVICE_SLURMCTLD) {
+        words_add(argv, "%s/" TARGET_BIN "/tarn", target->root);
+        words_extend(argv, WORDS("steward", "salvage", "--", target->root));
+    }
     if (target_user(target, users[service])) {
         words_add(argv, "s6-setuidgid");
         words_add(argv, "%s", users[service]);

@@ -53,15 +53,73 @@ json_t *jobs_list_own(char **env, GError **error)
     return jobs;
 }
 
-void jobs_cancel(char **env, const GPtrArray *ids, gboolean only_waiting)
+static void order_each(char **env, const char *command, const GPtrArray *ids)
 {
     for (guint start = 0; start < ids->len; start += IDS_PER_CALL) {
-        g_autoptr(GPtrArray) argv =
-            words_split(only_waiting ? "scancel --quiet --state=PENDING" : "scancel --quiet", " ");
+        g_autoptr(GPtrArray) argv = words_split(command, " ");
         for (guint i = start; i < MIN(start + IDS_PER_CALL, ids->len); i++)
             words_add(argv, "%s", words_of(ids)[i]);
         run_to_end(&(Run){.argv = words_of(argv), .env = env}, NULL, NULL);
     }
+}
+
+void jobs_cancel(char **env, const GPtrArray *ids, gboolean only_waiting)
+{
+    order_each(env, only_waiting ? "scancel --quiet --state=PENDING" : "scancel --quiet", ids);
+}
+
+json_t *jobs_list_tasks(char **env, GError **error)
+{
+    g_autofree char *mark = g_uuid_string_random();
+    g_autofree char *format = g_strconcat("--format=%i|%F|%U|%T|%j", mark, NULL);
+    g_autofree char *ending = g_strconcat(mark, "\n", NULL);
+    g_autofree char *printed = NULL;
+    if (!run_to_end(&(Run){.argv = WORDS("squeue", "-ahr", "--states=all", format), .env = env},
+                    &printed, error))
+        return NULL;
+    g_auto(GStrv) rows = g_strsplit(printed, ending, -1);
+    json_t *tasks = json_array();
+    for (char **row = rows; *row; row++) {
+        g_auto(GStrv) fields = g_strsplit(*row, "|", 5);
+        if (g_strv_length(fields) == 5)
+            json_array_append_new(
+                tasks, json_pack("{ss ss sI ss so}", "id", fields[0], "number", fields[1], "uid",
+                                 (json_int_t)g_ascii_strtoll(fields[2], NULL, 10), "state",
+                                 fields[3], "name", object_from_bytes(fields[4])));
+    }
+    return tasks;
+}
+
+json_t *jobs_list_endings(char **env, gint64 since)
+{
+    g_autofree char *start =
+        g_strdup_printf("--starttime=now-%" G_GINT64_FORMAT, MAX(time(NULL) - since, 1));
+    g_autofree char *printed = NULL;
+    run_to_end(&(Run){.argv = WORDS("sacct", "-aXnP", "--format=jobid,state", start),
+                      .env = env,
+                      .timeout = 2 * QUICK_TIMEOUT},
+               &printed, NULL);
+    g_autoptr(GPtrArray) lines = words_split(printed ? printed : "", "\n");
+    json_t *endings = json_object();
+    for (const char *const *line = words_of(lines); *line; line++) {
+        g_auto(GStrv) fields = g_strsplit_set(*line, "| ", 3);
+        if (fields[1] && text_matches(fields[1], "^(CANCELLED|COMPLETED|FAILED|TIMEOUT|OUT_OF_MEM)"))
+            json_object_set_new(endings, fields[0], json_string(fields[1]));
+    }
+    return endings;
+}
+
+void jobs_hold(char **env, const GPtrArray *ids, gboolean are_running)
+{
+    order_each(env, are_running ? "scontrol requeuehold" : "scontrol uhold", ids);
+    if (are_running)
+        order_each(env, "scancel --quiet --state=RUNNING", ids);
+}
+
+void jobs_close_runaways(char **env)
+{
+    run_to_end(&(Run){.argv = WORDS("sacctmgr", "--immediate", "show", "runawayjobs"), .env = env},
+               NULL, NULL);
 }
 
 gint64 jobs_time_limit(char **env, const char *id, const char *user, GError **error)

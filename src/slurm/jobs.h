@@ -12,6 +12,22 @@ json_t *jobs_list_own(char **env, GError **error);
 /* IDS are words, as that gives them. A job that has ended meanwhile is no error. */
 void jobs_cancel(char **env, const GPtrArray *ids, gboolean only_waiting);
 
+/* An array of {id, number, uid, state, name} for each task that the controller knows, also one that
+ * ended minutes ago. The number is that of its array, if it has one. */
+json_t *jobs_list_tasks(char **env, GError **error);
+
+/* How the jobs ended that the accounting has seen end after SINCE, such as "TIMEOUT", by their id.
+ * Empty if it does not answer within seconds. */
+json_t *jobs_list_endings(char **env, gint64 since);
+
+/* Their owners can release them. Those that ARE_RUNNING go back in the queue first or, if they do
+ * not allow that, are cancelled. */
+void jobs_hold(char **env, const GPtrArray *ids, gboolean are_running);
+
+/* Ends the accounting's records of jobs that the controller does not know, which would else run
+ * there for ever, and spend their budgets. */
+void jobs_close_runaways(char **env);
+
 /* In minutes. Fails, with 0, unless ID is one job of USER's that has a limit and has not ended. */
 gint64 jobs_time_limit(char **env, const char *id, const char *user, GError **error);
 

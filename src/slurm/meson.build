@@ -9,6 +9,7 @@ core_sources += files(
   'probe.c',
   'queue.c',
   'release.c',
+  'remains.c',
   'reservations.c',
   'survey.c',
   'tasks.c',

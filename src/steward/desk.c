@@ -4,6 +4,7 @@
 #include "base/wait.h"
 #include "base/words.h"
 #include "cluster/deskcall.h"
+#include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
 #include "cluster/population.h"
 #include "cluster/purging.h"
@@ -189,6 +190,8 @@ static json_t *answer(const Instance *instance, const json_t *request, const str
         json_t *(*run)(const Visit *visit, GError **error);
     } verbs[] = {{"quota", quota}, {"purge", purge}, {"backups", read_backups},
                  {"admit", admit}, {"guide", guide}, {"nodes", set_nodes}};
+    if (g_str_equal(object_text(request, "verb"), "forgotten"))
+        return forgotten_answer(instance, account->pw_uid, json_object_get(request, "args"), error);
     g_autofree char *name = g_strdup(account->pw_name);
     Visit visit = {instance,        NULL, json_object_get(request, "args"), name, account->pw_uid,
                    account->pw_gid, FALSE};

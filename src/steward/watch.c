@@ -9,8 +9,11 @@
 #include "cluster/bundle.h"
 #include "cluster/certificate.h"
 #include "cluster/chores.h"
+#include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
+#include "cluster/salvage.h"
 #include "cluster/health.h"
+#include "cluster/logs.h"
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
 #include "cluster/roster.h"
@@ -96,11 +99,15 @@ void watch_round(const char *state, GPtrArray *notes)
     /* Others need not wait while Lmod reads thousands of modules. */
     instance_release(instance);
     g_autoptr(Site) site = instance->target->is_head ? instance_load_site(instance, NULL) : NULL;
+    logs_rotate(instance);
     if (instance->target->node)
         leavings_retry(instance);
     if (!site)
         return;
     g_autoptr(GError) failure = NULL;
+    if (!salvage_finish(instance, &failure) || !forgotten_tend(instance, &failure))
+        words_add(notes, "%s", failure->message);
+    g_clear_error(&failure);
     if (instance->target->portal_port && !certificate_refresh(instance, site, &failure))
         words_add(notes, "the portal's certificate: %s", failure->message);
     chores_start_due(instance, site);

@@ -6,6 +6,7 @@
 #include "base/wait.h"
 #include "base/words.h"
 #include "booking/when.h"
+#include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
 #include "cluster/gpuruns.h"
 #include "slurm/history.h"
@@ -369,6 +370,22 @@ static json_t *explain(gpointer data, G_GNUC_UNUSED GError **error)
     return answer;
 }
 
+/* What Slurm cannot know comes first. Takes ANSWER, which is NULL for a lost job. */
+static json_t *add_notices(const char *job, const json_t *notices, json_t *answer)
+{
+    const json_t *first = json_array_get(notices, 0);
+    if (!answer && first)
+        answer = json_pack("{ss ss s{ss ss} s[]}", "job", job, "state", "LOST", "details", "name",
+                           story_keep(text_show(object_text(first, "name"))), "user",
+                           object_text(first, "user"), "findings");
+    for (size_t i = MIN(json_array_size(notices), ATTEMPTS_SHOWN); i-- > 0;)
+        json_array_insert_new(json_object_get(answer, "findings"), 0,
+                              json_pack("{ss ss}", "kind", "forgotten", "text",
+                                        story_keep(forgotten_explain(json_array_get(notices, i)))));
+    story_forget();
+    return answer;
+}
+
 json_t *why_explain(const Instance *instance, const char *job, GError **error)
 {
     if (!text_matches(job, "^[1-9]\\d{0,8}([_+]\\d{1,9})?\\z")) {
@@ -376,6 +393,10 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error)
                     "name a job by its number, or a task of an array as in 12_3");
         return NULL;
     }
+    g_autoptr(json_t) forgotten = forgotten_ask(instance, json_pack("{ss}", "job", job), NULL);
+    const json_t *notices = json_object_get(forgotten, "jobs");
+    if (g_str_equal(object_text(json_array_get(notices, 0), "kind"), "lost"))
+        return add_notices(job, notices, NULL);
     g_autoptr(Site) site = instance_load_site(instance, error);
     g_auto(GStrv) env = instance_plain_environment(instance);
     Case known = {.inquiry = {instance, site, env, .now = 0}, .job = job};
@@ -390,7 +411,7 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error)
     }
     json_decref(known.live);
     json_decref(known.tasks);
-    return answer;
+    return answer ? add_notices(job, notices, answer) : NULL;
 }
 
 char *why_text(const json_t *answer)

@@ -14,7 +14,7 @@ teardown() {
 
 COMMANDS=(init validate up status logs doctor exec down node join adopt apply upgrade key maintenance reserve rehearse
     user project request register usage ssh-config audit outbox software net
-    quota purge backup restore stage dataset transfer check why app portal incident guide)
+    quota purge backup restore stage dataset transfer check why app portal incident guide resubmit head)
 
 completions() {
     # shellcheck source=share/tarn.bash-completion

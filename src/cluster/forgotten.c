@@ -1,0 +1,254 @@
+#include "cluster/forgotten.h"
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "booking/when.h"
+#include "cluster/deskcall.h"
+#include "cluster/gatecall.h"
+#include "cluster/notices.h"
+#include "slurm/remains.h"
+
+#include <pwd.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FORMAT 1
+#define OPEN_SECONDS (14 * (gint64)DURATION_DAY)
+#define KEPT_SECONDS (183 * (gint64)DURATION_DAY)
+#define NAME_SHOWN 40
+#define LISTED_MAX 50
+
+static char *file_of(const Instance *instance, const char *job, const char *name)
+{
+    return g_build_filename(instance->dir, FORGOTTEN_DIR, job, name, NULL);
+}
+
+static json_t *load(const Instance *instance, const char *job)
+{
+    g_autofree char *path = file_of(instance, job, "notice");
+    return files_load_json(path, FORMAT, NULL);
+}
+
+static gboolean save(const Instance *instance, json_t *notice, GError **error)
+{
+    g_autofree char *path = file_of(instance, object_text(notice, "job"), "notice");
+    return files_save_json(path, FORMAT, notice, error);
+}
+
+gboolean forgotten_put(const Instance *instance, json_t *notice, GError **error)
+{
+    g_autoptr(json_t) taken = notice;
+    g_autoptr(json_t) old = load(instance, object_text(notice, "job"));
+    g_autofree char *directory = file_of(instance, object_text(notice, "job"), NULL);
+    const struct passwd *owner = getpwuid(object_number(notice, "uid"));
+    json_object_set_new(notice, "user", object_from_bytes(owner ? owner->pw_name : ""));
+    return g_str_equal(object_text(old, "kind"), object_text(notice, "kind")) ||
+           (files_make_dir(directory, 0700, NULL, error) && save(instance, notice, error));
+}
+
+GPtrArray *forgotten_read_submission(const GPtrArray *environment)
+{
+    GPtrArray *words = words_new();
+    const char *const *entry = words_of(environment);
+    while (*entry && !g_str_has_prefix(*entry, FORGOTTEN_SUBMISSION))
+        entry++;
+    g_auto(GStrv) parts = g_strsplit(*entry ? strchr(*entry, '=') + 1 : "", " ", -1);
+    for (char **part = parts; *part; part++) {
+        char *word = g_uri_unescape_string(*part, NULL);
+        g_ptr_array_add(words, word ? word : g_strdup(*part));
+    }
+    return words;
+}
+
+static GBytes *read_kept(const Instance *instance, const char *job, const char *name)
+{
+    g_autofree char *path = file_of(instance, job, name);
+    char *bytes = NULL;
+    gsize length = 0;
+    g_file_get_contents(path, &bytes, &length, NULL);
+    return g_bytes_new_take(bytes, length);
+}
+
+GPtrArray *forgotten_environment(const Instance *instance, const char *job)
+{
+    g_autoptr(GBytes) bytes = read_kept(instance, job, "environment");
+    return remains_read_environment(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+static int by_number(gconstpointer a, gconstpointer b)
+{
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* With JOB, only its own, its tasks' and its array's. */
+static json_t *list(const Instance *instance, const char *job)
+{
+    g_autofree char *directory = instance_path(instance, FORGOTTEN_DIR);
+    g_autoptr(GPtrArray) names = files_list(directory);
+    g_ptr_array_sort(names, by_number);
+    json_t *notices = json_array();
+    for (const char *const *name = words_of(names); *name; name++) {
+        gsize shared = MIN(strlen(*name), strlen(job));
+        if (!*job || (strncmp(*name, job, shared) == 0 && strchr("_+", (*name)[shared]) &&
+                      strchr("_+", job[shared])))
+            json_array_append_new(notices, load(instance, *name));
+    }
+    return notices;
+}
+
+static void add_kept(const Instance *instance, json_t *notice)
+{
+    for (const char *const *name = WORDS("script", "environment"); *name; name++) {
+        g_autoptr(GBytes) bytes = read_kept(instance, object_text(notice, "job"), *name);
+        g_autofree char *text =
+            g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+        json_object_set_new(notice, *name, json_string(text));
+    }
+}
+
+json_t *forgotten_answer(const Instance *instance, uid_t uid, const json_t *args, GError **error)
+{
+    const char *job = object_text(args, "job");
+    const char *again = object_text(args, "again");
+    g_autoptr(json_t) notices = list(instance, job);
+    g_autoptr(json_t) given = json_array();
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        json_t *notice = json_array_get(notices, i);
+        gboolean is_own = object_number(notice, "uid") == uid;
+        gboolean is_named = is_own && g_str_equal(object_text(notice, "job"), job);
+        if (is_named && text_matches(again, "^\\d{1,9}\\z")) {
+            json_object_set_new(notice, "again", json_string(again));
+            if (!save(instance, notice, error))
+                return NULL;
+        }
+        if (is_named && object_flag(args, "whole"))
+            add_kept(instance, notice);
+        if (is_own || *job)
+            json_array_append(given, notice);
+    }
+    return json_pack("{sO}", "jobs", given);
+}
+
+json_t *forgotten_ask(const Instance *instance, json_t *args, GError **error)
+{
+    g_autoptr(json_t) taken = args;
+    return instance->target->owner || (instance->target->is_head && geteuid() == 0)
+               ? forgotten_answer(instance, geteuid(), args, error)
+               : deskcall(instance, "forgotten", json_incref(args), error);
+}
+
+static void explain_loss(GString *text, const json_t *notice)
+{
+    const char *fate = object_text(notice, "fate");
+    if (remains_has_ended(fate))
+        g_string_append_printf(text, " It had already ended, %s.", fate);
+    else if (g_str_equal(fate, "started"))
+        g_string_append(text, " It had started, and runs no more.");
+    if (*object_text(notice, "again"))
+        g_string_append_printf(text, " It was submitted again as job %s.",
+                               object_text(notice, "again"));
+    else if (object_flag(notice, "has_script"))
+        g_string_append_printf(text, " Its script is kept; to submit it again: tarn resubmit %s",
+                               object_text(notice, "job"));
+    else
+        g_string_append(text, " Submit it again if you need it.");
+}
+
+char *forgotten_explain(const json_t *notice)
+{
+    const char *job = object_text(notice, "job");
+    const char *kind = object_text(notice, "kind");
+    g_autofree char *name = text_excerpt(object_text(notice, "name"), NAME_SHOWN);
+    g_autofree char *moment = when_format(object_number(notice, "at"));
+    g_autofree char *cause = g_strdup_printf(g_str_equal(object_text(notice, "cause"), "restore")
+                                                 ? "the head was restored from a backup (%s)"
+                                                 : "the controller stopped abruptly (%s)",
+                                             moment);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, *name ? "Job %s (%s) " : "Job %s%s ", job, name);
+    if (g_str_equal(kind, "lost")) {
+        g_string_append_printf(text, "was lost when %s.", cause);
+        explain_loss(text, notice);
+    } else if (g_str_equal(kind, "ended")) {
+        g_string_append_printf(text,
+                               "had ended, %s, but Slurm forgot that when %s. It was held, so that "
+                               "it does not run twice: 'scancel %s' drops it, and 'scontrol release "
+                               "%s' runs it again.",
+                               object_text(notice, "fate"), cause, job, job);
+    } else {
+        g_string_append_printf(
+            text, "had started, but Slurm forgot that when %s, and so runs it from the start again.",
+            cause);
+    }
+    return g_string_free(text, FALSE);
+}
+
+gboolean forgotten_is_open(const json_t *notice)
+{
+    return !*object_text(notice, "again") &&
+           estate_now() - object_number(notice, "at") < OPEN_SECONDS;
+}
+
+static gboolean mail(const Instance *instance, const char *user, const json_t *notices,
+                     GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(json_array_size(notices), LISTED_MAX); i++) {
+        g_autofree char *line = forgotten_explain(json_array_get(notices, i));
+        g_string_append_printf(text, "%s\n\n", line);
+    }
+    if (json_array_size(notices) > LISTED_MAX)
+        g_string_append_printf(text, "There are %zu more.\n\n",
+                               json_array_size(notices) - LISTED_MAX);
+    g_autoptr(json_t) reply =
+        gatecall(instance, "job loss", json_pack("{ss ss}", "user", user, "list", text->str), error);
+    for (size_t i = 0; reply && i < json_array_size(notices); i++) {
+        json_object_set_new(json_array_get(notices, i), "told", json_true());
+        save(instance, json_array_get(notices, i), NULL);
+    }
+    return reply != NULL;
+}
+
+static void post_lines(const Instance *instance, json_t *lines)
+{
+    g_autoptr(Site) site = instance_load_site(instance, NULL);
+    if (site)
+        notices_post(&(Estate){site, instance->target, NULL}, "jobs", lines);
+}
+
+gboolean forgotten_tend(const Instance *instance, GError **error)
+{
+    g_autofree char *directory = instance_path(instance, FORGOTTEN_DIR);
+    files_autoclose int lock = files_lock(directory, 0, NULL);
+    g_autoptr(json_t) notices = lock < 0 ? NULL : list(instance, "");
+    g_autoptr(json_t) untold = json_object();
+    g_autoptr(json_t) lines = json_object();
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        json_t *notice = json_array_get(notices, i);
+        const char *user = object_text(notice, "user");
+        g_autofree char *own = file_of(instance, object_text(notice, "job"), NULL);
+        gint64 age = estate_now() - object_number(notice, "at");
+        if (object_flag(notice, "told") || instance->target->owner || !*user) {
+            if (age > KEPT_SECONDS)
+                files_remove_tree(own, NULL);
+        } else {
+            if (!json_object_get(untold, user))
+                json_object_set_new(untold, user, json_array());
+            json_array_append(json_object_get(untold, user), notice);
+        }
+        if (*user && forgotten_is_open(notice))
+            json_object_set_new(lines, user,
+                                json_string("Slurm forgot jobs of yours when it failed; see 'tarn "
+                                            "resubmit'.\n"));
+    }
+    if (notices && !instance->target->owner)
+        post_lines(instance, lines);
+    const char *user = NULL;
+    json_t *own = NULL;
+    json_object_foreach (untold, user, own)
+        if (!mail(instance, user, own, error))
+            return FALSE;
+    return TRUE;
+}

@@ -1,0 +1,45 @@
+/* The jobs that Slurm has forgotten in whole or in part, as the head keeps them for their owners.
+ *
+ * A notice has the "job" (such as 12 or 12_3), its "name", its owner's "uid" and "user", the time
+ * "at" which that happened, the "cause" ("crash" or "restore"), and a "kind":
+ *
+ *   lost        Slurm does not know it. It may have a "fate" as remains_read_log() words it,
+ *               "has_script", and the id that it got "again"
+ *   ended       it had ended, as its "fate" says, and is held so that it does not run twice
+ *   restarted   it had started, and starts again
+ */
+#pragma once
+
+#include "base/object.h"
+#include "cluster/instance.h"
+
+#define FORGOTTEN_DIR "salvage/jobs" /* with a directory for each */
+#define FORGOTTEN_SUBMISSION "TARN_SUBMISSION="
+
+/* Takes NOTICE. One for the same job and of the same kind stays as it is. */
+gboolean forgotten_put(const Instance *instance, json_t *notice, GError **error);
+
+/* From the environment that was kept of JOB, what submission.lua put there: the owner's uid, and
+ * then sbatch's arguments if they are known. Empty for a later part of a heterogeneous job. */
+GPtrArray *forgotten_read_submission(const GPtrArray *environment);
+
+/* The NAME=VALUE words that were kept of JOB. */
+GPtrArray *forgotten_environment(const Instance *instance, const char *job);
+
+/* On the head, for the user UID. Gives {jobs}: their notices or, if ARGS name a "job", anyone's about
+ * that and its tasks. An owner who says "whole" also gets the "script" and "environment" in base64,
+ * and one who says "again" has that recorded. */
+json_t *forgotten_answer(const Instance *instance, uid_t uid, const json_t *args, GError **error);
+
+/* The same from any machine, for the caller. Takes ARGS. */
+json_t *forgotten_ask(const Instance *instance, json_t *args, GError **error);
+
+/* What happened and what to do about it, in a few sentences. */
+char *forgotten_explain(const json_t *notice);
+
+/* TRUE for a recent one whose job has not been submitted again. */
+gboolean forgotten_is_open(const json_t *notice);
+
+/* On the head: mails the owners who have not been told, keeps their lines at login current, and
+ * drops notices after half a year. */
+gboolean forgotten_tend(const Instance *instance, GError **error);

@@ -1,0 +1,18 @@
+/* Slurm saves its queue up to 5 s after a change, so a controller that is killed forgets jobs, their
+ * starts and their ends, and gives their ids out again. This mends that around each start. */
+#pragma once
+
+#include "base/object.h"
+#include "cluster/instance.h"
+
+/* Before the controller starts. After an unclean stop it keeps the scripts that Slurm would delete,
+ * and gives a configuration file under which ids have moved on and no job starts; *CONF is NULL if
+ * the usual one will do. */
+gboolean salvage_prepare(const Instance *instance, char **conf, GError **error);
+
+/* Makes the next start such a one, for state that came from a backup. */
+gboolean salvage_expect_restore(const Instance *instance, GError **error);
+
+/* After such a start: waits for the controller, deals with each job that it has wrong, and lets jobs
+ * start. Does nothing otherwise, and any number may call it at once. */
+gboolean salvage_finish(const Instance *instance, GError **error);
