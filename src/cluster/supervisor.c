@@ -230,12 +230,18 @@ gboolean supervisor_blame(const Instance *instance, Service service, GError **er
 gboolean supervisor_await(const Instance *instance, Service service, GError **error)
 {
     g_autofree char *exited = service_file(instance, service, "exited");
+    gboolean is_first_exit = TRUE;
     for (Wait wait = wait_begin(READY_TIMEOUT + instance->patience); wait_again(&wait);) {
         if (supervisor_service_is_ready(instance, service))
             return TRUE;
         g_autofree char *how = files_peek(exited);
         if (!how || !*how)
             continue;
+        /* It was on its way down when it was launched, and s6 starts it again. */
+        if (is_first_exit && g_str_has_prefix(how, "0 ") && unlink(exited) == 0) {
+            is_first_exit = FALSE;
+            continue;
+        }
         if (g_str_has_prefix(how, "256 "))
             error_fail(error, "signal %s killed it", how + strlen("256 "));
         else
