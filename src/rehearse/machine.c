@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -20,6 +21,7 @@
 #define EXIT_TIMEOUT 30
 #define READY "ready"
 #define MESSAGE_MAX 1024
+#define GET_MOUNT_NAMESPACE_ID _IOR(0xb7, 0x5, guint64) /* of linux/nsfs.h, from 6.11 on */
 
 /* Forks a child into the PID namespace of PIDFD, or into a new one if that is negative. Later
  * children of the caller are born in its own again. */
@@ -38,6 +40,43 @@ static pid_t fork_into(int pidfd, GError **error)
     return pid;
 }
 
+/* Makes one on CPU, and gives its number; 0 if the kernel does not tell. */
+static guint64 new_mount_namespace(int cpu)
+{
+    cpu_set_t only = {0};
+    CPU_SET(cpu, &only);
+    if (sched_setaffinity(0, sizeof only, &only) < 0 || unshare(CLONE_NEWNS) < 0)
+        return 0;
+    files_autoclose int fd = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    guint64 number = 0;
+    ioctl(fd, GET_MOUNT_NAMESPACE_ID, &number);
+    return number;
+}
+
+/* Slurm can keep a job's mount namespace only if that has a higher number than the machine's. In
+ * Linux 6.18 each CPU counts through a range of its own, so the machine's must come from the CPU
+ * that is furthest behind. That one may just then move on to a new range. */
+static void precede_later_namespaces(void)
+{
+    cpu_set_t allowed = {0};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (int round = 0; round < 2; round++) {
+        guint64 lowest = G_MAXUINT64, highest = 0;
+        int behind = 0;
+        for (int cpu = 0; cpu < CPU_SETSIZE && lowest; cpu++) {
+            if (!CPU_ISSET(cpu, &allowed))
+                continue;
+            guint64 number = new_mount_namespace(cpu);
+            behind = number < lowest ? cpu : behind;
+            lowest = MIN(lowest, number);
+            highest = MAX(highest, number);
+        }
+        if (!lowest || new_mount_namespace(behind) < highest)
+            break;
+    }
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static gboolean build(const Ledger *ledger, const char *name, MachineSetup setup,
                       gconstpointer data, GError **error)
 {
@@ -45,6 +84,7 @@ static gboolean build(const Ledger *ledger, const char *name, MachineSetup setup
         return FALSE;
     if (unshare(OTHER_NAMESPACES) < 0 || sethostname(name, strlen(name)) < 0)
         return error_errno(error, "cannot make namespaces");
+    precede_later_namespaces();
     return setup(data, error);
 }
 
