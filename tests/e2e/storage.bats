@@ -24,6 +24,8 @@ END
     start_rehearsal_with "$ROOT/tests/e2e/mount-btrfs shared/home" "$BATS_FILE_TMPDIR/site.yaml"
     add_user eve --project vision
     tarn project create other --leader eve
+    on outside sh -c 'mkdir /root/vault; setsid -f rclone serve restic --addr :8000 /root/vault >/dev/null 2>&1'
+    eventually 20 as root curl -so /dev/null http://vault.example.net:8000/
 }
 
 teardown_file() { stop_rehearsal; }
@@ -194,8 +196,6 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
 # bats test_tags=slow
 @test "a failed backup shows in status, doctor and mail, until one succeeds" {
     contains "$(as root tarn up)" "sudo tarn backup key"
-    on outside sh -c 'mkdir /root/vault; setsid -f rclone serve restic --addr :8000 /root/vault >/dev/null 2>&1'
-    eventually 20 as root curl -so /dev/null http://vault.example.net:8000/
     as root mount -t tmpfs none /project
     as root umount -l /project /project
     run -1 tarn backup
