@@ -45,6 +45,7 @@
     <file>help/down.txt</file>
     <file>help/exec.txt</file>
     <file>help/guide.txt</file>
+    <file>help/head.txt</file>
     <file>help/incident.txt</file>
     <file>help/init.txt</file>
     <file>help/join.txt</file>
@@ -97,6 +98,7 @@
     <file>mail/decided.txt</file>
     <file>mail/idle.txt</file>
     <file>mail/loss.txt</file>
+    <file>mail/restored.txt</file>
     <file>mail/job.txt</file>
     <file>mail/known.txt</file>
     <file>mail/portal-invitation.txt</file>
@@ -113,6 +115,7 @@
     <file>mail/welcome.txt</file>
     <file>mariadb.cnf</file>
     <file>mariadb.sql</file>
+    <file>mariadb-skip.sql</file>
     <file>net/clear.nft</file>
     <file>net/node.nft</file>
     <file>net/proxy.nft</file>

@@ -201,6 +201,17 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	service in Slurm's order. *--new-history* leaves the queue and the history
 	in the backup, for a step that Slurm does not allow.
 
+*head backup*
+	Back up the site file, keys, people, the queue and the history now, as the
+	head does each hour.
+
+*head restore* [*--history*] [*--people*] [_FILE_ | *--repository* _URL_ *--password-file* _FILE_ [*--name* _CLUSTER_]]
+	Make this machine the head, as of that backup or else of its own newest.
+	*--history* and *--people* replace only that part.
+
+*resubmit* [*--json*] [*--dry-run*] [*--all* | *--script* _JOB_ | _JOB_...]
+	List your jobs that a crash of the controller lost, or submit them again.
+
 *key rotate*
 	Give every machine a new key for Slurm's messages.
 

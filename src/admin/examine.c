@@ -5,6 +5,8 @@
 #include "cluster/bundle.h"
 #include "cluster/certificate.h"
 #include "cluster/chores.h"
+#include "cluster/database.h"
+#include "cluster/gatecall.h"
 #include "cluster/health.h"
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
@@ -36,6 +38,24 @@ static void check_services(const Instance *instance, GPtrArray *faults)
             !supervisor_service_is_ready(instance, service))
             faults_add(faults, "service", remedy, "%s is down", name);
     }
+}
+
+static void check_databases(const Instance *instance, GPtrArray *faults)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *tables = instance_path(instance, DATABASE_DIR "/slurm_acct_db");
+    if (access(tables, F_OK) < 0 && errno == ENOENT)
+        faults_add(faults, "database", DATABASE_REMEDY, "the accounting's database is gone");
+    else if (!supervisor_service_is_ready(instance, SERVICE_MARIADB))
+        faults_add(faults, "database", "if its log says that it is damaged, " DATABASE_REMEDY,
+                   "the accounting's database cannot be reached");
+    if (supervisor_service_is_ready(instance, SERVICE_GATE))
+        json_decref(gatecall(instance, "incident list", NULL, &error));
+    if (error)
+        faults_add(faults, "database",
+                   "if it is gone or damaged, run 'tarn head restore --people', which takes it "
+                   "from the last backup",
+                   "the store of people fails: %s", error->message);
 }
 
 /* Only the head can look into homes. */
@@ -139,8 +159,10 @@ json_t *examine_machine(const Instance *instance, GError **error)
         health_check_disk(instance->state, faults);
         stock_check(instance, site, faults);
     }
-    if (target->is_head && !target->owner)
+    if (target->is_head && !target->owner) {
+        check_databases(instance, faults);
         chores_check(instance, site, faults);
+    }
     if (target->portal_port && !target->owner)
         certificate_check(instance, site, faults);
     if (target->node)

@@ -10,6 +10,7 @@ core_sources += files(
   'reboots.c',
   'renumber.c',
   'report.c',
+  'revival.c',
   'stock.c',
   'upgrade.c',
 )

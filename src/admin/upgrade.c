@@ -3,12 +3,13 @@
 #include "base/error.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/archive.h"
+#include "cluster/database.h"
 #include "cluster/lifecycle.h"
 #include "cluster/link.h"
 #include "cluster/reconcile.h"
 #include "cluster/supervisor.h"
 #include "slurm/release.h"
-#include "storage/restic.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +18,7 @@
 /* slurmdbd converts its tables before it listens. */
 #define CONVERSION_TIMEOUT (12 * 3600)
 #define BACKUP_TIMEOUT (12 * 3600)
-#define SLURM_STATE WORDS("controller", "database", "salvage")
+#define SLURM_STATE WORDS("controller", DATABASE_DIR, DATABASE_DUMP, "salvage")
 
 static gboolean check_window(const char *from, const char *to, GError **error)
 {
@@ -55,7 +56,7 @@ static gboolean check_members(const Instance *instance, const char *release, GEr
 /* The services that write the state must be down. The backup appears whole or not at all. */
 static char *back_up(const Instance *instance, GError **error)
 {
-    g_autofree char *home = g_build_filename(instance->state, "backups", NULL);
+    g_autofree char *home = g_build_filename(instance->state, ARCHIVE_DIR, NULL);
     g_autofree char *draft = g_build_filename(home, "unfinished", NULL);
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *name = g_date_time_format(now, "%Y%m%d-%H%M%S.%f");
@@ -64,7 +65,7 @@ static char *back_up(const Instance *instance, GError **error)
     words_add(argv, "%s", draft);
     g_autoptr(GPtrArray) parts = files_list(instance->dir);
     for (const char *const *part = words_of(parts); *part; part++)
-        if (!g_strv_contains(WORDS(TARGET_RUN, "log", "spool", "jobs", RESTIC_DIR), *part))
+        if (archive_takes(*part))
             g_ptr_array_add(argv, instance_path(instance, *part));
     if (files_make_dir(home, 0700, NULL, error) && files_remove_tree(draft, error) &&
         files_make_dir(draft, 0700, NULL, error) &&

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/run.h"
 #include "base/wait.h"
+#include "base/walk.h"
 #include "base/words.h"
 
 #include <errno.h>
@@ -179,4 +180,22 @@ int files_lock(const char *path, guint timeout, GError **error)
     error_fail(error, "another tarn command has been working in %s for %u s; let it finish", path,
                timeout);
     return -1;
+}
+
+static gboolean claim(const WalkEntry *entry, gpointer data, GError **error)
+{
+    const struct passwd *account = data;
+    return (entry->event != WALK_FILE && entry->event != WALK_LEAVE) ||
+           fchownat(entry->parent, entry->name, account->pw_uid, account->pw_gid,
+                    AT_SYMLINK_NOFOLLOW) == 0 ||
+           walk_fail(error, "give away", entry->path);
+}
+
+gboolean files_claim_dir(const char *path, int mode, const char *user, GError **error)
+{
+    struct passwd *account = user ? getpwnam(user) : NULL;
+    struct stat status;
+    return (!account || lstat(path, &status) < 0 || status.st_uid != 0 ||
+            walk_tree(AT_FDCWD, path, claim, account, error)) &&
+           files_make_dir(path, mode, user, error);
 }

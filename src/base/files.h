@@ -13,6 +13,10 @@ void files_close(const int *fd);
 /* Makes PATH with exactly MODE and, where USER is not NULL, gives it to that user. Missing parents
  * are made too. */
 gboolean files_make_dir(const char *path, int mode, const char *user, GError **error);
+
+/* The same for a service's own directory. If it is root's, as after a restore, USER also gets all
+ * that is in it. */
+gboolean files_claim_dir(const char *path, int mode, const char *user, GError **error);
 gboolean files_give(const char *path, const char *user, GError **error);
 
 /* Replaces PATH atomically, making missing parents. Does not wait for the disk. */

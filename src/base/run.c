@@ -63,7 +63,9 @@ Running *run_start(const Run *run, GError **error)
     running->status = run->status;
     running->output = memfd_create("stdout", MFD_CLOEXEC);
     running->errors = memfd_create("stderr", MFD_CLOEXEC);
-    files_autoclose int input = memfd_create("stdin", MFD_CLOEXEC);
+    files_autoclose int input = run->source > 0
+                                    ? fcntl(run->source, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                                    : memfd_create("stdin", MFD_CLOEXEC);
     if (input < 0 || running->output < 0 || running->errors < 0 ||
         (run->input && pwrite(input, run->input, strlen(run->input), 0) < 0)) {
         error_errno(error, "cannot prepare to run %s", running->name);

@@ -13,6 +13,7 @@ typedef struct {
     guint timeout;     /* seconds; 0 for RUN_DEFAULT_TIMEOUT */
     gboolean is_shown; /* all that it prints goes to the caller's standard error, and an interrupt
                           that is caught ends it */
+    int source;        /* if above 0, the descriptor that is its standard input instead */
     int sink;          /* if above 0, the descriptor that gets its standard output */
     int *status;       /* if not NULL, gets its exit status; -1 if a signal ended it */
     GSpawnChildSetupFunc setup; /* called in the child before the program starts */

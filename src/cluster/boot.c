@@ -99,7 +99,8 @@ static gboolean start_head(const Instance *instance, const Site *site, GError **
     g_autofree char *library = target_path(instance->target, TARGET_LOOPBACK);
     if (instance->target->loopback_only)
         env = g_environ_setenv(env, "LD_PRELOAD", library, TRUE);
-    if (!start(instance, SERVICE_MARIADB, error) || !start(instance, SERVICE_SLURMDBD, error))
+    if (!start(instance, SERVICE_MARIADB, error) || !database_load(instance, site, error) ||
+        !start(instance, SERVICE_SLURMDBD, error) || !salvage_ask_nodes(instance, error))
         return FALSE;
     if (!accounting_declare_qos(env, entries, error))
         return supervisor_blame(instance, SERVICE_SLURMDBD, error);

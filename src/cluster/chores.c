@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/words.h"
 #include "booking/when.h"
+#include "cluster/archive.h"
 #include "cluster/logs.h"
 #include "cluster/notices.h"
 #include "cluster/population.h"
@@ -49,6 +50,16 @@ static gboolean has_backups(const Site *site, G_GNUC_UNUSED const Target *target
     return site_has_backups(site);
 }
 
+static gboolean uses_restic(const Site *site, G_GNUC_UNUSED const Target *target)
+{
+    return site_uses_restic(site);
+}
+
+static gboolean is_shared(G_GNUC_UNUSED const Site *site, const Target *target)
+{
+    return !target->owner;
+}
+
 static gboolean count_and_warn(const Shift *shift, gboolean afresh, GError **error)
 {
     g_autoptr(json_t) rows = quota_apply(shift->estate, afresh, shift->said, error) &&
@@ -82,7 +93,23 @@ static gboolean back_up(const Shift *shift, GError **error)
 static gboolean try_backups(const Shift *shift, GError **error)
 {
     g_autoptr(Restic) restic = restic_open(shift->estate->site, shift->estate->target, error);
-    return restic && backup_try(restic, shift->said, error);
+    return restic && backup_try(restic, shift->estate->target, shift->said, error);
+}
+
+static gboolean back_up_head(const Shift *shift, GError **error)
+{
+    const Estate *estate = shift->estate;
+    g_autofree char *path = archive_make(shift->instance, estate->site, error);
+    if (path)
+        words_add(shift->said, "Backed up the head to %s.", path);
+    if (!path || !site_has_repository(estate->site))
+        return path != NULL;
+    g_autoptr(Restic) restic = restic_open(estate->site, estate->target, error);
+    if (!restic || !backup_send_head(restic, estate->target, path, error))
+        return FALSE;
+    words_add(shift->said, "Sent that to the site's repository%s.",
+              restic->is_stand_in ? "'s stand-in" : "");
+    return TRUE;
 }
 
 static const struct {
@@ -98,7 +125,8 @@ static const struct {
     {"repair", "measure", DAY, has_limits, repair, "repair of quotas", "tarn quota update"},
     {"purge", "purge", DAY, has_purge, purge, "purge", "tarn purge"},
     {"backup", "backup", DAY, has_backups, back_up, "backup", "tarn backup"},
-    {"trial", "backup", 7 * DAY, has_backups, try_backups, "trial restore", "tarn backup test"},
+    {"trial", "backup", 7 * DAY, uses_restic, try_backups, "trial restore", "tarn backup test"},
+    {"head", "head", HOUR, is_shared, back_up_head, "backup of the head", "tarn head backup"},
 };
 
 static json_t *load(const Instance *instance, Chore chore)
@@ -142,7 +170,9 @@ static gboolean is_due(const Instance *instance, const Site *site, Chore chore,
     if (chore == CHORE_TRIAL && !backup_has_begun(instance->target))
         return FALSE;
     gint64 last = MAX(begun, object_number(record, "since"));
-    return period == DAY ? last < last_night(site, now) || last > now : ABS(now - begun) >= period;
+    if (period == DAY)
+        return last < last_night(site, now) || last > now;
+    return ABS(now - (chore == CHORE_HEAD ? last : begun)) >= period;
 }
 
 /* Marked as a service, so that `down` ends it. */

@@ -11,6 +11,7 @@ typedef enum {
     CHORE_PURGE,   /* nightly */
     CHORE_BACKUP,  /* nightly */
     CHORE_TRIAL,   /* weekly, of the backups */
+    CHORE_HEAD,    /* hourly: the head's backup of itself */
     CHORE_COUNT,
 } Chore;
 

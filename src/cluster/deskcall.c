@@ -23,8 +23,7 @@ DeskCall *deskcall_start(const Instance *instance, const char *verb, json_t *arg
         gatecall_post(instance->dir,
                       instance->target->is_head ? TARGET_DESK_SOCKET : TARGET_GATE_SOCKET, request);
     if (fd < 0) {
-        error_fail(error,
-                   "tarn's service for that is down here; 'sudo tarn up' starts it");
+        error_fail(error, "tarn's service for that is down here; 'sudo tarn up' starts it");
         return NULL;
     }
     DeskCall *call = g_new0(DeskCall, 1);

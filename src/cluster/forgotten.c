@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define FORMAT 1
+#define GAP_FILE "salvage/gap" /* of the last restore */
 #define OPEN_SECONDS (14 * (gint64)DURATION_DAY)
 #define KEPT_SECONDS (183 * (gint64)DURATION_DAY)
 #define NAME_SHOWN 40
@@ -46,6 +47,27 @@ gboolean forgotten_put(const Instance *instance, json_t *notice, GError **error)
     json_object_set_new(notice, "user", object_from_bytes(owner ? owner->pw_name : ""));
     return g_str_equal(object_text(old, "kind"), object_text(notice, "kind")) ||
            (files_make_dir(directory, 0700, NULL, error) && save(instance, notice, error));
+}
+
+gboolean forgotten_put_gap(const Instance *instance, gint64 after, gint64 before, gint64 made,
+                           GError **error)
+{
+    g_autofree char *path = instance_path(instance, GAP_FILE);
+    g_autoptr(json_t) gap =
+        json_pack("{sI sI sI sI}", "after", (json_int_t)after, "before", (json_int_t)before, "made",
+                  (json_int_t)made, "at", (json_int_t)estate_now());
+    return files_save_json(path, FORMAT, gap, error);
+}
+
+static json_t *find_in_gap(const Instance *instance, const char *job)
+{
+    g_autofree char *path = instance_path(instance, GAP_FILE);
+    g_autoptr(json_t) gap = files_load_json(path, FORMAT, NULL);
+    gint64 id = g_ascii_strtoll(job, NULL, 10);
+    return id > object_number(gap, "after") && id < object_number(gap, "before")
+               ? json_pack("{ss ss ss sO sO}", "job", job, "kind", "unknown", "cause", "restore",
+                           "at", json_object_get(gap, "at"), "made", json_object_get(gap, "made"))
+               : NULL;
 }
 
 GPtrArray *forgotten_read_submission(const GPtrArray *environment)
@@ -128,6 +150,8 @@ json_t *forgotten_answer(const Instance *instance, uid_t uid, const json_t *args
         if (is_own || *job)
             json_array_append(given, notice);
     }
+    if (!json_array_size(given))
+        json_array_append_new(given, find_in_gap(instance, job));
     return json_pack("{sO}", "jobs", given);
 }
 
@@ -171,15 +195,23 @@ char *forgotten_explain(const json_t *notice)
     if (g_str_equal(kind, "lost")) {
         g_string_append_printf(text, "was lost when %s.", cause);
         explain_loss(text, notice);
-    } else if (g_str_equal(kind, "ended")) {
+    } else if (g_str_equal(kind, "unknown")) {
+        g_autofree char *made = when_format(object_number(notice, "made"));
         g_string_append_printf(text,
-                               "had ended, %s, but Slurm forgot that when %s. It was held, so that "
-                               "it does not run twice: 'scancel %s' drops it, and 'scontrol release "
-                               "%s' runs it again.",
-                               object_text(notice, "fate"), cause, job, job);
+                               "was lost when %s, like all that were submitted after %s. Submit it "
+                               "again if you need it.",
+                               cause, made);
+    } else if (g_str_equal(kind, "ended")) {
+        g_string_append_printf(
+            text,
+            "had ended, %s, but Slurm forgot that when %s. It was held, so that "
+            "it does not run twice: 'scancel %s' drops it, and 'scontrol release "
+            "%s' runs it again.",
+            object_text(notice, "fate"), cause, job, job);
     } else {
         g_string_append_printf(
-            text, "had started, but Slurm forgot that when %s, and so runs it from the start again.",
+            text,
+            "had started, but Slurm forgot that when %s, and so runs it from the start again.",
             cause);
     }
     return g_string_free(text, FALSE);
@@ -202,8 +234,8 @@ static gboolean mail(const Instance *instance, const char *user, const json_t *n
     if (json_array_size(notices) > LISTED_MAX)
         g_string_append_printf(text, "There are %zu more.\n\n",
                                json_array_size(notices) - LISTED_MAX);
-    g_autoptr(json_t) reply =
-        gatecall(instance, "job loss", json_pack("{ss ss}", "user", user, "list", text->str), error);
+    g_autoptr(json_t) reply = gatecall(
+        instance, "job loss", json_pack("{ss ss}", "user", user, "list", text->str), error);
     for (size_t i = 0; reply && i < json_array_size(notices); i++) {
         json_object_set_new(json_array_get(notices, i), "told", json_true());
         save(instance, json_array_get(notices, i), NULL);

@@ -7,6 +7,7 @@
  *               "has_script", and the id that it got "again"
  *   ended       it had ended, as its "fate" says, and is held so that it does not run twice
  *   restarted   it had started, and starts again
+ *   unknown     nothing is known of it, and its id is from after the backup that was "made"
  */
 #pragma once
 
@@ -19,6 +20,10 @@
 /* Takes NOTICE. One for the same job and of the same kind stays as it is. */
 gboolean forgotten_put(const Instance *instance, json_t *notice, GError **error);
 
+/* Records that any job with an id between AFTER and BEFORE was lost, with a backup from MADE. */
+gboolean forgotten_put_gap(const Instance *instance, gint64 after, gint64 before, gint64 made,
+                           GError **error);
+
 /* From the environment that was kept of JOB, what submission.lua put there: the owner's uid, and
  * then sbatch's arguments if they are known. Empty for a later part of a heterogeneous job. */
 GPtrArray *forgotten_read_submission(const GPtrArray *environment);
@@ -26,9 +31,9 @@ GPtrArray *forgotten_read_submission(const GPtrArray *environment);
 /* The NAME=VALUE words that were kept of JOB. */
 GPtrArray *forgotten_environment(const Instance *instance, const char *job);
 
-/* On the head, for the user UID. Gives {jobs}: their notices or, if ARGS name a "job", anyone's about
- * that and its tasks. An owner who says "whole" also gets the "script" and "environment" in base64,
- * and one who says "again" has that recorded. */
+/* On the head, for the user UID. Gives {jobs}: their notices or, if ARGS name a "job", anyone's
+ * about that and its tasks. An owner who says "whole" also gets the "script" and "environment" in
+ * base64, and one who says "again" has that recorded. */
 json_t *forgotten_answer(const Instance *instance, uid_t uid, const json_t *args, GError **error);
 
 /* The same from any machine, for the caller. Takes ARGS. */

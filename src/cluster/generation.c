@@ -39,8 +39,8 @@ static gboolean make_directories(const Target *target, GError **error)
     };
     for (guint i = 0; i < G_N_ELEMENTS(directories) && directories[i].path; i++) {
         g_autofree char *path = target_path(target, directories[i].path);
-        if (!files_make_dir(path, directories[i].mode, target_user(target, directories[i].user),
-                            error))
+        if (!files_claim_dir(path, directories[i].mode, target_user(target, directories[i].user),
+                             error))
             return FALSE;
     }
     g_autofree char *key = target_path(target, TARGET_MUNGE_KEY);

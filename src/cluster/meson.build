@@ -1,6 +1,7 @@
 core_sources += files(
   'alerts.c',
   'alias.c',
+  'archive.c',
   'boot.c',
   'budgets.c',
   'bundle.c',

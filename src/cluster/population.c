@@ -18,25 +18,46 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CENSUS_FILE "census.json"
+#define RESTORED_FILE "restored.json"
+#define RESTORED_FORMAT 1
 #define LEAVERS_FILE "run/leavers"
 
 json_t *population_load(const Instance *instance, GError **error)
 {
-    g_autofree char *path = instance_path(instance, CENSUS_FILE);
+    g_autofree char *path = instance_path(instance, TARGET_CENSUS);
     return access(path, F_OK) == 0 ? files_load_json(path, CENSUS_FORMAT, error) : json_object();
 }
 
 gboolean population_save(const Instance *instance, const json_t *census, GError **error)
 {
-    g_autofree char *path = instance_path(instance, CENSUS_FILE);
+    g_autofree char *path = instance_path(instance, TARGET_CENSUS);
     g_autofree char *text = json_dumps(census, JSON_COMPACT);
     return !text || files_store(path, text, strlen(text), 0600, error);
+}
+
+gboolean population_expect_restore(const Instance *instance, gint64 made, gboolean is_whole,
+                                   GError **error)
+{
+    g_autofree char *path = instance_path(instance, RESTORED_FILE);
+    g_autoptr(json_t) record = json_pack("{sI sb}", "made", (json_int_t)made, "whole", is_whole);
+    return files_save_json(path, RESTORED_FORMAT, record, error);
+}
+
+static gboolean tell_of_restore(const Instance *instance, GError **error)
+{
+    g_autofree char *path = instance_path(instance, RESTORED_FILE);
+    json_t *record = files_load_json(path, RESTORED_FORMAT, NULL);
+    g_autoptr(json_t) reply = record ? gatecall(instance, "restored", record, error) : NULL;
+    if (reply)
+        unlink(path);
+    return reply || !record;
 }
 
 json_t *population_count(const Instance *instance, const Site *site, GPtrArray *notes,
                          GError **error)
 {
+    if (!tell_of_restore(instance, error))
+        return NULL;
     g_autoptr(json_t) projects = json_array();
     for (guint i = 0; i < site->projects->len; i++) {
         const Project *project = site->projects->pdata[i];

@@ -9,6 +9,11 @@
 json_t *population_load(const Instance *instance, GError **error);
 gboolean population_save(const Instance *instance, const json_t *census, GError **error);
 
+/* Has the next count first tell the gate that its store is from a backup of the time MADE. If that
+ * IS_WHOLE, with the queue, everybody gets a mail. */
+gboolean population_expect_restore(const Instance *instance, gint64 made, gboolean is_whole,
+                                   GError **error);
+
 /* On the head, with the gate up: takes a new census and saves it. */
 json_t *population_count(const Instance *instance, const Site *site, GPtrArray *notes,
                          GError **error);

@@ -28,8 +28,8 @@ gboolean portal_install(const Instance *instance, GError **error)
     };
     for (guint i = 0; i < G_N_ELEMENTS(directories); i++) {
         g_autofree char *path = target_path(target, directories[i].path);
-        if (!files_make_dir(path, directories[i].mode, target_user(target, directories[i].user),
-                            error))
+        if (!files_claim_dir(path, directories[i].mode, target_user(target, directories[i].user),
+                             error))
             return FALSE;
     }
     return TRUE;

@@ -18,7 +18,6 @@
 #include <unistd.h>
 
 #define SETTLED_FILE "run/settled"
-#define SPREAD_FILE "link/spread" /* the digest of the bundle that all members were last sent */
 
 gboolean reconcile_is_settled(const Instance *instance)
 {
@@ -74,7 +73,7 @@ static gboolean reconcile_personal(Instance *instance, Site *site, GPtrArray *no
 
 static gboolean is_spread(const Instance *instance)
 {
-    g_autofree char *path = instance_path(instance, SPREAD_FILE);
+    g_autofree char *path = instance_path(instance, RECONCILE_SPREAD_FILE);
     g_autofree char *sent = files_peek(path);
     g_autofree char *digest = bundle_digest(instance);
     return g_strcmp0(sent, digest) == 0;
@@ -87,7 +86,7 @@ static gboolean spread(const Instance *instance, const GPtrArray *newcomers, Rec
     json_t *bundle = bundle_load(instance, error);
     if (!bundle)
         return FALSE;
-    g_autofree char *path = instance_path(instance, SPREAD_FILE);
+    g_autofree char *path = instance_path(instance, RECONCILE_SPREAD_FILE);
     unlink(path);
     json_object_set_new(bundle, "only_people", json_boolean(mode == RECONCILE_PEOPLE));
     g_autoptr(GPtrArray) answers = link_ask_all(instance, "follow", bundle, LINK_SLOW);

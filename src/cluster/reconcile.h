@@ -4,6 +4,9 @@
 
 #include "cluster/instance.h"
 
+/* Has the digest of the bundle that all members were last sent. */
+#define RECONCILE_SPREAD_FILE "link/spread"
+
 typedef enum {
     RECONCILE_TOLERANT, /* a member that fails is only noted */
     RECONCILE_STRICT,   /* it is an error; one that is off is still only noted */

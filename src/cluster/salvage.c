@@ -18,8 +18,10 @@
 #include <unistd.h>
 
 #define SALVAGE_DIR "salvage"
-#define RUNNING_FILE SALVAGE_DIR "/slurmctld" /* share/service/finish removes it after a clean end */
-/* Until a salvage is done: its "cause" and time "at", the "first_id", and the jobs' "events". */
+#define RUNNING_FILE                                                                               \
+    SALVAGE_DIR "/slurmctld" /* share/service/finish removes it after a clean end */
+/* Until a salvage is done: its "cause" and time "at", the "first_id", and the jobs' "events". For a
+ * restore also the backup's time "made" and "last_id", and the jobs that nodes have "seen". */
 #define CASE_FILE SALVAGE_DIR "/case"
 #define FORMAT 1
 #define CONF_FILE TARGET_ETC "/salvage.conf"
@@ -137,16 +139,69 @@ gboolean salvage_prepare(const Instance *instance, char **conf, GError **error)
            files_store(running, "", 0, 0600, error) && write_conf(instance, first, TRUE, error);
 }
 
-gboolean salvage_expect_restore(const Instance *instance, GError **error)
+gboolean salvage_expect_restore(const Instance *instance, gint64 made, guint32 issued,
+                                GError **error)
 {
     g_autofree char *state = instance_path(instance, "controller");
     g_autofree char *path = instance_path(instance, CASE_FILE);
     files_autoclose int lock = lock_case(instance, error);
+    g_autoptr(json_t) earlier = files_load_json(path, FORMAT, NULL);
     g_autoptr(json_t) record = open_case("restore");
     json_int_t last = remains_find_last_id(state, NULL);
-    json_object_update_new(record,
-                           json_pack("{sI sI}", "last_id", last, "first_id", last + RESTORE_GAP));
+    json_int_t first = MAX(last + RESTORE_GAP, issued + CRASH_GAP);
+    json_object_update(json_object_get(record, "events"), json_object_get(earlier, "events"));
+    json_object_update_new(record, json_pack("{sI sI sI}", "made", (json_int_t)made, "last_id",
+                                             last, "first_id", first));
     return lock >= 0 && files_save_json(path, FORMAT, record, error);
+}
+
+json_t *salvage_recall(const Instance *instance, gint64 since)
+{
+    json_t *jobs = json_object();
+    for (const char *const *name = WORDS("log/steps/previous", "log/steps/current"); *name;
+         name++) {
+        g_autofree char *path = instance_path(instance, *name);
+        g_autoptr(GMappedFile) log = g_mapped_file_new(path, FALSE, NULL);
+        if (log)
+            remains_read_node_log(g_mapped_file_get_contents(log), g_mapped_file_get_length(log),
+                                  since, jobs);
+    }
+    return json_pack("{so}", "jobs", jobs);
+}
+
+/* A requeued job may have run on several nodes, and the last one counts. */
+static void hear(json_t *record, const json_t *reply)
+{
+    json_t *seen = json_object_get(record, "seen");
+    const char *id = NULL;
+    json_t *job = NULL;
+    json_object_foreach (json_object_get(reply, "jobs"), id, job) {
+        if (!text_matches(id, "^\\d{1,9}\\z") ||
+            object_number(job, "at") < object_number(json_object_get(seen, id), "at"))
+            continue;
+        json_int_t beyond = g_ascii_strtoll(id, NULL, 10) + CRASH_GAP;
+        json_object_set(seen, id, job);
+        json_object_set(json_object_get(record, "events"), id, json_object_get(job, "event"));
+        json_object_set_new(record, "first_id",
+                            json_integer(MAX(object_number(record, "first_id"), beyond)));
+    }
+}
+
+gboolean salvage_ask_nodes(const Instance *instance, GError **error)
+{
+    g_autofree char *path = instance_path(instance, CASE_FILE);
+    g_autoptr(json_t) record = files_load_json(path, FORMAT, NULL);
+    if (!json_object_get(record, "made") || json_object_get(record, "seen"))
+        return TRUE;
+    json_int_t since = object_number(record, "made") - QUIET_SECONDS;
+    g_autoptr(GPtrArray) answers =
+        link_ask_all(instance, "recall", json_pack("{sI}", "since", since), LINK_QUICK);
+    g_autoptr(json_t) own = salvage_recall(instance, since);
+    json_object_set_new(record, "seen", json_object());
+    hear(record, own);
+    for (guint i = 0; i < answers->len; i++)
+        hear(record, ((const LinkAnswer *)answers->pdata[i])->reply);
+    return files_save_json(path, FORMAT, record, error);
 }
 
 static json_t *new_notice(const json_t *record, const char *job, const char *kind, json_int_t uid,
@@ -226,9 +281,9 @@ static gboolean report_kept(const Instance *instance, const json_t *record, cons
             continue;
         }
         const char *name = g_environ_getenv((char **)environment->pdata, "SLURM_JOB_NAME");
-        json_t *notice = new_notice(record, *job, "lost",
-                                    g_ascii_strtoll(submission->pdata[0], NULL, 10),
-                                    name ? name : "", object_text(fates, *job));
+        json_t *notice =
+            new_notice(record, *job, "lost", g_ascii_strtoll(submission->pdata[0], NULL, 10),
+                       name ? name : "", object_text(fates, *job));
         json_object_set_new(notice, "has_script", json_true());
         if (!forgotten_put(instance, notice, error))
             return FALSE;
@@ -240,18 +295,20 @@ static gboolean report_kept(const Instance *instance, const json_t *record, cons
 static gboolean report_witnessed(const Instance *instance, const json_t *record,
                                  const json_t *known, GError **error)
 {
-    const json_t *seen = json_object_get(record, "seen");
-    for (size_t i = 0; i < json_array_size(seen); i++) {
-        const json_t *job = json_array_get(seen, i);
-        if (object_number(job, "number") > object_number(record, "last_id") &&
-            !json_object_get(known, object_text(job, "id")) &&
+    const char *id = NULL;
+    json_t *job = NULL;
+    json_object_foreach (json_object_get(record, "seen"), id, job)
+        if (g_ascii_strtoll(id, NULL, 10) > object_number(record, "last_id") &&
+            !json_object_get(known, id) &&
             !forgotten_put(instance,
-                           new_notice(record, object_text(job, "id"), "lost",
-                                      object_number(job, "uid"), "", object_text(job, "event")),
+                           new_notice(record, id, "lost", object_number(job, "uid"), "",
+                                      object_text(job, "event")),
                            error))
             return FALSE;
-    }
-    return TRUE;
+    return !json_object_get(record, "made") ||
+           forgotten_put_gap(instance, object_number(record, "last_id"),
+                             object_number(record, "first_id"), object_number(record, "made"),
+                             error);
 }
 
 static gboolean mend(const Instance *instance, char **env, const json_t *record, GError **error)

@@ -1,5 +1,5 @@
-/* Slurm saves its queue up to 5 s after a change, so a controller that is killed forgets jobs, their
- * starts and their ends, and gives their ids out again. This mends that around each start. */
+/* Slurm saves its queue up to 5 s after a change, so a controller that is killed forgets jobs,
+ * their starts and their ends, and gives their ids out again. This mends that around each start. */
 #pragma once
 
 #include "base/object.h"
@@ -10,9 +10,17 @@
  * the usual one will do. */
 gboolean salvage_prepare(const Instance *instance, char **conf, GError **error);
 
-/* Makes the next start such a one, for state that came from a backup. */
-gboolean salvage_expect_restore(const Instance *instance, GError **error);
+/* Makes the next start such a one, for state that was backed up at the time MADE. Ids go on from
+ * beyond ISSUED, which may be 0. */
+gboolean salvage_expect_restore(const Instance *instance, gint64 made, guint32 issued,
+                                GError **error);
 
-/* After such a start: waits for the controller, deals with each job that it has wrong, and lets jobs
- * start. Does nothing otherwise, and any number may call it at once. */
+/* Before that start: asks the nodes what they have run since. Does nothing at any other. */
+gboolean salvage_ask_nodes(const Instance *instance, GError **error);
+
+/* A node's answer to that: {jobs}, as remains_read_node_log() gives them. */
+json_t *salvage_recall(const Instance *instance, gint64 since);
+
+/* After such a start: waits for the controller, deals with each job that it has wrong, and lets
+ * jobs start. Does nothing otherwise, and any number may call it at once. */
 gboolean salvage_finish(const Instance *instance, GError **error);

@@ -89,11 +89,13 @@ void terms_advise(const Instance *instance, GPtrArray *notes)
     const Target *target = instance->target;
     g_autoptr(Site) site =
         target->is_head && !target->owner ? instance_load_site(instance, NULL) : NULL;
-    if (!site || !site_has_backups(site))
+    if (!site)
         return;
-    words_add(notes, "backups cannot be read without their key. Run 'sudo tarn backup key', and "
-                     "keep what it prints away from this machine, such as in a password manager");
-    if (!site->backup.repository && !site->backup.environment_file)
+    if (site_uses_restic(site))
+        words_add(notes,
+                  "backups cannot be read without their key. Run 'sudo tarn backup key', and "
+                  "keep what it prints away from this machine, such as in a password manager");
+    if (!site_has_repository(site))
         words_add(notes, "backups go to this machine's own disk, and would be lost with it. Name "
                          "another 'repository' under 'backup' in the site file");
 }

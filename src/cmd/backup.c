@@ -37,7 +37,7 @@ int cmd_backup(char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_SHARED | CLI_NEEDS_HEAD, &error);
     g_autoptr(Site) site = instance ? instance_load_site(instance, &error) : NULL;
-    if (!site || (!site_has_backups(site) &&
+    if (!site || (!(verb ? site_uses_restic(site) : site_has_backups(site)) &&
                   !error_fail(&error, "no storage area has 'backup: daily' in the site file")))
         return cli_fail(error);
     if (g_strcmp0(verb, "key") == 0)

@@ -92,6 +92,7 @@ int cmd_doctor(char **argv);
 int cmd_down(char **argv);
 int cmd_exec(char **argv);
 int cmd_guide(char **argv);
+int cmd_head(char **argv);
 int cmd_incident(char **argv);
 int cmd_init(char **argv);
 int cmd_join(char **argv);

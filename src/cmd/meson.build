@@ -15,6 +15,7 @@ tarn_sources = files(
   'globus.c',
   'guide.c',
   'guide_test.c',
+  'head.c',
   'incident.c',
   'init.c',
   'join.c',

@@ -23,6 +23,7 @@ static const struct {
     {"down", cmd_down},
     {"exec", cmd_exec},
     {"guide", cmd_guide},
+    {"head", cmd_head},
     {"incident", cmd_incident},
     {"init", cmd_init},
     {"join", cmd_join},

@@ -26,6 +26,23 @@ gint64 enrol_next_id(Gate *gate, gboolean for_group)
     return id;
 }
 
+static gboolean look_at_home(const Gate *gate, const char *name, struct stat *status)
+{
+    g_autofree char *home = g_build_filename(site_find_area(gate->site, "home")->path, name, NULL);
+    return lstat(home, status) == 0;
+}
+
+gint64 enrol_lost_id(Gate *gate, const char *name)
+{
+    struct stat status;
+    return !names_user_objection(name) && !getpwnam(name) && look_at_home(gate, name, &status) &&
+                   names_id_is_own(status.st_uid) && !getpwuid(status.st_uid) &&
+                   !store_row(gate->store, "SELECT 1 FROM people WHERE uid = ? OR name = ?",
+                              NUMBER(status.st_uid), TEXT(name))
+               ? status.st_uid
+               : 0;
+}
+
 const char *enrol_objection(Gate *gate, const char *name)
 {
     if (names_user_objection(name))
@@ -34,9 +51,8 @@ const char *enrol_objection(Gate *gate, const char *name)
         return "a user has it";
     if (getpwnam(name))
         return "the head has such an account; 'tarn adopt' makes that a user of the cluster";
-    g_autofree char *home = g_build_filename(site_find_area(gate->site, "home")->path, name, NULL);
     struct stat status;
-    return lstat(home, &status) == 0 ? "somebody's home directory has it" : NULL;
+    return look_at_home(gate, name, &status) ? "somebody's home directory has it" : NULL;
 }
 
 char *enrol_choose_name(Gate *gate, const char *wished, const char *full_name, const char *email)
@@ -57,7 +73,9 @@ char *enrol_choose_name(Gate *gate, const char *wished, const char *full_name, c
 
 const json_t *enrol_managed(Gate *gate, const char *name, const char *email, const char *full_name)
 {
-    gint64 uid = enrol_next_id(gate, FALSE);
+    gint64 uid = enrol_lost_id(gate, name);
+    if (!uid)
+        uid = enrol_next_id(gate, FALSE);
     gate_change(gate, "made the account %s (uid %u) for %s", name, (guint)uid, email);
     return store_row(
         gate->store,

@@ -6,6 +6,9 @@
 /* The next id that neither tarn nor anything else on the head has given out. */
 gint64 enrol_next_id(Gate *gate, gboolean for_group);
 
+/* The id that owns the home NAME, if a restore has lost its account; else 0. */
+gint64 enrol_lost_id(Gate *gate, const char *name);
+
 /* NULL if a new account may be called NAME; or else a clause that says why not. */
 const char *enrol_objection(Gate *gate, const char *name);
 

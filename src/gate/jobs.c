@@ -79,6 +79,7 @@ gboolean jobs_tell_of_loss(Gate *gate, G_GNUC_UNUSED GError **error)
 {
     letters_write(gate, object_text(gate_person(gate, gate_arg(gate, "user"), NULL), "email"),
                   "loss", WORDS("LIST", gate_arg(gate, "list")));
+    gate->result = json_object();
     return TRUE;
 }
 

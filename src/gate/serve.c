@@ -110,6 +110,7 @@ static const Verb verbs[] = {
     {"incident update", incidents_update, ADMINISTRATOR, FALSE},
     {"incident resolve", incidents_resolve, ADMINISTRATOR, FALSE},
     {"census", upkeep_census, ROOT, FALSE},
+    {"restored", upkeep_restored, ROOT, FALSE},
     {"tick", upkeep_tick, ROOT, FALSE},
 };
 
@@ -291,6 +292,20 @@ static void send_reply(const json_t *reply, const GError *error)
     clearerr(stdout);
 }
 
+/* An empty store in place of a lost one would take everybody's keys away. */
+static Store *open_store(const Instance *instance, GError **error)
+{
+    gboolean is_shared = !instance->target->owner;
+    g_autofree char *path =
+        instance_path(instance, is_shared ? TARGET_STORE_FILE : TARGET_OWN_STORE);
+    g_autofree char *census = instance_path(instance, TARGET_CENSUS);
+    struct stat status;
+    if (access(census, F_OK) < 0 || (stat(path, &status) == 0 && status.st_size))
+        return store_open(path, error);
+    error_fail(error, "the store %s is gone; see 'sudo tarn doctor' on the head", path);
+    return NULL;
+}
+
 void serve_call(const Instance *instance)
 {
     /* Work that has begun is finished, though the caller has gone. */
@@ -301,9 +316,7 @@ void serve_call(const Instance *instance)
     g_autoptr(json_t) request = sodium_init() >= 0 || error_fail(&error, "libsodium cannot start")
                                     ? receive(peer, &error)
                                     : NULL;
-    g_autofree char *path = instance_path(
-        instance, instance->target->owner ? TARGET_OWN_STORE : TARGET_STORE "/store.db");
-    g_autoptr(Store) store = request ? store_open(path, &error) : NULL;
+    g_autoptr(Store) store = request ? open_store(instance, &error) : NULL;
     g_autoptr(Site) site = instance_load_site(instance, NULL);
     g_autoptr(GPtrArray) said = words_new();
     g_autoptr(GPtrArray) notes = words_new();

@@ -1,12 +1,15 @@
 /* What root and Slurm ask of the gate, and what comes with time. */
+#include "booking/when.h"
 #include "gate/enrol.h"
 #include "gate/letters.h"
 #include "gate/net.h"
 #include "gate/projects.h"
 #include "gate/verbs.h"
+#include "people/names.h"
 
 #define OUTBOX_DAYS 60
 #define AUDIT_LINES 100
+#define IDS_SKIPPED 10000
 
 static void declare_project(Gate *gate, const json_t *project)
 {
@@ -129,6 +132,25 @@ gboolean upkeep_tick(Gate *gate, G_GNUC_UNUSED GError **error)
     raise_alerts(gate, json_object_get(gate->args, "alerts"),
                  json_object_get(gate->args, "scopes"));
     gate->result = json_pack("{so}", "revision", revision(gate));
+    return TRUE;
+}
+
+/* Files may bear ids that were given out after the backup, and what waited then is sent. */
+gboolean upkeep_restored(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    gint64 id = enrol_next_id(gate, FALSE);
+    for (guint i = 0; i < IDS_SKIPPED; i++)
+        id = names_id_after(id);
+    store_run(gate->store, "UPDATE counters SET value = ? WHERE name = 'next_id'", NUMBER(id));
+    store_run(gate->store, "DELETE FROM outbox");
+    g_autofree char *made = when_format(object_number(gate->args, "made"));
+    gate_change(gate, "went back to the backup of %s", made);
+    const json_t *people =
+        store_rows(gate->store, "SELECT email FROM people WHERE NOT is_disabled");
+    for (size_t i = 0; i < json_array_size(people) && object_flag(gate->args, "whole"); i++)
+        letters_write(gate, object_text(json_array_get(people, i), "email"), "restored",
+                      WORDS("MADE", made));
+    gate->result = json_object();
     return TRUE;
 }
 

@@ -60,7 +60,7 @@ static const json_t *find_or_make(Gate *gate, const char *email, GError **error)
     if (person || *error)
         return person;
     g_autofree char *name = g_ascii_strdown(given, -1);
-    const char *objection = enrol_objection(gate, name);
+    const char *objection = enrol_lost_id(gate, name) ? NULL : enrol_objection(gate, name);
     if (objection)
         error_fail(error, "'%s' cannot be a user name: %s",
                    text_is_line(given, GATE_NAME_MAX) ? given : "...", objection);

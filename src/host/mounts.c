@@ -14,6 +14,7 @@
 /* A line for each mount that tarn made since boot: its path and its source. */
 #define OWN "/run/tarn/mounts"
 #define FAILURES "/run/tarn/mount-failures"
+#define STALE "/run/tarn/stale-mounts" /* as after the server was replaced */
 #define MOUNT_TIMEOUT 30
 #define ANSWER_TIMEOUT 20
 
@@ -136,12 +137,16 @@ static GPtrArray *release_own(const GPtrArray *wanted)
 void mounts_update(const Site *site, const Target *target)
 {
     g_autoptr(GPtrArray) wanted = words_new();
+    g_autoptr(GPtrArray) sound = words_new();
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
         g_autofree char *source = source_of(area, target);
+        g_autofree char *stale = g_build_filename(STALE, area->name, NULL);
         words_add(wanted, "%s %s", area->path, source);
+        if (unlink(stale) < 0)
+            words_add(sound, "%s", words_of(wanted)[i]);
     }
-    g_autoptr(GPtrArray) own = release_own(wanted);
+    g_autoptr(GPtrArray) own = release_own(sound);
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
         g_autofree char *failure = g_build_filename(FAILURES, area->name, NULL);
@@ -184,6 +189,19 @@ static void report_missing(const StorageArea *area, GPtrArray *faults)
     faults_add(faults, "mount", remedy, "%s is not mounted", area->path);
 }
 
+static void check_answers(const StorageArea *area, GPtrArray *faults)
+{
+    g_autoptr(GError) error = NULL;
+    if (run_system(WORDS("stat", "--file-system", area->path), ANSWER_TIMEOUT, NULL, &error))
+        return;
+    g_autofree char *stale = g_build_filename(STALE, area->name, NULL);
+    if (strstr(error->message, "Stale file handle"))
+        files_write(stale, "", 0644, NULL);
+    faults_add(faults, "mount",
+               "check its server and the network; tarn replaces a stale mount of its own",
+               "%s does not answer", area->path);
+}
+
 void mounts_check(const Site *site, const Target *target, GPtrArray *faults)
 {
     for (guint i = 0; i < site->areas->len; i++) {
@@ -196,12 +214,8 @@ void mounts_check(const Site *site, const Target *target, GPtrArray *faults)
                 "%s holds this machine's own files, so the shared one is not mounted", area->path);
         else if (state != AREA_READY)
             report_missing(area, faults);
-        else if (!run_system(WORDS("stat", "--file-system", area->path), ANSWER_TIMEOUT, NULL,
-                             NULL))
-            faults_add(faults, "mount",
-                       "check its server and the network; if the mount is stale, 'umount -l' it "
-                       "and tarn mounts it again",
-                       "%s does not answer", area->path);
+        else
+            check_answers(area, faults);
     }
 }
 

@@ -150,6 +150,7 @@ void parts_policy(GPtrArray *files, const Site *site, const Target *target)
     parts_add(files, TARGET_ETC "/partitions.lua", 0644, render_policy(site, target));
     add_fixed(files, "cli_filter.lua", 0644);
     add_fixed(files, "gpus.lua", 0644);
+    add_fixed(files, "submission.lua", 0644);
     for (const char *const *name =
              WORDS("cores.lua", "disk.lua", "fit.lua", "job_submit.lua", "windows.lua");
          *name && target->is_head; name++)

@@ -24,21 +24,26 @@ static char *for_controller(const char *conf)
                            strstr(conf, "\nDebugFlags=") ? "" : "DebugFlags=NO_CONF_HASH\n");
 }
 
+/* What holds unless the site file sets it. */
+static const char *const usual_lines[] = {
+    /* For submitting a job again. Slurm shows a script only to its owner. */
+    "AccountingStoreFlags=job_script",
+    /* Slurm would keep a new member's jobs out of their project's group for ten minutes. */
+    "GroupUpdateTime=10",
+    /* A head that is cut off from the nodes for longer than this ends their jobs. */
+    "SlurmdTimeout=900",
+};
+
 static void append_extras(GString *conf, const Site *site)
 {
-    gboolean times_groups = FALSE;
-    gboolean chooses_records = FALSE;
-    for (const char *const *line = words_of(site->extras); *line; line++) {
+    for (const char *const *line = words_of(site->extras); *line; line++)
         g_string_append_printf(conf, "%s\n", *line);
-        times_groups = times_groups || g_str_has_prefix(*line, "GroupUpdateTime=");
-        chooses_records = chooses_records || g_str_has_prefix(*line, "AccountingStoreFlags=");
+    for (guint i = 0; i < G_N_ELEMENTS(usual_lines); i++) {
+        g_autofree char *key =
+            g_strdup_printf("\n%.*s=", (int)strcspn(usual_lines[i], "="), usual_lines[i]);
+        if (!strstr(conf->str, key))
+            g_string_append_printf(conf, "%s\n", usual_lines[i]);
     }
-    /* For submitting a job again. Slurm shows a script only to its owner. */
-    if (!chooses_records)
-        g_string_append(conf, "AccountingStoreFlags=job_script\n");
-    /* Slurm would keep a new member's jobs out of their project's group for ten minutes. */
-    if (!times_groups)
-        g_string_append(conf, "GroupUpdateTime=10\n");
 }
 
 static char *tracked_resources(const Site *site)

@@ -30,6 +30,8 @@
 #define TARGET_GPU_JOBS "run/gpu-jobs"
 #define TARGET_METER TARGET_SERVICES "/meter"
 #define TARGET_STORE "store"
+#define TARGET_STORE_FILE TARGET_STORE "/store.db"
+#define TARGET_CENSUS "census.json"
 #define TARGET_OWN_STORE "store.db" /* a personal cluster's */
 #define TARGET_GATE_SOCKET "run/gate/socket"
 #define TARGET_DESK_SOCKET "run/desk/socket"

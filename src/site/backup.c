@@ -52,3 +52,13 @@ void sections_read_backup(Site *site, const Value *value, Findings *findings)
     backup->weekly = read_count(&keep, "weekly", 0, 4);
     backup->monthly = read_count(&keep, "monthly", 0, 6);
 }
+
+gboolean site_has_repository(const Site *site)
+{
+    return site->backup.repository || site->backup.environment_file;
+}
+
+gboolean site_uses_restic(const Site *site)
+{
+    return site_has_backups(site) || site_has_repository(site);
+}

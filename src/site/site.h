@@ -250,6 +250,10 @@ const StorageArea *site_area_of(const Site *site, const char *path);
 
 gboolean site_has_backups(const Site *site);
 
+/* TRUE if it names a repository, to which the head's own backups then go too. */
+gboolean site_has_repository(const Site *site);
+gboolean site_uses_restic(const Site *site);
+
 /* Where published datasets are: the area "datasets", or else a directory in scratch. */
 char *site_datasets(const Site *site);
 

@@ -103,7 +103,8 @@ json_t *jobs_list_endings(char **env, gint64 since)
     json_t *endings = json_object();
     for (const char *const *line = words_of(lines); *line; line++) {
         g_auto(GStrv) fields = g_strsplit_set(*line, "| ", 3);
-        if (fields[1] && text_matches(fields[1], "^(CANCELLED|COMPLETED|FAILED|TIMEOUT|OUT_OF_MEM)"))
+        if (fields[1] &&
+            text_matches(fields[1], "^(CANCELLED|COMPLETED|FAILED|TIMEOUT|OUT_OF_MEM)"))
             json_object_set_new(endings, fields[0], json_string(fields[1]));
     }
     return endings;

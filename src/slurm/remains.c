@@ -10,9 +10,13 @@
 #define STATE_ID_AT (sizeof STATE_MARK + 2 + 8)
 
 #define LOG_LINE                                                                                   \
-    "^(?:[\\w/]+: |\\[\\S+\\] ){0,4}(Allocate |Started |Requeuing |requeue |hold on |"               \
-    "_slurm_rpc_allocate_resources )?JobId=((\\d{1,9})(?:[_+]\\d{1,9})?)(?:\\((\\d{1,9})\\))?"       \
+    "^(?:[\\w/]+: |\\[\\S+\\] ){0,4}(Allocate |Started |Requeuing |requeue |hold on |"             \
+    "_slurm_rpc_allocate_resources )?JobId=((\\d{1,9})(?:[_+]\\d{1,9})?)(?:\\((\\d{1,9})\\))?"     \
     "(?: (WEXITSTATUS|WTERMSIG|OOM) ?(\\d{0,3}))?"
+
+#define NODE_LOG_LINE                                                                              \
+    "^\\[([\\dT:.-]{19,30})\\] (?|Launching batch job (\\d{1,9}) for UID (\\d{1,10})|"             \
+    "\\[(\\d{1,9})\\.batch\\] (?:\\w+: )?done with)"
 
 guint32 remains_last_id(const void *bytes, gsize length)
 {
@@ -71,9 +75,9 @@ GPtrArray *remains_read_environment(const void *bytes, gsize length)
 static json_t *name_event(char **parts)
 {
     if (g_strv_length(parts) > 6 && *parts[5])
-        return *parts[5] == 'O' ? json_string("out of memory")
-                                : json_sprintf("with %s %s", parts[5][1] == 'E' ? "status" : "signal",
-                                               parts[6]);
+        return *parts[5] == 'O'
+                   ? json_string("out of memory")
+                   : json_sprintf("with %s %s", parts[5][1] == 'E' ? "status" : "signal", parts[6]);
     if (!*parts[1])
         return NULL;
     return json_string(strchr("AS", *parts[1]) ? "started" : "waiting");
@@ -95,6 +99,25 @@ guint32 remains_read_log(const char *bytes, gsize length, guint32 limit, json_t 
             highest = MAX(highest, id);
     }
     return highest;
+}
+
+void remains_read_node_log(const char *bytes, gsize length, gint64 since, json_t *jobs)
+{
+    g_autoptr(GRegex) line = g_regex_new(NODE_LOG_LINE, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match_full(line, length ? bytes : "", (gssize)length, 0, 0, &match, NULL);
+         g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(parts[1], zone);
+        json_int_t at = time ? g_date_time_to_unix(time) : 0;
+        json_int_t uid = parts[3] ? g_ascii_strtoll(parts[3], NULL, 10)
+                                  : object_number(json_object_get(jobs, parts[2]), "uid");
+        if (at >= since)
+            json_object_set_new(jobs, parts[2],
+                                json_pack("{sI ss sI}", "uid", uid, "event",
+                                          parts[3] ? "started" : "after the backup", "at", at));
+    }
 }
 
 gboolean remains_has_ended(const char *event)

@@ -25,4 +25,8 @@ GPtrArray *remains_read_environment(const void *bytes, gsize length);
  * id that it names, up to LIMIT. */
 guint32 remains_read_log(const char *bytes, gsize length, guint32 limit, json_t *events);
 
+/* The same for a piece of slurmd's log, from the time SINCE on: sets {uid, event, at} in JOBS, by a
+ * job's number. */
+void remains_read_node_log(const char *bytes, gsize length, gint64 since, json_t *jobs);
+
 gboolean remains_has_ended(const char *event);

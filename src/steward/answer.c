@@ -15,6 +15,7 @@
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
 #include "cluster/roster.h"
+#include "cluster/salvage.h"
 #include "cluster/supervisor.h"
 #include "site/load.h"
 #include "slurm/jobs.h"
@@ -174,6 +175,11 @@ static json_t *describe(const Request *request, G_GNUC_UNUSED GError **error)
     return examine_describe(request->instance);
 }
 
+static json_t *recall(const Request *request, G_GNUC_UNUSED GError **error)
+{
+    return salvage_recall(request->instance, object_number(request->args, "since"));
+}
+
 static json_t *platform(const Request *request, G_GNUC_UNUSED GError **error)
 {
     return stock_describe_machine(request->instance);
@@ -219,7 +225,7 @@ static const struct {
     {"head", "describe", describe}, {"head", "examine", examine}, {"head", "recheck", recheck},
     {"head", "upgrade", upgrade},   {"head", "reboot", reboot},   {"head", "leave", leave},
     {"member", "relay", relay},     {"gate", "settle", settle},   {"gate", "extend", extend},
-    {"head", "platform", platform}, {"member", "desk", desk},
+    {"head", "platform", platform}, {"member", "desk", desk},     {"head", "recall", recall},
 };
 
 static gboolean check_caller(const Instance *instance, const Caller *caller, GError **error)

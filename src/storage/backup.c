@@ -8,6 +8,7 @@
 #include "render/modules.h"
 #include "storage/estate.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,6 +18,8 @@
 #include <unistd.h>
 
 #define RECORD "repository"
+#define HEAD_TAG "--tag=head"
+#define HEAD_FILE "head.tar"
 #define INCOMPLETE 3 /* restic's status when it could not read everything */
 #define NICENESS 10
 #define LINES_SHOWN 5
@@ -44,9 +47,19 @@ gboolean backup_has_begun(const Target *target)
     return *object_text(record, "digest") != 0;
 }
 
+/* restic fails rather than wait for a lock. This one is held for each of its exclusive ones, and
+ * for the head's own backup, which runs beside the others. */
+static int lock_repository(const Target *target, GError **error)
+{
+    return estate_lock(target, RECORD, RESTIC_TIMEOUT, error);
+}
+
 /* One that was there and has gone is a fault to tell of, such as a disk that is not mounted. */
 static gboolean prepare(const Restic *restic, const Target *target, GError **error)
 {
+    files_autoclose int lock = lock_repository(target, error);
+    if (lock < 0)
+        return FALSE;
     if (backup_knows(restic, target))
         return restic_call(restic, WORDS("unlock"), NULL, error);
     g_autoptr(GError) absent = NULL;
@@ -142,8 +155,9 @@ static gboolean back_up(const Restic *restic, const Target *target, const Storag
 }
 
 /* restic counts days and weeks that have a backup, so a jump of the clock forgets no more. */
-static gboolean forget(const Restic *restic, GError **error)
+static gboolean forget(const Restic *restic, const Target *target, GError **error)
 {
+    files_autoclose int lock = lock_repository(target, error);
     const BackupPolicy *policy = &restic->site->backup;
     g_autoptr(GPtrArray) args = words_split("forget --group-by=tags --keep-within=1d --host", " ");
     words_add(args, "%s", restic->site->name);
@@ -153,7 +167,8 @@ static gboolean forget(const Restic *restic, GError **error)
     for (guint i = 0; i < restic->site->areas->len; i++)
         words_add(args, "--tag=area=%s",
                   ((const StorageArea *)restic->site->areas->pdata[i])->name);
-    return restic_call(restic, words_of(args), NULL, error);
+    words_add(args, HEAD_TAG);
+    return lock >= 0 && restic_call(restic, words_of(args), NULL, error);
 }
 
 gboolean backup_run(const Restic *restic, const Target *target, GPtrArray *said, GError **error)
@@ -173,9 +188,62 @@ gboolean backup_run(const Restic *restic, const Target *target, GPtrArray *said,
             words_add(failures, "%s: %s", area->path, failure->message);
     }
     g_autofree char *list = words_join(failures, "\n");
-    return forget(restic, failures->len ? NULL : error) && !failures->len
+    return forget(restic, target, failures->len ? NULL : error) && !failures->len
                ? TRUE
                : !*error && error_fail(error, "%s", list);
+}
+
+/* Uncompressed, so that restic stores only what has changed. */
+gboolean backup_send_head(const Restic *restic, const Target *target, const char *path,
+                          GError **error)
+{
+    files_autoclose int lock = prepare(restic, target, error) ? lock_repository(target, error) : -1;
+    g_autofree char *directory = g_path_get_dirname(path);
+    files_autoclose int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (lock < 0 || (fd < 0 && !error_errno(error, "cannot write in %s", directory)) ||
+        !run_to_end(
+            &(Run){.argv = WORDS("gzip", "-dc", path), .sink = fd, .timeout = RESTIC_TIMEOUT}, NULL,
+            error))
+        return FALSE;
+    lseek(fd, 0, SEEK_SET);
+    Run run = {.argv = WORDS("backup", "--stdin", "--stdin-filename", HEAD_FILE, HEAD_TAG, "--host",
+                             restic->site->name),
+               .source = fd};
+    Running *running = restic_start(restic, run, error);
+    return running && run_finish(running, NULL, error);
+}
+
+gboolean backup_fetch_head(const char *repository, const char *key_file, const char *cluster,
+                           const char *path, GError **error)
+{
+    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "RESTIC_REPOSITORY", repository, TRUE);
+    env = g_environ_setenv(env, "RESTIC_PASSWORD_FILE", key_file, TRUE);
+    const Restic restic = {.env = env};
+    g_autofree char *printed = NULL;
+    if (!restic_call(&restic, WORDS("snapshots", "--no-cache", "--no-lock", "--json", HEAD_TAG),
+                     &printed, error))
+        return FALSE;
+    g_autoptr(json_t) snapshots = json_loads(printed, 0, NULL);
+    g_autoptr(GPtrArray) clusters = words_new();
+    for (size_t i = 0; i < json_array_size(snapshots); i++) {
+        const char *name = object_text(json_array_get(snapshots, i), "hostname");
+        if (!words_contain(clusters, name) && (!cluster || g_str_equal(name, cluster)))
+            words_add(clusters, "%s", name);
+    }
+    g_autofree char *list = words_join(clusters, ", ");
+    if (!clusters->len)
+        return error_fail(error, "the repository has no backup of %s head", cluster ? "that" : "a");
+    if (clusters->len > 1)
+        return error_fail(error, "the repository has the heads of %s; choose one with --name",
+                          list);
+    files_autoclose int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(error, "cannot make %s", path);
+    Run run = {.argv = WORDS("dump", "--no-cache", "--no-lock", HEAD_TAG, "--host", list, "latest",
+                             HEAD_FILE),
+               .sink = fd};
+    Running *running = restic_start(&restic, run, error);
+    return running && run_finish(running, NULL, error);
 }
 
 /* Goes down at random. Gives the file's path, or NULL if it has found none or has failed. */
@@ -223,11 +291,13 @@ static gboolean try_snapshot(const Restic *restic, const json_t *snapshot, GPtrA
                       object_text(snapshot, "area"));
 }
 
-gboolean backup_try(const Restic *restic, GPtrArray *said, GError **error)
+gboolean backup_try(const Restic *restic, const Target *target, GPtrArray *said, GError **error)
 {
-    g_autoptr(json_t) snapshots = restic_snapshots(restic, NULL, error);
+    gboolean is_thin = site_has_backups(restic->site) || forget(restic, target, error);
+    files_autoclose int lock = is_thin ? lock_repository(target, error) : -1;
+    g_autoptr(json_t) snapshots = lock < 0 ? NULL : restic_snapshots(restic, NULL, error);
     if (!snapshots ||
-        (json_array_size(snapshots) &&
+        ((json_array_size(snapshots) || site_has_repository(restic->site)) &&
          !restic_call(restic, WORDS("check", "--read-data-subset=" SAMPLE), NULL, error)))
         return FALSE;
     g_autoptr(GPtrArray) tried = words_new();

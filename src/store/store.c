@@ -171,3 +171,12 @@ void store_free(Store *store)
     g_free(store->failure);
     g_free(store);
 }
+
+gboolean store_copy(const char *path, const char *copy, GError **error)
+{
+    g_autoptr(Store) store = store_open(path, error);
+    if (store)
+        store_run(store, "VACUUM INTO ?", TEXT(copy));
+    return store &&
+           (!store->failure || error_fail(error, "cannot copy %s: %s", path, store->failure));
+}

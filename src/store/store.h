@@ -14,6 +14,9 @@ Store *store_open(const char *path, GError **error);
 void store_free(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
+/* Writes the store at PATH, as of one moment, to the new file COPY. Fails if it is damaged. */
+gboolean store_copy(const char *path, const char *copy, GError **error);
+
 typedef struct {
     enum {
         STORE_END,

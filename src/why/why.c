@@ -395,7 +395,7 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error)
     }
     g_autoptr(json_t) forgotten = forgotten_ask(instance, json_pack("{ss}", "job", job), NULL);
     const json_t *notices = json_object_get(forgotten, "jobs");
-    if (g_str_equal(object_text(json_array_get(notices, 0), "kind"), "lost"))
+    if (g_strv_contains(WORDS("lost", "unknown"), object_text(json_array_get(notices, 0), "kind")))
         return add_notices(job, notices, NULL);
     g_autoptr(Site) site = instance_load_site(instance, error);
     g_auto(GStrv) env = instance_plain_environment(instance);

@@ -1,0 +1,17 @@
+/* Bringing a head, or a part of it, back from a backup. */
+#pragma once
+
+#include "cluster/instance.h"
+
+typedef struct {
+    const char *source;     /* as archive_unpack() takes it; NULL for the newest in the state */
+    const char *repository; /* restic's, in place of a source */
+    const char *key_file;   /* of that */
+    const char *cluster;    /* in that; may be NULL */
+    gboolean history;       /* only the accounting */
+    gboolean people;        /* only the store */
+} RevivalOptions;
+
+/* Puts it in place below STATE, for lifecycle_up() to start. What it replaces is moved aside. */
+gboolean revival_prepare(const char *state, const RevivalOptions *options, GPtrArray *report,
+                         GError **error);

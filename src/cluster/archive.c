@@ -1,0 +1,233 @@
+#include "cluster/archive.h"
+
+#include "base/error.h"
+#include "base/object.h"
+#include "base/privilege.h"
+#include "base/walk.h"
+#include "base/words.h"
+#include "cluster/database.h"
+#include "render/render.h"
+#include "storage/restic.h"
+#include "store/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FORMAT 1
+#define LABEL "backup.json"
+#define STAGE "stage"
+#define STORE_COPY TARGET_STORE "/copy.db"
+#define TIMEOUT (12 * 3600)
+#define NAME_PATTERN "head-*-*.tar.gz"
+#define DAY_LENGTH strlen("head-20000101")
+#define NEWEST_KEPT 3
+#define DAYS_KEPT 3
+#define TAR_SAW_CHANGES 1
+
+gboolean archive_takes(const char *part)
+{
+    return !g_strv_contains(WORDS(TARGET_RUN, "log", "spool", "jobs", RESTIC_DIR, STAGE), part);
+}
+
+/* Slurm and tarn replace their files whole, so a link holds one still. A directory's files come
+ * before its subdirectories, and thus the queue before its jobs' scripts. */
+static gboolean link_entry(const WalkEntry *entry, gpointer data, GError **error)
+{
+    int stage = *(const int *)data;
+    mode_t mode = entry->status->stx_mode;
+    if (entry->event == WALK_ENTER)
+        return mkdirat(stage, entry->path, mode & 0777) == 0 ||
+               walk_fail(error, "copy", entry->path);
+    return entry->event != WALK_FILE || !(S_ISREG(mode) || S_ISLNK(mode)) ||
+           g_str_has_prefix(entry->path, TARGET_STORE "/") ||
+           linkat(entry->parent, entry->name, stage, entry->path, 0) == 0 || errno == ENOENT ||
+           walk_fail(error, "copy", entry->path);
+}
+
+static json_t *copy_store(gpointer data, GError **error)
+{
+    g_autofree char *path = instance_path(data, TARGET_STORE_FILE);
+    g_autofree char *copy = instance_path(data, STORE_COPY);
+    umask(077);
+    unlink(copy);
+    return (access(path, F_OK) == 0 || error_errno(error, "cannot read %s", path)) &&
+                   store_copy(path, copy, error)
+               ? json_object()
+               : NULL;
+}
+
+static gboolean stage_store(const Instance *instance, int stage, GError **error)
+{
+    const struct passwd *gate = getpwnam(RENDER_GATE_USER);
+    g_autofree char *copy = instance_path(instance, STORE_COPY);
+    g_autoptr(json_t) done =
+        gate ? privilege_call(gate->pw_uid, copy_store, (gpointer)instance, TIMEOUT, error) : NULL;
+    return !*error && (renameat(AT_FDCWD, copy, stage, TARGET_STORE_FILE) == 0 ||
+                       error_errno(error, "cannot move %s", copy));
+}
+
+/* The census, the store and the site are of one moment, since the instance is held. */
+static gboolean stage_state(const Instance *seen, const char *path, GError **error)
+{
+    g_autoptr(Instance) instance = instance_take(seen->state, INSTANCE_LOCK_TIMEOUT, error);
+    if (!instance || !files_remove_tree(path, error) || !files_make_dir(path, 0700, NULL, error))
+        return FALSE;
+    files_autoclose int from = walk_open(AT_FDCWD, instance->dir);
+    files_autoclose int stage = walk_open(AT_FDCWD, path);
+    g_autofree char *label_path = g_build_filename(path, LABEL, NULL);
+    g_autoptr(json_t) label = json_pack("{sI}", "made", (json_int_t)time(NULL));
+    g_autoptr(GPtrArray) parts = files_list(instance->dir);
+    for (const char *const *part = words_of(parts); *part; part++)
+        if (archive_takes(*part) && !g_strv_contains(WORDS(DATABASE_DIR, DATABASE_DUMP), *part) &&
+            !walk_tree(from, *part, link_entry, &stage, error))
+            return FALSE;
+    return stage_store(instance, stage, error) && files_save_json(label_path, FORMAT, label, error);
+}
+
+/* A change to the cluster restarts MariaDB, so a second attempt keeps changes out. */
+static gboolean stage_accounting(const Instance *seen, const char *stage, GError **error)
+{
+    g_autofree char *path = g_build_filename(stage, DATABASE_DUMP, NULL);
+    if (database_dump(seen, path, NULL))
+        return TRUE;
+    g_autoptr(Instance) instance = instance_take(seen->state, INSTANCE_LOCK_TIMEOUT, error);
+    return instance && database_dump(instance, path, error);
+}
+
+static gboolean stage_outside(const Instance *instance, const Site *site, const char *stage,
+                              GError **error)
+{
+    const char *named[] = {instance->target->site_file,
+                           site->backup.password_file,
+                           site->backup.environment_file,
+                           site->mail.password_file,
+                           site->mail.webhook,
+                           site->portal.certificate,
+                           site->portal.key};
+    g_autoptr(GPtrArray) paths = files_match("/etc/ssh/ssh_host_*_key{,.pub}");
+    for (guint i = 0; i < G_N_ELEMENTS(named); i++)
+        if (named[i] && *named[i] == '/' && g_file_test(named[i], G_FILE_TEST_IS_REGULAR))
+            words_add(paths, "%s", named[i]);
+    for (const char *const *path = words_of(paths); *path; path++) {
+        g_autofree char *copy = g_build_filename(stage, ARCHIVE_OUTSIDE, *path, NULL);
+        struct stat status = {0};
+        stat(*path, &status);
+        if (!files_copy(*path, copy, (int)(status.st_mode & 0644), error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* A file that loses its other name meanwhile counts as changed. */
+static gboolean pack(const char *stage, const char *draft, GError **error)
+{
+    files_autoclose int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    int status = -1;
+    g_autoptr(GError) failure = NULL;
+    Run run = {.argv = WORDS("nice", "tar", "--create", "--use-compress-program=gzip -1",
+                             "--sort=name", "--directory", stage, "."),
+               .sink = fd,
+               .status = &status,
+               .timeout = TIMEOUT};
+    if (fd >= 0 && !run_to_end(&run, NULL, &failure) && status != TAR_SAW_CHANGES)
+        return error_fail(error, "%s", failure->message);
+    return (fd >= 0 && fsync(fd) == 0) || error_errno(error, "cannot write %s", draft);
+}
+
+/* Keeps the newest few, and the last of each of a few earlier days. */
+static void thin_out(const char *home, const char *newest)
+{
+    g_autoptr(GPtrArray) names = files_list(home);
+    const char *kept = newest;
+    guint count = 0;
+    guint days = 0;
+    for (guint i = names->len; i-- > 0;) {
+        const char *name = names->pdata[i];
+        g_autofree char *path = g_build_filename(home, name, NULL);
+        if (!g_pattern_match_simple(NAME_PATTERN, name) || g_str_equal(name, newest))
+            continue;
+        if (++count < NEWEST_KEPT || (strncmp(name, kept, DAY_LENGTH) != 0 && days++ < DAYS_KEPT))
+            kept = name;
+        else
+            unlink(path);
+    }
+}
+
+char *archive_make(const Instance *instance, const Site *site, GError **error)
+{
+    g_autofree char *stage = instance_path(instance, STAGE);
+    g_autofree char *home = g_build_filename(instance->state, ARCHIVE_DIR, NULL);
+    g_autofree char *draft = g_build_filename(home, "unfinished.tar.gz", NULL);
+    g_autofree char *latest = g_build_filename(instance->state, ARCHIVE_LATEST, NULL);
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *name = g_date_time_format(now, "head-%Y%m%d-%H%M%S.tar.gz");
+    g_autofree char *final = g_build_filename(home, name, NULL);
+    gboolean is_made = files_make_dir(home, 0700, NULL, error) &&
+                       stage_state(instance, stage, error) &&
+                       stage_accounting(instance, stage, error) &&
+                       stage_outside(instance, site, stage, error) && pack(stage, draft, error) &&
+                       (rename(draft, final) == 0 || error_errno(error, "cannot make %s", final)) &&
+                       files_link(name, latest, error);
+    files_remove_tree(stage, NULL);
+    unlink(draft);
+    if (is_made)
+        thin_out(home, name);
+    return is_made ? g_steal_pointer(&final) : NULL;
+}
+
+static char *find_instance(const char *top)
+{
+    for (const char *const *inner = WORDS(".", "cluster", "tarn/cluster"); *inner; inner++) {
+        g_autofree char *record = g_build_filename(top, *inner, "machine.json", NULL);
+        if (access(record, F_OK) == 0)
+            return g_build_filename(top, *inner, NULL);
+    }
+    return NULL;
+}
+
+/* Only a copy by cp or tar has no label. */
+static gint64 read_label(const char *into, GError **error)
+{
+    g_autofree char *path = g_build_filename(into, LABEL, NULL);
+    g_autofree char *queue = g_build_filename(into, "controller/job_state", NULL);
+    struct stat status;
+    if (access(path, F_OK) < 0)
+        return stat(queue, &status) == 0 ? status.st_mtime : time(NULL);
+    g_autoptr(json_t) label = files_load_json(path, FORMAT, error);
+    unlink(path);
+    return label ? MAX(object_number(label, "made"), 1) : 0;
+}
+
+/* Neither program keeps an owner or a set-id bit, or follows a link in what it reads. */
+gint64 archive_unpack(const char *source, const char *into, GError **error)
+{
+    g_autofree char *opened = g_build_filename(into, STAGE, NULL);
+    gboolean is_packed = !g_file_test(source, G_FILE_TEST_IS_DIR);
+    if ((access(source, R_OK) < 0 && !error_errno(error, "cannot read %s", source)) ||
+        !files_make_dir(into, 0700, NULL, error) || !files_make_dir(opened, 0700, NULL, error))
+        return 0;
+    if (is_packed &&
+        !run_system(WORDS("tar", "--extract", "--no-same-owner", "--force-local",
+                          "--no-same-permissions", "--file", source, "--directory", opened),
+                    TIMEOUT, NULL, error)) {
+        g_prefix_error(error, "%s is damaged, or no backup: ", source);
+        return 0;
+    }
+    g_autofree char *from = find_instance(is_packed ? opened : source);
+    if (!from)
+        return error_fail(error, "%s is no backup of a head: it has no machine.json", source);
+    g_autoptr(GPtrArray) argv =
+        words_split(is_packed ? "mv" : "cp --recursive --preserve=timestamps", " ");
+    words_extend(argv, WORDS("--target-directory", into, "--"));
+    g_autoptr(GPtrArray) parts = files_list(from);
+    for (const char *const *part = words_of(parts); *part; part++)
+        if (archive_takes(*part))
+            words_add(argv, "%s/%s", from, *part);
+    return run_system(words_of(argv), TIMEOUT, NULL, error) && files_remove_tree(opened, error)
+               ? read_label(into, error)
+               : 0;
+}

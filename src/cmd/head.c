@@ -1,0 +1,72 @@
+#include "admin/revival.h"
+#include "base/error.h"
+#include "base/words.h"
+#include "cluster/lifecycle.h"
+#include "cmd/cli.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static int back_up(char **argv)
+{
+    cli_parse(&(CliSpec){.name = "head"}, argv);
+    return cli_run_chore(CHORE_HEAD, 0);
+}
+
+static int revive(const RevivalOptions *chosen)
+{
+    g_autofree char *state = cli_state(TRUE);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) report = words_new();
+    g_autoptr(GPtrArray) notes = words_new();
+    gboolean is_in_place = (geteuid() == 0 || error_fail(&error, "only root can restore a head")) &&
+                           revival_prepare(state, chosen, report, &error);
+    cli_print_lines(report);
+    fflush(stdout);
+    if (!is_in_place)
+        return cli_fail(error);
+    if (!lifecycle_up(state, NULL, FALSE, notes, &error)) {
+        g_prefix_error(&error, "it did not start. Mend this and run 'tarn up', with a changed site "
+                               "file if that is needed: ");
+        return cli_fail(error);
+    }
+    puts("The cluster is up. Repeat the changes that were made since; 'tarn doctor' shows what is "
+         "left to do.");
+    cli_print_notes(notes);
+    return CLI_FINE;
+}
+
+static int restore(char **argv)
+{
+    RevivalOptions chosen = {0};
+    g_autofree char *repository = NULL, *key_file = NULL, *cluster = NULL;
+    const GOptionEntry options[] = {
+        {.long_name = "repository", .arg = G_OPTION_ARG_FILENAME, .arg_data = &repository},
+        {.long_name = "password-file", .arg = G_OPTION_ARG_FILENAME, .arg_data = &key_file},
+        {.long_name = "name", .arg = G_OPTION_ARG_FILENAME, .arg_data = &cluster},
+        {.long_name = "history", .arg_data = &chosen.history},
+        {.long_name = "people", .arg_data = &chosen.people},
+        {0},
+    };
+    chosen.source = cli_parse(&(CliSpec){"head", options, 0, 1, FALSE}, argv)[0];
+    if (!repository != !key_file || (repository && chosen.source) || (cluster && !repository))
+        return cli_usage("head", "give a file, or else --repository and --password-file");
+    chosen.repository = repository;
+    chosen.key_file = key_file;
+    chosen.cluster = cluster;
+    int status = CLI_FINE;
+    return cli_forward(&status) ? status : revive(&chosen);
+}
+
+int cmd_head(char **argv)
+{
+    argv = cli_skip_state(argv + 1);
+    const char *verb = *argv ? *argv : "";
+    if (g_str_equal(verb, "backup"))
+        return back_up(argv);
+    if (g_str_equal(verb, "restore"))
+        return restore(argv);
+    if (g_strv_contains(WORDS("--help", "-h"), verb))
+        return cli_help("head");
+    return cli_usage("head", "'head' needs one of: backup, restore");
+}

@@ -1,0 +1,164 @@
+#!/usr/bin/env bats
+# A controller that is killed, and a head that is replaced.
+# shellcheck disable=SC2016 # the machines expand their own variables
+load helpers
+
+CLUSTER=/var/lib/tarn/cluster
+
+setup_file() {
+    [ "$(id -u)" = 0 ] || return 0
+    cat >"$BATS_FILE_TMPDIR/site.yaml" <<'END'
+version: 1
+name: lab
+nodes: {gpu: {names: "gpu[1-2]", cores: 8, memory: 16 GB, gpus: 2}}
+backup: {repository: /scratch/vault, password_file: /etc/tarn/vault-key}
+END
+    start_rehearsal "$BATS_FILE_TMPDIR/site.yaml"
+    as root sh -c 'umask 077; echo correct horse | tee /etc/tarn/vault-key >/scratch/key-copy'
+}
+teardown_file() { stop_rehearsal; }
+setup() { need_root; }
+teardown() { clear_queue; }
+
+mail_to() { tarn outbox list --json | jq -r --arg to "$1" '.[] | select(.to == $to) | .subject, .body'; }
+is_mended() { as root test -s $CLUSTER/run/services/slurmctld/pid -a ! -e $CLUSTER/salvage/case; }
+notices() { user tarn resubmit --json | jq -r "${1:-.[].job}"; }
+
+# crash_after SCRIPT: demo1 runs it just after Slurm has saved, and the controller dies at once.
+crash_after() {
+    as root bash -ec 'cd $0; sleep 5; touch /tmp/mark; sbatch -Q -H -o /dev/null -J saver --wrap true
+        until [ controller/job_state -nt /tmp/mark ]; do sleep 0.01; done
+        runuser -u demo1 -- bash -lec "cd; $1"; pkill -9 -x slurmctld
+        for _ in {1..500}; do [ ! -e salvage/case ] || exit 0; sleep 0.02; done; exit 1' $CLUSTER "$1"
+    eventually 60 is_mended
+    as root scancel -n saver
+}
+
+@test "after kill -9, each acknowledged job is known or reported, no id returns, and one command resubmits" {
+    user sh -c 'mkdir "odd dir"; printf "#!/bin/sh\necho \"\$1 \$COLOUR \$PWD \$SLURM_JOB_NAME \$SLURM_GPUS_ON_NODE\"\n" >"odd dir/job.sh"'
+    crash_after 'cd odd*; COLOUR=red sbatch --parsable --begin=now+12 -J "a;b" --comment=mine --gres=gpu:1 -o out job.sh "x %y" >../first
+        sbatch --parsable -d afterok:$(cat ../first) -o second --wrap "cat out" >../second
+        for _ in {1..100}; do sbatch --parsable -H --wrap true; done >../many; rm job.sh'
+    first=$(user cat first)
+    equal "$( (user squeue -ho %i && notices) | sort -n | grep -Fxf <(user cat many first second) | xargs)" "$(user sort -n many first second | xargs)"
+    (($(notices | wc -l) > 50))
+    (($(submit -H --wrap true) > $(user tail -1 many)))
+    contains "$(user tarn why "$first")" "Job $first (a;b) was lost when the controller stopped abruptly"
+    contains "$(tarn rehearse exec --user demo1 --on gpu1 -- tarn resubmit --script "$first")" COLOUR
+    eventually 30 eval 'mail_to demo1@example.org | grep -q "tarn resubmit $first"'
+    contains "$(user bash -lic : 2>/dev/null)" "see 'tarn resubmit'"
+    run -1 as demo2 tarn resubmit "$first"
+    run -1 as demo2 tarn resubmit --script "$first"
+    user tarn resubmit --all
+    equal "$(field "$(notices ".[] | select(.job == \"$first\").again")" comment)" mine
+    eventually 60 user test -s 'odd dir/second'
+    equal "$(user cat 'odd dir/second')" "x %y red /home/demo1/odd dir a;b 1"
+    run -1 user tarn resubmit "$first"
+    contains "$output" "submitted again already"
+    equal "$(batch 'printenv TARN_SUBMISSION; echo "[$(squeue -hj $SLURM_JOB_ID -o %k)]"')" "[(null)]"
+}
+
+@test "a job whose end was forgotten is held, not run again, and one that runs goes on" {
+    runner=$(submit --wrap 'echo once; until [ -e go ]; do sleep 0.2; done')
+    ender=$(submit -H --wrap 'echo once')
+    eventually 30 printed "$runner" once
+    crash_after "scontrol release $ender; until [ \"\$(squeue -ht all -j $ender -o %T)\" = COMPLETED ]; do sleep 0.05; done"
+    contains "$(user tarn why "$ender")" "had ended, with status 0, but Slurm forgot"
+    equal "$(field "$ender" reason)" JobHeldUser
+    user touch go
+    await_state "$runner" COMPLETED
+    equal "$(output_of "$runner") $(output_of "$ender")" "once once"
+    tarn doctor
+}
+
+@test "a lost database is named by doctor and by up, and comes back from the last backup" {
+    job=$(submit --wrap true)
+    await_state "$job" COMPLETED
+    eventually 30 eval 'user sacct -nXj $job -o state | grep -q COMPLETED'
+    contains "$(tarn head backup)" "Sent that to the site's repository"
+    run -1 user tarn head backup
+    run ! user ls /var/lib/tarn/backups
+    add_user late
+    as late sh -c 'echo mine >notes'
+    as root rm -r $CLUSTER/database $CLUSTER/store/store.db
+    run -1 tarn doctor
+    contains "$output" "tarn head restore --history"
+    contains "$output" "tarn head restore --people"
+    run -1 as root tarn up
+    as root tarn head restore --history --people
+    contains "$(user sacct -nXj "$job" -o state)" COMPLETED
+    equal "$(batch 'echo fine')" fine
+    add_user later
+    add_user late
+    equal "$(as late cat notes)" mine
+    run ! as later cat /home/late/notes
+    tarn doctor
+}
+
+@test "what is no backup, or comes at the wrong time, is refused and changes nothing" {
+    as root sh -c 'head -c 20000 /var/lib/tarn/backups/latest.tar.gz >/tmp/cut.tar.gz; tar -cf /tmp/other.tar -C /etc passwd'
+    while IFS='|' read -r arguments said; do
+        # shellcheck disable=SC2086 # several words
+        run -1 as root tarn head restore $arguments </dev/null
+        contains "$output" "$said"
+    done <<'END'
+|first run 'tarn down'
+--people /tmp/absent|cannot read /tmp/absent
+--people /tmp/cut.tar.gz|is damaged
+--history /tmp/other.tar|is no backup of a head
+--history --repository /scratch/vault --password-file /etc/hostname|wrong password
+END
+    run -1 user tarn head restore
+    equal "$(as root ls /var/lib/tarn | grep -v ^replaced- | xargs)" "backups cluster"
+    tarn doctor
+}
+
+@test "a head that is lost with its disk comes back from the repository, and tells what went with it" {
+    stayer=$(submit -N2 --no-requeue --wrap 'srun sh -c "echo began; until [ -e finish ]; do sleep 0.2; done"; srun echo again')
+    waiter=$(submit -H --wrap true) ender=$(submit -H --wrap 'echo once')
+    eventually 30 printed "$stayer" began
+    request=$(user tarn request new help 'More coffee' --json | jq .id)
+    eventually 10 as root sh -c "find $CLUSTER/controller/job_state -newer $CLUSTER/controller/hash.*/job.$ender | grep ."
+    tarn head backup
+    tarn key rotate
+    user scontrol release "$ender"
+    ran=$(submit --wrap true) runs=$(occupy) waited=$(submit -H --wrap true)
+    await_state "$ender" COMPLETED
+    await_state "$ran" COMPLETED
+    await_state "$runs" RUNNING
+    as root sh -c 'kill -9 -1; sleep 0.2; rm -rf /var/lib/tarn/* /etc/tarn /run/userdb /run/slurm'
+
+    as root tarn head restore --repository /scratch/vault --password-file /scratch/key-copy
+    equal "$(as root stat -c %a /etc/tarn/vault-key /etc/tarn/site.yaml | xargs)" "600 644"
+    equal "$(field "$stayer" state) $(field "$waiter" state) $(field "$ender" reason)" "RUNNING PENDING JobHeldUser"
+    contains "$(user tarn why "$ender")" "had ended"
+    contains "$(user tarn why "$ran")" "It had already ended"
+    contains "$(user tarn why "$runs")" "It had started"
+    contains "$(user tarn why "$waited")" "was lost when the head was restored"
+    contains "$(mail_to demo2@example.org)" "The cluster was restored"
+    contains "$(user tarn request show "$request")" "More coffee"
+    contains "$(user sacct -nX -S now-1hours -o state)" COMPLETED
+    (($(submit -H --wrap true) > waited))
+    user touch finish
+    await_state "$stayer" COMPLETED 90
+    equal "$(output_of "$stayer" | grep -v ^s | xargs) $(output_of "$ender")" "began began again again once"
+    equal "$(tarn rehearse exec --user demo1 --on outside -- ssh head id -un)" demo1
+    eventually 60 tarn doctor
+}
+
+# bats test_tags=slow
+@test "the timer backs up, old backups go, and an upgrade can be taken back" {
+    as root bash -c 'cd /var/lib/tarn/backups; rm -f head-*; touch head-2020010{1..5}-{01,02,03,04}0000.tar.gz
+        sed -Ei "s/(\"(since|tried|begun)\": ?)[0-9]+/\11/g" ../cluster/storage/head.json'
+    tick head
+    eventually 60 as root test ! -e /var/lib/tarn/backups/head-20200101-040000.tar.gz
+    equal "$(as root sh -c 'cd /var/lib/tarn/backups; echo head-2020*' | sed 's/head-2020\|0000.tar.gz//g')" "0103-04 0104-04 0105-03 0105-04"
+    held=$(submit -H --wrap true)
+    tarn upgrade
+    user scancel "$held"
+    as root sh -ec 'tarn down; tarn head restore /var/lib/tarn/backups/2*'
+    equal "$(field "$held" state)" PENDING
+    equal "$(batch 'echo fine')" fine
+    tarn backup test
+    eventually 60 tarn doctor
+}
