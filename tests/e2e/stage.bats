@@ -126,7 +126,7 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
 }
 
 @test "a rescue that fails keeps the results, shows in doctor, and is tried again" {
-    user chmod 500 /scratch/demo1/rescued
+    user install -d -m 500 /scratch/demo1/rescued
     batch 'tarn stage --rescue out; echo kept >$SLURM_TMPDIR/out/result; exit 1' -w n2
     eventually 30 on n2 sh -c 'ls /local/tarn/ended/*.failed'
     contains "$(tarn doctor || true)" "are not rescued"

@@ -235,7 +235,8 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
 }
 
 @test "a restore overwrites nothing unasked, follows no planted link, and can look back" {
-    before=$(date +%s)
+    count_backups() { user tarn restore --list --json | jq '[.[] | select(.area == "home")] | length'; }
+    before=$(date +%s) earlier=$(count_backups)
     shell demo1 'sleep 1; echo v2 >work/paper; rm -r work/sub'
     tarn backup
     run -1 user tarn restore work/paper
@@ -251,7 +252,7 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     contains "$output" "no backup that old"
     run -1 user tarn restore /scratch/demo1/data
     contains "$output" "tarn purge undo"
-    equal "$(user tarn restore --list --json | jq '[.[] | select(.area == "home")] | length')" 4
+    equal "$(count_backups)" $((earlier + 1))
 }
 
 @test "a restore onto a full disk leaves no part of a file" {
