@@ -87,6 +87,7 @@ notice() { { submit --hold -o /dev/null "$@" --wrap true >/dev/null; } 2>&1; }
     contains "$(notice -w gpu1)" "cannot start until"
 }
 
+# bats test_tags=slow
 @test "only the holders can take booked GPUs, also after a restart" {
     need_root
     run -0 tarn reserve --name class --gpus 3 --users demo2 --for 2h --nodes gpu2

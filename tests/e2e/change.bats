@@ -179,6 +179,7 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     eventually 30 is_clean
 }
 
+# bats test_tags=slow
 @test "a step that is too long can start a new history, and keeps the people" {
     for machine in head gpu1 gpu2; do pretend_slurm $machine 25.11.0; done
     run -1 tarn upgrade

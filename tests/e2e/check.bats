@@ -68,6 +68,7 @@ FILTER=/var/lib/tarn/cluster/run/etc/tarn-filter
     for _ in 1 2; do contains "$(user sbatch -QH job.sh 2>&1)" "job.sh:3: error"; done
 }
 
+# bats test_tags=slow
 @test "each of its errors is a job that fails" {
     need_root
     for body in '#SBATCH -o missing/out' '#SBATCH -e /etc/out' '#SBATCH -D nowhere' '#SBATCH -i nothing' \

@@ -63,6 +63,7 @@ belongings() { user sh -c 'find "$HOME" /scratch/demo1 -mindepth 1 -maxdepth 1 !
     equal "$(browse nobody -o /dev/null -w '%{http_code}' --path-as-is "$PORTAL/guide/..%2fsite.yaml")" 404
 }
 
+# bats test_tags=slow
 @test "the scheduling and storage pages pass, and leave nothing behind" {
     need_root
     before=$(belongings)

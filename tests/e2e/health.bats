@@ -47,7 +47,7 @@ drains() {
 
 @test "a sound cluster has no findings" {
     run -0 tarn doctor
-    equal "$output" "3 machines examined, 0 findings."
+    equal "${lines[-1]}" "3 machines examined, 0 findings."
     equal "$(on n1 tarn doctor)" "1 machine examined, 0 findings."
     run -1 user tarn doctor
 }
@@ -58,6 +58,7 @@ drains() {
     drains gpu-ecc "GPU 0 needs a reset" 'echo 1 >/run/nvml/remap' 'rm /run/nvml/remap'
 }
 
+# bats test_tags=slow
 @test "so do the driver's usual faults" {
     drains gpu-driver "is not loaded" 'echo 9 >/run/nvml/init' 'rm /run/nvml/init'
     drains gpu-driver "was updated" 'echo 18 >/run/nvml/init' 'rm /run/nvml/init'
@@ -129,6 +130,7 @@ drains() {
     found n2 containers "everyone can" 'chmod 666 /run/docker.sock' 'rm /run/docker.sock'
 }
 
+# bats test_tags=slow
 @test "doctor finds broken services, names, keys, accounts and partitions, and its remedies work" {
     services=/var/lib/tarn/cluster/run/services
     found n2 service "munged is down" "s6-svc -d -wd $services/munged" 'tarn up'

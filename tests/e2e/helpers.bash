@@ -20,7 +20,11 @@ start_rehearsal() {
     [ "$(id -u)" = 0 ] || return 0
     export TARN_STATE=$BATS_FILE_TMPDIR/state
     tarn rehearse start "$@"
+    hasten_logins
 }
+
+# Debian's own set-up of Lmod is half the cost of each command here, so only the full suite keeps it.
+hasten_logins() { [ "${TAGS-}" != '!slow' ] || as root rm -f /etc/profile.d/lmod.sh; }
 
 # The same for the site "lab" in the file $2, after the command $1 has mounted file systems in the
 # rehearsal's directory. Only the rehearsal sees them.
@@ -29,6 +33,7 @@ start_rehearsal_with() {
     mkdir -p "$TARN_STATE/rehearsal/sites/lab"
     timeout 300 unshare --mount --wd="$TARN_STATE/rehearsal/sites/lab" \
         sh -ec "$1"'; "$@"' sh "$BUILD/tarn" rehearse start "${@:2}" 3>&-
+    hasten_logins
 }
 
 stop_rehearsal() {
@@ -44,13 +49,13 @@ user() { as demo1 "$@"; }
 
 # eventually SECONDS COMMAND...
 eventually() {
-    local end=$((SECONDS + $1 * PATIENCE))
+    local end=$((SECONDS + $1 * PATIENCE)) tries=0
     until "${@:2}"; do
         if ((SECONDS >= end)); then
             echo "not true within $1 s: ${*:2}" >&2
             return 1
         fi
-        sleep 0.2
+        sleep 0.$((++tries > 10 ? 6 : 2))
     done
 }
 

@@ -111,6 +111,7 @@ line"
     equal "$(user srun --nodelist=rg02 hostname)" rg02
 }
 
+# bats test_tags=slow
 @test "a requeued job that restarts as soon as it may, on a busy node, has its own /tmp and directory again" {
     node=$(user srun hostname)
     for _ in 1 2 3; do

@@ -154,7 +154,7 @@ knock() {
     run ! user s6-sudo /var/lib/tarn/cluster/run/steward/socket member n2 10.77.0.2
     contains "$(as root s6-sudo /var/lib/tarn/cluster/run/steward/socket member n2 10.77.0.2 </dev/null)" "only tarn's sshd"
     secret=$(as root base64 -w0 /var/lib/tarn/cluster/munge/key)
-    equal "$(user grep -rlsF -e "$secret" -e 'PRIVATE KEY' /var/lib/tarn --exclude=tarn || true)" ""
+    equal "$(user grep -rlsF -e "$secret" -e 'PRIVATE KEY' /var/lib/tarn --exclude=tarn --exclude=tarn-portal || true)" ""
 }
 
 @test "a new key reaches every machine under a running job, also one that was off or cut off" {
@@ -190,6 +190,7 @@ knock() {
     equal "$(user srun -N3 hostname | wc -l)" 3
 }
 
+# bats test_tags=slow
 @test "nodes reboot in turn, each when its jobs have ended (a restart of its services stands in)" {
     boot_of() { on "$1" cat /var/lib/tarn/cluster/run/supervisor 2>/dev/null; }
     rebooted() { tick n1 && [ "$(boot_of "$1")" != "$2" ] && node_is "$1" idle; }

@@ -67,6 +67,7 @@ EOF
     eventually 60 printed "$job" "start 1"
 }
 
+# bats test_tags=slow
 @test "a preempted job is warned, gives way, and runs again" {
     preempt :
 }

@@ -111,6 +111,7 @@ was_refused() { [[ $(refusals "${@:2}") == *"$1"* ]]; }
     equal "$(user sbatch -QW --array=1-2 -o 'task-%a' --wrap 'curl -s http://open.example.net/who' && user cat task-1 task-2 | xargs)" "outside outside"
 }
 
+# bats test_tags=slow
 @test "a job that has used the proxy goes on while the controller is down" {
     running=$(occupy -w n1)
     await_state "$running" RUNNING

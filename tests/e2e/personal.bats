@@ -43,7 +43,7 @@ user() { tarn exec -- "$@"; }
 # The live processes that work in this test's directory: services and jobs.
 processes() {
     find /proc/[0-9]*/cwd -maxdepth 0 -lname "$HOME_DIR/*" -printf '%h\n' 2>/dev/null
-    pgrep -f "^s6-svscan $HOME_DIR|^sleep 60[0-9]$" || true
+    pgrep -f "^s6-svscan $HOME_DIR|^sleep 60[1-3]$" || true
 }
 
 service_pid() { tarn status --json | jq ".services[] | select(.name == \"$1\") | .pid"; }
@@ -117,7 +117,7 @@ only_loopback_listens() {
     done=$(submit --wrap true)
     await_state "$done" COMPLETED
     held=$(submit --hold --wrap 'echo released')
-    running=$(submit --wrap 'echo "run ${SLURM_RESTART_COUNT:-0}"; setsid -f sleep 601; sleep 600')
+    running=$(submit --wrap 'echo "run ${SLURM_RESTART_COUNT:-0}"; setsid -f sleep 601; sleep 603')
     eventually 30 printed "$running" "run 0"
     run -0 tarn down
     contains "$output" "stopped 1 running job"

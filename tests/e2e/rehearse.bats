@@ -86,6 +86,7 @@ EOF
     contains "$(field "$job" tres-alloc)" cpu=10,mem=95G,
 }
 
+# bats test_tags=slow
 @test "rehearsals run side by side, and a second start does no harm" {
     tarn rehearse start "$ROOT/examples/workstation.yaml"
     job=$(occupy --gpus=1)

@@ -177,6 +177,7 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     equal "$(user stat -c '%G %a' /project/general/big)" "general 640"
 }
 
+# bats test_tags=slow
 @test "a killed or cancelled transfer goes on from any machine, and checksums find what dates hide" {
     id=$(user tarn transfer lab.example.net:big $'odd \n\xff' --limit 100KB/s --json | jq .id)
     run -1 user tarn transfer resume "$id"
@@ -192,6 +193,7 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     equal "$(user tarn transfer list --json | jq -r '.[].state' | xargs)" "failed done done done"
 }
 
+# bats test_tags=slow
 @test "an rclone remote is copied with rclone, across a cut link" {
     user rclone config create lab sftp host=lab.example.net key_file=/home/demo1/.ssh/id_ed25519
     id=$(user tarn transfer lab:big fetched --limit 1MB/s --json | jq .id)

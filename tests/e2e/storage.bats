@@ -272,6 +272,7 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     equal "$(shell demo1 'rm -r late deep; tarn restore late >/dev/null; cat late')" late
 }
 
+# bats test_tags=slow
 @test "the timer makes a backup that is due and tries it; the key alone opens the repository; damage is found" {
     record=/var/lib/tarn/cluster/storage/backup.json
     as root sh -c "jq '.since = 1 | .begun = 1 | .tried = 1 | .succeeded = 1 | .failed = false' $record >/tmp/old; cp /tmp/old $record"
