@@ -124,8 +124,12 @@ static void add_kept(const Instance *instance, json_t *notice)
 {
     for (const char *const *name = WORDS("script", "environment"); *name; name++) {
         g_autoptr(GBytes) bytes = read_kept(instance, object_text(notice, "job"), *name);
-        g_autofree char *text =
-            g_base64_encode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+        gsize length = 0;
+        const char *data = g_bytes_get_data(bytes, &length);
+        /* Slurm stores a script with the NUL that ends it. */
+        if (data && g_str_equal(*name, "script"))
+            length = strnlen(data, length);
+        g_autofree char *text = g_base64_encode((const guchar *)data, length);
         json_object_set_new(notice, *name, json_string(text));
     }
 }

@@ -30,6 +30,11 @@ static int revive(const RevivalOptions *chosen)
                                "file if that is needed: ");
         return cli_fail(error);
     }
+    /* A second restore from the same backup would give the same job ids out again. */
+    g_autoptr(Instance) instance = instance_open(state, &error);
+    g_autoptr(GPtrArray) said = words_new();
+    if (!instance || !chores_run(instance, CHORE_HEAD, 0, said, &error))
+        words_add(notes, "%s", error->message);
     puts("The cluster is up. Repeat the changes that were made since; 'tarn doctor' shows what is "
          "left to do.");
     cli_print_notes(notes);

@@ -293,6 +293,8 @@ static gboolean try_snapshot(const Restic *restic, const json_t *snapshot, GPtrA
 
 gboolean backup_try(const Restic *restic, const Target *target, GPtrArray *said, GError **error)
 {
+    /* Of a run that was killed. */
+    restic_call(restic, WORDS("unlock"), NULL, NULL);
     gboolean is_thin = site_has_backups(restic->site) || forget(restic, target, error);
     files_autoclose int lock = is_thin ? lock_repository(target, error) : -1;
     g_autoptr(json_t) snapshots = lock < 0 ? NULL : restic_snapshots(restic, NULL, error);

@@ -49,7 +49,7 @@ crash_after() {
     contains "$(user bash -lic : 2>/dev/null)" "see 'tarn resubmit'"
     run -1 as demo2 tarn resubmit "$first"
     run -1 as demo2 tarn resubmit --script "$first"
-    user tarn resubmit --all
+    user tarn resubmit --all >/dev/null
     equal "$(field "$(notices ".[] | select(.job == \"$first\").again")" comment)" mine
     eventually 60 user test -s 'odd dir/second'
     equal "$(user cat 'odd dir/second')" "x %y red /home/demo1/odd dir a;b 1"
@@ -109,7 +109,7 @@ crash_after() {
 --history --repository /scratch/vault --password-file /etc/hostname|wrong password
 END
     run -1 user tarn head restore
-    equal "$(as root ls /var/lib/tarn | grep -v ^replaced- | xargs)" "backups cluster"
+    equal "$(as root ls /var/lib/tarn | grep -v '^replaced-\|^host-key' | xargs)" "backups cluster"
     tarn doctor
 }
 
@@ -126,7 +126,7 @@ END
     await_state "$ender" COMPLETED
     await_state "$ran" COMPLETED
     await_state "$runs" RUNNING
-    as root sh -c 'kill -9 -1; sleep 0.2; rm -rf /var/lib/tarn/* /etc/tarn /run/userdb /run/slurm'
+    as root sh -c 'kill -9 -1; sleep 0.2; rm -rf /var/lib/tarn/[bcr]* /etc/tarn /run/userdb /run/slurm'
 
     as root tarn head restore --repository /scratch/vault --password-file /scratch/key-copy
     equal "$(as root stat -c %a /etc/tarn/vault-key /etc/tarn/site.yaml | xargs)" "600 644"
@@ -152,7 +152,7 @@ END
         sed -Ei "s/(\"(since|tried|begun)\": ?)[0-9]+/\11/g" ../cluster/storage/head.json'
     tick head
     eventually 60 as root test ! -e /var/lib/tarn/backups/head-20200101-040000.tar.gz
-    equal "$(as root sh -c 'cd /var/lib/tarn/backups; echo head-2020*' | sed 's/head-2020\|0000.tar.gz//g')" "0103-04 0104-04 0105-03 0105-04"
+    equal "$(as root sh -c 'cd /var/lib/tarn/backups; echo head-2020*' | sed 's/head-2020\|0000.tar.gz//g')" "0102-04 0103-04 0104-04 0105-03 0105-04"
     held=$(submit -H --wrap true)
     tarn upgrade
     user scancel "$held"
