@@ -2,13 +2,18 @@ project('tarn', 'c',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'])
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-DTARN_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wwrite-strings', '-Wundef',
-  '-Wformat-security', '-Wvla', '-fstack-protector-strong',
+  '-Wformat-security', '-Wvla', '-fstack-protector-strong', '-fstack-clash-protection',
   language: 'c')
+# Debian's hardening, also outside its package.
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
+if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
 
 compiler = meson.get_compiler('c')
 includes = include_directories('src')

@@ -11,9 +11,22 @@ endforeach
 alias_target('unit-tests', unit_tests)
 
 if compiler.get_id() == 'clang'
-  executable('fuzz-directives', 'fuzz/directives.c',
-    c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-    link_args: '-fsanitize=fuzzer',
-    dependencies: core,
-    build_by_default: false)
+  fuzzers = []
+  foreach name, wrapped : {
+    'directives': [], 'http': [], 'import': [], 'people': [], 'site': [], 'values': [],
+    'gate': ['run_to_end', 'run_system', 'getsockopt', 'alarm'],
+    'slurm': ['run_to_end', 'g_uuid_string_random'],
+  }
+    link_args = ['-fsanitize=fuzzer']
+    foreach function : wrapped
+      link_args += '-Wl,--wrap=' + function
+    endforeach
+    fuzzers += executable('fuzz-' + name, 'fuzz' / name + '.c',
+      name == 'http' ? ['../src/http/call.c', '../src/http/server.c'] : [],
+      c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+      link_args: link_args,
+      dependencies: [core, dependency('libmicrohttpd')],
+      build_by_default: false)
+  endforeach
+  alias_target('fuzzers', fuzzers)
 endif

@@ -8,6 +8,7 @@
 #include "people/names.h"
 
 #define OUTBOX_DAYS 60
+#define AUDIT_DAYS 1096
 #define AUDIT_LINES 100
 #define IDS_SKIPPED 10000
 
@@ -125,6 +126,11 @@ gboolean upkeep_tick(Gate *gate, G_GNUC_UNUSED GError **error)
     store_run(store, "DELETE FROM attempts WHERE at < ?", NUMBER(gate->now - GATE_HOUR));
     store_run(store, "DELETE FROM outbox WHERE created < ?",
               NUMBER(gate->now - OUTBOX_DAYS * GATE_DAY));
+    /* A few of the oldest, so that a clock that jumps ahead does not wipe it at once. */
+    store_run(
+        store,
+        "DELETE FROM audit WHERE at < ? AND id IN (SELECT id FROM audit ORDER BY id LIMIT 10)",
+        NUMBER(gate->now - (gint64)AUDIT_DAYS * (gint64)GATE_DAY));
     store_run(store,
               "DELETE FROM applicants WHERE expires < ? AND NOT EXISTS (SELECT 1 FROM requests "
               "WHERE applicant = applicants.id AND state = 'pending')",

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Servers that were in use before they joined. The tests run in order, on one rehearsal.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() { start_rehearsal "$ROOT/examples/lab.yaml"; }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Maintenance windows and booked GPUs, on two nodes of four GPUs each.
+# bats file_tags=slow
 load helpers
 
 setup_file() { start_rehearsal "$ROOT/examples/lab.yaml"; }
@@ -87,7 +88,6 @@ notice() { { submit --hold -o /dev/null "$@" --wrap true >/dev/null; } 2>&1; }
     contains "$(notice -w gpu1)" "cannot start until"
 }
 
-# bats test_tags=slow
 @test "only the holders can take booked GPUs, also after a restart" {
     need_root
     run -0 tarn reserve --name class --gpus 3 --users demo2 --for 2h --nodes gpu2

@@ -108,6 +108,7 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     equal "$(user srun -N2 hostname | wc -l)" 2
 }
 
+# bats test_tags=slow
 @test "a change with which one node's slurmd does not start is rolled back everywhere" {
     printf '#!/bin/sh\n! grep -q KillWait $SLURM_CONF && exec /usr/sbin/slurmd "$@"\n' |
         on gpu2 bash -c 'cat >/usr/local/sbin/slurmd; chmod +x /usr/local/sbin/slurmd'

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A site whose people have their accounts in LDAP: a real slapd on the head, and nslcd on each machine.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load helpers
 
 entry() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Switches, adapters and the bandwidth test. The adapters are a rehearsal's stand-ins.
+# bats file_tags=slow
 load helpers
 
 setup_file() {

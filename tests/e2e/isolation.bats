@@ -45,6 +45,7 @@ disks_are_clean() {
     run ! tarn rehearse exec --on rg01 --user demo2 -- ls "/localscratch/tarn/$job"
 }
 
+# bats test_tags=slow
 @test "SLURM_TMPDIR is gone after success, failure, cancel and timeout" {
     fill='srun bash -c "mkdir -p \$SLURM_TMPDIR/a/b; date >\$SLURM_TMPDIR/a/b/f; chmod 0 \$SLURM_TMPDIR/a"; echo filled'
     late=$(submit --nodes=2 --wrap "$fill; sleep 600")

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Named partitions with limits per job and per user.
+# bats file_tags=slow
 load helpers
 
 setup_file() { start_rehearsal --nodes 6 "$ROOT/examples/jade2.yaml"; }

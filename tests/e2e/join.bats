@@ -121,6 +121,7 @@ knock() {
     has_left n3
 }
 
+# bats test_tags=slow
 @test "a machine with too few GPUs joins, is told so, and takes jobs once it has them" {
     on n3 mv /dev/nvidia1 /dev/unplugged
     line=$(invite)
@@ -157,6 +158,7 @@ knock() {
     equal "$(user grep -rlsF -e "$secret" -e 'PRIVATE KEY' /var/lib/tarn --exclude=tarn --exclude=tarn-portal || true)" ""
 }
 
+# bats test_tags=slow
 @test "a new key reaches every machine under a running job, also one that was off or cut off" {
     job=$(submit -N2 -w n1,n2 --wrap 'until [ -e go ]; do sleep 0.2; done; srun hostname')
     await_state "$job" RUNNING
@@ -178,6 +180,7 @@ knock() {
     tarn doctor
 }
 
+# bats test_tags=slow
 @test "a node that comes back with another address is found there, and so is the head" {
     on n3 tarn down
     on n3 bash -c 'ip address del 10.77.0.3/16 dev eth0; ip address add 10.77.0.99/16 dev eth0'

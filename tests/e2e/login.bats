@@ -79,6 +79,7 @@ is_v1() { [ "$(stat -fc %T /sys/fs/cgroup)" != cgroup2fs ]; }
     equal "$(laptop ssh lab 'echo ${SLURM_JOB_ID-none}')" none
 }
 
+# bats test_tags=slow
 @test "with TOTP, the first login sets it up, and no code or recovery code works twice" {
     change_site 's/^login: {/login: {totp: true, /'
     run -255 laptop ssh -o BatchMode=yes lab true

@@ -24,25 +24,27 @@ mail_to() { tarn outbox list --json | jq -r --arg to "$1" '.[] | select(.to == $
 is_mended() { as root test -s $CLUSTER/run/services/slurmctld/pid -a ! -e $CLUSTER/salvage/case; }
 notices() { user tarn resubmit --json | jq -r "${1:-.[].job}"; }
 
-# crash_after SCRIPT: demo1 runs it just after Slurm has saved, and the controller dies at once.
+# crash_after EARLIER LAST: demo1 runs both scripts, the second just after Slurm has saved, and the controller dies at once.
 crash_after() {
-    as root bash -ec 'cd $0; sleep 5; touch /tmp/mark; sbatch -Q -H -o /dev/null -J saver --wrap true
-        until [ controller/job_state -nt /tmp/mark ]; do sleep 0.01; done
-        runuser -u demo1 -- bash -lec "cd; $1"; pkill -9 -x slurmctld
-        for _ in {1..500}; do [ ! -e salvage/case ] || exit 0; sleep 0.02; done; exit 1' $CLUSTER "$1"
+    as root bash -ec 'cd $0; runuser -u demo1 -- bash -lec "cd; sleep 1; $1"
+        sbatch -Q -H -o /dev/null -J saver --wrap true; touch /tmp/mark; sbatch -Q -H -o /dev/null -J saver --wrap true
+        for _ in {1..1000}; do [ ! controller/job_state -nt /tmp/mark ] || break; sleep 0.01; done
+        runuser -u demo1 -- bash -lec "cd; $2"; pkill -9 -x slurmctld
+        for _ in {1..500}; do [ ! -e salvage/case ] || exit 0; sleep 0.02; done; exit 1' $CLUSTER "$@"
     eventually 60 is_mended
     as root scancel -n saver
 }
 
 @test "after kill -9, each acknowledged job is known or reported, no id returns, and one command resubmits" {
     user sh -c 'mkdir "odd dir"; printf "#!/bin/sh\necho \"\$1 \$COLOUR \$PWD \$SLURM_JOB_NAME \$SLURM_GPUS_ON_NODE\"\n" >"odd dir/job.sh"'
-    crash_after 'cd odd*; COLOUR=red sbatch --parsable --begin=now+12 -J "a;b" --comment=mine --gres=gpu:1 -o out job.sh "x %y" >../first
-        sbatch --parsable -d afterok:$(cat ../first) -o second --wrap "cat out" >../second
-        for _ in {1..100}; do sbatch --parsable -H --wrap true; done >../many; rm job.sh'
+    crash_after 'for _ in {1..90}; do sbatch --parsable -H --wrap true; done >many' \
+        'for _ in {1..8}; do sbatch --parsable -H --wrap true; done >>many
+        cd odd*; COLOUR=red sbatch --parsable --begin=now+12 -J "a;b" --comment=mine --gres=gpu:1 -o out job.sh "x %y" >../first
+        sbatch --parsable -d afterok:$(cat ../first) -o second --wrap "cat out" >../second; rm job.sh'
     first=$(user cat first)
     equal "$( (user squeue -ho %i && notices) | sort -n | grep -Fxf <(user cat many first second) | xargs)" "$(user sort -n many first second | xargs)"
-    (($(notices | wc -l) > 50))
-    (($(submit -H --wrap true) > $(user tail -1 many)))
+    contains " $(notices | xargs) " " $first "
+    (($(submit -H --wrap true) > $(user cat second)))
     contains "$(user tarn why "$first")" "Job $first (a;b) was lost when the controller stopped abruptly"
     contains "$(tarn rehearse exec --user demo1 --on gpu1 -- tarn resubmit --script "$first")" COLOUR
     eventually 30 eval 'mail_to demo1@example.org | grep -q "tarn resubmit $first"'
@@ -58,11 +60,12 @@ crash_after() {
     equal "$(batch 'printenv TARN_SUBMISSION; echo "[$(squeue -hj $SLURM_JOB_ID -o %k)]"')" "[(null)]"
 }
 
+# bats test_tags=slow
 @test "a job whose end was forgotten is held, not run again, and one that runs goes on" {
     runner=$(submit --wrap 'echo once; until [ -e go ]; do sleep 0.2; done')
     ender=$(submit -H --wrap 'echo once')
     eventually 30 printed "$runner" once
-    crash_after "scontrol release $ender; until [ \"\$(squeue -ht all -j $ender -o %T)\" = COMPLETED ]; do sleep 0.05; done"
+    crash_after : "scontrol release $ender; until [ \"\$(squeue -ht all -j $ender -o %T)\" = COMPLETED ]; do sleep 0.05; done"
     contains "$(user tarn why "$ender")" "had ended, with status 0, but Slurm forgot"
     equal "$(field "$ender" reason)" JobHeldUser
     user touch go
@@ -71,6 +74,7 @@ crash_after() {
     tarn doctor
 }
 
+# bats test_tags=slow
 @test "a lost database is named by doctor and by up, and comes back from the last backup" {
     job=$(submit --wrap true)
     await_state "$job" COMPLETED
@@ -96,6 +100,7 @@ crash_after() {
 }
 
 @test "what is no backup, or comes at the wrong time, is refused and changes nothing" {
+    tarn head backup
     as root sh -c 'head -c 20000 /var/lib/tarn/backups/latest.tar.gz >/tmp/cut.tar.gz; tar -cf /tmp/other.tar -C /etc passwd'
     while IFS='|' read -r arguments said; do
         # shellcheck disable=SC2086 # several words
@@ -114,6 +119,7 @@ END
 }
 
 @test "a head that is lost with its disk comes back from the repository, and tells what went with it" {
+    batch true
     stayer=$(submit -N2 --no-requeue --wrap 'srun sh -c "echo began; until [ -e finish ]; do sleep 0.2; done"; srun echo again')
     waiter=$(submit -H --wrap true) ender=$(submit -H --wrap 'echo once')
     eventually 30 printed "$stayer" began

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # How jobs use their GPUs. NVIDIA's library is a stand-in, which reports what each process claims.
 # shellcheck disable=SC2016 # the jobs expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() {
@@ -57,7 +58,6 @@ meter_is_down() { ! on "$1" pgrep -f 'steward meter' >/dev/null; }
     says "$calm" "its 1 shared GPU was busy 30% of the time, with a peak of 800 MB"
 }
 
-# bats test_tags=slow
 @test "a job whose GPUs are idle is warned and then ended, but not while one of its nodes works, or unmeasured" {
     half=$(submit -N2 --gpus-per-node=1 --wrap './claim $SLURM_JOB_GPUS 1 50 600')
     await_state "$half" RUNNING
@@ -75,7 +75,6 @@ meter_is_down() { ! on "$1" pgrep -f 'steward meter' >/dev/null; }
     says "$job" "whose use was not measured"
 }
 
-# bats test_tags=slow
 @test "a personal cluster meters and guards too" {
     on n1 install -d -o demo1 /var/tmp/own
     own() { tarn rehearse exec --on n1 --user demo1 -- env -C /var/tmp/own STAND_IN_PRODUCT=GB10 \

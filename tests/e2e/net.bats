@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The outbound policy. All that is outside the cluster is the emulated machine of that name.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load helpers
 
 OUTSIDE=10.77.255.254
@@ -111,7 +112,6 @@ was_refused() { [[ $(refusals "${@:2}") == *"$1"* ]]; }
     equal "$(user sbatch -QW --array=1-2 -o 'task-%a' --wrap 'curl -s http://open.example.net/who' && user cat task-1 task-2 | xargs)" "outside outside"
 }
 
-# bats test_tags=slow
 @test "a job that has used the proxy goes on while the controller is down" {
     running=$(occupy -w n1)
     await_state "$running" RUNNING

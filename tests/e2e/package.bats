@@ -2,6 +2,7 @@
 # The two ways to install, each from a clone that is gone before tarn runs. Nothing is installed on
 # this machine: dpkg works under a root of the test's own.
 # shellcheck disable=SC2016 # jobs and dpkg expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() {
@@ -72,8 +73,10 @@ private_dpkg() {
 @test "its programs are hardened" {
     dpkg-deb --extract "$PACKAGE" "$HERE/root"
     for program in bin/tarn libexec/tarn/tarn-{filter,hook,portal}; do
-        run -0 readelf --wide --dynamic --dyn-syms --segments "$HERE/root/usr/$program"
-        for mark in PIE BIND_NOW GNU_RELRO __stack_chk_fail printf_chk; do contains "$output" $mark; done
+        for file in "$HERE/root/usr/$program" "$BUILD/${program##*/}"; do
+            run -0 readelf --wide --dynamic --dyn-syms --segments "$file"
+            for mark in PIE BIND_NOW GNU_RELRO __stack_chk_fail printf_chk; do contains "$output" $mark; done
+        done
     done
 }
 

@@ -257,6 +257,7 @@ with socket.create_server(('127.0.0.1', $port)):
         '{"cores":"measured, not enforced","memory":"measured, not enforced","gpus":"not enforced","tmp":"not enforced"}'
 }
 
+# bats test_tags=slow
 @test "a job that stays over its memory is ended" {
     tarn up
     job=$(submit --mem=32M --wrap 'python3 -c "import time; kept = b\"x\" * 2**28; time.sleep(100)"')
@@ -287,6 +288,7 @@ with socket.create_server(('127.0.0.1', $port)):
     contains "$output" "name: workstation"
 }
 
+# bats test_tags=slow
 @test "its owner can change, upgrade and examine it, and replace its key, under a running job" {
     cp "$WORK/workstation.yaml" site.yaml
     tarn up site.yaml

@@ -227,6 +227,7 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     [[ $app == https://job$id-*.apps.localhost:* ]]
     equal "$(head -1 said)" "demo1 \$(id) 'x"
     run ! grep -i cookie said
+    eventually 30 job_is demo1 "$id" RUNNING
     get() { browse "$@" -o /dev/null -w '%{http_code}'; }
     equal "$(get demo2 -L "$PORTAL/open/$id") $(get demo2 "$app") $(get nobody "$app")" "404 403 403"
     equal "$(get demo1 -H "Origin: $PORTAL" "$app") $(get demo1 --http1.1 -H 'Upgrade: websocket' "$app")" "403 403"
@@ -283,6 +284,7 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     /usr/bin/python3 "$ROOT/tests/e2e/api.py" "$PORTAL" "$(user tarn portal token add)" "$BUILD/tarn-portal" "$values"
 }
 
+# bats test_tags=slow
 @test "the status page is public, names nobody, and tells the truth while Slurm is down" {
     holder=$(occupy --gpus=2 -t 90 -J secret-name)
     await_state "$holder" RUNNING

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # How browsers reach the portal: its port, its certificate, and the apps' names.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load portal
 
 SITE='version: 1

@@ -121,6 +121,7 @@ placed() { field "$(submit --hold "$@" --wrap true)" partition; }
     equal "$(field "$long" state) $(field "$wide" state)" "PENDING PENDING"
 }
 
+# bats test_tags=slow
 @test "fair share puts a user who has used less first" {
     job=$(occupy --gpus=8)
     await_state "$job" RUNNING

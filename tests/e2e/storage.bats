@@ -264,6 +264,7 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     equal "$(user ls -A /mnt/small)" ""
 }
 
+# bats test_tags=slow
 @test "a killed backup does no harm, and a tree that is too deep for restic spoils nothing else" {
     shell demo1 'echo late >late; mkdir deep; cd deep; for i in {1..30}; do mkdir $(printf %0200d 0); cd 0*; done'
     as root timeout 60 sh -c 'tarn backup & until pgrep -f "^restic --quiet backup" >/dev/null; do sleep 0.05; done; kill -KILL $!'

@@ -129,6 +129,7 @@ ends_with() {
     run -2 user tarn why '1;2'
 }
 
+# bats test_tags=slow
 @test "what it used, with a header that sbatch takes; an array by cause; a requeued job by attempt" {
     used=$(start 'python3 -c "import time; a = bytearray(200 << 20); time.sleep(12)"' -c4 --mem=2G -t 3:00:00)
     array=$(start 'case $SLURM_ARRAY_TASK_ID in 1|2|4) tail /dev/zero ;; 5) exit 2 ;; esac' --array=1-7 --mem=100)

@@ -1,23 +1,14 @@
-/* libFuzzer's entry: any bytes as a script's header, on a site with every kind of partition. */
-#include "base/words.h"
+/* Any bytes as a script's header. */
 #include "check/check.h"
-#include "site/load.h"
-
-#include <stdint.h>
-#include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static Site *site;
-    if (!site)
-        site = site_load(SOURCE_ROOT "/examples/scholar.yaml", NULL);
     /* Not a shell's, so that no parser is started. */
     g_autoptr(GString) script = g_string_new("#!/usr/bin/python3\n#SBATCH ");
     g_string_append_len(script, (const char *)data, (gssize)size);
     g_autoptr(Target) target = target_new();
-    g_auto(Scene) scene = {site, .target = target};
+    g_auto(Scene) scene = {fuzz_site(), .target = target};
     g_autoptr(GPtrArray) remarks = check_script(
         &scene, &(Submission){"job.sh", script->str, script->len, WORDS(NULL), NULL, NULL});
     for (guint i = 0; i < remarks->len; i++) {

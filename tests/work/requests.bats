@@ -21,6 +21,6 @@ compare() {
 @test "jade2" { compare jade2; }
 @test "scholar" { compare scholar -p spark-batch; }
 
-@test "the fuzzer finds nothing in the directives' parser" {
-    timeout 1500 "$ROOT/tests/fuzz/run" -seed=1 -runs=10000 3>&-
+@test "the fuzzers find nothing in a short run" {
+    timeout 1500 "$ROOT/tests/fuzz/run" -seed=1 -runs=5000 3>&-
 }

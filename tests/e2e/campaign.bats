@@ -1,0 +1,6 @@
+#!/usr/bin/env bats
+load campaign
+
+@test "a short fault campaign loses nothing" {
+    campaign 1 5 kill_daemon kill_apply kill_import kill_purge fill_local
+}

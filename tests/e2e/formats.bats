@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# What a release has stored still opens, and what it has offered is still there.
+load helpers
+
+KEPT=$ROOT/tests/formats
+
+setup_file() { start_rehearsal "$KEPT/site.yaml"; }
+teardown_file() { stop_rehearsal; }
+
+# holds NAME: standard input has each line of the snapshot NAME. TARN_UPDATE_GOLDEN=1 adds its new ones there.
+holds() {
+    sort -u >"$BATS_TEST_TMPDIR/$1"
+    [ -z "${TARN_UPDATE_GOLDEN-}" ] || sort -u -o "$KEPT/$1" "$KEPT/$1" "$BATS_TEST_TMPDIR/$1"
+    equal "$(grep -vxFf "$BATS_TEST_TMPDIR/$1" "$KEPT/$1" | sed 's/^/gone: /')" ""
+    test -s "$KEPT/$1"
+}
+
+@test "each released site file is still valid" {
+    for site in "$KEPT"/*.yaml; do tarn validate "$site"; done
+}
+
+@test "no command, flag, site key, route or key of the API has gone, and the snapshot has them all" {
+    /usr/bin/python3 "$KEPT/interface.py" "$BUILD" "$ROOT" | holds interface.txt
+    equal "$(grep -vxFf "$KEPT/interface.txt" "$BATS_TEST_TMPDIR/interface.txt" | sed 's/^/new: /')" ""
+}
+
+@test "each released state opens whole" {
+    need_root
+    for state in "$KEPT"/*.tar.gz; do
+        as root sh -ec 'cat >/tmp/state; tarn down; tarn head restore /tmp/state' <"$state"
+        equal "$(tarn project list --json | jq -r '.[].name' | sort | xargs)" "speech vision"
+        contains "$(tarn usage)" 500
+        contains "$(user tarn quota)" "7 GB"
+        contains "$(tarn net list)" example.org
+        contains "$(tarn incident list)" "Fans are loud"
+        contains "$(tarn maintenance list)" 2036
+        contains "$(tarn audit)" speech
+        contains "$(user tarn user key list)" SHA256:
+        contains "$(user tarn request list)" "More coffee"
+        contains "$(user squeue -ho %j)" held
+        contains "$(user sacct -nX -S 2026-01-01 -o jobname,state | xargs)" "finished COMPLETED"
+        equal "$(batch 'echo fine' --gres=gpu:1)" fine
+    done
+}
+
+@test "no key of a command's JSON has gone or changed its type" {
+    need_root
+    job=$(user squeue -hn held -o %i)
+    user sh -c 'printf "#!/bin/sh\n#SBATCH --gres=gpu:9\n" >job.sh; tarn portal token add desk'
+    tarn backup
+    while read -r who words; do
+        { as "$who" sh -c "tarn $words --json" </dev/null || true; } |
+            jq -r --arg words "$words" 'paths as $path | getpath($path) | select(. != null) |
+                "\($words): \($path | map(if type == "number" then "[]" else ".\(.)" end) | add) \(type)"'
+    done <<END | sed "s/why $job/why/" | holds json.txt
+root status
+root doctor
+root validate /etc/tarn/site.yaml
+root apply --dry-run
+root audit
+root node list
+root user list
+root project list
+root project members speech
+root request list
+root request show 1
+root usage
+root outbox list
+root net list
+root maintenance list
+root incident list
+root backup list
+demo1 user key list
+demo1 portal token list
+demo1 quota
+demo1 check job.sh
+demo1 why $job
+demo1 resubmit
+END
+}

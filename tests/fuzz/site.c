@@ -1,0 +1,19 @@
+/* Any bytes as a site file, which is rendered if it is taken; and as an app's file. */
+#include "fuzz.h"
+#include "render/render.h"
+#include "site/app.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(Findings) findings = findings_new("site.yaml");
+    g_autoptr(Site) site = site_parse((const char *)data, size, findings);
+    g_autofree char *report = findings_format(findings);
+    g_assert_true(!site == (findings->count > 0) && g_utf8_validate(report, -1, NULL));
+    g_autoptr(Target) target = fuzz_head("/var/lib/tarn/cluster");
+    if (site)
+        g_ptr_array_unref(render_files(site, target));
+    GError *error = NULL;
+    if (g_strstr_len((const char *)data, (gssize)size, "run:"))
+        fuzz_judge_json(app_parse((const char *)data, size, "app.yaml", &error), &error);
+    return 0;
+}

@@ -1,0 +1,111 @@
+/* Any bytes as what each of Slurm's commands prints, and as what its daemons leave on disk. */
+#include "base/run.h"
+#include "fuzz.h"
+#include "slurm/accounting.h"
+#include "slurm/associations.h"
+#include "slurm/control.h"
+#include "slurm/history.h"
+#include "slurm/jobs.h"
+#include "slurm/live.h"
+#include "slurm/queue.h"
+#include "slurm/release.h"
+#include "slurm/remains.h"
+#include "slurm/reservations.h"
+#include "slurm/survey.h"
+#include "slurm/usage.h"
+
+static const char *printed;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+gboolean __wrap_run_to_end(const Run *run, char **output, GError **error);
+char *__wrap_g_uuid_string_random(void);
+
+gboolean __wrap_run_to_end(G_GNUC_UNUSED const Run *run, char **output,
+                           G_GNUC_UNUSED GError **error)
+{
+    if (output)
+        *output = g_strdup(printed);
+    return TRUE;
+}
+
+/* The mark that parts fields. */
+char *__wrap_g_uuid_string_random(void)
+{
+    return g_strdup("#");
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void take_run(const UsageRun *run, G_GNUC_UNUSED gpointer data)
+{
+    g_assert_true(run->account && run->user);
+}
+
+static void read_lists(void)
+{
+    GPtrArray *lists[] = {
+        slurm_list_nodes(NULL, NULL, NULL), slurm_list_partitions(NULL, TRUE, NULL),
+        slurm_list_jobs(NULL, NULL, NULL),  jobs_list_directories(NULL, NULL),
+        reservations_list(NULL, NULL),      reservations_list_jobs(NULL, NULL, NULL),
+        reservations_list_nodes(NULL, NULL)};
+    for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_clear_pointer(&lists[i], g_ptr_array_unref);
+    slurm_count_jobs(NULL, &(SlurmQueue){0}, NULL);
+    usage_read(NULL, &(UsageQuery){fuzz_site(), NULL, 1, 1 << 30, take_run, NULL}, NULL);
+}
+
+static void read_objects(void)
+{
+    g_autoptr(json_t) jobs = json_pack("[s]", "1");
+    json_t *objects[] = {history_read(NULL, "1", NULL),
+                         jobs_list_owners(NULL, NULL),
+                         jobs_list_own(NULL, NULL),
+                         jobs_list_tasks(NULL, NULL),
+                         jobs_list_endings(NULL, 0),
+                         jobs_find_running(NULL, "1", NULL),
+                         live_rights(NULL, "a"),
+                         live_partitions(NULL),
+                         live_reservations(NULL),
+                         queue_list(NULL, NULL, NULL),
+                         queue_list_room(NULL, "a"),
+                         survey_jobs(NULL, NULL),
+                         survey_history(NULL, "a", 1, NULL),
+                         survey_nodes(NULL, NULL),
+                         survey_use(NULL, jobs),
+                         survey_submission(NULL, "1"),
+                         usage_counters(NULL, NULL)};
+    for (guint i = 0; i < G_N_ELEMENTS(objects); i++)
+        json_decref(objects[i]);
+}
+
+static void read_others(void)
+{
+    g_autoptr(json_t) unwanted = json_object();
+    g_autoptr(json_t) wanted = json_pack("{ss s{si} s{s[s]} s{}}", "qos", "normal", "accounts", "a",
+                                         1, "users", "a", "a", "barred");
+    g_free(associations_commands(wanted, printed, printed, unwanted));
+    g_free(jobs_state(NULL, "1"));
+    g_free(release_find(printed));
+    jobs_local_disk(NULL, "1");
+    jobs_time_limit(NULL, "1", "a", NULL);
+}
+
+static void read_remains(const char *bytes, gsize length)
+{
+    g_autoptr(json_t) events = json_object();
+    remains_last_id(bytes, length);
+    g_ptr_array_unref(remains_read_environment(bytes, length));
+    remains_read_log(bytes, length, REMAINS_MAX_ID, events);
+    remains_read_node_log(bytes, length, 0, events);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autofree char *text = g_strndup((const char *)data, size);
+    printed = text;
+    read_lists();
+    read_objects();
+    read_others();
+    read_remains((const char *)data, size);
+    printed = NULL;
+    return 0;
+}
