@@ -62,7 +62,7 @@ END
     for machine in head n1; do
         run ! there $machine -- env IPCREMOTEEUID="$(on $machine id -u tarn-link)" s6-sudo $CLUSTER/run/steward/socket member n1 a </dev/null
         contains "$output" "Permission denied"
-        run -255 there outside -- ssh -p 6816 -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null tarn-link@$machine
+        run -255 there n1 -- ssh -p 6816 -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null tarn-link@$machine
         contains "$output" "Permission denied"
     done
 }
@@ -120,6 +120,7 @@ END
     as demo2 scancel "$job"
 }
 
+# bats test_tags=slow
 @test "the head's restore: a user cannot, and what a service has planted gains nothing" {
     run -1 user tarn head restore --history
     contains "$output" "only root"

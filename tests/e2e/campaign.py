@@ -21,7 +21,7 @@ SERVICES = [("head", name) for name in "munged mariadb slurmdbd slurmctld slurmc
 PATIENCE = 150
 
 JOB = r"""#!/bin/bash
-exec {claim}>/run/lock/gpu$SLURM_JOB_GPUS
+exec {claim}>/run/claims/gpu$SLURM_JOB_GPUS
 flock -n $claim || echo "job $SLURM_JOB_ID got GPU $SLURM_JOB_GPUS of $SLURMD_NODENAME" >>twice
 srun sh -c 'mkdir -p $SLURM_TMPDIR/work; sleep "$0"' "$1" {claim}>&- && echo $SLURM_JOB_ID >>ended
 """
@@ -307,6 +307,8 @@ def check():
 accounted, requeued = set(), set()
 run("cat >job.sh; mkdir -p files; touch twice ended", user="demo1", text=JOB)
 run("cd $SCRATCH; for i in {1..200}; do mkdir -p run$i; echo $i >run$i/model.pt; done", user="demo2")
+for node in NODES:
+    run("mkdir -pm 1777 /run/claims", node)
 run("tarn head backup")
 crowd = [threading.Thread(target=keep_doing, args=(work, dice.random())) for work in (submit_job, log_in, use_portal)]
 for person in crowd:

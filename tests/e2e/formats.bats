@@ -46,7 +46,7 @@ holds() {
 @test "no key of a command's JSON has gone or changed its type" {
     need_root
     job=$(user squeue -hn held -o %i)
-    user sh -c 'printf "#!/bin/sh\n#SBATCH --gres=gpu:9\n" >job.sh; tarn portal token add desk'
+    user sh -c 'printf "#!/bin/sh\n#SBATCH --gres=gpu:9\n" >job.sh; tarn portal token add desk >/dev/null'
     tarn backup
     while read -r who words; do
         { as "$who" sh -c "tarn $words --json" </dev/null || true; } |
