@@ -36,7 +36,8 @@ static void execute(Store *store, const char *script)
 static sqlite3_stmt *prepare(Store *store, const char *sql, const StoreValue *values)
 {
     sqlite3_stmt *statement = g_hash_table_lookup(store->statements, sql);
-    if (!statement && check(store, sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL)))
+    if (!statement && !store->failure &&
+        check(store, sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL)))
         g_hash_table_insert(store->statements, g_strdup(sql), statement);
     for (int i = 0; !store->failure && values[i].kind != STORE_END; i++)
         check(store,
