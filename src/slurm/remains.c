@@ -46,8 +46,8 @@ guint32 remains_find_last_id(const char *directory, gint64 *saved)
 GPtrArray *remains_list_jobs(const char *directory)
 {
     GPtrArray *paths = words_new();
-    for (char digit = '0'; digit <= '9'; digit++) {
-        g_autofree char *heap = g_strdup_printf("%s/hash.%c", directory, digit);
+    for (int digit = 0; digit <= 9; digit++) {
+        g_autofree char *heap = g_strdup_printf("%s/hash.%d", directory, digit);
         g_autoptr(GDir) dir = g_dir_open(heap, 0, NULL);
         for (const char *name; dir && (name = g_dir_read_name(dir));)
             if (g_str_has_prefix(name, "job."))
