@@ -257,6 +257,7 @@ static void a_failed_statement_loses_the_whole_transaction(void)
     g_assert_cmpstr(object_text(store_row(store, "SELECT name FROM people"), "name"), ==,
                     "a'); --");
     store_run(store, "INSERT INTO people (name, uid) VALUES ('b', 1)");
+    g_assert_cmpint(store_run(store, "DELETE FROM people"), ==, 0);
     g_assert_false(store_commit(store, &error));
     assert_says(error->message, "UNIQUE");
     g_assert_cmpint(

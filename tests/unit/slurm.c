@@ -2,6 +2,7 @@
 #include "slurm/accounting.h"
 #include "slurm/associations.h"
 #include "slurm/interactive.h"
+#include "slurm/remains.h"
 
 #include <string.h>
 
@@ -71,6 +72,40 @@ static void associations_change_in_batches(void)
     g_assert_cmpstr(listed, ==, "{\"bo\":[\"old\"],\"di\":[\"old\"]}");
 }
 
+static void saved_state_tells_its_last_id(void)
+{
+    const char state[] = "\0\0\0\21PROTOCOL_VERSION\0vvtttttttt\0\0\1\1";
+    g_assert_cmpuint(remains_last_id(state, sizeof state - 1), ==, 256);
+    for (gsize length = 0; length < sizeof state - 1; length++)
+        g_assert_cmpuint(remains_last_id(state, length), ==, 0);
+}
+
+static void a_cut_environment_keeps_its_whole_words(void)
+{
+    const char bytes[] = "\0\0\0\3A=1\0B=two\nlines\0C=cut";
+    g_autoptr(GPtrArray) words = remains_read_environment(bytes, sizeof bytes - 1);
+    g_autofree char *joined = words_join(words, "|");
+    g_assert_cmpstr(joined, ==, "A=1|B=two\nlines");
+}
+
+static void the_log_tells_each_jobs_last_event(void)
+{
+    const char *log = "sched: Allocate JobId=1 NodeList=a\n"
+                      "sched/backfill: _start_job: Started JobId=2_7(9) in main on a\n"
+                      "sched: Allocate JobId=3 NodeList=a\n"
+                      "_job_complete: JobId=1 WEXITSTATUS 2\n"
+                      "Requeuing JobId=3\n"
+                      "_job_complete: JobId=4 WTERMSIG 9\n"
+                      "error: a user wrote JobId=5 WEXITSTATUS 0\n"
+                      "_slurm_rpc_submit_batch_job: JobId=900 InitPrio=1\n";
+    g_autoptr(json_t) events = json_object();
+    g_assert_cmpuint(remains_read_log(log, strlen(log), 100, events), ==, 9);
+    g_autofree char *listed = json_dumps(events, JSON_COMPACT | JSON_SORT_KEYS);
+    g_assert_cmpstr(listed, ==,
+                    "{\"1\":\"with status 2\",\"2_7\":\"started\",\"3\":\"waiting\","
+                    "\"4\":\"with signal 9\"}");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -79,5 +114,10 @@ int main(int argc, char **argv)
     g_test_add_func("/slurm/existing-entries-are-not-added-again",
                     existing_entries_are_not_added_again);
     g_test_add_func("/slurm/associations-change-in-batches", associations_change_in_batches);
+    g_test_add_func("/slurm/saved-state-tells-its-last-id", saved_state_tells_its_last_id);
+    g_test_add_func("/slurm/a-cut-environment-keeps-its-whole-words",
+                    a_cut_environment_keeps_its_whole_words);
+    g_test_add_func("/slurm/the-log-tells-each-jobs-last-event",
+                    the_log_tells_each_jobs_last_event);
     return g_test_run();
 }
