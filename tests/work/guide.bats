@@ -52,5 +52,5 @@ teardown() {
     laptop "$(typed account ' confirm' | sed "s/TOKEN/$token/")"
     code=$(tarn project code "$(typed account ' join' | grep -oP 'project \K\S+')" --json | jq -r .code)
     laptop "$(typed account ' join' | sed "s/TOKEN/$token/; s/CODE/$code/")"
-    contains "$(tarn request list)" "Your Name"
+    contains "$(tarn request show 1)" "Your Name"
 }
