@@ -295,6 +295,7 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
 @test "the portal starts an app on the node, and its terminal has a login's caps and no GPU" {
     need_cluster
     guest head apt-get install -qq --no-install-recommends curl
+    guest node apt-get install -qq --no-install-recommends python3
     guest head sh -ec 'cat >mirror.yaml; tarn app add mirror.yaml' <"$ROOT/tests/e2e/mirror.yaml"
     browse() { guest head curl -sSfL --cacert /var/lib/tarn/cluster/portal/ca.pem -b jar -c jar "$@"; }
     link=$(user tarn portal url)
