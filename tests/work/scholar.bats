@@ -7,7 +7,7 @@ BATCH=(--account=scholar --partition=spark-batch)
 
 setup_file() {
     [ "$(id -u)" = 0 ] || return 0
-    start_site "$ROOT/examples/scholar.yaml" --nodes 1
+    start_site "$ROOT/examples/scholar.yaml"
 }
 
 teardown_file() { stop_rehearsal; }
