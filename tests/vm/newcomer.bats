@@ -14,6 +14,7 @@ setup_file() {
     for name in head node; do
         guest $name sh -ec 'apt-get install -qq --no-install-recommends sudo; useradd --create-home --shell /bin/bash alice
             echo "alice ALL=NOPASSWD: ALL" >/etc/sudoers.d/alice'
+        guest $name install /dev/stdin /usr/bin/nvidia-smi <<<$'#!/bin/sh\necho "GPU 0: a stand-in"'
     done
 }
 
@@ -26,7 +27,7 @@ type_in() { TARN_GUEST_TIMEOUT=1800 user bash -exc "$(blocks "$PAGE" sh "$1")" 2
 
 @test "one machine is shared" {
     run -0 type_in 1
-    equal "${lines[-1]}" head
+    grep -qx head <<<"$output"
 }
 
 @test "people are added" {
