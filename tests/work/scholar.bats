@@ -40,6 +40,7 @@ setup() { need_root; }
 }
 
 @test "its guide passes" {
+    tarn software sync
     run -0 whole_guide_passes
     equal "$output" ""
 }
