@@ -120,6 +120,7 @@ static gboolean replace_all(Revival *revival, GError **error)
     if (!site || !check_machine(revival, error) ||
         !salvage_expect_restore(backup, revival->made, remains_find_last_id(queue, NULL), error) ||
         !population_expect_restore(backup, revival->made, TRUE, error) ||
+        !files_make_dir(outside, 0700, NULL, error) ||
         !walk_tree(dir, ARCHIVE_OUTSIDE, bring_outside, revival, error) ||
         !files_remove_tree(outside, error) || !files_make_dir(backup->dir, 0755, NULL, error))
         return FALSE;

@@ -16,7 +16,8 @@ gboolean jobs_record(Gate *gate, G_GNUC_UNUSED GError **error)
 {
     gate->result = runs_put(gate->store, gate->args, gate->now);
     const json_t *person = gate_person(gate, gate_arg(gate, "user"), NULL);
-    if (!*object_text(gate->result, "verdict") || !person ||
+    if (!*object_text(gate->result, "verdict") || object_flag(gate->result, "repeated") ||
+        !person ||
         !gate_attempt(gate, "mails about jobs", object_text(person, "name"), MAILS_PER_HOUR, NULL))
         return TRUE;
     g_autofree char *job = g_strdup_printf("%u", (guint)object_number(gate->args, "job"));

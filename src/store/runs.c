@@ -34,7 +34,8 @@ json_t *runs_put(Store *store, const json_t *run, gint64 now)
                   TEXT(object_text(run, "user")), FIELD("busy"), FIELD("measured"), FIELD("peak"));
     const json_t *all =
         store_row(store,
-                  "SELECT min(idle) AS idle, max(warned) AS warned, count(DISTINCT node) AS nodes "
+                  "SELECT min(idle) AS idle, max(warned) AS warned, count(DISTINCT node) AS nodes, "
+                  "max(ended_idle) AS ended "
                   "FROM gpu_runs WHERE job = ? AND seen >= ?",
                   FIELD("job"), FIELD("began"));
     gint64 idle =
@@ -53,7 +54,8 @@ json_t *runs_put(Store *store, const json_t *run, gint64 now)
         store_run(store, "UPDATE gpu_runs SET ended_idle = ? WHERE job = ? AND seen >= ?",
                   NUMBER(idle), FIELD("job"), FIELD("began"));
     }
-    return json_pack("{sI ss}", "idle", (json_int_t)idle, "verdict", verdict);
+    return json_pack("{sI ss sb}", "idle", (json_int_t)idle, "verdict", verdict, "repeated",
+                     object_number(all, "ended") != 0);
 }
 
 json_t *runs_of(Store *store, const json_t *jobs, const char *person)

@@ -7,7 +7,7 @@
 
 /* Stores RUN, which has a row's fields, and "warn_after" and "end_after" in seconds or 0. Gives how
  * long all of the job's nodes have been "idle", and a "verdict": "warn" once in each idle spell,
- * "end" after that, or "". */
+ * "end" after that, or "". Until an ended job is gone, "end" is "repeated". */
 json_t *runs_put(Store *store, const json_t *run, gint64 now);
 
 /* These give arrays that the store owns, and only what PERSON may see; NULL sees all. JOBS is an

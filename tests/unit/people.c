@@ -8,7 +8,7 @@
 #include "people/names.h"
 #include "render/member.h"
 #include "site/load.h"
-#include "store/store.h"
+#include "store/runs.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
@@ -264,6 +264,22 @@ static void a_failed_statement_loses_the_whole_transaction(void)
         object_number(store_row(store, "SELECT count(*) + 1 AS more FROM people"), "more"), ==, 1);
 }
 
+static void a_job_is_ended_for_idleness_once(void)
+{
+    g_autoptr(Store) store = store_open(":memory:", NULL);
+    g_autoptr(GString) verdicts = g_string_new("");
+    store_begin(store, TRUE);
+    for (int idle = 5; idle <= 25; idle += 5) {
+        g_autoptr(json_t) run =
+            json_pack("{si ss si si si si si si}", "job", 1, "node", "n", "began", 1000, "seen",
+                      1000 + idle, "nodes", 1, "idle", idle, "warn_after", 10, "end_after", 20);
+        g_autoptr(json_t) reply = runs_put(store, run, 1000 + idle);
+        g_string_append_printf(verdicts, "%s%s,", object_text(reply, "verdict"),
+                               object_flag(reply, "repeated") ? " again" : "");
+    }
+    g_assert_cmpstr(verdicts->str, ==, ",warn,,end,end again,");
+}
+
 static void a_block_leaves_the_file_as_it_was(void)
 {
     for (const char *const *text = WORDS("", "auth x\n", "no end", "a\r\n\r\n"); *text; text++) {
@@ -292,5 +308,6 @@ int main(int argc, char **argv)
     g_test_add_func("/people/a-failed-statement-loses-the-whole-transaction",
                     a_failed_statement_loses_the_whole_transaction);
     g_test_add_func("/people/a-block-leaves-the-file-as-it-was", a_block_leaves_the_file_as_it_was);
+    g_test_add_func("/people/a-job-is-ended-for-idleness-once", a_job_is_ended_for_idleness_once);
     return g_test_run();
 }
