@@ -32,8 +32,8 @@ async function byItself() {
     await once(forward.listen(0, "127.0.0.1"), "listening");
     const page = await visitor("about:blank");
     const shell = spawn(process.env.TARN, ["rehearse", "exec", "--user", "demo1", "--on", "gpu", "--", "bash", "-lc",
-        `module load jupyter; echo; read; jupyter-lab --no-browser --sock ~/socket --IdentityProvider.token= --ServerApp.allow_remote_access=1 2>/dev/null &
-        until [ -S socket ]; do sleep 0.02; done; echo; read; kill $!; wait`]);
+        `module load jupyter; rm -f socket; echo; read; jupyter-lab --no-browser --sock ~/socket --IdentityProvider.token= --ServerApp.allow_remote_access=1 2>/dev/null &
+        until [ -S socket ]; do sleep 0.02; done; sleep 0.02; echo; read; kill $!; wait`]);
     await once(shell.stdout, "data");
     await setTimeout(2000);
     const start = performance.now();
