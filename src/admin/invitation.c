@@ -1,6 +1,8 @@
 #include "admin/invitation.h"
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "render/render.h"
 
@@ -33,9 +35,7 @@ static char *file_of(const Instance *instance, const char *id)
 static json_t *load(const char *path)
 {
     g_autoptr(json_t) stored = files_load_json(path, INVITATION_FORMAT, NULL);
-    return object_number(stored, "expires") > g_get_real_time() / G_USEC_PER_SEC
-               ? g_steal_pointer(&stored)
-               : NULL;
+    return object_number(stored, "expires") > clock_now() ? g_steal_pointer(&stored) : NULL;
 }
 
 /* Tells sshd which invitations stand, and deletes the others. */
@@ -121,7 +121,7 @@ Invitation *invitation_parse(const char *text, GError **error)
     Invitation *invitation = g_new(Invitation, 1);
     *invitation = (Invitation){g_strdup(parts[2]), g_strdup(parts[4]),
                                g_strconcat(KEY_BEGIN, parts[5], "\n" KEY_END "\n", NULL),
-                               g_ascii_strtoll(parts[3], NULL, 10)};
+                               text_number(parts[3])};
     return invitation;
 }
 

@@ -1,6 +1,7 @@
 #include "admin/join.h"
 
 #include "admin/adopt.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/words.h"
 #include "cluster/bundle.h"
@@ -57,7 +58,7 @@ static json_t *ask(const Invitation *invitation, const char *verb, json_t *args,
     g_autoptr(GError) cause = NULL;
     json_t *reply = link_ask(&(LinkPeer){invitation->address, invitation->head_key, path}, verb,
                              args, LINK_SLOW, &cause);
-    gboolean is_late = g_get_real_time() / G_USEC_PER_SEC >= invitation->expires;
+    gboolean is_late = clock_now() >= invitation->expires;
     if (g_error_matches(cause, TARN_ERROR, TARN_ERROR_DENIED))
         error_fail(error, "the invitation has %s; 'tarn node invite' on the head makes another",
                    is_late ? "expired" : "already been used");

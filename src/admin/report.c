@@ -1,5 +1,6 @@
 #include "admin/report.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/words.h"
@@ -201,7 +202,7 @@ json_t *report_usage(const Instance *instance, const Site *site, const ReportQue
     g_autoptr(json_t) projects = list_projects(instance, site, error);
     if (!projects)
         return NULL;
-    gint64 now = g_get_real_time() / G_USEC_PER_SEC;
+    gint64 now = clock_now();
     g_autoptr(json_t) rows = json_object();
     g_autoptr(json_t) budgets = json_object();
     g_autoptr(GPtrArray) accounts = words_new();

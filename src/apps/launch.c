@@ -2,6 +2,7 @@
 
 #include "apps/offers.h"
 #include "apps/shelf.h"
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/run.h"
@@ -205,7 +206,7 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
     g_autofree char *path = launch_file(directory, id, "json");
     g_autoptr(json_t) record =
         json_pack("{sO sO sI}", "app", json_object_get(app, "name"), "title",
-                  json_object_get(app, "title"), "submitted", (json_int_t)time(NULL));
+                  json_object_get(app, "title"), "submitted", (json_int_t)clock_now());
     if (path && files_save_json(path, LAUNCH_FORMAT, record, error))
         return describe(directory, id);
     g_autoptr(GPtrArray) ids = words_split(id, "");
@@ -228,7 +229,7 @@ json_t *launch_list(const Site *site)
                strverscmp(object_text(json_array_get(list, place), "id"), id) > 0)
             place++;
         if (launch && g_str_equal(object_text(launch, "phase"), "ended") &&
-            time(NULL) - submitted > (gint64)KEPT_SECONDS)
+            clock_now() - submitted > (gint64)KEPT_SECONDS)
             forget(directory, id);
         else if (launch)
             json_array_insert(list, place, launch);

@@ -116,6 +116,11 @@ char *files_peek(const char *path)
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
 
+gboolean files_is_within(const char *path, const char *outer)
+{
+    return !*outer || (g_str_has_prefix(path, outer) && strchr("/", path[strlen(outer)]));
+}
+
 GPtrArray *files_list(const char *path)
 {
     GPtrArray *names = words_new();

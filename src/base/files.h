@@ -37,6 +37,9 @@ gboolean files_poke(const char *path, const char *text, GError **error);
 /* The text of a small file without the blanks around it, or NULL. */
 char *files_peek(const char *path);
 
+/* TRUE if PATH is OUTER or below it, by their text. All is below "". */
+gboolean files_is_within(const char *path, const char *outer);
+
 /* The names in the directory PATH, sorted, as words; none if it cannot be read. */
 GPtrArray *files_list(const char *path);
 

@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include "base/files.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -65,11 +66,11 @@ GArray *process_find_family(const char *entry)
     g_autoptr(GHashTable) marked = g_hash_table_new(NULL, NULL);
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
     for (const char *name; proc && (name = g_dir_read_name(proc));) {
-        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
+        pid_t pid = (pid_t)text_number(name);
         g_auto(GStrv) fields = pid > 0 && pid != getpid() ? live_stat(pid) : NULL;
         if (!fields)
             continue;
-        pid_t parent = (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10);
+        pid_t parent = (pid_t)text_number(fields[STAT_PARENT]);
         g_hash_table_insert(parents, GINT_TO_POINTER(pid), GINT_TO_POINTER(parent));
         if (environment_holds(pid, entry))
             g_hash_table_add(marked, GINT_TO_POINTER(pid));
@@ -130,7 +131,7 @@ pid_t process_of_user(uid_t uid)
     for (guint i = 0; i < paths->len; i++) {
         struct stat status;
         if (stat(paths->pdata[i], &status) == 0 && status.st_uid == uid)
-            return (pid_t)g_ascii_strtoll(strrchr(paths->pdata[i], '/') + 1, NULL, 10);
+            return (pid_t)text_number(strrchr(paths->pdata[i], '/') + 1);
     }
     return 0;
 }

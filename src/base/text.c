@@ -119,3 +119,13 @@ char *text_excerpt(const char *text, guint limit)
     }
     return g_string_free(g_string_append(shown, *at ? "..." : ""), FALSE);
 }
+
+const char *text_quotable(const char *text, guint limit)
+{
+    return text_is_line(text, limit) ? text : "...";
+}
+
+gint64 text_number(const char *text)
+{
+    return g_ascii_strtoll(text, NULL, 10);
+}

@@ -32,3 +32,9 @@ char *text_show(const char *name);
 /* At most LIMIT characters of TEXT, which may be any bytes, with "?" for each that text_is_line()
  * refuses. */
 char *text_excerpt(const char *text, guint limit);
+
+/* TEXT if text_is_line() takes it, and else "...": for quoting it in a message. */
+const char *text_quotable(const char *text, guint limit);
+
+/* The whole number that TEXT starts with, or 0. */
+gint64 text_number(const char *text);

@@ -100,7 +100,7 @@ const char *words_plural(guint64 count)
 GPtrArray *words_split(const char *text, const char *separators)
 {
     GPtrArray *words = words_new();
-    while (*(text += strspn(text, separators))) {
+    while (text && *(text += strspn(text, separators))) {
         size_t length = strcspn(text, separators);
         g_ptr_array_add(words, g_strndup(text, length));
         text += length;

@@ -15,7 +15,8 @@ gboolean words_contain(const GPtrArray *words, const char *word);
 void words_sort(GPtrArray *words);
 char *words_join(const GPtrArray *words, const char *separator);
 
-/* The parts of TEXT between any of the characters in SEPARATORS, without empty ones. */
+/* The parts of TEXT between any of the characters in SEPARATORS, without empty ones. TEXT may be
+ * NULL. */
 GPtrArray *words_split(const char *text, const char *separators);
 
 /* "did you mean 'x'?" if a candidate is close to WORD, or else "choose from: x, y". */

@@ -1,5 +1,6 @@
 #include "booking/calendar.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/hostlist.h"
 #include "base/words.h"
@@ -203,7 +204,7 @@ json_t *calendar_describe(const Calendar *calendar, const Reservation *reservati
         "reason", reason,
         "start", start,
         "end", end,
-        "active", reservation->start <= g_get_real_time() / G_USEC_PER_SEC,
+        "active", reservation->start <= clock_now(),
         "nodes", list,
         "all_nodes", g_hash_table_size(nodes) == calendar->nodes->len,
         "gpus", gpus,

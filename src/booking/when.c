@@ -39,7 +39,7 @@ static GPtrArray *cut(char *text, const char *pattern)
 
 static int number(const GPtrArray *groups, guint index)
 {
-    return (int)g_ascii_strtoll(groups->pdata[index], NULL, 10);
+    return (int)text_number(groups->pdata[index]);
 }
 
 /* Cuts out one of NAMES, or its first three or more letters. Returns its place from 1, or 0. */
@@ -289,7 +289,7 @@ gboolean when_read_moment(const char *option, const char *text, gboolean looks_b
         if (ago && !duration_parse(ago->pdata[0], &seconds, &problem))
             return refuse(error, option, text, problem->message);
         *moment = ago ? g_date_time_to_unix(now) - (gint64)seconds
-                      : g_ascii_strtoll(epoch->pdata[!*words_of(epoch)[0]], NULL, 10);
+                      : text_number(epoch->pdata[!*words_of(epoch)[0]]);
         return TRUE;
     }
     g_autoptr(GRegex) fraction = g_regex_new("(?<=:\\d\\d)[.,]\\d+", G_REGEX_RAW, 0, NULL);

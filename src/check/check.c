@@ -1,5 +1,6 @@
 #include "check/check.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "check/admission.h"
 #include "check/header.h"
@@ -67,7 +68,7 @@ static gboolean is_remembered(const char *memo, const char *digest)
     struct stat status;
     g_autofree char *last = files_peek(memo);
     return g_strcmp0(last, digest) == 0 && stat(memo, &status) == 0 &&
-           ABS(time(NULL) - status.st_mtime) < MEMO_SECONDS;
+           ABS(clock_now() - status.st_mtime) < MEMO_SECONDS;
 }
 
 GPtrArray *check_script(Scene *scene, const Submission *submission)

@@ -117,7 +117,7 @@ static void add_size(json_t *job, const Request *request)
 
 static void add_resources(json_t *job, const char *field, const char *prefix, const char *list)
 {
-    g_autoptr(GPtrArray) items = words_split(list ? list : "", ",");
+    g_autoptr(GPtrArray) items = words_split(list, ",");
     g_autoptr(GString) all = g_string_new(object_text(job, field));
     for (const char *const *item = words_of(items); *item; item++)
         g_string_append_printf(all, "%s%s%s", all->len ? "," : "", prefix, *item);

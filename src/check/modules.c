@@ -57,7 +57,7 @@ static void stock(Shelf *shelf)
     }
     /* A job keeps what `module use` added, unless it goes to another architecture. */
     const char *inherited = g_getenv("MODULEPATH");
-    g_autoptr(GPtrArray) own = words_split(inherited ? inherited : "", ":");
+    g_autoptr(GPtrArray) own = words_split(inherited, ":");
     for (guint i = 0; scene->is_live && i < own->len; i++)
         if (g_strcmp0(scene->target->architecture, shelf->architecture) == 0 &&
             !words_contain(shelf->paths, own->pdata[i]) &&

@@ -115,7 +115,7 @@ static gboolean check_qos(Check *check, Request *request, const char *given)
 static gboolean check_features(Check *check, Request *request, const char *option, Filter *filter)
 {
     const char *expression = request_text(request, option);
-    g_autoptr(GPtrArray) items = words_split(expression ? expression : "", "&|,[]()");
+    g_autoptr(GPtrArray) items = words_split(expression, "&|,[]()");
     g_autoptr(GPtrArray) features = items->len ? filter_features(filter) : NULL;
     for (guint i = 0; i < items->len; i++) {
         char *name = items->pdata[i];
@@ -209,7 +209,7 @@ static gboolean check_others(Check *check, Request *request)
         return refuse_name(check, request, "licenses", "the cluster has no licence", text, NULL,
                            "leave --licenses out");
     text = request_text(request, "nice");
-    if (text && g_ascii_strtoll(text, NULL, 10) < 0 && check->scene->is_live && geteuid() &&
+    if (text && text_number(text) < 0 && check->scene->is_live && geteuid() &&
         !check->scene->target->owner)
         return refuse_name(check, request, "nice", "only an administrator may ask for --nice", text,
                            NULL, "give 0 or more");

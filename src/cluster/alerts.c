@@ -31,9 +31,8 @@ json_t *alerts_own_disks(const Instance *instance, const Site *site)
     g_autoptr(GPtrArray) lines = words_split(printed, "\n");
     for (guint i = 1; i < lines->len; i++) {
         g_autoptr(GPtrArray) fields = words_split(lines->pdata[i], " ");
-        gint64 percent = fields->len < 3 ? 0
-                                         : MAX(g_ascii_strtoll(fields->pdata[0], NULL, 10),
-                                               g_ascii_strtoll(fields->pdata[1], NULL, 10));
+        gint64 percent =
+            fields->len < 3 ? 0 : MAX(text_number(fields->pdata[0]), text_number(fields->pdata[1]));
         if (percent >= RELIEVED_PERCENT)
             json_object_set_new(disks, fields->pdata[2], json_integer(percent));
     }

@@ -1,5 +1,6 @@
 #include "cluster/archive.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/object.h"
 #include "base/privilege.h"
@@ -79,7 +80,7 @@ static gboolean stage_state(const Instance *seen, const char *path, GError **err
     files_autoclose int from = walk_open(AT_FDCWD, instance->dir);
     files_autoclose int stage = walk_open(AT_FDCWD, path);
     g_autofree char *label_path = g_build_filename(path, LABEL, NULL);
-    g_autoptr(json_t) label = json_pack("{sI}", "made", (json_int_t)time(NULL));
+    g_autoptr(json_t) label = json_pack("{sI}", "made", (json_int_t)clock_now());
     g_autoptr(GPtrArray) parts = files_list(instance->dir);
     for (const char *const *part = words_of(parts); *part; part++)
         if (archive_takes(*part) && !g_strv_contains(WORDS(DATABASE_DIR, DATABASE_DUMP), *part) &&
@@ -196,7 +197,7 @@ static gint64 read_label(const char *into, GError **error)
     g_autofree char *queue = g_build_filename(into, "controller/job_state", NULL);
     struct stat status;
     if (access(path, F_OK) < 0)
-        return stat(queue, &status) == 0 ? status.st_mtime : time(NULL);
+        return stat(queue, &status) == 0 ? status.st_mtime : clock_now();
     g_autoptr(json_t) label = files_load_json(path, FORMAT, error);
     unlink(path);
     return label ? MAX(object_number(label, "made"), 1) : 0;

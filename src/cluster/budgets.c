@@ -1,5 +1,6 @@
 #include "cluster/budgets.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/words.h"
 #include "people/budget.h"
@@ -153,7 +154,7 @@ gboolean budgets_enforce(const Instance *instance, const Site *site, const json_
         return TRUE;
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autoptr(json_t) periods = json_object();
-    gint64 now = g_get_real_time() / G_USEC_PER_SEC;
+    gint64 now = clock_now();
     Reckoning reckoning = {site, env, now, (now / (gint64)DURATION_DAY - 1) * (gint64)DURATION_DAY,
                            periods};
     /* In this order, a job that ends in between is counted twice for a round, not missed. */

@@ -1,5 +1,6 @@
 #include "cluster/bundle.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cluster/alerts.h"
 #include "cluster/population.h"
@@ -147,6 +148,5 @@ gint64 bundle_age(const Instance *instance)
 {
     g_autofree char *path = instance_path(instance, HEARD_FILE);
     struct stat status;
-    return stat(path, &status) < 0 ? G_MAXINT
-                                   : ABS(g_get_real_time() / G_USEC_PER_SEC - status.st_mtime);
+    return stat(path, &status) < 0 ? G_MAXINT : ABS(clock_now() - status.st_mtime);
 }

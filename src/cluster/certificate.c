@@ -1,5 +1,6 @@
 #include "cluster/certificate.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -28,7 +29,7 @@
 static guint64 age_of(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 ? (guint64)ABS(time(NULL) - status.st_mtime) : G_MAXUINT64;
+    return stat(path, &status) == 0 ? (guint64)ABS(clock_now() - status.st_mtime) : G_MAXUINT64;
 }
 
 static char *list_names(const Site *site, const Target *target)

@@ -1,5 +1,6 @@
 #include "cluster/chores.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/words.h"
@@ -161,7 +162,7 @@ static gint64 last_night(const Site *site, gint64 now)
 static gboolean is_due(const Instance *instance, const Site *site, Chore chore,
                        const json_t *record)
 {
-    gint64 now = estate_now();
+    gint64 now = clock_now();
     gint64 period = chores[chore].period;
     gint64 begun = object_number(record, "begun");
     gint64 tried = object_number(record, "tried");
@@ -184,7 +185,7 @@ void chores_start_due(const Instance *instance, const Site *site)
         g_autoptr(json_t) record = load(instance, chore);
         gboolean is_wanted = chores[chore].is_wanted(site, instance->target);
         if (is_wanted != (object_number(record, "since") != 0)) {
-            json_object_set_new(record, "since", json_integer(is_wanted ? estate_now() : 0));
+            json_object_set_new(record, "since", json_integer(is_wanted ? clock_now() : 0));
             amend(instance, chore, json_incref(record), NULL);
         }
         int lock = is_wanted && is_due(instance, site, chore, record)
@@ -202,7 +203,7 @@ static void write_log(const Instance *instance, Chore chore, const GPtrArray *sa
 {
     g_autofree char *path = logs_path(instance, LOGS_CHORES);
     g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *time = when_format_iso(estate_now());
+    g_autofree char *time = when_format_iso(clock_now());
     FILE *log = chore != CHORE_MEASURE && g_mkdir_with_parents(directory, 0700) == 0
                     ? fopen(path, "ae")
                     : NULL;
@@ -218,7 +219,7 @@ static void write_log(const Instance *instance, Chore chore, const GPtrArray *sa
 static gboolean run_locked(const Instance *instance, Chore chore, gint64 as_of, GPtrArray *said,
                            GError **error)
 {
-    json_int_t begun = estate_now();
+    json_int_t begun = clock_now();
     g_autoptr(GError) failure = NULL;
     g_autoptr(Site) site = instance_load_site(instance, error);
     g_autoptr(json_t) census = site ? population_load(instance, error) : NULL;
@@ -229,7 +230,7 @@ static gboolean run_locked(const Instance *instance, Chore chore, gint64 as_of, 
     write_log(instance, chore, said, failure);
     if (is_done)
         return amend(instance, chore,
-                     json_pack("{sI sI sb}", "begun", begun, "succeeded", (json_int_t)estate_now(),
+                     json_pack("{sI sI sb}", "begun", begun, "succeeded", (json_int_t)clock_now(),
                                "failed", FALSE),
                      error);
     g_autofree char *cause = g_utf8_make_valid(failure->message, -1);
@@ -279,7 +280,7 @@ static void check_chore(const Instance *instance, Chore chore, GPtrArray *faults
     if (object_flag(record, "failed"))
         faults_add(faults, chores[chore].name, remedy, "the last %s failed%s%s", chores[chore].what,
                    *cause ? ": " : "", cause);
-    else if (last && estate_now() - last > chores[chore].period + LATENESS)
+    else if (last && clock_now() - last > chores[chore].period + LATENESS)
         faults_add(faults, chores[chore].name, remedy, "the %s is stale: there was none since %s",
                    chores[chore].what, then);
 }

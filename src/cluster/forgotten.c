@@ -1,5 +1,6 @@
 #include "cluster/forgotten.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -55,7 +56,7 @@ gboolean forgotten_put_gap(const Instance *instance, gint64 after, gint64 before
     g_autofree char *path = instance_path(instance, GAP_FILE);
     g_autoptr(json_t) gap =
         json_pack("{sI sI sI sI}", "after", (json_int_t)after, "before", (json_int_t)before, "made",
-                  (json_int_t)made, "at", (json_int_t)estate_now());
+                  (json_int_t)made, "at", (json_int_t)clock_now());
     return files_save_json(path, FORMAT, gap, error);
 }
 
@@ -63,7 +64,7 @@ static json_t *find_in_gap(const Instance *instance, const char *job)
 {
     g_autofree char *path = instance_path(instance, GAP_FILE);
     g_autoptr(json_t) gap = files_load_json(path, FORMAT, NULL);
-    gint64 id = g_ascii_strtoll(job, NULL, 10);
+    gint64 id = text_number(job);
     return id > object_number(gap, "after") && id < object_number(gap, "before")
                ? json_pack("{ss ss ss sO sO}", "job", job, "kind", "unknown", "cause", "restore",
                            "at", json_object_get(gap, "at"), "made", json_object_get(gap, "made"))
@@ -224,7 +225,7 @@ char *forgotten_explain(const json_t *notice)
 gboolean forgotten_is_open(const json_t *notice)
 {
     return !*object_text(notice, "again") &&
-           estate_now() - object_number(notice, "at") < OPEN_SECONDS;
+           clock_now() - object_number(notice, "at") < OPEN_SECONDS;
 }
 
 static gboolean mail(const Instance *instance, const char *user, const json_t *notices,
@@ -265,7 +266,7 @@ gboolean forgotten_tend(const Instance *instance, GError **error)
         json_t *notice = json_array_get(notices, i);
         const char *user = object_text(notice, "user");
         g_autofree char *own = file_of(instance, object_text(notice, "job"), NULL);
-        gint64 age = estate_now() - object_number(notice, "at");
+        gint64 age = clock_now() - object_number(notice, "at");
         if (object_flag(notice, "told") || instance->target->owner || !*user) {
             if (age > KEPT_SECONDS)
                 files_remove_tree(own, NULL);

@@ -1,5 +1,6 @@
 #include "cluster/gpuruns.h"
 
+#include "base/clock.h"
 #include "cluster/gatecall.h"
 #include "store/runs.h"
 
@@ -19,8 +20,7 @@ json_t *gpuruns_report(const Instance *instance, json_t *run)
     if (!instance->target->owner)
         return gatecall(instance, "gpu record", json_incref(run), NULL);
     g_autoptr(Store) store = open_own(instance, TRUE);
-    g_autoptr(json_t) reply =
-        store ? runs_put(store, run, g_get_real_time() / G_USEC_PER_SEC) : NULL;
+    g_autoptr(json_t) reply = store ? runs_put(store, run, clock_now()) : NULL;
     return store && store_commit(store, NULL) ? g_steal_pointer(&reply) : NULL;
 }
 

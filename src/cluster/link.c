@@ -1,5 +1,6 @@
 #include "cluster/link.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/run.h"
@@ -69,7 +70,7 @@ static Call call_start(const LinkPeer *peer, const char *request, guint timeout,
     words_add(argv, "-oKnownHostsCommand=/bin/echo peer ssh-ed25519 %s", peer->key);
     words_extend(argv, WORDS("-i", peer->identity, peer->address, "steward"));
     Run run = {.argv = words_of(argv), .input = request, .timeout = timeout, .sink = sink};
-    return (Call){run_start(&run, error), g_get_real_time() / G_USEC_PER_SEC};
+    return (Call){run_start(&run, error), clock_now()};
 }
 
 static void explain(const GError *cause, const char *address, GError **error)
@@ -103,9 +104,7 @@ static json_t *call_finish(Call call, const char *address, GError **error)
         return NULL;
     }
     gint64 time = object_number(reply, "time");
-    json_object_set_new(
-        reply, "skew",
-        json_integer(time - CLAMP(time, call.start, g_get_real_time() / G_USEC_PER_SEC)));
+    json_object_set_new(reply, "skew", json_integer(time - CLAMP(time, call.start, clock_now())));
     return g_steal_pointer(&reply);
 }
 

@@ -1,5 +1,6 @@
 #include "cluster/notices.h"
 
+#include "base/clock.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -116,7 +117,7 @@ gboolean notices_of_purge(const Instance *instance, const Holding *holding, cons
     if (count > LISTED_MAX)
         g_string_append_printf(list, "  and %zu more\n", count - LISTED_MAX);
     g_autofree char *day =
-        when_format(were_moved ? estate_now() + (gint64)holding->area->purge_grace : first);
+        when_format(were_moved ? clock_now() + (gint64)holding->area->purge_grace : first);
     g_autoptr(json_t) reply =
         count ? gatecall(instance, "purge tell",
                          json_pack("{ss sb ss ss ss sb}", "name", holding->name, "project",

@@ -1,5 +1,6 @@
 #include "cluster/purging.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/privilege.h"
 #include "base/words.h"
@@ -48,7 +49,7 @@ static json_t *read_clock(const Target *target, GError **error)
 void purging_watch_clock(const Target *target)
 {
     g_autoptr(json_t) last = estate_load(target, ESTATE_PRIVATE, "elapsed", NULL);
-    g_autoptr(json_t) elapsed = ABS(estate_now() - object_number(last, "wall")) > ELAPSED_SLACK / 2
+    g_autoptr(json_t) elapsed = ABS(clock_now() - object_number(last, "wall")) > ELAPSED_SLACK / 2
                                     ? read_clock(target, NULL)
                                     : NULL;
     if (elapsed)
@@ -277,6 +278,6 @@ json_t *purging_foresee(const Instance *instance, const Estate *estate, const ch
                  .failures = notes};
     return visit_all(&tour, error)
                ? json_pack("{sO so sI}", "units", units, "notes", object_from_words(notes), "now",
-                           (json_int_t)estate_now())
+                           (json_int_t)clock_now())
                : NULL;
 }

@@ -1,5 +1,6 @@
 #include "cluster/salvage.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/share.h"
 #include "base/text.h"
@@ -54,7 +55,7 @@ static gboolean write_conf(const Instance *instance, gint64 first_id, gboolean i
 
 static json_t *open_case(const char *cause)
 {
-    return json_pack("{ss sI s{}}", "cause", cause, "at", (json_int_t)time(NULL), "events");
+    return json_pack("{ss sI s{}}", "cause", cause, "at", (json_int_t)clock_now(), "events");
 }
 
 /* Links each job that is newer than the saved state, and raises *HIGHEST to their ids. */
@@ -179,7 +180,7 @@ static void hear(json_t *record, const json_t *reply)
         if (!text_matches(id, "^\\d{1,9}\\z") ||
             object_number(job, "at") < object_number(json_object_get(seen, id), "at"))
             continue;
-        json_int_t beyond = g_ascii_strtoll(id, NULL, 10) + CRASH_GAP;
+        json_int_t beyond = text_number(id) + CRASH_GAP;
         json_object_set(seen, id, job);
         json_object_set(json_object_get(record, "events"), id, json_object_get(job, "event"));
         json_object_set_new(record, "first_id",
@@ -281,9 +282,8 @@ static gboolean report_kept(const Instance *instance, const json_t *record, cons
             continue;
         }
         const char *name = g_environ_getenv((char **)environment->pdata, "SLURM_JOB_NAME");
-        json_t *notice =
-            new_notice(record, *job, "lost", g_ascii_strtoll(submission->pdata[0], NULL, 10),
-                       name ? name : "", object_text(fates, *job));
+        json_t *notice = new_notice(record, *job, "lost", text_number(submission->pdata[0]),
+                                    name ? name : "", object_text(fates, *job));
         json_object_set_new(notice, "has_script", json_true());
         if (!forgotten_put(instance, notice, error))
             return FALSE;
@@ -298,8 +298,7 @@ static gboolean report_witnessed(const Instance *instance, const json_t *record,
     const char *id = NULL;
     json_t *job = NULL;
     json_object_foreach (json_object_get(record, "seen"), id, job)
-        if (g_ascii_strtoll(id, NULL, 10) > object_number(record, "last_id") &&
-            !json_object_get(known, id) &&
+        if (text_number(id) > object_number(record, "last_id") && !json_object_get(known, id) &&
             !forgotten_put(instance,
                            new_notice(record, id, "lost", object_number(job, "uid"), "",
                                       object_text(job, "event")),

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/run.h"
+#include "base/text.h"
 #include "base/wait.h"
 #include "base/words.h"
 #include "cluster/alias.h"
@@ -138,7 +139,7 @@ gboolean supervisor_start(const Instance *instance, GError **error)
 static pid_t supervisor_pid(const Instance *instance)
 {
     g_autofree char *recorded = supervisor_identity(instance);
-    pid_t pid = recorded ? (pid_t)g_ascii_strtoll(recorded, NULL, 10) : 0;
+    pid_t pid = recorded ? (pid_t)text_number(recorded) : 0;
     g_autofree char *actual = pid > 0 ? identity_of(instance, pid) : NULL;
     return actual && g_str_equal(actual, recorded) ? pid : 0;
 }
@@ -152,7 +153,7 @@ pid_t supervisor_service_pid(const Instance *instance, Service service)
 {
     g_autofree char *path = service_file(instance, service, "pid");
     g_autofree char *text = files_peek(path);
-    pid_t pid = text ? (pid_t)g_ascii_strtoll(text, NULL, 10) : 0;
+    pid_t pid = text ? (pid_t)text_number(text) : 0;
     g_autofree char *birthmark = pid > 0 ? process_birthmark(pid) : NULL;
     return birthmark ? pid : 0;
 }
@@ -176,7 +177,7 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
     if (service == SERVICE_NGINX) {
         g_autofree char *path = target_path(target, TARGET_PORTAL "/pid");
         g_autofree char *text = files_peek(path);
-        return text && g_ascii_strtoll(text, NULL, 10) == supervisor_service_pid(instance, service);
+        return text && text_number(text) == supervisor_service_pid(instance, service);
     }
     g_autofree char *socket = sockets[service] ? target_path(target, sockets[service]) : NULL;
     return socket ? ports_unix_listens(socket)

@@ -1,6 +1,7 @@
 #include "apps/launch.h"
 #include "apps/runner.h"
 #include "apps/shelf.h"
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/wait.h"
@@ -54,7 +55,7 @@ static json_t *list_with_jobs(const Order *order, GError **error)
                             : g_str_equal(phase, "submitted")                 ? "starting"
                                                                               : phase;
         g_autofree char *left =
-            duration_format(MAX(object_number(job, "end") - time(NULL), 0) / 60 * 60);
+            duration_format(MAX(object_number(job, "end") - clock_now(), 0) / 60 * 60);
         g_autofree char *url =
             g_strconcat(object_text(place, "url"), "/open/", object_text(launch, "id"), NULL);
         json_object_update_new(

@@ -1,6 +1,7 @@
 #include "admin/invitation.h"
 #include "admin/machines.h"
 #include "admin/reboots.h"
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/hostlist.h"
@@ -47,7 +48,7 @@ static gboolean invite(const Order *order, GError **error)
     if (order->names->len > INVITATIONS_MAX ||
         words_contain(order->names, order->instance->target->name))
         return error_fail(error, "name up to %d machines, without the head", INVITATIONS_MAX);
-    gint64 end = g_get_real_time() / G_USEC_PER_SEC + (gint64)seconds;
+    gint64 end = clock_now() + (gint64)seconds;
     g_autoptr(json_t) made = json_array();
     for (guint i = 0; i < MAX(order->names->len, 1); i++) {
         const char *name = order->names->pdata[i];

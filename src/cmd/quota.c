@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -98,7 +99,7 @@ static char *describe_state(const json_t *row)
     else if (object_number(row, "byte_limit") || object_number(row, "file_limit"))
         words_add(parts, "%s", holds_bytes || holds_files ? STATUS_ENFORCED : STATUS_MEASURED);
     g_autofree char *then = when_format(object_number(row, "measured"));
-    if (estate_now() - object_number(row, "measured") > OLD_SECONDS)
+    if (clock_now() - object_number(row, "measured") > OLD_SECONDS)
         words_add(parts, "as of %s", then);
     if (!object_flag(row, "complete"))
         words_add(parts, "at least; 'tarn quota scan' counts it all");

@@ -40,7 +40,7 @@ static gboolean check_choice(const char *what, const char *given, const GPtrArra
 static gboolean set_holders(const Instance *instance, const Site *site, Reservation *reservation,
                             GError **error)
 {
-    g_autoptr(GPtrArray) listed = words_split(users ? users : "", ", \t\r\n");
+    g_autoptr(GPtrArray) listed = words_split(users, ", \t\r\n");
     reservation->users = words_join(listed, ",");
     reservation->accounts = g_ascii_strdown(project ? project : "", -1);
     for (guint i = 0; users && i < MAX(listed->len, 1); i++) {

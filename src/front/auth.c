@@ -1,5 +1,6 @@
 /* Who a call comes from. The gate decides; its answers are kept until it says that they may have
  * changed. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "cluster/gatecall.h"
@@ -67,7 +68,7 @@ static json_t *look_up(const Front *front, json_t *question, GError **error)
         if (g_strcmp0(epoch, kept_epoch) == 0)
             json_object_set(kept, name, pass);
     }
-    return object_number(pass, "expires") > time(NULL) ? g_steal_pointer(&pass) : NULL;
+    return object_number(pass, "expires") > clock_now() ? g_steal_pointer(&pass) : NULL;
 }
 
 json_t *auth_find_pass(const Front *front, gint64 id)

@@ -1,4 +1,5 @@
 /* The points from which a job's use is plotted. */
+#include "base/clock.h"
 #include "cluster/deskcall.h"
 #include "cluster/gatecall.h"
 #include "front/parts.h"
@@ -11,7 +12,7 @@ void meters_record(const Front *front, const json_t *snapshot)
 {
     static json_t *last; /* by job: when it was asked about */
     const json_t *all = json_object_get(snapshot, "all");
-    gint64 now = time(NULL);
+    gint64 now = clock_now();
     g_autoptr(json_t) due = json_array();
     g_autoptr(json_t) users = json_object();
     json_t *asked = json_object();

@@ -1,6 +1,7 @@
 /* Each app session has an origin of its own. A browser gets there with a ticket that works once,
  * and leaves with a cookie for that origin alone. The cookie names a sign-in, and leads to that
  * user's session and no other. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "front/parts.h"
 #include "render/portal.h"
@@ -69,7 +70,7 @@ static guint take_port(const Front *front, const char *user, const char *job, gb
     *is_reused = holder != NULL;
     json_object_set_new(
         ports, name,
-        json_pack("{ss ss sI}", "user", user, "job", job, "at", (json_int_t)time(NULL)));
+        json_pack("{ss ss sI}", "user", user, "job", job, "at", (json_int_t)clock_now()));
     return files_save_json(path, PORTS_FORMAT, record, error) ? port : 0;
 }
 
@@ -125,7 +126,7 @@ json_t *origins_open(Call *call, G_GNUC_UNUSED GError **error)
     json_t *ticket = NULL;
     void *next = NULL;
     json_object_foreach_safe(tickets, next, old,
-                             ticket) if (object_number(ticket, "until") < time(NULL))
+                             ticket) if (object_number(ticket, "until") < clock_now())
         json_object_del(tickets, old);
     guchar bytes[24];
     char secret[2 * sizeof bytes + 1];
@@ -138,7 +139,7 @@ json_t *origins_open(Call *call, G_GNUC_UNUSED GError **error)
     g_autofree char *signature = auth_sign(text);
     json_object_set_new(tickets, secret,
                         json_pack("{sI ss ss++ sO sb}", "until",
-                                  (json_int_t)time(NULL) + TICKET_SECONDS, "origin", origin,
+                                  (json_int_t)clock_now() + TICKET_SECONDS, "origin", origin,
                                   "cookie", claim, ".", signature, "expires",
                                   json_object_get(call->who, "expires"), "is_reused", is_reused));
     g_autofree char *location = g_strconcat(origin, "/-/tarn/enter?ticket=", secret, NULL);
@@ -152,13 +153,13 @@ json_t *origins_enter(Call *call, GError **error)
     json_object_del(tickets, http_arg(call, "ticket"));
     g_mutex_unlock(&lock);
     g_autofree char *origin = auth_origin(call);
-    if (object_number(ticket, "until") < time(NULL) ||
+    if (object_number(ticket, "until") < clock_now() ||
         !g_str_equal(object_text(ticket, "origin"), origin))
         return http_fail(error, TARN_ERROR_DENIED,
                          "that link was used before; open the app from the portal");
     http_send_redirect(call, "/");
     auth_set_cookie(call, COOKIE, object_text(ticket, "cookie"),
-                    object_number(ticket, "expires") - time(NULL));
+                    object_number(ticket, "expires") - clock_now());
     /* "cookies" would take the portal's too. */
     if (object_flag(ticket, "is_reused"))
         http_add_header(call, "Clear-Site-Data", "\"storage\"");
@@ -179,12 +180,11 @@ json_t *origins_admit(Call *call, GError **error)
         g_strv_length(parts) == 4 ? g_strjoin(".", parts[0], parts[1], parts[2], NULL) : NULL;
     g_autofree char *text = claim ? cookie_text(claim, own) : NULL;
     g_autoptr(json_t) pass = claim && auth_is_signed(text, parts[3])
-                                 ? auth_find_pass(front, g_ascii_strtoll(parts[0], NULL, 10))
+                                 ? auth_find_pass(front, text_number(parts[0]))
                                  : NULL;
-    g_autofree char *socket =
-        pass && object_number(pass, "expires") == g_ascii_strtoll(parts[1], NULL, 10)
-            ? sessions_reach(front, object_text(pass, "user"), TRUE, NULL)
-            : NULL;
+    g_autofree char *socket = pass && object_number(pass, "expires") == text_number(parts[1])
+                                  ? sessions_reach(front, object_text(pass, "user"), TRUE, NULL)
+                                  : NULL;
     if (!socket)
         return http_fail(error, TARN_ERROR_DENIED, "not signed in");
     http_send(call, 200, "text/plain", "", 0);

@@ -1,6 +1,8 @@
 /* Trying each service, as a user would. */
+#include "base/clock.h"
 #include "base/run.h"
 #include "base/sockets.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "booking/calendar.h"
 #include "cluster/gatecall.h"
@@ -57,8 +59,8 @@ static json_t *probe_area(const Front *front, const StorageArea *area)
     if (words->len < 3 || (area->mount != MOUNT_FROM_HEAD && g_str_equal(words->pdata[2], "/")))
         return json_pack("{ss sn sn}", "name", area->name, "size_bytes", "free_bytes");
     return json_pack("{ss sI sI}", "name", area->name, "size_bytes",
-                     (json_int_t)g_ascii_strtoll(words->pdata[0], NULL, 10), "free_bytes",
-                     (json_int_t)g_ascii_strtoll(words->pdata[1], NULL, 10));
+                     (json_int_t)text_number(words->pdata[0]), "free_bytes",
+                     (json_int_t)text_number(words->pdata[1]));
 }
 
 static json_t *probe_storage(const Front *front, json_t *services)
@@ -92,7 +94,7 @@ static json_t *list_maintenance(const Front *front)
             json_array_append_new(windows,
                                   json_pack("{ss ss ss ss ss sb}", "name", name, "reason", reason,
                                             "start", start, "end", end, "nodes", each->nodes,
-                                            "active", each->start <= time(NULL)));
+                                            "active", each->start <= clock_now()));
     }
     return windows;
 }
@@ -104,7 +106,7 @@ json_t *probes_run(gpointer data)
     const Front *front = data;
     const Target *target = front->instance->target;
     json_t *services = json_array();
-    gint64 now = time(NULL);
+    gint64 now = clock_now();
     add_service(services, "accounting", "Job history and budgets",
                 ports_tcp_listens(target->accounting_port) &&
                     run_to_end(&(Run){.argv = WORDS("sacctmgr", "-n", "list", "cluster"),

@@ -1,4 +1,5 @@
 /* The queue and the nodes, from two calls to Slurm. */
+#include "base/clock.h"
 #include "base/words.h"
 #include "front/parts.h"
 #include "host/ports.h"
@@ -114,7 +115,7 @@ static json_t *digest(const Site *site, json_t *jobs, json_t *nodes, gint64 now)
 json_t *snapshot_take(gpointer data)
 {
     const Front *front = data;
-    gint64 now = time(NULL);
+    gint64 now = clock_now();
     /* Slurm's commands would spend many seconds on a controller that is known to be down. */
     g_autoptr(json_t) nodes = ports_tcp_listens(front->instance->target->controller_port)
                                   ? survey_nodes(front->env, NULL)

@@ -1,4 +1,5 @@
 /* Ninety days of each service's minutes, up and down, in portal/data/uptime.json. */
+#include "base/clock.h"
 #include "front/parts.h"
 
 #include <string.h>
@@ -55,7 +56,7 @@ void uptime_record(const Instance *instance, const json_t *states)
     g_autofree char *path = instance_path(instance, TARGET_PORTAL_DATA "/uptime.json");
     load(path);
     json_t *services = json_object_get(record, "services");
-    gint64 now = time(NULL) / 60;
+    gint64 now = clock_now() / 60;
     gint64 last = object_number(record, "minute");
     if (now == last)
         return;
@@ -80,7 +81,7 @@ json_t *uptime_of(const Instance *instance, const char *service)
     const json_t *days = json_object_get(json_object_get(record, "services"), service);
     json_t *history = json_array();
     for (gint64 back = DAYS; back-- > 0;) {
-        g_autofree char *day = day_of(time(NULL) / 60 - back * MINUTES_A_DAY);
+        g_autofree char *day = day_of(clock_now() / 60 - back * MINUTES_A_DAY);
         const json_t *minutes = json_object_get(days, day);
         json_array_append_new(history, json_pack("{ss sI sI}", "day", day, "up_minutes",
                                                  object_number(minutes, "up"), "down_minutes",

@@ -1,4 +1,5 @@
 /* Answers from what the pollers last saw. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "booking/when.h"
@@ -116,7 +117,7 @@ static json_t *list_incidents(const Front *front, const json_t *health)
         g_free(kept_epoch);
         kept = gatecall(front->instance, "incident list", NULL, NULL);
         kept_epoch = g_steal_pointer(&epoch);
-        kept_at = time(NULL);
+        kept_at = clock_now();
     }
     json_t *newest = kept && kept_at >= object_number(health, "at")
                          ? kept
@@ -145,7 +146,7 @@ json_t *views_describe_status(const Front *front, gboolean with_history)
     }
     g_autofree char *at = when_format_iso(
         snapshot && health ? MIN(object_number(snapshot, "at"), object_number(health, "at"))
-                           : time(NULL));
+                           : clock_now());
     return json_pack("{ss ss ss sb so so so so so so}", "name", front->site->name, "state", state,
                      "at", at, "stand_in", front->instance->target->stand_in, "services", services,
                      "gpus", or_empty(snapshot, "gpus"), "partitions",

@@ -1,6 +1,7 @@
 #include "gate/gate.h"
 
 #include "base/run.h"
+#include "base/text.h"
 #include "cluster/link.h"
 #include "gate/enrol.h"
 
@@ -50,11 +51,6 @@ void gate_forgive(Gate *gate)
     g_ptr_array_set_size(gate->attempts, 0);
 }
 
-static const char *quotable(const char *text)
-{
-    return text_is_line(text, GATE_NAME_MAX) ? text : "...";
-}
-
 const json_t *gate_person(Gate *gate, const char *name, GError **error)
 {
     const json_t *person = store_row(
@@ -63,7 +59,7 @@ const json_t *gate_person(Gate *gate, const char *name, GError **error)
     if (!person && gate->site->existing_accounts)
         person = enrol_existing(gate, name);
     if (!person)
-        error_fail(error, "there is no user '%s'; %s", quotable(name),
+        error_fail(error, "there is no user '%s'; %s", text_quotable(name, GATE_NAME_MAX),
                    gate->site->existing_accounts ? "'getent passwd' on the head must know them"
                                                  : "'tarn user list' shows who there is");
     return person;
@@ -91,7 +87,7 @@ const json_t *gate_project(Gate *gate, const char *name, GError **error)
         error_fail(error,
                    "there is no project '%s'; 'tarn project list' shows them, and 'tarn project "
                    "create' makes one",
-                   quotable(name));
+                   text_quotable(name, GATE_NAME_MAX));
     return project;
 }
 
@@ -129,7 +125,7 @@ char *gate_email(const Gate *gate, const char *key, GError **error)
     if (text_is_email(email))
         return g_steal_pointer(&email);
     error_fail(error, "'%s' is not one email address; write it like ada@example.org",
-               quotable(gate_arg(gate, key)));
+               text_quotable(gate_arg(gate, key), GATE_NAME_MAX));
     return NULL;
 }
 

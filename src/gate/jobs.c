@@ -1,5 +1,6 @@
 /* The verbs about jobs: their GPUs, their mail, and what their projects may still spend. */
 #include "base/duration.h"
+#include "base/text.h"
 #include "cluster/budgets.h"
 #include "gate/letters.h"
 #include "gate/verbs.h"
@@ -99,7 +100,7 @@ gboolean jobs_record_use(Gate *gate, G_GNUC_UNUSED GError **error)
 /* Each row has the rate since the one before it. A count falls when a step ends. */
 gboolean jobs_use(Gate *gate, G_GNUC_UNUSED GError **error)
 {
-    gint64 job = g_ascii_strtoll(gate_arg(gate, "id"), NULL, 10);
+    gint64 job = text_number(gate_arg(gate, "id"));
     gate->result = json_pack(
         "{sO sO}", "cpu",
         store_rows(

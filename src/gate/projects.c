@@ -1,6 +1,7 @@
 /* Projects, and the policy that an administrator sets for each. */
 #include "gate/projects.h"
 #include "base/quantity.h"
+#include "base/text.h"
 #include "booking/when.h"
 #include "gate/enrol.h"
 #include "gate/verbs.h"
@@ -117,7 +118,7 @@ gboolean projects_create(Gate *gate, GError **error)
     const char *objection = names_project_objection(name);
     if (objection)
         return error_fail(error, "'%s' cannot be a project's name: %s",
-                          text_is_line(name, GATE_NAME_MAX) ? name : "...", objection);
+                          text_quotable(name, GATE_NAME_MAX), objection);
     if (gate_project(gate, name, NULL))
         return error_fail(error,
                           "there is a project %1$s already; 'tarn project add %1$s USER --leader' "

@@ -1,6 +1,7 @@
 /* A project's leaders decide who joins it. Administrators decide that too, and all else. */
 #include "gate/queue.h"
 
+#include "base/text.h"
 #include "gate/letters.h"
 #include "gate/verbs.h"
 
@@ -56,10 +57,9 @@ static const json_t *load(Gate *gate, gint64 id, gboolean whoever_asks)
 static const json_t *find(Gate *gate, GError **error)
 {
     const char *text = gate_arg(gate, "id");
-    const json_t *request =
-        text_matches(text, "^#?[0-9]{1,18}\\z")
-            ? load(gate, g_ascii_strtoll(text + (*text == '#'), NULL, 10), FALSE)
-            : NULL;
+    const json_t *request = text_matches(text, "^#?[0-9]{1,18}\\z")
+                                ? load(gate, text_number(text + (*text == '#')), FALSE)
+                                : NULL;
     if (!request)
         error_of_kind(error, TARN_ERROR_MISSING,
                       "you have no request with that number; 'tarn request list' shows those "

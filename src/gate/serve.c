@@ -1,5 +1,6 @@
 #include "gate/serve.h"
 
+#include "base/clock.h"
 #include "cluster/gatecall.h"
 #include "cluster/link.h"
 #include "gate/enrol.h"
@@ -218,7 +219,7 @@ static gboolean transact(Gate *gate, const Verb *verb, const json_t *who, GError
 {
     g_autoptr(GError) refusal = NULL;
     store_begin(gate->store, !verb->only_reads);
-    gate->now = g_get_real_time() / G_USEC_PER_SEC;
+    gate->now = clock_now();
     identify(gate, who);
     if (!gate->site && verb->run != upkeep_census)
         error_fail(&refusal, "the cluster is still starting");

@@ -1,4 +1,5 @@
 /* People's accounts and keys. */
+#include "base/text.h"
 #include "gate/enrol.h"
 #include "gate/passes.h"
 #include "gate/verbs.h"
@@ -62,8 +63,8 @@ static const json_t *find_or_make(Gate *gate, const char *email, GError **error)
     g_autofree char *name = g_ascii_strdown(given, -1);
     const char *objection = enrol_lost_id(gate, name) ? NULL : enrol_objection(gate, name);
     if (objection)
-        error_fail(error, "'%s' cannot be a user name: %s",
-                   text_is_line(given, GATE_NAME_MAX) ? given : "...", objection);
+        error_fail(error, "'%s' cannot be a user name: %s", text_quotable(given, GATE_NAME_MAX),
+                   objection);
     return !objection && check_email_free(gate, email, name, error)
                ? enrol_managed(gate, name, email, "")
                : NULL;

@@ -42,7 +42,7 @@ static void allow_other_devices(GPtrArray *argv, const Caps *caps)
 {
     words_extend(argv, WORDS("DevicePolicy=closed", "DeviceAllow=", "DeviceAllow=block-* rwm"));
     g_autofree char *table = files_peek("/proc/devices");
-    g_autoptr(GPtrArray) lines = words_split(table ? table : "", "\n");
+    g_autoptr(GPtrArray) lines = words_split(table, "\n");
     for (guint i = 1; i < lines->len && !g_str_has_prefix(lines->pdata[i], "Block"); i++) {
         g_autoptr(GPtrArray) fields = words_split(lines->pdata[i], " ");
         if (fields->len > 1 && !words_contain(caps->gpu_majors, fields->pdata[0]) &&

@@ -18,7 +18,7 @@ static GPtrArray *find_resolvers(void)
 {
     GPtrArray *addresses = words_new();
     g_autofree char *text = files_peek("/etc/resolv.conf");
-    g_autoptr(GPtrArray) lines = words_split(text ? text : "", "\n");
+    g_autoptr(GPtrArray) lines = words_split(text, "\n");
     for (const char *const *line = words_of(lines); *line; line++) {
         g_autoptr(GPtrArray) fields = words_split(*line, " \t\r%");
         if (fields->len > 1 && g_str_equal(fields->pdata[0], "nameserver") &&

@@ -97,7 +97,7 @@ char *hosts_own_name(void)
     g_autofree char *text = next_text(NULL);
     if (!text)
         text = files_peek(HOSTS);
-    g_autoptr(GPtrArray) lines = words_split(text ? text : "", "\n");
+    g_autoptr(GPtrArray) lines = words_split(text, "\n");
     g_autoptr(GPtrArray) own = words_new();
     g_autoptr(GString) rest = g_string_new(NULL);
     for (guint i = 0; i < lines->len && !own->len; i++)

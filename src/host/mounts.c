@@ -120,7 +120,7 @@ static void save_own(const GPtrArray *own)
 static GPtrArray *release_own(const GPtrArray *wanted)
 {
     g_autofree char *text = files_peek(OWN);
-    g_autoptr(GPtrArray) lines = words_split(text ? text : "", "\n");
+    g_autoptr(GPtrArray) lines = words_split(text, "\n");
     GPtrArray *kept = words_new();
     for (guint i = 0; i < lines->len; i++) {
         char *line = lines->pdata[i];

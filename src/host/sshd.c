@@ -135,7 +135,7 @@ void sshd_check(const Target *target, GPtrArray *faults)
 void sshd_describe(json_t *member)
 {
     g_autofree char *line = files_peek("/etc/ssh/ssh_host_ed25519_key.pub");
-    g_autoptr(GPtrArray) fields = words_split(line ? line : "", " ");
+    g_autoptr(GPtrArray) fields = words_split(line, " ");
     g_autofree char *name = hosts_own_name();
     json_object_set_new(member, "host_key", json_string(fields->len > 1 ? fields->pdata[1] : ""));
     json_object_set_new(member, "host_name", json_string(name));

@@ -52,9 +52,8 @@ static void refuse(const Vetting *vetting, const char *what, const char *name, c
 {
     json_t *refused = json_object_get(vetting->census, "refused");
     if (json_array_size(refused) < REFUSALS_MAX)
-        json_array_append_new(refused,
-                              json_sprintf("the store's %s '%s' is ignored: %s", what,
-                                           text_is_line(name, QUOTED_MAX) ? name : "?", why));
+        json_array_append_new(refused, json_sprintf("the store's %s '%s' is ignored: %s", what,
+                                                    text_quotable(name, QUOTED_MAX), why));
 }
 
 static void remember_ids(const Vetting *vetting, json_t *entries, const char *key)

@@ -173,7 +173,7 @@ static char *fault_of(const Reader *reader, const char *email, const char *name)
         return g_strdup("it has no email address; add one, or delete the row");
     if (!text_is_email(email))
         return g_strdup_printf("'%s' is not one email address",
-                               text_is_line(email, CLASSLIST_NAME_MAX) ? email : "...");
+                               text_quotable(email, CLASSLIST_NAME_MAX));
     return text_is_line(name, CLASSLIST_NAME_MAX) &&
                    text_is_line(cell(reader, USER), CLASSLIST_NAME_MAX)
                ? NULL

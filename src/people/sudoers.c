@@ -2,6 +2,7 @@
 
 #include "base/object.h"
 #include "base/run.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "people/accounts.h"
 
@@ -44,7 +45,7 @@ Sudoers *sudoers_find(void)
     Sudoers *sudoers = g_new(Sudoers, 1);
     *sudoers = (Sudoers){words_split("root", " "), words_split("root sudo admin wheel", " ")};
     g_autofree char *listed = files_peek(OWN_LIST);
-    g_autoptr(GPtrArray) lines = words_split(listed ? listed : "", "\r\n");
+    g_autoptr(GPtrArray) lines = words_split(listed, "\r\n");
     for (guint i = 0; i < lines->len; i++) {
         char *line = lines->pdata[i];
         *strchrnul(line, '#') = '\0';
@@ -126,7 +127,7 @@ gboolean sudoers_is_administrator(const char *user)
 gboolean sudoers_note_caller(GError **error)
 {
     g_autofree char *number = files_peek("/proc/self/loginuid");
-    gint64 uid = number ? g_ascii_strtoll(number, NULL, 10) : 0;
+    gint64 uid = number ? text_number(number) : 0;
     const struct passwd *account =
         accounts_id_is_foreign(uid) && uid < G_MAXUINT32 ? getpwuid(uid) : NULL;
     g_autofree char *name = account ? g_strdup(account->pw_name) : NULL;

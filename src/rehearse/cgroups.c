@@ -33,7 +33,7 @@ static gboolean is_v2(const GPtrArray *tops)
 static GStrv own_entry(const char *controller)
 {
     g_autofree char *table = files_peek("/proc/self/cgroup");
-    g_autoptr(GPtrArray) lines = words_split(table ? table : "", "\n");
+    g_autoptr(GPtrArray) lines = words_split(table, "\n");
     for (guint i = 0; i < lines->len; i++) {
         g_auto(GStrv) fields = g_strsplit(lines->pdata[i], ":", 3);
         g_autoptr(GPtrArray) controllers = words_split(fields[1] ? fields[1] : "", ",");

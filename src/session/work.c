@@ -1,5 +1,6 @@
 /* The user's jobs. */
 #include "apps/offers.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "check/options.h"
@@ -186,7 +187,7 @@ json_t *work_history(Call *call, GError **error)
     json_t *page = json_array();
     for (size_t i = offset; i < MIN(json_array_size(jobs), (size_t)(offset + limit)); i++)
         json_array_append(page, json_array_get(jobs, i));
-    return json_pack("{sI sI so}", "at", (json_int_t)time(NULL), "total",
+    return json_pack("{sI sI so}", "at", (json_int_t)clock_now(), "total",
                      (json_int_t)json_array_size(jobs), "jobs", page);
 }
 

@@ -1,4 +1,5 @@
 /* A folder as one download. What cannot be read is named in a last file of the archive. */
+#include "base/clock.h"
 #include "base/walk.h"
 #include "session/parts.h"
 
@@ -81,7 +82,7 @@ static gpointer pack(gpointer data)
     if (!walk_tree(parent, name, add_entry, zip, &error) && error)
         g_string_append_printf(left_out, "All that follows this: %s\n", error->message);
     if (left_out->len &&
-        begin_entry(zip, "LEFT-OUT.txt", S_IFREG | 0644, (gint64)left_out->len, time(NULL), NULL))
+        begin_entry(zip, "LEFT-OUT.txt", S_IFREG | 0644, (gint64)left_out->len, clock_now(), NULL))
         archive_write_data(zip->writer, left_out->str, left_out->len);
     archive_write_free(zip->writer);
     return NULL;

@@ -11,10 +11,7 @@
 
 static const char *read_line(const Value *value, const char *fallback, Findings *findings)
 {
-    const char *text = field_text(value, "TensorBoard", findings);
-    if (text && !text_is_line(text, LINE_MAX_LENGTH))
-        findings_add(findings, value->place, "shorten it",
-                     "this takes one line of up to %d characters", LINE_MAX_LENGTH);
+    const char *text = field_line(value, "TensorBoard", LINE_MAX_LENGTH, findings);
     return text ? text : fallback;
 }
 
@@ -69,8 +66,6 @@ json_t *app_parse(const char *bytes, gsize length, const char *path, GError **er
         !document || findings->count ? NULL : read_app(document->root, findings);
     if (!findings->count)
         return g_steal_pointer(&app);
-    g_autofree char *report = findings_format(findings);
-    error_fail(error, "the app's file has %u error%s\n%s", findings->count,
-               words_plural(findings->count), g_strchomp(report));
+    findings_fail(findings, "the app's file", error);
     return NULL;
 }

@@ -38,14 +38,13 @@ static void read_repository(Site *site, const Value *value, Findings *findings)
 
 void sections_read_backup(Site *site, const Value *value, Findings *findings)
 {
-    static const Shape file = {"a plain absolute path", "/etc/tarn/backup-key",
-                               "^/[\\w./+-]{1,999}\\z"};
     BackupPolicy *backup = &site->backup;
     g_auto(Section) section = section_open(value, "'backup'", findings);
     read_repository(site, section_get(&section, "repository"), findings);
-    backup->password_file = field_shaped(section_get(&section, "password_file"), &file, findings);
+    backup->password_file =
+        field_file(section_get(&section, "password_file"), "/etc/tarn/backup-key", findings);
     backup->environment_file =
-        field_shaped(section_get(&section, "environment_file"), &file, findings);
+        field_file(section_get(&section, "environment_file"), "/etc/tarn/backup-key", findings);
     backup->hour = read_hour(section_get(&section, "hour"), findings);
     g_auto(Section) keep = section_open(section_get(&section, "keep"), "'keep'", findings);
     backup->daily = read_count(&keep, "daily", 1, 7);

@@ -274,3 +274,19 @@ void field_shaped_list(const Value *value, const Shape *shape, GPtrArray *words,
             g_ptr_array_add(words, text);
     }
 }
+
+char *field_file(const Value *value, const char *example, Findings *findings)
+{
+    return field_shaped(value, &(Shape){"a plain absolute path", example, "^/[\\w./+-]{1,999}\\z"},
+                        findings);
+}
+
+const char *field_line(const Value *value, const char *example, guint limit, Findings *findings)
+{
+    const char *text = field_text(value, example, findings);
+    if (!text || text_is_line(text, limit))
+        return text;
+    g_autofree char *remedy = g_strdup_printf("write one line of up to %u characters", limit);
+    findings_add(findings, value->place, remedy, "this is too long, or has a control character");
+    return NULL;
+}

@@ -51,6 +51,12 @@ char *field_shaped(const Value *value, const Shape *shape, Findings *findings);
 void field_shaped_list(const Value *value, const Shape *shape, GPtrArray *words,
                        Findings *findings);
 
+/* An absolute path of plain characters, as it was written. */
+char *field_file(const Value *value, const char *example, Findings *findings);
+
+/* One line of up to LIMIT characters, for people to read. NULL if absent or wrong. */
+const char *field_line(const Value *value, const char *example, guint limit, Findings *findings);
+
 /* A name that is safe in every file that tarn writes, in lower case. NULL if absent or wrong. */
 char *field_name(const Value *value, Findings *findings);
 

@@ -1,5 +1,9 @@
 #include "site/findings.h"
 
+#include "base/error.h"
+#include "base/text.h"
+#include "base/words.h"
+
 #include <string.h>
 
 #define MESSAGE_MAX 400
@@ -29,21 +33,6 @@ void findings_free(Findings *findings)
     g_free(findings);
 }
 
-/* Up to LIMIT characters of TEXT, with blanks in place of those that would steer a terminal. */
-static char *printable(const char *text, gssize length, guint limit)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, length);
-    GString *shown = g_string_new(NULL);
-    const char *at = valid;
-    for (guint count = 0; *at && count < limit; count++, at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        g_string_append_unichar(shown, g_unichar_iscntrl(character) ? ' ' : character);
-    }
-    if (*at)
-        g_string_append(shown, "...");
-    return g_string_free(shown, FALSE);
-}
-
 static gboolean comes_after(Place a, Place b)
 {
     return a.line > b.line || (a.line == b.line && a.column > b.column);
@@ -59,7 +48,7 @@ void findings_add(Findings *findings, Place place, const char *remedy, const cha
     va_start(args, format);
     g_autofree char *whole = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *message = printable(whole, -1, MESSAGE_MAX);
+    g_autofree char *message = text_excerpt(whole, MESSAGE_MAX);
     place = (Place){MAX(place.line, 1), MAX(place.column, 1)};
 
     guint index = 0;
@@ -71,7 +60,7 @@ void findings_add(Findings *findings, Place place, const char *remedy, const cha
             return;
     }
     Finding *finding = g_new(Finding, 1);
-    *finding = (Finding){place, g_steal_pointer(&message), printable(remedy, -1, MESSAGE_MAX)};
+    *finding = (Finding){place, g_steal_pointer(&message), text_excerpt(remedy, MESSAGE_MAX)};
     g_ptr_array_insert(findings->items, (gint)index, finding);
     findings->count++;
 }
@@ -87,7 +76,8 @@ static void append_excerpt(GString *report, const char *line, Place place)
         else
             line = g_utf8_next_char(line);
     }
-    g_autofree char *shown = printable(line, (gssize)strcspn(line, "\n"), before + EXCERPT_REACH);
+    g_autofree char *rest = g_strndup(line, strcspn(line, "\n"));
+    g_autofree char *shown = text_excerpt(rest, before + EXCERPT_REACH);
     g_string_append_printf(report, "%5u | %s\n      | %*s^\n", place.line, shown, (int)before, "");
 }
 
@@ -111,4 +101,11 @@ char *findings_format(const Findings *findings)
         g_string_append_printf(report, "%s: %u more errors are not shown\n", findings->path,
                                findings->count - findings->items->len);
     return g_string_free(report, FALSE);
+}
+
+void findings_fail(const Findings *findings, const char *what, GError **error)
+{
+    g_autofree char *report = findings_format(findings);
+    error_set(error, "%s has %u error%s\n%s", what, findings->count, words_plural(findings->count),
+              g_strchomp(report));
 }

@@ -29,3 +29,6 @@ void findings_add(Findings *findings, Place place, const char *remedy, const cha
 
 /* Each as "FILE:LINE:COLUMN: error: ...", the line with a caret under it, and the remedy. */
 char *findings_format(const Findings *findings);
+
+/* Sets ERROR to their number and that text. WHAT names the file, as in "the site file". */
+void findings_fail(const Findings *findings, const char *what, GError **error);

@@ -7,26 +7,15 @@
 #define LINE_MAX_LENGTH 300
 #define CONTACTS_MAX 20
 
-static char *read_line(const Value *value, const char *example, Findings *findings)
-{
-    const char *text = field_text(value, example, findings);
-    if (!text || text_is_line(text, LINE_MAX_LENGTH))
-        return g_strdup(text);
-    findings_add(findings, value->place,
-                 "write one line of up to " G_STRINGIFY(LINE_MAX_LENGTH) " characters",
-                 "this is too long, or has a control character");
-    return NULL;
-}
-
 static void read_contacts(GPtrArray *contacts, const Value *value, Findings *findings)
 {
     gboolean is_map = value && value->kind == VALUE_MAP;
     g_autoptr(GPtrArray) names = field_names(value, "contacts", CONTACTS_MAX, findings);
     for (guint i = 0; i < names->len; i++) {
-        g_autofree char *title =
-            is_map ? read_line(names->pdata[i], "Help desk", findings) : g_strdup("");
-        g_autofree char *text = read_line(is_map ? value->items->pdata[i] : names->pdata[i],
-                                          "help@example.org", findings);
+        const char *title =
+            is_map ? field_line(names->pdata[i], "Help desk", LINE_MAX_LENGTH, findings) : "";
+        const char *text = field_line(is_map ? value->items->pdata[i] : names->pdata[i],
+                                      "help@example.org", LINE_MAX_LENGTH, findings);
         if (title && text)
             words_extend(contacts, WORDS(title, text));
     }
@@ -45,6 +34,7 @@ void sections_read_guide(GuidePolicy *guide, const Value *value, Findings *findi
                      "write up to " G_STRINGIFY(ABOUT_MAX) " characters, and put more in 'pages'",
                      "this is too long, or has a control character");
     guide->logo = field_shaped(section_get(&section, "logo"), &logo, findings);
-    guide->pages = read_line(section_get(&section, "pages"), "guide", findings);
+    guide->pages =
+        g_strdup(field_line(section_get(&section, "pages"), "guide", LINE_MAX_LENGTH, findings));
     read_contacts(guide->contacts, section_get(&section, "contacts"), findings);
 }

@@ -95,10 +95,7 @@ Site *site_load(const char *path, GError **error)
         return NULL;
     g_autoptr(Findings) findings = findings_new(path);
     Site *site = site_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), findings);
-    if (!site) {
-        g_autofree char *report = findings_format(findings);
-        error_fail(error, "the site file has %u error%s\n%s", findings->count,
-                   words_plural(findings->count), g_strchomp(report));
-    }
+    if (!site)
+        findings_fail(findings, "the site file", error);
     return site;
 }

@@ -165,13 +165,8 @@ static void read_cvmfs(Cvmfs *cvmfs, const Value *value, Findings *findings)
 
 static void read_path(Site *site, const Value *value, Findings *findings)
 {
-    char *path = site->software.path = field_path(value, findings);
-    for (guint i = 0; path && i < site->areas->len; i++) {
-        const StorageArea *area = site->areas->pdata[i];
-        if (g_str_has_prefix(path, area->path) && strchr("/", path[strlen(area->path)]))
-            return;
-    }
-    if (path && site->nodes->len > 1)
+    const char *path = site->software.path = field_path(value, findings);
+    if (path && !site_area_of(site, path) && site->nodes->len > 1)
         findings_add(findings, value->place,
                      "choose a directory in an area of 'storage', or add one for it",
                      "the nodes do not share %s", path);

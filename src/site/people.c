@@ -60,8 +60,6 @@ void sections_read_people(Site *site, const Value *value, Findings *findings)
 static void read_relay(MailPolicy *mail, Section *section)
 {
     static const Shape user = {"a login name", "cluster@example.org", "^\\w[\\w.@+=-]{0,253}\\z"};
-    static const Shape file = {"a plain absolute path", "/etc/tarn/mail-password",
-                               "^/[\\w./+-]{1,999}\\z"};
     Findings *findings = section->findings;
     const Value *relay = section_get(section, "relay");
     mail->relay = read_host(relay, "smtp.example.org:587", &mail->port, findings);
@@ -73,7 +71,7 @@ static void read_relay(MailPolicy *mail, Section *section)
     const Value *name = section_get(section, "user");
     const Value *password = section_get(section, "password_file");
     mail->user = field_shaped(name, &user, findings);
-    mail->password_file = field_shaped(password, &file, findings);
+    mail->password_file = field_file(password, "/etc/tarn/mail-password", findings);
     const Value *either = name ? name : password;
     if (either && !(name && password && relay))
         findings_add(findings, either->place, "give all three, or only 'relay'",

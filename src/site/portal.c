@@ -130,13 +130,13 @@ static void read_acme(PortalPolicy *portal, const Value *value, Findings *findin
 
 static void read_certificate(PortalPolicy *portal, Section *section)
 {
-    static const Shape file = {"a plain absolute path", "/etc/tarn/portal.pem",
-                               "^/[\\w./+-]{1,999}\\z"};
     const Value *key = section_get(section, "key");
-    portal->certificate = field_shaped(key ? section_need(section, "certificate", file.example)
-                                           : section_get(section, "certificate"),
-                                       &file, section->findings);
-    portal->key = key ? field_shaped(key, &file, section->findings) : g_strdup(portal->certificate);
+    portal->certificate =
+        field_file(key ? section_need(section, "certificate", "/etc/tarn/portal.pem")
+                       : section_get(section, "certificate"),
+                   "/etc/tarn/portal.pem", section->findings);
+    portal->key = key ? field_file(key, "/etc/tarn/portal.pem", section->findings)
+                      : g_strdup(portal->certificate);
     read_acme(portal, section_get(section, "acme"), section->findings);
 }
 

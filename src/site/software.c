@@ -48,11 +48,6 @@ const char *software_architecture(const char *typed)
     return text_matches(typed, "(?i)^(aarch64|arm64)\\z") ? "aarch64" : NULL;
 }
 
-static const char *quoted(const char *text)
-{
-    return text_is_line(text, QUOTED_MAX) ? text : "...";
-}
-
 /* Lmod gives "default" a meaning, and takes these endings for a file's kind. */
 gboolean software_version_is_fit(const char *version)
 {
@@ -72,7 +67,7 @@ Recipe *recipe_parse(const char *text, GError **error)
         !text_matches(parts[0], "^[A-Za-z0-9][\\w.+-]{0,63}(?<!\\.lua)\\z") ||
         (parts[1] && !software_version_is_fit(parts[1]))) {
         error_fail(error, "'%s' is not a module's name, such as pytorch or cuda/12.9.1",
-                   quoted(text));
+                   text_quotable(text, QUOTED_MAX));
         return NULL;
     }
     Recipe *recipe = g_new(Recipe, 1);
@@ -116,7 +111,7 @@ gboolean recipe_add_packages(Recipe *recipe, const char *text, GError **error)
             continue;
         if (!text_matches(*spec, "^\\w[\\w.+-]{0,99}([<>=!~][\\w.*+<>=!~,|-]{1,99})?\\z"))
             return error_fail(error, "'%s' is not a conda package, such as numpy or python=3.12",
-                              quoted(*spec));
+                              text_quotable(*spec, QUOTED_MAX));
         if (recipe->packages->len == PACKAGES_MAX)
             return error_fail(error, "a module may name up to %d packages", PACKAGES_MAX);
         g_ptr_array_add(recipe->packages, g_ascii_strdown(*spec, -1));
@@ -129,7 +124,7 @@ gboolean recipe_set_architecture(Recipe *recipe, const char *text, GError **erro
     g_free(recipe->architecture);
     recipe->architecture = g_strdup(software_architecture(text));
     return recipe->architecture ||
-           error_fail(error, "'%s' is neither x86_64 nor aarch64", quoted(text));
+           error_fail(error, "'%s' is neither x86_64 nor aarch64", text_quotable(text, QUOTED_MAX));
 }
 
 gboolean recipe_set_cuda(Recipe *recipe, const char *text, GError **error)
@@ -138,5 +133,5 @@ gboolean recipe_set_cuda(Recipe *recipe, const char *text, GError **error)
     recipe->cuda = g_ascii_strdown(text, -1);
     return g_str_equal(recipe->cuda, SOFTWARE_NO_CUDA) || software_cuda_is_fit(text) ||
            error_fail(error, "'%s' is neither a release of CUDA, such as 12.9, nor 'none'",
-                      quoted(text));
+                      text_quotable(text, QUOTED_MAX));
 }

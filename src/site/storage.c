@@ -1,5 +1,6 @@
 /* The 'storage' section: the file systems that every machine shares. */
 #include "base/duration.h"
+#include "base/files.h"
 #include "base/size.h"
 #include "base/words.h"
 #include "site/sections.h"
@@ -72,12 +73,11 @@ static void read_holders(StorageArea *area, const Value *value, Findings *findin
 
 static void read_quota(StorageArea *area, Section *section)
 {
-    static const Shape path = {"a plain absolute path", "/root/ceph/home", "^/[\\w./+-]{1,999}\\z"};
     Findings *findings = section->findings;
     area->quota = field_size(section_get(section, "quota"), SIZE_MIB, 1ULL << 60, findings).value;
     area->files = field_count(section_get(section, "files"), 1, 1ULL << 40, findings).value;
     const Value *setter = section_get(section, "quota_path");
-    area->quota_path = field_shaped(setter, &path, findings);
+    area->quota_path = field_file(setter, "/root/ceph/home", findings);
     if (setter && area->quota_options)
         findings_add(findings, setter->place, "keep one of them",
                      "'quota_path' and 'quota_options' say the same in two ways");
@@ -125,9 +125,7 @@ static void read_area(Site *site, const Value *key, const Value *value, Findings
 
 static gboolean paths_overlap(const char *a, const char *b)
 {
-    size_t shared = MIN(strlen(a), strlen(b));
-    return strncmp(a, b, shared) == 0 &&
-           (a[shared] == '/' || b[shared] == '/' || a[shared] == b[shared]);
+    return files_is_within(a, b) || files_is_within(b, a);
 }
 
 static void check_overlaps(const Site *site, guint index, Findings *findings)
@@ -167,7 +165,7 @@ const StorageArea *site_area_of(const Site *site, const char *path)
 {
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
-        if (strlen(path) >= strlen(area->path) && paths_overlap(area->path, path))
+        if (files_is_within(path, area->path))
             return area;
     }
     return NULL;

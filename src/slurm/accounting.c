@@ -2,6 +2,7 @@
 
 #include "base/run.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 
 #include <string.h>
 
@@ -59,12 +60,7 @@ char *accounting_commands(const GPtrArray *entries, const char *existing)
 
 char *accounting_list(char **env, const char *what, const char *format, GError **error)
 {
-    char *listing = NULL;
-    run_to_end(&(Run){.argv = WORDS("sacctmgr", "-nP", "list", what, format),
-                      .env = env,
-                      .timeout = RECONCILE_TIMEOUT},
-               &listing, error);
-    return listing;
+    return ask_text(env, WORDS("sacctmgr", "-nP", "list", what, format), RECONCILE_TIMEOUT, error);
 }
 
 /* Runs the commands in SCRIPT, and empties it. */
@@ -85,8 +81,7 @@ static gboolean run_alone(char **env, const char *command, GError **error)
 {
     g_autofree char *line = g_strconcat("sacctmgr --immediate --quiet ", command, NULL);
     g_autoptr(GPtrArray) argv = words_split(line, " ");
-    return run_to_end(&(Run){.argv = words_of(argv), .env = env, .timeout = RECONCILE_TIMEOUT},
-                      NULL, error);
+    return ask_order(env, words_of(argv), RECONCILE_TIMEOUT, error);
 }
 
 gboolean accounting_apply(char **env, const char *commands, GError **error)

@@ -1,5 +1,6 @@
 #include "slurm/associations.h"
 
+#include "base/text.h"
 #include "base/words.h"
 #include "slurm/accounting.h"
 #include "slurm/jobs.h"
@@ -69,7 +70,7 @@ static void append_accounts(GString *commands, const json_t *wanted, GHashTable 
     json_object_foreach (json_object_get(wanted, "accounts"), name, share) {
         g_autofree char *key = g_strconcat(name, "|", NULL);
         char **has = g_hash_table_lookup(existing, key);
-        if (has && g_ascii_strtoll(has[SHARE], NULL, 10) == json_integer_value(share) &&
+        if (has && text_number(has[SHARE]) == json_integer_value(share) &&
             g_str_equal(has[QOS], qos))
             continue;
         g_string_append_printf(

@@ -3,35 +3,19 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/hostlist.h"
-#include "base/run.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 
 #include <string.h>
 
 #define CALL_TIMEOUT 30
 #define VACATE_TIMEOUT 45 /* Slurm's KillWait is 30 s */
-#define IDS_PER_CALL 1000
 #define JOB_NODES_MAX 100000
-
-/* What the command printed, as lines. */
-static GPtrArray *call(char **env, const char *const *argv, GError **error)
-{
-    g_autofree char *output = NULL;
-    if (!run_to_end(&(Run){.argv = argv, .env = env, .timeout = CALL_TIMEOUT}, &output, error))
-        return NULL;
-    return words_split(output, "\n");
-}
-
-static gboolean order(char **env, const char *const *argv, GError **error)
-{
-    g_autoptr(GPtrArray) lines = call(env, argv, error);
-    return lines != NULL;
-}
 
 gboolean slurm_ping(char **env, GError **error)
 {
-    return order(env, WORDS("sinfo", "-h", "--format=%R"), error);
+    return ask_order(env, WORDS("sinfo", "-h", "--format=%R"), CALL_TIMEOUT, error);
 }
 
 static void node_free(gpointer data)
@@ -45,21 +29,19 @@ static void node_free(gpointer data)
 
 GPtrArray *slurm_list_nodes(char **env, const char *only, GError **error)
 {
-    g_autoptr(GPtrArray) lines = call(
-        env, WORDS("sinfo", "-ahN", "--format=%N|%T|%E", only ? "--nodes" : NULL, only), error);
-    if (!lines)
-        return NULL;
-    GPtrArray *nodes = g_ptr_array_new_with_free_func(node_free);
-    for (guint i = 0; i < lines->len; i++) {
+    g_autoptr(GPtrArray) rows =
+        ask_rows(env, WORDS("sinfo", "-ahN", "--format=%N|%T|%E", only ? "--nodes" : NULL, only),
+                 CALL_TIMEOUT, 3, error);
+    GPtrArray *nodes = rows ? g_ptr_array_new_with_free_func(node_free) : NULL;
+    SlurmNode *node = NULL;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
         /* A node is listed once for each of its partitions. */
-        if (i && g_str_equal(lines->pdata[i], lines->pdata[i - 1]))
+        if (node && g_str_equal(node->name, field[0]))
             continue;
-        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", 3);
-        if (g_strv_length(fields) < 3)
-            continue;
-        SlurmNode *node = g_new(SlurmNode, 1);
-        *node = (SlurmNode){g_strdup(fields[0]), g_strdup(fields[1]),
-                            g_utf8_make_valid(g_str_equal(fields[2], "none") ? "" : fields[2], -1)};
+        node = g_new(SlurmNode, 1);
+        *node = (SlurmNode){g_strdup(field[0]), g_strdup(field[1]),
+                            g_strdup(g_str_equal(field[2], "none") ? "" : field[2])};
         g_ptr_array_add(nodes, node);
     }
     return nodes;
@@ -90,7 +72,7 @@ gboolean slurm_set_nodes(char **env, const char *nodes, const char *state, const
     /* scontrol drops quotes around a reason, and sinfo prints one on a line. */
     g_autofree char *why =
         reason ? g_strdelimit(g_strdup_printf("Reason=\"%s\"", reason), "\r\n", ' ') : NULL;
-    return order(env, WORDS("scontrol", "update", which, what, why), error);
+    return ask_order(env, WORDS("scontrol", "update", which, what, why), CALL_TIMEOUT, error);
 }
 
 gboolean slurm_set_down(char **env, const char *node, const char *reason, GError **error)
@@ -123,34 +105,31 @@ guint64 slurm_read_limit(const char *text)
 
 GPtrArray *slurm_list_jobs(char **env, const char *on, GError **error)
 {
-    g_autoptr(GPtrArray) lines =
-        call(env, WORDS("squeue", "-ah", "--format=%i|%u|%P|%l|%N", on ? "--nodelist" : NULL, on),
-             error);
-    if (!lines)
-        return NULL;
-    GPtrArray *jobs = g_ptr_array_new_with_free_func(job_free);
-    for (guint i = 0; i < lines->len; i++) {
-        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", 5);
-        if (g_strv_length(fields) < 5)
-            continue;
+    g_autoptr(GPtrArray) rows = ask_rows(
+        env, WORDS("squeue", "-ah", "--format=%i|%u|%P|%l|%N", on ? "--nodelist" : NULL, on),
+        CALL_TIMEOUT, 5, error);
+    GPtrArray *jobs = rows ? g_ptr_array_new_with_free_func(job_free) : NULL;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
         SlurmJob *job = g_new(SlurmJob, 1);
-        *job = (SlurmJob){g_strdup(fields[0]), g_strdup(fields[1]), g_strdup(fields[2]),
-                          words_new(), slurm_read_limit(fields[3])};
-        if (*fields[4])
-            hostlist_expand(fields[4], JOB_NODES_MAX, job->nodes, NULL);
+        *job = (SlurmJob){g_strdup(field[0]), g_strdup(field[1]), g_strdup(field[2]), words_new(),
+                          slurm_read_limit(field[3])};
+        hostlist_expand(field[4], JOB_NODES_MAX, job->nodes, NULL);
         g_ptr_array_add(jobs, job);
     }
     return jobs;
 }
 
-static GPtrArray *list_jobs(char **env, const char *states, GError **error)
+static GPtrArray *list_ids(char **env, const char *states, GError **error)
 {
-    return call(env, WORDS("squeue", "-ahr", "--format=%A", "--states", states), error);
+    return ask_lines(env, WORDS("squeue", "-ahr", "--format=%i", "--states", states), CALL_TIMEOUT,
+                     error);
 }
 
 gboolean slurm_count_jobs(char **env, SlurmQueue *queue, GError **error)
 {
-    g_autoptr(GPtrArray) states = call(env, WORDS("squeue", "-ahr", "--format=%t"), error);
+    g_autoptr(GPtrArray) states =
+        ask_lines(env, WORDS("squeue", "-ahr", "--format=%t"), CALL_TIMEOUT, error);
     for (guint i = 0; states && i < states->len; i++) {
         queue->running += g_str_equal(states->pdata[i], "R");
         queue->pending += g_str_equal(states->pdata[i], "PD");
@@ -160,7 +139,8 @@ gboolean slurm_count_jobs(char **env, SlurmQueue *queue, GError **error)
 
 GPtrArray *slurm_list_partitions(char **env, gboolean up, GError **error)
 {
-    g_autoptr(GPtrArray) lines = call(env, WORDS("sinfo", "-ah", "--format=%a %R"), error);
+    g_autoptr(GPtrArray) lines =
+        ask_lines(env, WORDS("sinfo", "-ah", "--format=%a %R"), CALL_TIMEOUT, error);
     GPtrArray *names = lines ? words_new() : NULL;
     for (guint i = 0; lines && i < lines->len; i++) {
         const char *blank = strchr(lines->pdata[i], ' ');
@@ -174,27 +154,19 @@ gboolean slurm_set_partitions(char **env, const GPtrArray *names, gboolean up, G
 {
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *which = g_strconcat("PartitionName=", names->pdata[i], NULL);
-        if (!order(env, WORDS("scontrol", "update", which, up ? "State=UP" : "State=DOWN"), error))
+        if (!ask_order(env, WORDS("scontrol", "update", which, up ? "State=UP" : "State=DOWN"),
+                       CALL_TIMEOUT, error))
             return FALSE;
     }
     return TRUE;
 }
 
-/* Gives the running jobs' ids to a command. It fails for each job that it does not apply to, so
- * only the jobs that are left tell whether it worked. Returns how many there were. */
-static guint apply_to_running(char **env, const char *command, const char *verb)
+/* Returns how many there were. */
+static guint apply_to_running(char **env, const char *command)
 {
-    g_autoptr(GPtrArray) ids =
-        call(env, WORDS("squeue", "-ahr", "--format=%i", "--states=RUNNING,SUSPENDED,CONFIGURING"),
-             NULL);
-    for (guint first = 0; ids && first < ids->len; first += IDS_PER_CALL) {
-        g_autoptr(GPtrArray) argv = words_new();
-        words_add(argv, "%s", command);
-        words_add(argv, "%s", verb);
-        for (guint i = first; i < MIN(first + IDS_PER_CALL, ids->len); i++)
-            words_add(argv, "%s", words_of(ids)[i]);
-        order(env, words_of(argv), NULL);
-    }
+    g_autoptr(GPtrArray) ids = list_ids(env, "RUNNING,SUSPENDED,CONFIGURING", NULL);
+    if (ids)
+        ask_for_each(env, command, ids);
     return ids ? ids->len : 0;
 }
 
@@ -203,11 +175,11 @@ gboolean slurm_vacate(char **env, guint *moved, GError **error)
     g_autoptr(GPtrArray) open = slurm_list_partitions(env, TRUE, error);
     if (!open || !slurm_set_partitions(env, open, FALSE, error))
         return FALSE;
-    *moved = apply_to_running(env, "scontrol", "requeue");
+    *moved = apply_to_running(env, "scontrol requeue");
     if (*moved)
-        apply_to_running(env, "scancel", "--quiet");
+        apply_to_running(env, "scancel --quiet");
     for (Wait wait = wait_begin(VACATE_TIMEOUT); wait_again(&wait);) {
-        g_autoptr(GPtrArray) left = list_jobs(env, "RUNNING,SUSPENDED,COMPLETING", error);
+        g_autoptr(GPtrArray) left = list_ids(env, "RUNNING,SUSPENDED,COMPLETING", error);
         if (!left || !left->len)
             return left != NULL;
     }

@@ -1,7 +1,8 @@
 #include "slurm/history.h"
 
-#include "base/run.h"
+#include "base/text.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 #include "slurm/queue.h"
 
 #include <string.h>
@@ -47,10 +48,10 @@ typedef struct {
     gint64 until;
 } Steps;
 
-static json_int_t number_in(const char *text)
-{
-    return g_ascii_strtoll(text, NULL, 10);
-}
+typedef struct {
+    json_t *attempts;
+    Steps steps; /* of the last */
+} Reader;
 
 double history_read_seconds(const char *given)
 {
@@ -60,7 +61,7 @@ double history_read_seconds(const char *given)
     double seconds = 0;
     for (char **part = parts; *part; part++)
         seconds = seconds * 60 + g_ascii_strtod(*part, NULL);
-    return seconds + (dash ? (double)number_in(text) * 86400 : 0);
+    return seconds + (dash ? (double)text_number(text) * 86400 : 0);
 }
 
 /* See note_output() in job_submit.lua. */
@@ -89,11 +90,11 @@ static json_t *read_attempt(char **field)
     char *by = strstr(field[STATE], " by ");
     const char *colon = strchr(field[EXIT], ':');
     json_t *attempt = json_pack(
-        "{sI sI sI sI sI sI sI sI sI sf so so}", "number", number_in(field[NUMBER]), "uid",
-        number_in(field[UID]), "by", by ? number_in(by + strlen(" by ")) : -1, "code",
-        number_in(field[EXIT]), "signal", colon ? number_in(colon + 1) : 0, "submit",
-        number_in(field[SUBMIT]), "start", *field[GIVEN] ? number_in(field[START]) : 0, "end",
-        number_in(field[END]), "limit", number_in(field[LIMIT]) * 60, "cpu_seconds",
+        "{sI sI sI sI sI sI sI sI sI sf so so}", "number", text_number(field[NUMBER]), "uid",
+        text_number(field[UID]), "by", by ? text_number(by + strlen(" by ")) : -1, "code",
+        text_number(field[EXIT]), "signal", colon ? text_number(colon + 1) : 0, "submit",
+        text_number(field[SUBMIT]), "start", *field[GIVEN] ? text_number(field[START]) : 0, "end",
+        text_number(field[END]), "limit", text_number(field[LIMIT]) * 60, "cpu_seconds",
         history_read_seconds(field[CPU]), "output", noted(field[COMMENT], " output:"), "error",
         noted(field[COMMENT], " error:"));
     field[STATE][strcspn(field[STATE], " ")] = '\0';
@@ -112,7 +113,7 @@ static void read_step(char **field, json_t *attempt, Steps *steps)
 {
     const char *memory = strstr(field[USAGE], ",mem=");
     gint64 bytes =
-        memory ? number_in(memory + strlen(",mem=")) / MAX(number_in(field[NODES]), 1) : 0;
+        memory ? text_number(memory + strlen(",mem=")) / MAX(text_number(field[NODES]), 1) : 0;
     if (g_str_has_prefix(field[STATE], "OUT_OF_ME"))
         json_object_set_new(attempt, "is_out_of_memory", json_true());
     if (g_str_has_suffix(field[ID], ".batch"))
@@ -120,42 +121,35 @@ static void read_step(char **field, json_t *attempt, Steps *steps)
     if (!g_ascii_isdigit(*(strrchr(field[ID], '.') + 1))) {
         steps->script += bytes;
     } else {
-        steps->together = bytes + (number_in(field[START]) < steps->until ? steps->together : 0);
-        steps->until = MAX(steps->until, number_in(field[END]));
-        raise_to(attempt, "tasks", number_in(field[TASKS]));
+        steps->together = bytes + (text_number(field[START]) < steps->until ? steps->together : 0);
+        steps->until = MAX(steps->until, text_number(field[END]));
+        raise_to(attempt, "tasks", text_number(field[TASKS]));
     }
     raise_to(attempt, "peak", steps->script + steps->together);
 }
 
-/* A name may hold anything, so each field ends in a mark that nobody can foresee. */
+static void take_row(char **field, gpointer data)
+{
+    Reader *reader = data;
+    json_t *attempts = reader->attempts;
+    if (strchr(field[ID], '.')) {
+        read_step(field, json_array_get(attempts, json_array_size(attempts) - 1), &reader->steps);
+    } else {
+        json_array_append_new(attempts, read_attempt(field));
+        reader->steps = (Steps){0};
+    }
+}
+
 json_t *history_read(char **env, const char *job, GError **error)
 {
-    g_autofree char *mark = g_strdup_printf("<%08x%08x>", g_random_int(), g_random_int());
+    g_autofree char *mark = ask_make_mark();
     g_autofree char *delimiter = g_strconcat("--delimiter=", mark, NULL);
-    g_auto(GStrv) own = g_environ_setenv(g_strdupv(env), "SLURM_TIME_FORMAT", "%s", TRUE);
-    g_autofree char *printed = NULL;
-    if (!run_to_end(&(Run){.argv = WORDS("sacct", "-aDnp", "--noconvert", delimiter, (FORMAT),
-                                         "--jobs", job),
-                           .env = own,
-                           .timeout = TIMEOUT},
-                    &printed, error))
+    g_autofree char *printed =
+        ask_text(env, WORDS("sacct", "-aDnp", "--noconvert", delimiter, (FORMAT), "--jobs", job),
+                 TIMEOUT, error);
+    if (!printed)
         return NULL;
-    json_t *attempts = json_array();
-    Steps steps = {0};
-    char *field[FIELDS];
-    guint count = 0;
-    for (char *rest = printed, *end; (end = strstr(rest, mark)); rest = end + strlen(mark)) {
-        *end = '\0';
-        field[count] = rest + (count == ID && *rest == '\n');
-        if (++count < FIELDS)
-            continue;
-        count = 0;
-        if (strchr(field[ID], '.')) {
-            read_step(field, json_array_get(attempts, json_array_size(attempts) - 1), &steps);
-        } else {
-            json_array_append_new(attempts, read_attempt(field));
-            steps = (Steps){0};
-        }
-    }
-    return attempts;
+    Reader reader = {.attempts = json_array()};
+    ask_split_marked(printed, mark, FIELDS, take_row, &reader);
+    return reader.attempts;
 }

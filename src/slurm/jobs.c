@@ -1,11 +1,13 @@
 #include "slurm/jobs.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/run.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 #include "slurm/control.h"
 
 #include <string.h>
@@ -13,123 +15,95 @@
 #define QUOTED_MAX 40
 #define QUICK_TIMEOUT 5
 #define STEP_TIMEOUT (20 * 24 * 3600)
-#define IDS_PER_CALL 1000
 #define EXTENSION_MAX_MINUTES (366 * 24 * 60)
 
 json_t *jobs_list_owners(char **env, GError **error)
 {
-    g_autofree char *printed = NULL;
     /* %A is each record's own id, also in an array. */
-    if (!run_to_end(&(Run){.argv = WORDS("squeue", "-ah", "--format=%A|%u|%a"), .env = env},
-                    &printed, error))
-        return NULL;
-    g_autoptr(GPtrArray) lines = words_split(printed, "\n");
-    json_t *jobs = json_array();
-    for (guint i = 0; i < lines->len; i++) {
-        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", -1);
-        if (g_strv_length(fields) == 3)
-            json_array_append_new(jobs, json_pack("{ss ss ss}", "id", fields[0], "user", fields[1],
-                                                  "account", fields[2]));
+    g_autoptr(GPtrArray) rows =
+        ask_rows(env, WORDS("squeue", "-ah", "--format=%A|%u|%a"), 0, 3, error);
+    json_t *jobs = rows ? json_array() : NULL;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
+        json_array_append_new(
+            jobs, json_pack("{ss ss ss}", "id", field[0], "user", field[1], "account", field[2]));
     }
     return jobs;
 }
 
 json_t *jobs_list_own(char **env, GError **error)
 {
-    g_autofree char *printed = NULL;
-    if (!run_to_end(
-            &(Run){.argv = WORDS("squeue", "-ah", "--me", "--states=all", "--format=%i|%T|%Z"),
-                   .env = env},
-            &printed, error))
-        return NULL;
-    g_autoptr(GPtrArray) lines = words_split(printed, "\n");
-    json_t *jobs = json_array();
-    for (guint i = 0; i < lines->len; i++) {
-        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", 3);
-        if (g_strv_length(fields) == 3)
-            json_array_append_new(jobs, json_pack("{ss ss so}", "id", fields[0], "state", fields[1],
-                                                  "directory", object_from_bytes(fields[2])));
+    g_autoptr(GPtrArray) rows = ask_rows(
+        env, WORDS("squeue", "-ah", "--me", "--states=all", "--format=%i|%T|%Z"), 0, 3, error);
+    json_t *jobs = rows ? json_array() : NULL;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
+        json_array_append_new(jobs, json_pack("{ss ss ss}", "id", field[0], "state", field[1],
+                                              "directory", field[2]));
     }
     return jobs;
 }
 
-static void order_each(char **env, const char *command, const GPtrArray *ids)
-{
-    for (guint start = 0; start < ids->len; start += IDS_PER_CALL) {
-        g_autoptr(GPtrArray) argv = words_split(command, " ");
-        for (guint i = start; i < MIN(start + IDS_PER_CALL, ids->len); i++)
-            words_add(argv, "%s", words_of(ids)[i]);
-        run_to_end(&(Run){.argv = words_of(argv), .env = env}, NULL, NULL);
-    }
-}
-
 void jobs_cancel(char **env, const GPtrArray *ids, gboolean only_waiting)
 {
-    order_each(env, only_waiting ? "scancel --quiet --state=PENDING" : "scancel --quiet", ids);
+    ask_for_each(env, only_waiting ? "scancel --quiet --state=PENDING" : "scancel --quiet", ids);
+}
+
+static void take_task(char **row, gpointer tasks)
+{
+    g_auto(GStrv) field = g_strsplit(*row, "|", 5);
+    if (g_strv_length(field) == 5)
+        json_array_append_new(tasks,
+                              json_pack("{ss ss sI ss so}", "id", field[0], "number", field[1],
+                                        "uid", (json_int_t)text_number(field[2]), "state", field[3],
+                                        "name", object_from_bytes(field[4])));
 }
 
 json_t *jobs_list_tasks(char **env, GError **error)
 {
-    g_autofree char *mark = g_uuid_string_random();
+    g_autofree char *mark = ask_make_mark();
     g_autofree char *format = g_strconcat("--format=%i|%F|%U|%T|%j", mark, NULL);
-    g_autofree char *ending = g_strconcat(mark, "\n", NULL);
-    g_autofree char *printed = NULL;
-    if (!run_to_end(&(Run){.argv = WORDS("squeue", "-ahr", "--states=all", format), .env = env},
-                    &printed, error))
+    g_autofree char *printed =
+        ask_text(env, WORDS("squeue", "-ahr", "--states=all", format), 0, error);
+    if (!printed)
         return NULL;
-    g_auto(GStrv) rows = g_strsplit(printed, ending, -1);
     json_t *tasks = json_array();
-    for (char **row = rows; *row; row++) {
-        g_auto(GStrv) fields = g_strsplit(*row, "|", 5);
-        if (g_strv_length(fields) == 5)
-            json_array_append_new(
-                tasks, json_pack("{ss ss sI ss so}", "id", fields[0], "number", fields[1], "uid",
-                                 (json_int_t)g_ascii_strtoll(fields[2], NULL, 10), "state",
-                                 fields[3], "name", object_from_bytes(fields[4])));
-    }
+    ask_split_marked(printed, mark, 1, take_task, tasks);
     return tasks;
 }
 
 json_t *jobs_list_endings(char **env, gint64 since)
 {
     g_autofree char *start =
-        g_strdup_printf("--starttime=now-%" G_GINT64_FORMAT, MAX(time(NULL) - since, 1));
-    g_autofree char *printed = NULL;
-    run_to_end(&(Run){.argv = WORDS("sacct", "-aXnP", "--format=jobid,state", start),
-                      .env = env,
-                      .timeout = 2 * QUICK_TIMEOUT},
-               &printed, NULL);
-    g_autoptr(GPtrArray) lines = words_split(printed ? printed : "", "\n");
+        g_strdup_printf("--starttime=now-%" G_GINT64_FORMAT, MAX(clock_now() - since, 1));
+    g_autoptr(GPtrArray) rows = ask_rows(
+        env, WORDS("sacct", "-aXnP", "--format=jobid,state", start), 2 * QUICK_TIMEOUT, 2, NULL);
     json_t *endings = json_object();
-    for (const char *const *line = words_of(lines); *line; line++) {
-        g_auto(GStrv) fields = g_strsplit_set(*line, "| ", 3);
-        if (fields[1] &&
-            text_matches(fields[1], "^(CANCELLED|COMPLETED|FAILED|TIMEOUT|OUT_OF_MEM)"))
-            json_object_set_new(endings, fields[0], json_string(fields[1]));
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
+        if (text_matches(field[1], "^(CANCELLED|COMPLETED|FAILED|TIMEOUT|OUT_OF_MEM)"))
+            json_object_set_new(endings, field[0], json_stringn(field[1], strcspn(field[1], " ")));
     }
     return endings;
 }
 
 void jobs_hold(char **env, const GPtrArray *ids, gboolean are_running)
 {
-    order_each(env, are_running ? "scontrol requeuehold" : "scontrol uhold", ids);
+    ask_for_each(env, are_running ? "scontrol requeuehold" : "scontrol uhold", ids);
     if (are_running)
-        order_each(env, "scancel --quiet --state=RUNNING", ids);
+        ask_for_each(env, "scancel --quiet --state=RUNNING", ids);
 }
 
 void jobs_close_runaways(char **env)
 {
-    run_to_end(&(Run){.argv = WORDS("sacctmgr", "--immediate", "show", "runawayjobs"), .env = env},
-               NULL, NULL);
+    ask_order(env, WORDS("sacctmgr", "--immediate", "show", "runawayjobs"), 0, NULL);
 }
 
 gint64 jobs_time_limit(char **env, const char *id, const char *user, GError **error)
 {
     g_autofree char *printed = NULL;
     if (text_matches(id, "^[0-9]{1,10}(_[0-9]{1,10})?\\z"))
-        run_to_end(
-            &(Run){.argv = WORDS("squeue", "-ah", "--format=%i|%u|%l", "--jobs", id), .env = env},
-            &printed, NULL);
+        printed = ask_text(env, WORDS("squeue", "-ah", "--format=%i|%u|%l", "--jobs", id), 0, NULL);
     g_autofree char *expected = g_strdup_printf("%s|%s|", id, user);
     guint64 seconds = printed && g_str_has_prefix(printed, expected)
                           ? slurm_read_limit(g_strchomp(printed) + strlen(expected))
@@ -138,7 +112,7 @@ gint64 jobs_time_limit(char **env, const char *id, const char *user, GError **er
         error_fail(error,
                    "%s has no job '%s' that is waiting or running with a time limit; 'squeue "
                    "--user=%s' lists their jobs",
-                   user, text_is_line(id, QUOTED_MAX) ? id : "...", user);
+                   user, text_quotable(id, QUOTED_MAX), user);
     return (gint64)(seconds / DURATION_MINUTE);
 }
 
@@ -148,65 +122,61 @@ gboolean jobs_extend(char **env, const char *id, const char *user, gint64 minute
     g_autofree char *which = g_strconcat("JobId=", id, NULL);
     g_autofree char *what = g_strdup_printf("TimeLimit=%" G_GINT64_FORMAT,
                                             limit + CLAMP(minutes, 0, EXTENSION_MAX_MINUTES));
-    return limit && run_to_end(&(Run){.argv = WORDS("scontrol", "update", which, what), .env = env},
-                               NULL, error);
+    return limit && ask_order(env, WORDS("scontrol", "update", which, what), 0, error);
 }
 
 json_t *jobs_find_running(char **env, const char *id, GError **error)
 {
-    g_autofree char *printed = NULL;
     g_autoptr(GError) failure = NULL;
-    Run squeue = {
-        .argv = WORDS("squeue", "-ah", "--states=RUNNING", "--format=%A|%U|%u|%a", "--jobs", id),
-        .env = env,
-        .timeout = QUICK_TIMEOUT};
-    if (!run_to_end(&squeue, &printed, &failure) && !strstr(failure->message, "Invalid job id")) {
+    g_autoptr(GPtrArray) rows = ask_rows(
+        env, WORDS("squeue", "-ah", "--states=RUNNING", "--format=%A|%U|%u|%a", "--jobs", id),
+        QUICK_TIMEOUT, 4, &failure);
+    if (!rows && !strstr(failure->message, "Invalid job id")) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
     }
     /* One task has its array's number, which lists them all. */
-    g_autoptr(GPtrArray) lines = words_split(printed ? printed : "", "\n");
-    for (guint i = 0; i < lines->len; i++) {
-        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", -1);
-        if (g_strv_length(fields) == 4 && g_str_equal(fields[0], id))
-            return json_pack("{sI sI ss ss}", "job", (json_int_t)g_ascii_strtoll(id, NULL, 10),
-                             "uid", (json_int_t)g_ascii_strtoll(fields[1], NULL, 10), "user",
-                             fields[2], "project", fields[3]);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
+        if (g_str_equal(field[0], id))
+            return json_pack("{sI sI ss ss}", "job", (json_int_t)text_number(id), "uid",
+                             (json_int_t)text_number(field[1]), "user", field[2], "project",
+                             field[3]);
     }
     return json_object();
 }
 
-/* A path may hold line ends, so each comes after a mark that nobody can foresee. */
+static void take_directory(char **field, gpointer seen)
+{
+    g_hash_table_add(seen, *field);
+}
+
 GPtrArray *jobs_list_directories(char **env, GError **error)
 {
-    g_autofree char *mark = g_uuid_string_random();
-    g_autofree char *format = g_strdup_printf("--format=%s%%Z", mark);
-    g_autofree char *printed = NULL;
-    if (!run_to_end(&(Run){.argv = WORDS("squeue", "-ah", format), .env = env}, &printed, error))
+    g_autofree char *mark = ask_make_mark();
+    g_autofree char *format = g_strconcat("--format=%Z", mark, NULL);
+    g_autofree char *printed = ask_text(env, WORDS("squeue", "-ah", format), 0, error);
+    if (!printed)
         return NULL;
-    g_auto(GStrv) paths = g_strsplit(printed, mark, -1);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    ask_split_marked(printed, mark, 1, take_directory, seen);
+    g_autofree gpointer *paths = g_hash_table_get_keys_as_array(seen, NULL);
     GPtrArray *directories = words_new();
-    for (char **path = paths; *path; path++)
-        if (**path && g_hash_table_add(seen, *path))
-            words_add(directories, "%.*s", (int)strlen(*path) - 1, *path);
+    words_extend(directories, (const char *const *)paths);
     return directories;
 }
 
 /* One task has its array's number, which lists them all. */
-static char *field_of(char **env, const char *id, const char *field)
+static char *field_of(char **env, const char *id, const char *letter)
 {
-    g_autofree char *printed = NULL;
-    g_autofree char *format = g_strconcat("--format=%A|", field, NULL);
-    g_autofree char *own = g_strconcat(id, "|", NULL);
-    run_to_end(&(Run){.argv = WORDS("squeue", "-ah", "--states=all", format, "--jobs", id),
-                      .env = env,
-                      .timeout = QUICK_TIMEOUT},
-               &printed, NULL);
-    g_autoptr(GPtrArray) lines = words_split(printed ? printed : "", "\n");
-    for (const char *const *line = words_of(lines); *line; line++)
-        if (g_str_has_prefix(*line, own))
-            return g_strdup(*line + strlen(own));
+    g_autofree char *format = g_strconcat("--format=%A|", letter, NULL);
+    g_autoptr(GPtrArray) rows = ask_rows(
+        env, WORDS("squeue", "-ah", "--states=all", format, "--jobs", id), QUICK_TIMEOUT, 2, NULL);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
+        if (g_str_equal(field[0], id))
+            return g_strdup(field[1]);
+    }
     return g_strdup("");
 }
 

@@ -1,33 +1,27 @@
 #include "slurm/live.h"
 
-#include "base/run.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 #include "slurm/reservations.h"
 
 #define TIMEOUT 3
 
-static GPtrArray *ask(char **env, const char *const *argv)
-{
-    g_autofree char *printed = NULL;
-    return run_to_end(&(Run){.argv = argv, .env = env, .timeout = TIMEOUT}, &printed, NULL)
-               ? words_split(printed, "\n")
-               : NULL;
-}
-
 json_t *live_rights(char **env, const char *user)
 {
     g_autofree char *which = g_strconcat("name=", user, NULL);
-    g_autoptr(GPtrArray) lines =
-        ask(env, WORDS("sacctmgr", "-nP", "list", "user", which, "withassoc",
-                       "format=defaultaccount,account,qos,maxsubmit"));
-    if (!lines)
+    g_autoptr(GPtrArray) rows =
+        ask_rows(env,
+                 WORDS("sacctmgr", "-nP", "list", "user", which, "withassoc",
+                       "format=defaultaccount,account,qos,maxsubmit"),
+                 TIMEOUT, 4, NULL);
+    if (!rows)
         return NULL;
     json_t *accounts = json_object();
     json_t *rights = json_pack("{so}", "accounts", accounts);
-    for (const char *const *line = words_of(lines); *line; line++) {
-        g_auto(GStrv) fields = g_strsplit(*line, "|", -1);
+    for (guint i = 0; i < rows->len; i++) {
+        char **fields = rows->pdata[i];
         /* An association that is being closed takes no job. */
-        if (g_strv_length(fields) != 4 || !*fields[1] || g_str_equal(fields[3], "0"))
+        if (!*fields[1] || g_str_equal(fields[3], "0"))
             continue;
         g_autoptr(GPtrArray) qos = words_split(fields[2], ",");
         json_object_set_new(rights, "default", json_string(fields[0]));
@@ -38,7 +32,8 @@ json_t *live_rights(char **env, const char *user)
 
 json_t *live_partitions(char **env)
 {
-    g_autoptr(GPtrArray) names = ask(env, WORDS("sinfo", "-ah", "--format=%R"));
+    g_autoptr(GPtrArray) names =
+        ask_lines(env, WORDS("sinfo", "-ah", "--format=%R"), TIMEOUT, NULL);
     json_t *partitions = names ? json_object() : NULL;
     for (guint i = 0; names && i < names->len; i++)
         json_object_set_new(partitions, names->pdata[i], json_true());

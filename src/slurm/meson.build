@@ -1,5 +1,6 @@
 core_sources += files(
   'accounting.c',
+  'ask.c',
   'associations.c',
   'control.c',
   'history.c',

@@ -2,6 +2,7 @@
 
 #include "base/wait.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 
 #include <string.h>
 
@@ -10,14 +11,9 @@
 #define LAUNCH_TIMEOUT 20
 #define CLOSE_TIMEOUT 10
 
-static gboolean order(char **env, const char *const *argv, GError **error)
-{
-    return run_to_end(&(Run){.argv = argv, .env = env}, NULL, error);
-}
-
 static gboolean delete_partition(char **env)
 {
-    return order(env, WORDS("scontrol", "delete", "PartitionName", NAME), NULL);
+    return ask_order(env, WORDS("scontrol", "delete", "PartitionName", NAME), 0, NULL);
 }
 
 gboolean slurm_probe_open(char **env, GError **error)
@@ -25,10 +21,10 @@ gboolean slurm_probe_open(char **env, GError **error)
     /* One may be left from a test that was interrupted. */
     delete_partition(env);
     g_autofree char *name = g_strconcat("PartitionName=", NAME, NULL);
-    if (order(env,
-              WORDS("scontrol", "create", name, "Nodes=ALL", "Hidden=YES", "RootOnly=YES",
-                    "PreemptMode=OFF"),
-              error))
+    if (ask_order(env,
+                  WORDS("scontrol", "create", name, "Nodes=ALL", "Hidden=YES", "RootOnly=YES",
+                        "PreemptMode=OFF"),
+                  0, error))
         return TRUE;
     g_prefix_error(error, "cannot make the partition " NAME "; is another test running? ");
     return FALSE;
@@ -37,7 +33,7 @@ gboolean slurm_probe_open(char **env, GError **error)
 /* A partition is in use until its last job has left the nodes. */
 void slurm_probe_close(char **env)
 {
-    order(env, WORDS("scancel", "--quiet", "--partition", NAME), NULL);
+    ask_order(env, WORDS("scancel", "--quiet", "--partition", NAME), 0, NULL);
     for (Wait wait = wait_begin(CLOSE_TIMEOUT); wait_again(&wait);)
         if (delete_partition(env))
             return;

@@ -1,5 +1,6 @@
 #include "slurm/remains.h"
 
+#include "base/text.h"
 #include "base/words.h"
 
 #include <string.h>
@@ -111,7 +112,7 @@ void remains_read_node_log(const char *bytes, gsize length, gint64 since, json_t
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
         g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(parts[1], zone);
         json_int_t at = time ? g_date_time_to_unix(time) : 0;
-        json_int_t uid = parts[3] ? g_ascii_strtoll(parts[3], NULL, 10)
+        json_int_t uid = parts[3] ? text_number(parts[3])
                                   : object_number(json_object_get(jobs, parts[2]), "uid");
         if (at >= since)
             json_object_set_new(jobs, parts[2],

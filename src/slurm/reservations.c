@@ -1,28 +1,13 @@
 #include "slurm/reservations.h"
 
-#include "base/run.h"
+#include "base/clock.h"
+#include "base/text.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 
 #include <string.h>
 
 #define CALL_TIMEOUT 30
-
-/* What the command printed, as lines. It reads times in UTC, and prints them as numbers. */
-static GPtrArray *call_within(char **env, const char *const *argv, guint timeout, GError **error)
-{
-    g_auto(GStrv) own = g_environ_setenv(g_strdupv(env), "TZ", "UTC0", TRUE);
-    own = g_environ_setenv(own, "SLURM_TIME_FORMAT", "%s", TRUE);
-    g_autofree char *output = NULL;
-    if (!run_to_end(&(Run){.argv = argv, .env = own, .timeout = timeout}, &output, error))
-        return NULL;
-    g_autofree char *valid = g_utf8_make_valid(output, -1);
-    return words_split(valid, "\n");
-}
-
-static GPtrArray *call(char **env, const char *const *argv, GError **error)
-{
-    return call_within(env, argv, CALL_TIMEOUT, error);
-}
 
 /* The controller renews the job filter's view of the reservations only if they changed in a later
  * second than it last did so. Of two changes within a second, the filter could miss one for good.
@@ -31,8 +16,8 @@ static gboolean change(char **env, const char *const *argv, GError **error)
 {
     const gint64 clock_lag = G_USEC_PER_SEC / 50;
     g_usleep(G_USEC_PER_SEC - g_get_real_time() % G_USEC_PER_SEC + clock_lag);
-    g_autoptr(GPtrArray) lines = call(env, argv, error);
-    return lines != NULL;
+    g_auto(GStrv) in_utc = g_environ_setenv(g_strdupv(env), "TZ", "UTC0", TRUE);
+    return ask_order(in_utc, argv, CALL_TIMEOUT, error);
 }
 
 Reservation *reservation_new(void)
@@ -61,7 +46,7 @@ static char *field(const GPtrArray *words, const char *key)
 
 static gint64 time_of(const char *text)
 {
-    return g_ascii_isdigit(*text) ? g_ascii_strtoll(text, NULL, 10) : G_MAXINT64;
+    return g_ascii_isdigit(*text) ? text_number(text) : G_MAXINT64;
 }
 
 static gint compare_starts(gconstpointer left, gconstpointer right)
@@ -79,7 +64,7 @@ GPtrArray *reservations_list(char **env, GError **error)
 GPtrArray *reservations_list_within(char **env, guint timeout, GError **error)
 {
     g_autoptr(GPtrArray) lines =
-        call_within(env, WORDS("scontrol", "--oneliner", "show", "reservation"), timeout, error);
+        ask_lines(env, WORDS("scontrol", "--oneliner", "show", "reservation"), timeout, error);
     if (!lines)
         return NULL;
     GPtrArray *list = g_ptr_array_new_with_free_func((GDestroyNotify)reservation_free);
@@ -88,7 +73,7 @@ GPtrArray *reservations_list_within(char **env, guint timeout, GError **error)
         g_autofree char *start = field(words, "StartTime");
         g_autofree char *end = field(words, "EndTime");
         g_autofree char *flags = field(words, "Flags");
-        if (!*start || time_of(end) <= g_get_real_time() / G_USEC_PER_SEC)
+        if (!*start || time_of(end) <= clock_now())
             continue;
         Reservation *found = reservation_new();
         *found = (Reservation){
@@ -148,18 +133,16 @@ static void job_free(gpointer data)
 
 GPtrArray *reservations_list_jobs(char **env, const char *name, GError **error)
 {
-    g_autoptr(GPtrArray) lines =
-        call(env,
-             WORDS("squeue", "-ah", "--format=%i|%u|%e|%N",
-                   name ? "--states=R,S,CF,PD" : "--states=R,S,CF", name ? "-R" : NULL, name),
-             error);
-    if (!lines)
+    g_autoptr(GPtrArray) rows =
+        ask_rows(env,
+                 WORDS("squeue", "-ah", "--format=%i|%u|%e|%N",
+                       name ? "--states=R,S,CF,PD" : "--states=R,S,CF", name ? "-R" : NULL, name),
+                 CALL_TIMEOUT, 4, error);
+    if (!rows)
         return NULL;
     GPtrArray *jobs = g_ptr_array_new_with_free_func(job_free);
-    for (const char *const *line = words_of(lines); *line; line++) {
-        g_auto(GStrv) fields = g_strsplit(*line, "|", 4);
-        if (g_strv_length(fields) < 4)
-            continue;
+    for (guint i = 0; i < rows->len; i++) {
+        char **fields = rows->pdata[i];
         ReservationJob *job = g_new(ReservationJob, 1);
         *job = (ReservationJob){g_strdup(fields[0]), g_strdup(fields[1]), time_of(fields[2]),
                                 g_strdup(fields[3])};
@@ -194,18 +177,16 @@ static ReservationNode *node_new(char **fields, const GRegex *gpus, const GRegex
 
 GPtrArray *reservations_list_nodes(char **env, GError **error)
 {
-    g_autoptr(GPtrArray) lines =
-        call(env, WORDS("sinfo", "-ahN", "--format=%N|%T|%c|%G|%R"), error);
-    if (!lines)
+    g_autoptr(GPtrArray) rows =
+        ask_rows(env, WORDS("sinfo", "-ahN", "--format=%N|%T|%c|%G|%R"), CALL_TIMEOUT, 5, error);
+    if (!rows)
         return NULL;
     g_autoptr(GRegex) gpus = g_regex_new("(?:^|,)gpu:(?:([^:,(]+):)?(\\d+)", 0, 0, NULL);
     g_autoptr(GRegex) faults = g_regex_new("down|drain|fail|unk|inval|future|\\*", 0, 0, NULL);
     GPtrArray *nodes = g_ptr_array_new_with_free_func(node_free);
     ReservationNode *node = NULL;
-    for (const char *const *line = words_of(lines); *line; line++) {
-        g_auto(GStrv) fields = g_strsplit(*line, "|", 5);
-        if (g_strv_length(fields) < 5)
-            continue;
+    for (guint i = 0; i < rows->len; i++) {
+        char **fields = rows->pdata[i];
         /* A node is listed once for each of its partitions. */
         if (!node || !g_str_equal(node->name, fields[0]))
             g_ptr_array_add(nodes, node = node_new(fields, gpus, faults));

@@ -1,8 +1,8 @@
 #include "slurm/survey.h"
 
-#include "base/run.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 #include "slurm/control.h"
 #include "slurm/history.h"
 #include "slurm/queue.h"
@@ -13,34 +13,15 @@
 #define DATABASE_TIMEOUT 60
 #define USE_JOBS_MAX 2000
 
-typedef void Take(char **field, json_t *rows);
-
-/* A name may hold anything, so each field ends in a mark that nobody can foresee. */
-static char *make_mark(void)
+static json_t *ask(char **env, const char *const *argv, const char *mark, guint fields,
+                   AskTake *take, GError **error)
 {
-    return g_strdup_printf("<%08x%08x>", g_random_int(), g_random_int());
-}
-
-static json_t *ask(char **env, const char *const *argv, const char *mark, guint fields, Take *take,
-                   GError **error)
-{
-    g_auto(GStrv) own = g_environ_setenv(g_strdupv(env), "SLURM_TIME_FORMAT", "%s", TRUE);
-    g_autofree char *printed = NULL;
-    guint timeout =
-        g_strv_contains(WORDS("squeue", "sinfo"), argv[0]) ? CONTROLLER_TIMEOUT : DATABASE_TIMEOUT;
-    if (!run_to_end(&(Run){.argv = argv, .env = own, .timeout = timeout}, &printed, error))
+    guint timeout = g_str_equal(argv[0], "sacct") ? DATABASE_TIMEOUT : CONTROLLER_TIMEOUT;
+    g_autofree char *printed = ask_text(env, argv, timeout, error);
+    if (!printed)
         return NULL;
     json_t *rows = json_array();
-    g_autofree char **field = g_new(char *, fields);
-    guint count = 0;
-    for (char *rest = printed, *end; (end = strstr(rest, mark)); rest = end + strlen(mark)) {
-        *end = '\0';
-        field[count] = rest + (!count && *rest == '\n');
-        if (++count == fields) {
-            take(field, rows);
-            count = 0;
-        }
-    }
+    ask_split_marked(printed, mark, fields, take, rows);
     return rows;
 }
 
@@ -52,11 +33,6 @@ static char *format_of(const char *names, const char *mark)
     g_string_replace(option, " ", end, 0);
     g_string_append_printf(g_string_prepend(option, "--Format="), ":%s", mark);
     return g_string_free(option, FALSE);
-}
-
-static json_int_t number_in(const char *text)
-{
-    return g_ascii_strtoll(text, NULL, 10);
 }
 
 enum {
@@ -77,16 +53,16 @@ enum {
     JOB_FIELDS
 };
 
-static void take_job(char **field, json_t *jobs)
+static void take_job(char **field, gpointer jobs)
 {
     static const char *const texts[] = {
         [ID] = "id",       [USER] = "user",     [ACCOUNT] = "account", [PARTITION] = "partition",
         [STATE] = "state", [REASON] = "reason", [HOSTS] = "hosts",     [NAME] = "name"};
     field[STATE][strcspn(field[STATE], " ")] = '\0';
     json_t *job =
-        json_pack("{sI sI sI sI sI}", "number", number_in(field[NUMBER]), "submit",
-                  number_in(field[SUBMIT]), "start", number_in(field[START]), "end",
-                  number_in(field[END]), "limit", (json_int_t)slurm_read_limit(field[LIMIT]));
+        json_pack("{sI sI sI sI sI}", "number", text_number(field[NUMBER]), "submit",
+                  text_number(field[SUBMIT]), "start", text_number(field[START]), "end",
+                  text_number(field[END]), "limit", (json_int_t)slurm_read_limit(field[LIMIT]));
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
         if (texts[i])
             json_object_set_new(
@@ -98,7 +74,7 @@ static void take_job(char **field, json_t *jobs)
 
 json_t *survey_jobs(char **env, GError **error)
 {
-    g_autofree char *mark = make_mark();
+    g_autofree char *mark = ask_make_mark();
     g_autofree char *format =
         format_of("JobArrayID JobID UserName Account Partition State Reason NodeList Name "
                   "SubmitTime StartTime EndTime TimeLimit tres-alloc",
@@ -109,7 +85,7 @@ json_t *survey_jobs(char **env, GError **error)
 
 json_t *survey_history(char **env, const char *user, guint days, GError **error)
 {
-    g_autofree char *mark = make_mark();
+    g_autofree char *mark = ask_make_mark();
     g_autofree char *delimiter = g_strconcat("--delimiter=", mark, NULL);
     g_autofree char *since = g_strdup_printf("--starttime=now-%udays", days);
     g_autoptr(json_t) jobs =
@@ -138,7 +114,7 @@ enum {
 };
 
 /* sinfo gives a node's rows, one for each of its partitions, together. */
-static void take_node(char **field, json_t *nodes)
+static void take_node(char **field, gpointer nodes)
 {
     json_t *last = json_array_get(nodes, json_array_size(nodes) - 1);
     if (!g_str_equal(object_text(last, "name"), field[NODE])) {
@@ -152,10 +128,10 @@ static void take_node(char **field, json_t *nodes)
             slurm_node_takes_jobs(&(SlurmNode){.state = field[NODE_STATE]}), "reason",
             object_from_bytes(g_str_equal(field[NODE_REASON], "none") ? "" : field[NODE_REASON]),
             "partitions", "gpu_type", type && gpu[strlen("gpu:") + strlen(type)] == ':' ? type : "",
-            "cores", total ? number_in(total + 1) : 0, "used_cores", number_in(field[CORES]),
-            "megabytes", number_in(field[MEMORY]), "used_megabytes", number_in(field[USED_MEMORY]),
-            "gpus", queue_count_in(field[GRES], "gpu:"), "used_gpus",
-            queue_count_in(field[USED_GRES], "gpu:"), "shards",
+            "cores", total ? text_number(total + 1) : 0, "used_cores", text_number(field[CORES]),
+            "megabytes", text_number(field[MEMORY]), "used_megabytes",
+            text_number(field[USED_MEMORY]), "gpus", queue_count_in(field[GRES], "gpu:"),
+            "used_gpus", queue_count_in(field[USED_GRES], "gpu:"), "shards",
             queue_count_in(field[GRES], "shard:"), "used_shards",
             queue_count_in(field[USED_GRES], "shard:"));
         json_array_append(nodes, last);
@@ -167,7 +143,7 @@ static void take_node(char **field, json_t *nodes)
 
 json_t *survey_nodes(char **env, GError **error)
 {
-    g_autofree char *mark = make_mark();
+    g_autofree char *mark = ask_make_mark();
     g_autofree char *format = format_of(
         "NodeList PartitionName StateLong CPUsState Memory AllocMem Gres GresUsed Reason", mark);
     return ask(env, WORDS("sinfo", "-ahN", "--sort=N", format), mark, NODE_FIELDS, take_node,
@@ -180,14 +156,11 @@ json_t *survey_use(char **env, const json_t *jobs)
     for (size_t i = 0; i < MIN(json_array_size(jobs), USE_JOBS_MAX); i++)
         words_add(numbers, "%u", (guint)json_integer_value(json_array_get(jobs, i)));
     g_autofree char *list = words_join(numbers, ",");
-    g_autofree char *printed = NULL;
-    run_to_end(&(Run){.argv = WORDS("sstat", "-anP", "--noconvert", "--format=jobid,tresusageintot",
-                                    "--jobs", list),
-                      .env = env,
-                      .timeout = DATABASE_TIMEOUT},
-               &printed, NULL);
+    g_autofree char *printed = ask_text(
+        env, WORDS("sstat", "-anP", "--noconvert", "--format=jobid,tresusageintot", "--jobs", list),
+        DATABASE_TIMEOUT, NULL);
     json_t *use = json_object();
-    g_autoptr(GPtrArray) steps = words_split(printed ? printed : "", "\n");
+    g_autoptr(GPtrArray) steps = words_split(printed, "\n");
     for (const char *const *step = words_of(steps); *step; step++) {
         const char *cpu = strstr(*step, "|cpu=");
         const char *memory = strstr(*step, ",mem=");
@@ -200,33 +173,31 @@ json_t *survey_use(char **env, const json_t *jobs)
             json_pack("{sI sI}", "milliseconds",
                       object_number(sum, "milliseconds") +
                           (json_int_t)(1000 * history_read_seconds(cpu + strlen("|cpu="))),
-                      "bytes", object_number(sum, "bytes") + number_in(memory + strlen(",mem="))));
+                      "bytes",
+                      object_number(sum, "bytes") + text_number(memory + strlen(",mem="))));
     }
     return use;
 }
 
-static void take_text(char **field, json_t *texts)
+static void take_text(char **field, gpointer texts)
 {
     json_array_append_new(texts, object_from_bytes(field[0]));
 }
 
 json_t *survey_submission(char **env, const char *job)
 {
-    g_autofree char *mark = make_mark();
+    g_autofree char *mark = ask_make_mark();
     g_autofree char *delimiter = g_strconcat("--delimiter=", mark, NULL);
     g_autoptr(json_t) commands =
         ask(env, WORDS("sacct", "-Xnp", delimiter, "--format=submitline", "--jobs", job), mark, 1,
             take_text, NULL);
     /* The database keeps an array's script under its first task. */
     g_autofree char *whole = g_strndup(job, strcspn(job, "_+"));
-    g_autofree char *printed = NULL;
-    if (!run_to_end(
-            &(Run){.argv = WORDS("scontrol", "write", "batch_script", job, "-"), .env = env},
-            &printed, NULL) ||
-        !g_str_has_prefix(printed, "#!")) {
-        g_clear_pointer(&printed, g_free);
-        run_to_end(&(Run){.argv = WORDS("sacct", "--batch-script", "--jobs", whole), .env = env},
-                   &printed, NULL);
+    g_autofree char *printed =
+        ask_text(env, WORDS("scontrol", "write", "batch_script", job, "-"), 0, NULL);
+    if (!printed || !g_str_has_prefix(printed, "#!")) {
+        g_free(printed);
+        printed = ask_text(env, WORDS("sacct", "--batch-script", "--jobs", whole), 0, NULL);
     }
     char *script = printed && g_str_has_prefix(printed, "#!") ? printed
                    : printed                                  ? strstr(printed, "-\n#!")

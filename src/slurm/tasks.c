@@ -16,7 +16,7 @@ static char *peek_process(guint pid, const char *name)
 static char *find_group(guint pid, gboolean *is_old)
 {
     g_autofree char *text = peek_process(pid, "cgroup");
-    g_autoptr(GPtrArray) lines = words_split(text ? text : "", "\n");
+    g_autoptr(GPtrArray) lines = words_split(text, "\n");
     for (const char *const *line = words_of(lines); *line; line++) {
         const char *job = strstr(*line, "/job_");
         const char *path = strchr(*line, '/');
@@ -48,7 +48,7 @@ guint tasks_job_of(guint pid, gboolean is_confined)
 /* The sum of the numbers on TEXT's lines that start with one of KEYS. */
 static guint64 sum_lines(const char *text, const char *const *keys)
 {
-    g_autoptr(GPtrArray) lines = words_split(text ? text : "", "\n");
+    g_autoptr(GPtrArray) lines = words_split(text, "\n");
     guint64 sum = 0;
     for (const char *const *line = words_of(lines); *line; line++)
         for (const char *const *key = keys; *key; key++)

@@ -1,7 +1,9 @@
 #include "slurm/usage.h"
 
-#include "base/run.h"
+#include "base/clock.h"
+#include "base/text.h"
 #include "base/words.h"
+#include "slurm/ask.h"
 
 #include <string.h>
 
@@ -28,7 +30,7 @@ static gint64 count_of(const char *list, const char *name, gint64 absent)
     for (const char *item = list; item; item = strchr(item, ',')) {
         item += *item == ',';
         if (strncmp(item, name, length) == 0 && item[length] == '=')
-            return g_ascii_strtoll(item + length + 1, NULL, 10);
+            return text_number(item + length + 1);
     }
     return absent;
 }
@@ -49,9 +51,8 @@ static void read_run(char *line, const UsageQuery *query)
         fields[i] = strsep(&line, "|");
     if (!fields[RESOURCES] || !*fields[RESOURCES] || !g_ascii_isdigit(*fields[START]))
         return;
-    gint64 start = g_ascii_strtoll(fields[START], NULL, 10);
-    gint64 end = g_ascii_isdigit(*fields[END]) ? g_ascii_strtoll(fields[END], NULL, 10)
-                                               : g_get_real_time() / G_USEC_PER_SEC;
+    gint64 start = text_number(fields[START]);
+    gint64 end = g_ascii_isdigit(*fields[END]) ? text_number(fields[END]) : clock_now();
     UsageRun run = {fields[ACCOUNT],
                     fields[USER],
                     MAX(start, query->from),
@@ -76,10 +77,8 @@ gboolean usage_read(char **env, const UsageQuery *query, GError **error)
     g_autofree char *accounts = query->accounts ? words_join(query->accounts, ",") : NULL;
     if (accounts)
         words_add(argv, "--accounts=%s", accounts);
-    g_auto(GStrv) own = g_environ_setenv(g_strdupv(env), "SLURM_TIME_FORMAT", "%s", TRUE);
-    g_autofree char *printed = NULL;
-    if (!run_to_end(&(Run){.argv = words_of(argv), .env = own, .timeout = READ_TIMEOUT}, &printed,
-                    error))
+    g_autofree char *printed = ask_text(env, words_of(argv), READ_TIMEOUT, error);
+    if (!printed)
         return FALSE;
     for (char *rest = printed, *line; (line = strsep(&rest, "\n"));)
         read_run(line, query);
@@ -95,18 +94,13 @@ static json_t *counter_of(char **fields, const char *name)
 
 json_t *usage_counters(char **env, GError **error)
 {
-    g_autofree char *printed = NULL;
-    if (!run_to_end(
-            &(Run){.argv = WORDS("sshare", "-nP",
-                                 "--format=account,user,grptresmins,grptresraw,tresrunmins"),
-                   .env = env},
-            &printed, error))
-        return NULL;
-    g_autoptr(GPtrArray) lines = words_split(printed, "\n");
-    json_t *counters = json_object();
-    for (guint i = 0; i < lines->len; i++) {
-        g_auto(GStrv) fields = g_strsplit(lines->pdata[i], "|", -1);
-        if (g_strv_length(fields) == 5 && !*fields[1])
+    g_autoptr(GPtrArray) rows = ask_rows(
+        env, WORDS("sshare", "-nP", "--format=account,user,grptresmins,grptresraw,tresrunmins"), 0,
+        5, error);
+    json_t *counters = rows ? json_object() : NULL;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **fields = rows->pdata[i];
+        if (!*fields[1])
             json_object_set_new(counters, g_strstrip(fields[0]),
                                 json_pack("{so so}", "gpu", counter_of(fields, "gres/gpu"), "shard",
                                           counter_of(fields, "gres/shard")));

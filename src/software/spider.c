@@ -1,5 +1,6 @@
 #include "software/spider.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/run.h"
 #include "base/words.h"
@@ -41,7 +42,7 @@ static gboolean is_fresh(const char *stamp, const char *print)
     struct stat status;
     g_autofree char *last = files_peek(stamp);
     return g_strcmp0(last, print) == 0 && stat(stamp, &status) == 0 &&
-           ABS(g_get_real_time() / G_USEC_PER_SEC - status.st_mtime) < LIFE_SECONDS;
+           ABS(clock_now() - status.st_mtime) < LIFE_SECONDS;
 }
 
 gboolean spider_refresh(const char *dir, const GPtrArray *paths, GError **error)

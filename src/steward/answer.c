@@ -6,6 +6,7 @@
 #include "admin/invitation.h"
 #include "admin/machines.h"
 #include "admin/stock.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/run.h"
 #include "base/words.h"
@@ -285,6 +286,6 @@ void answer_request(const Instance *instance, const Caller *caller)
         g_autofree char *message = g_utf8_make_valid(error->message, -1);
         reply = json_pack("{ss}", "error", message);
     }
-    json_object_set_new(reply, "time", json_integer(g_get_real_time() / G_USEC_PER_SEC));
+    json_object_set_new(reply, "time", json_integer(clock_now()));
     json_dumpf(reply, stdout, JSON_COMPACT);
 }

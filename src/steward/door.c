@@ -166,7 +166,7 @@ static void pass_on_credential(const Target *target, const char *job)
 {
     g_autofree char *path = g_build_filename(target->root, TARGET_CREDENTIALS, job, NULL);
     g_autofree char *text = files_peek(path);
-    g_autoptr(GPtrArray) lines = words_split(text ? text : "", "\n");
+    g_autoptr(GPtrArray) lines = words_split(text, "\n");
     for (const char *const *line = words_of(lines); *line; line++)
         printf("env %s\n", *line);
 }

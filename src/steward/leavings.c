@@ -1,5 +1,6 @@
 #include "steward/leavings.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/wait.h"
 #include "base/words.h"
@@ -58,7 +59,7 @@ void leavings_retry(const Instance *instance)
     jobdir_probe(instance->target);
     if (!names->len)
         unlink(mark);
-    else if ((stat(mark, &last) < 0 || ABS(time(NULL) - last.st_mtime) > RETRY_PAUSE) &&
+    else if ((stat(mark, &last) < 0 || ABS(clock_now() - last.st_mtime) > RETRY_PAUSE) &&
              files_write(mark, "", 0644, NULL))
         supervisor_run_aside(instance, WORDS("steward", "clear"));
 }

@@ -1,5 +1,6 @@
 #include "steward/meter.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/size.h"
 #include "base/words.h"
@@ -52,12 +53,12 @@ static Metered *follow(const Meter *meter, const char *directory, const char *na
     const GPtrArray *files = meter->instance->target->gpu_files;
     g_autofree char *path = g_build_filename(directory, name, NULL);
     g_autofree char *text = files_peek(path);
-    g_autoptr(GPtrArray) numbers = words_split(text ? text : "", ",");
+    g_autoptr(GPtrArray) numbers = words_split(text, ",");
     if (!numbers->len)
         return NULL;
     Metered *job = g_new(Metered, 1);
     *job = (Metered){.id = strtoul(name, NULL, 10),
-                     .began = g_get_real_time() / G_USEC_PER_SEC,
+                     .began = clock_now(),
                      .found = meter->now,
                      .sampled = meter->now,
                      .reported = meter->now};

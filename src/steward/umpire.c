@@ -1,5 +1,6 @@
 #include "steward/umpire.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "cluster/gatecall.h"
@@ -124,8 +125,7 @@ static char *judge(Umpire *umpire, const char *line)
         host[strlen(host) - 1] = '\0';
     if (!text_matches(host, "^[a-z0-9_%.:\\[\\]-]{1,253}\\z"))
         return g_strdup("that is no host name.");
-    if (proxy_allows(current_rules(umpire), object_text(job, "project"), host, port,
-                     g_get_real_time() / G_USEC_PER_SEC))
+    if (proxy_allows(current_rules(umpire), object_text(job, "project"), host, port, clock_now()))
         return NULL;
     record(umpire, job, host, port);
     g_autofree char *place =

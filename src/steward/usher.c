@@ -1,5 +1,6 @@
 #include "steward/usher.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -24,7 +25,7 @@ json_t *usher_admit(const Instance *instance, const Site *site, const char *user
         return json_object();
     g_autofree char *path = g_build_filename(instance->dir, ADMITTED, user, NULL);
     g_autofree char *until =
-        g_strdup_printf("%" G_GINT64_FORMAT, (gint64)(time(NULL) + site->portal.sign_in_time));
+        g_strdup_printf("%" G_GINT64_FORMAT, (gint64)(clock_now() + site->portal.sign_in_time));
     return !instance->target->portal_port || files_write(path, until, 0600, error) ? json_object()
                                                                                    : NULL;
 }
@@ -33,7 +34,7 @@ static gboolean is_admitted(const Instance *instance, const char *user)
 {
     g_autofree char *path = g_build_filename(instance->dir, ADMITTED, user, NULL);
     g_autofree char *until = files_peek(path);
-    return until && g_ascii_strtoll(until, NULL, 10) > time(NULL);
+    return until && text_number(until) > clock_now();
 }
 
 /* As a login, it gets the user's share of the machine and none of its GPUs. */

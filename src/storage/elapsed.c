@@ -1,5 +1,8 @@
 #include "storage/elapsed.h"
 
+#include "base/clock.h"
+#include "base/text.h"
+
 static gint64 edge(const json_t *gap, size_t index)
 {
     return json_integer_value(json_array_get(gap, index));
@@ -34,8 +37,7 @@ void elapsed_note_now(json_t *record)
     g_autofree char *boot = files_peek("/proc/sys/kernel/random/boot_id");
     g_autofree char *uptime = files_peek("/proc/uptime");
     elapsed_note(record,
-                 (Reading){g_get_real_time() / G_USEC_PER_SEC,
-                           uptime ? g_ascii_strtoll(uptime, NULL, 10) : 0, boot ? boot : ""});
+                 (Reading){clock_now(), uptime ? text_number(uptime) : 0, boot ? boot : ""});
 }
 
 gint64 elapsed_between(const json_t *record, gint64 then, gint64 now)

@@ -22,7 +22,7 @@ static gboolean is_rclones(const char *place)
         return *place == ':';
     run_to_end(&(Run){.argv = WORDS("rclone", "listremotes", "--ask-password=false")}, &printed,
                NULL);
-    g_autoptr(GPtrArray) remotes = words_split(printed ? printed : "", "\n");
+    g_autoptr(GPtrArray) remotes = words_split(printed, "\n");
     g_autofree char *name = g_strndup(place, strcspn(place, ":") + 1);
     return words_contain(remotes, name);
 }
@@ -90,7 +90,7 @@ char *engine_read_line(json_t *record, const char *line)
     if (text_matches(line, "^ *\\d+ +\\d+% ")) {
         char *rest = NULL;
         gint64 bytes = g_ascii_strtoll(line, &rest, 10);
-        note_progress(record, bytes, g_ascii_strtoll(rest, NULL, 10));
+        note_progress(record, bytes, text_number(rest));
         return NULL;
     }
     g_autoptr(json_t) logged = json_loads(line, 0, NULL);

@@ -88,8 +88,3 @@ int estate_lock(const Target *target, const char *name, guint timeout, GError **
                ? files_lock(path, timeout, error)
                : -1;
 }
-
-gint64 estate_now(void)
-{
-    return g_get_real_time() / G_USEC_PER_SEC;
-}

@@ -42,6 +42,3 @@ gboolean estate_save(const Target *target, const char *place, const char *name, 
 /* Takes the lock NAME, waiting up to TIMEOUT seconds. Returns the descriptor that holds it, or -1.
  */
 int estate_lock(const Target *target, const char *name, guint timeout, GError **error);
-
-/* Seconds since the epoch. */
-gint64 estate_now(void);

@@ -1,5 +1,6 @@
 #include "storage/jobdir.h"
 
+#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/object.h"
@@ -135,7 +136,7 @@ gboolean jobdir_clear(const Target *target, const char *ended, gboolean rescues,
     g_autofree char *mark =
         g_strconcat(target->job_dirs, "/" JOBDIR_ENDED "/", ended, FAILURE_SUFFIX, NULL);
     gboolean has_failed = walk_look(AT_FDCWD, mark, &failed);
-    gint64 waited = has_failed ? g_get_real_time() / G_USEC_PER_SEC - failed.stx_mtime.tv_sec : 0;
+    gint64 waited = has_failed ? clock_now() - failed.stx_mtime.tv_sec : 0;
     g_autoptr(json_t) done =
         rescues || has_failed
             ? privilege_call(status.stx_uid, rescue, &directory, RESCUE_TIMEOUT, error)

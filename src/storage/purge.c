@@ -1,5 +1,6 @@
 #include "storage/purge.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/words.h"
 #include "storage/elapsed.h"
@@ -38,12 +39,6 @@ char *purge_path(const char *tree, const char *key)
     return g_build_filename(tree, path, NULL);
 }
 
-static gboolean is_within(const char *path, const char *outer)
-{
-    gsize length = strlen(outer);
-    return !length || (strncmp(path, outer, length) == 0 && (!path[length] || path[length] == '/'));
-}
-
 /* A job may name its directory through links, and the tree may be behind one. */
 static GPtrArray *find_busy(const Purge *purge, GError **error)
 {
@@ -57,9 +52,10 @@ static GPtrArray *find_busy(const Purge *purge, GError **error)
         g_autofree char *real = realpath(*each, NULL);
         const char *pairs[][2] = {{written, purge->tree}, {written, real_tree}, {real, real_tree}};
         for (guint i = 0; i < G_N_ELEMENTS(pairs); i++) {
-            const char *rest = pairs[i][0] && pairs[i][1] && is_within(pairs[i][0], pairs[i][1])
-                                   ? pairs[i][0] + strlen(pairs[i][1])
-                                   : NULL;
+            const char *rest =
+                pairs[i][0] && pairs[i][1] && files_is_within(pairs[i][0], pairs[i][1])
+                    ? pairs[i][0] + strlen(pairs[i][1])
+                    : NULL;
             if (rest)
                 words_add(busy, "%s", rest + (*rest == '/'));
         }
@@ -78,7 +74,7 @@ static gboolean is_busy(Round *round, const char *path)
     if (!round->busy)
         return TRUE;
     for (const char *const *each = words_of(round->busy); *each; each++)
-        if (is_within(*each, path) || is_within(path, *each))
+        if (files_is_within(*each, path) || files_is_within(path, *each))
             return TRUE;
     return FALSE;
 }
@@ -192,7 +188,7 @@ static gboolean check_clock(int tree, GError **error)
     struct statx status;
     if (futimens(tree, NULL) < 0 || !walk_look(tree, "", &status))
         return error_errno(error, "cannot write to it");
-    return ABS(status.stx_ctime.tv_sec - g_get_real_time() / G_USEC_PER_SEC) <= ELAPSED_SLACK ||
+    return ABS(status.stx_ctime.tv_sec - clock_now()) <= ELAPSED_SLACK ||
            error_fail(error, "its file system's clock is over an hour from the head's; set both "
                              "from the network");
 }

@@ -1,5 +1,6 @@
 #include "storage/stage.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/size.h"
@@ -94,7 +95,7 @@ Source *stage_examine(const char *path, GError **error)
                            (guint64)status.stx_mtime.tv_sec * SECOND + status.stx_mtime.tv_nsec},
                sizeof scan.total.digest);
     let_clock_tick(scan.total.changed);
-    if (status.stx_ctime.tv_sec != g_get_real_time() / G_USEC_PER_SEC)
+    if (status.stx_ctime.tv_sec != clock_now())
         utimensat(AT_FDCWD, source->path,
                   (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}, 0);
     g_autofree char *facts =
@@ -280,9 +281,7 @@ char *stage_place(const Source *source, const char *local, const char *cache, GP
     g_autofree char *path = g_build_filename(home, source->name, NULL);
     g_autofree char *work_path = g_strdup_printf("%s/.%.12s", top, source->version);
     g_autofree char *real_local = realpath(local, NULL);
-    gsize length = strlen(source->path);
-    if (real_local && g_str_has_prefix(real_local, source->path) &&
-        (!real_local[length] || real_local[length] == '/')) {
+    if (real_local && files_is_within(real_local, source->path)) {
         error_fail(error, "it holds $SLURM_TMPDIR itself");
         return NULL;
     }

@@ -1,5 +1,6 @@
 #include "storage/transfer.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/run.h"
 #include "base/wait.h"
@@ -61,7 +62,7 @@ static void set_text(json_t *record, const char *key, const char *text)
 
 static void set_now(json_t *record, const char *key)
 {
-    json_object_set_new(record, key, json_integer(g_get_real_time() / G_USEC_PER_SEC));
+    json_object_set_new(record, key, json_integer(clock_now()));
 }
 
 gboolean transfer_is_active(const json_t *record)

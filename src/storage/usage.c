@@ -1,5 +1,6 @@
 #include "storage/usage.h"
 
+#include "base/clock.h"
 #include "base/walk.h"
 #include "storage/quota.h"
 #include "storage/scan.h"
@@ -44,7 +45,7 @@ static const json_t *walk(const Survey *survey, const Holding *holding)
     const json_t *last = json_object_get(survey->walks, holding->key);
     gint64 start = g_get_monotonic_time();
     double took = json_number_value(json_object_get(last, "took"));
-    gint64 rested = ABS(estate_now() - object_number(last, "measured"));
+    gint64 rested = ABS(clock_now() - object_number(last, "measured"));
     if (last && (survey->patience ? took * G_USEC_PER_SEC > GLANCE || start > survey->patience
                                   : !survey->afresh &&
                                         (double)rested < took * REST_FACTOR * survey->sharers - 1))
@@ -56,7 +57,7 @@ static const json_t *walk(const Survey *survey, const Holding *holding)
     json_t *figures =
         json_pack("{sI sI sb sI sf}", "bytes", (json_int_t)scan.total.bytes, "files",
                   (json_int_t)scan.total.files + (json_int_t)scan.total.directories, "complete",
-                  !scan.is_late && !scan.total.unreadable, "measured", (json_int_t)estate_now(),
+                  !scan.is_late && !scan.total.unreadable, "measured", (json_int_t)clock_now(),
                   "took", (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC);
     json_object_set_new(survey->walks, holding->key, figures);
     return figures;
@@ -88,7 +89,7 @@ static json_t *describe(const Survey *survey, const Volume *volume, const Holdin
         "files_enforced",
         is_set && holding->files && (guint64)object_number(entry, "files") == holding->files &&
             volume_counts_files(volume),
-        "measured", (json_int_t)(walked ? object_number(walked, "measured") : estate_now()),
+        "measured", (json_int_t)(walked ? object_number(walked, "measured") : clock_now()),
         "complete", !walked || object_flag(walked, "complete"), "percent",
         (json_int_t)MAX(percent(used.bytes, holding->bytes), percent(used.files, holding->files)));
 }

@@ -1,5 +1,6 @@
 #include "why/why.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/privilege.h"
 #include "base/text.h"
@@ -208,8 +209,8 @@ static const char *list_tasks(const json_t *tasks)
     for (size_t i = 0; i < json_array_size(tasks) && text->len < TASKS_SHOWN; i++) {
         const char *index = strpbrk(object_text(json_array_get(tasks, i), "id"), "_+");
         const char *next = strpbrk(object_text(json_array_get(tasks, i + 1), "id"), "_+");
-        gint64 number = index ? g_ascii_strtoll(index + 1, NULL, 10) : 0;
-        gboolean goes_on = next && g_ascii_strtoll(next + 1, NULL, 10) == number + 1;
+        gint64 number = index ? text_number(index + 1) : 0;
+        gboolean goes_on = next && text_number(next + 1) == number + 1;
         if (number != last + 1 || !goes_on)
             g_string_append_printf(text, "%s%s",
                                    number == last + 1 ? "-"
@@ -402,7 +403,7 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error)
     Case known = {.inquiry = {instance, site, env, .now = 0}, .job = job};
     json_t *answer = NULL;
     if (site && gather(&known, error)) {
-        known.inquiry.now = g_get_real_time() / G_USEC_PER_SEC;
+        known.inquiry.now = clock_now();
         uid_t owner =
             object_number(last_of(json_object_iter_value(json_object_iter(known.tasks))), "uid");
         answer = geteuid() == 0 && owner

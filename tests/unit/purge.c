@@ -1,5 +1,6 @@
 #include "storage/purge.h"
 
+#include "base/clock.h"
 #include "storage/elapsed.h"
 #include "storage/trash.h"
 #include "trees.h"
@@ -14,7 +15,7 @@
 static gint64 day(gint64 count)
 {
     static gint64 start;
-    start = start ? start : g_get_real_time() / G_USEC_PER_SEC + 600;
+    start = start ? start : clock_now() + 600;
     return start + count * DAY;
 }
 

@@ -1,0 +1,75 @@
+#include "slurm/ask.h"
+
+#include "base/run.h"
+#include "base/words.h"
+
+#include <string.h>
+
+#define IDS_PER_CALL 1000
+
+char *ask_text(char **env, const char *const *argv, guint timeout, GError **error)
+{
+    g_auto(GStrv) own =
+        g_environ_setenv(env ? g_strdupv(env) : g_get_environ(), "SLURM_TIME_FORMAT", "%s", TRUE);
+    char *printed = NULL;
+    run_to_end(&(Run){.argv = argv, .env = own, .timeout = timeout}, &printed, error);
+    return printed;
+}
+
+gboolean ask_order(char **env, const char *const *argv, guint timeout, GError **error)
+{
+    g_autofree char *printed = ask_text(env, argv, timeout, error);
+    return printed != NULL;
+}
+
+void ask_for_each(char **env, const char *command, const GPtrArray *ids)
+{
+    for (guint start = 0; start < ids->len; start += IDS_PER_CALL) {
+        g_autoptr(GPtrArray) argv = words_split(command, " ");
+        for (guint i = start; i < MIN(start + IDS_PER_CALL, ids->len); i++)
+            words_add(argv, "%s", words_of(ids)[i]);
+        ask_order(env, words_of(argv), 0, NULL);
+    }
+}
+
+GPtrArray *ask_lines(char **env, const char *const *argv, guint timeout, GError **error)
+{
+    g_autofree char *printed = ask_text(env, argv, timeout, error);
+    g_autofree char *valid = printed ? g_utf8_make_valid(printed, -1) : NULL;
+    return valid ? words_split(valid, "\n") : NULL;
+}
+
+GPtrArray *ask_rows(char **env, const char *const *argv, guint timeout, guint fields,
+                    GError **error)
+{
+    g_autoptr(GPtrArray) lines = ask_lines(env, argv, timeout, error);
+    GPtrArray *rows = lines ? g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev) : NULL;
+    for (guint i = 0; lines && i < lines->len; i++) {
+        g_auto(GStrv) row = g_strsplit(lines->pdata[i], "|", (int)fields);
+        if (g_strv_length(row) == fields)
+            g_ptr_array_add(rows, g_steal_pointer(&row));
+    }
+    return rows;
+}
+
+/* In a format, Slurm would take a first digit for a width. */
+char *ask_make_mark(void)
+{
+    char *mark = g_uuid_string_random();
+    *mark = '#';
+    return mark;
+}
+
+void ask_split_marked(char *printed, const char *mark, guint fields, AskTake *take, gpointer data)
+{
+    g_autofree char **field = g_new(char *, fields);
+    guint count = 0;
+    for (char *rest = printed, *end; (end = strstr(rest, mark)); rest = end + strlen(mark)) {
+        *end = '\0';
+        field[count] = rest + (!count && *rest == '\n');
+        if (++count == fields) {
+            take(field, data);
+            count = 0;
+        }
+    }
+}

@@ -1,0 +1,26 @@
+/* Running one of Slurm's commands, and splitting what it prints. Private to this folder. ENV
+ * reaches Slurm, and TIMEOUT is as in a Run. Times are printed as seconds since the epoch. */
+#pragma once
+
+#include <glib.h>
+
+char *ask_text(char **env, const char *const *argv, guint timeout, GError **error);
+gboolean ask_order(char **env, const char *const *argv, guint timeout, GError **error);
+
+/* Gives IDS, which are words, to COMMAND. That fails for each job that it does not apply to, so
+ * only the jobs' states tell whether it worked. */
+void ask_for_each(char **env, const char *command, const GPtrArray *ids);
+
+/* As words, in valid UTF-8. */
+GPtrArray *ask_lines(char **env, const char *const *argv, guint timeout, GError **error);
+
+/* An array with a GStrv for each line that has FIELDS between bars. The last may hold bars. */
+GPtrArray *ask_rows(char **env, const char *const *argv, guint timeout, guint fields,
+                    GError **error);
+
+/* A job's name or path may hold any bytes, so each field ends in a mark that nobody can foresee. */
+char *ask_make_mark(void);
+
+/* Calls TAKE for each row of FIELDS in PRINTED, which it cuts up. */
+typedef void AskTake(char **field, gpointer data);
+void ask_split_marked(char *printed, const char *mark, guint fields, AskTake *take, gpointer data);
