@@ -75,14 +75,6 @@ static void compare(const char *path, const Value *before, const Value *after, G
         words_add(lines, "%s: from %s to %s", path, old, new);
 }
 
-static const Partition *find_partition(const Site *site, const char *name)
-{
-    for (guint i = 0; i < site->partitions->len; i++)
-        if (g_str_equal(((const Partition *)site->partitions->pdata[i])->name, name))
-            return site->partitions->pdata[i];
-    return NULL;
-}
-
 static void describe_surplus(const Site *site, const Site *other, const char *verb,
                              GPtrArray *lines)
 {
@@ -95,7 +87,7 @@ static void describe_surplus(const Site *site, const Site *other, const char *ve
         words_add(lines, "the cluster %s the node%s %s", verb, words_plural(nodes->len), list);
     for (guint i = 0; i < site->partitions->len; i++) {
         const Partition *partition = site->partitions->pdata[i];
-        if (!find_partition(other, partition->name))
+        if (!site_find_partition(other, partition->name))
             words_add(lines, "the cluster %s the partition %s", verb, partition->name);
     }
 }
@@ -169,7 +161,7 @@ static char *loss(const Site *before, const Site *after, const SlurmJob *job,
 {
     char *why = NULL;
     for (const char *const *name = words_of(partitions); !why && *name; name++)
-        if (find_partition(before, *name) && !find_partition(after, *name))
+        if (site_find_partition(before, *name) && !site_find_partition(after, *name))
             why = g_strdup_printf("its partition %s would be gone", *name);
     for (const char *const *name = words_of(job->nodes); !why && *name; name++)
         why = loss_on_node(before, after, *name);
@@ -180,8 +172,8 @@ static char *loss(const Site *before, const Site *after, const SlurmJob *job,
 static char *effect_of_limits(const Site *before, const Site *after, const SlurmJob *job,
                               const char *name)
 {
-    const Partition *old = find_partition(before, name);
-    const Partition *new = find_partition(after, name);
+    const Partition *old = site_find_partition(before, name);
+    const Partition *new = site_find_partition(after, name);
     if (!old || !new)
         return NULL;
     if (job->time_limit > new->max_time.value &&new->max_time.value < old->max_time.value) {

@@ -149,9 +149,7 @@ json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error)
     guint others = target->is_head ? visit_members(&visit) : 0;
 
     g_autoptr(GPtrArray) working = words_new();
-    /* Slurm's commands would spend many seconds on a controller that is known to be down. */
-    if (supervisor_service_is_ready(instance, SERVICE_MUNGED) &&
-        (!target->is_head || supervisor_service_is_ready(instance, SERVICE_SLURMCTLD)))
+    if (supervisor_may_reach_slurm(instance))
         visit_controller(&visit, name, working);
     g_autoptr(json_t) report =
         json_pack("{si so}", "machines", others + 1, "findings", visit.findings);

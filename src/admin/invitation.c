@@ -20,12 +20,6 @@
 #define VOID                                                                                       \
     "the invitation has been used, or has expired; 'tarn node invite' on the head makes another"
 
-static char *fingerprint(const char *text, gsize length)
-{
-    g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    return g_strndup(sum, length);
-}
-
 static char *file_of(const Instance *instance, const char *id)
 {
     return g_strdup_printf("%s/" INVITATIONS "/%s.json", instance->dir, id);
@@ -54,7 +48,7 @@ static gboolean publish(const Instance *instance, GError **error)
             unlink(*path);
             continue;
         }
-        g_autofree char *id = fingerprint(object_text(stored, "key"), ID_LENGTH);
+        g_autofree char *id = text_digest(object_text(stored, "key"), ID_LENGTH);
         g_autofree char *line = render_link_key(instance->target, object_text(stored, "key"),
                                                 "guest", id, object_number(stored, "expires"));
         g_string_append(lines, line);
@@ -88,7 +82,7 @@ char *invitation_make(const Instance *instance, const char *name, gint64 expires
         files_make_dir(directory, 0700, NULL, error) ? make_pair(directory, &body, error) : NULL;
     if (!key)
         return NULL;
-    g_autofree char *id = fingerprint(key, ID_LENGTH);
+    g_autofree char *id = text_digest(key, ID_LENGTH);
     g_autofree char *path = file_of(instance, id);
     g_autoptr(json_t) stored = json_pack("{ss ss sI}", "key", key, "name", name ? name : "",
                                          "expires", (json_int_t)expires);
@@ -97,7 +91,7 @@ char *invitation_make(const Instance *instance, const char *name, gint64 expires
     const Member *head = instance->target->members->pdata[0];
     g_autofree char *text = g_strdup_printf(PREFIX ",%s,%" G_GINT64_FORMAT ",%s,%s", head->address,
                                             expires, head->key, body);
-    g_autofree char *check = fingerprint(text, CHECK_LENGTH);
+    g_autofree char *check = text_digest(text, CHECK_LENGTH);
     return g_strjoin(",", text, check, NULL);
 }
 
@@ -110,7 +104,7 @@ Invitation *invitation_parse(const char *text, GError **error)
         "(" PREFIX
         ",([\\d.]+),(\\d+),([\\w+/]+),([\\w+/=]+)),([0-9a-f]{" G_STRINGIFY(CHECK_LENGTH) "})",
         joined, G_REGEX_RAW, 0);
-    g_autofree char *check = g_strv_length(parts) > 6 ? fingerprint(parts[1], CHECK_LENGTH) : NULL;
+    g_autofree char *check = g_strv_length(parts) > 6 ? text_digest(parts[1], CHECK_LENGTH) : NULL;
     if (!check || !g_str_equal(check, parts[6]) || !member_address_is_fit(parts[2]) ||
         !member_key_is_fit(parts[4])) {
         error_fail(error, "%s; paste the whole line that 'tarn node invite' printed on the head",

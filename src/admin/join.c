@@ -88,8 +88,7 @@ static gboolean choose_name(Instance *instance, const Site *site, const char *in
                           host, lines);
     }
     instance->target->name = g_strdup(name);
-    g_autofree char *key_file = instance_path(instance, TARGET_LINK_KEY ".pub");
-    g_autofree char *key = files_peek(key_file);
+    g_autofree char *key = instance_peek(instance, TARGET_LINK_KEY ".pub");
     const char *blank = key ? strchr(key, ' ') : NULL;
     return invitation_check_name(instance->target, site, invited, name, blank ? blank + 1 : NULL,
                                  error);

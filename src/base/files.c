@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/run.h"
 #include "base/wait.h"
@@ -12,10 +13,12 @@
 #include <pwd.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define REMOVE_TIMEOUT 3600
+#define SECRET_BYTES 32
 
 void files_close(const int *fd)
 {
@@ -114,6 +117,21 @@ char *files_peek(const char *path)
 {
     char *text = NULL;
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+gint64 files_age(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? ABS(clock_now() - status.st_mtime) : G_MAXINT64;
+}
+
+gboolean files_make_secret(const char *path, GError **error)
+{
+    guchar bytes[SECRET_BYTES];
+    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
+        return error_errno(error, "cannot make a key");
+    g_autofree char *key = g_base64_encode(bytes, sizeof bytes);
+    return access(path, F_OK) == 0 || files_store(path, key, strlen(key), 0600, error);
 }
 
 gboolean files_is_within(const char *path, const char *outer)

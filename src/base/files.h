@@ -37,6 +37,13 @@ gboolean files_poke(const char *path, const char *text, GError **error);
 /* The text of a small file without the blanks around it, or NULL. */
 char *files_peek(const char *path);
 
+/* The seconds between now and PATH's last change, whichever is later; G_MAXINT64 if it is not
+ * there. */
+gint64 files_age(const char *path);
+
+/* Unless PATH is there, stores in it a new secret for its owner alone, in base64. */
+gboolean files_make_secret(const char *path, GError **error);
+
 /* TRUE if PATH is OUTER or below it, by their text. All is below "". */
 gboolean files_is_within(const char *path, const char *outer);
 

@@ -16,5 +16,8 @@ json_t *object_from_bytes(const char *text);
 
 json_t *object_from_words(const GPtrArray *words);
 
+/* Appends VALUE, which it takes, to the array under KEY, and makes that if it is not there. */
+void object_append(json_t *object, const char *key, json_t *value);
+
 /* Appends the strings in ARRAY to WORDS. */
 void object_to_words(const json_t *array, GPtrArray *words);

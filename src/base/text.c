@@ -129,3 +129,9 @@ gint64 text_number(const char *text)
 {
     return g_ascii_strtoll(text, NULL, 10);
 }
+
+char *text_digest(const char *text, gsize length)
+{
+    g_autofree char *whole = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return g_strndup(whole, length);
+}

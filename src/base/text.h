@@ -38,3 +38,6 @@ const char *text_quotable(const char *text, guint limit);
 
 /* The whole number that TEXT starts with, or 0. */
 gint64 text_number(const char *text);
+
+/* The first LENGTH hex digits of TEXT's SHA-256. */
+char *text_digest(const char *text, gsize length);

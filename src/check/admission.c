@@ -133,7 +133,7 @@ static gboolean check_partitions(Check *check, Request *request, const json_t *j
 {
     g_autoptr(GPtrArray) names = words_split(object_text(job, "partition"), ",");
     for (const char *const *name = words_of(names); *name; name++) {
-        const Partition *partition = names_partition(check->scene->site, *name);
+        const Partition *partition = site_find_partition(check->scene->site, *name);
         if (partition && (!check_account(check, request, partition) ||
                           !check_nodes(check, request, job, partition) ||
                           !check_limits(check, request, job, partition)))

@@ -12,5 +12,3 @@ gboolean names_check(Check *check, Filter *filter, Request *request);
 
 /* The caller's account for REQUEST in lower case; NULL if that is not known. */
 char *names_account(Check *check, const Request *request);
-
-const Partition *names_partition(const Site *site, const char *name);

@@ -1,6 +1,5 @@
 #include "check/check.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "check/admission.h"
 #include "check/header.h"
@@ -65,10 +64,8 @@ static char *digest_of(const Script *script, const Request *request)
 
 static gboolean is_remembered(const char *memo, const char *digest)
 {
-    struct stat status;
     g_autofree char *last = files_peek(memo);
-    return g_strcmp0(last, digest) == 0 && stat(memo, &status) == 0 &&
-           ABS(clock_now() - status.st_mtime) < MEMO_SECONDS;
+    return g_strcmp0(last, digest) == 0 && files_age(memo) < MEMO_SECONDS;
 }
 
 GPtrArray *check_script(Scene *scene, const Submission *submission)

@@ -12,14 +12,6 @@
 /* MaxArraySize in slurm.conf, less one. */
 #define ARRAY_INDEX_MAX 100000
 
-const Partition *names_partition(const Site *site, const char *name)
-{
-    for (guint i = 0; i < site->partitions->len; i++)
-        if (g_str_equal(((const Partition *)site->partitions->pdata[i])->name, name))
-            return site->partitions->pdata[i];
-    return NULL;
-}
-
 static GPtrArray *keys_of(const json_t *object)
 {
     GPtrArray *keys = words_new();
@@ -55,7 +47,7 @@ static gboolean check_partitions(Check *check, Request *request, const char *lis
     }
     /* An administrator may have made one by hand. */
     for (const char *const *name = words_of(names); *name; name++)
-        if (!names_partition(site, *name) &&
+        if (!site_find_partition(site, *name) &&
             !json_object_get(scene_partitions(check->scene), *name))
             return refuse_name(check, request, "partition", "there is no partition", *name, choices,
                                has_default ? "leave --partition out" : "mend --partition");

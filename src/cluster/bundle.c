@@ -1,6 +1,5 @@
 #include "cluster/bundle.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "cluster/alerts.h"
 #include "cluster/population.h"
@@ -19,8 +18,7 @@
 
 char *bundle_digest(const Instance *instance)
 {
-    g_autofree char *path = instance_path(instance, DIGEST_FILE);
-    char *digest = files_peek(path);
+    char *digest = instance_peek(instance, DIGEST_FILE);
     return digest ? digest : g_strdup("");
 }
 
@@ -38,8 +36,7 @@ static char *digest_of(const json_t *bundle)
 
 gboolean bundle_keeps_frame(const Instance *instance, const json_t *bundle)
 {
-    g_autofree char *path = instance_path(instance, FRAME_FILE);
-    g_autofree char *frame = files_peek(path);
+    g_autofree char *frame = instance_peek(instance, FRAME_FILE);
     return frame && *frame && g_str_equal(frame, object_text(bundle, "frame"));
 }
 
@@ -55,8 +52,7 @@ gboolean bundle_publish(const Instance *instance, const Site *site, json_t *cens
     g_autoptr(json_t) bundle = json_pack("{si ss ss ss ss? sb}", "format", BUNDLE_FORMAT, "site",
                                          site->text, "key", encoded, "head", target->head,
                                          "release", target->release, "stand_in", target->stand_in);
-    g_autofree char *proxy_file = instance_path(instance, TARGET_PROXY_KEY);
-    g_autofree char *proxy_key = files_peek(proxy_file);
+    g_autofree char *proxy_key = instance_peek(instance, TARGET_PROXY_KEY);
     json_object_set_new(bundle, "proxy_key", json_string(proxy_key));
     record_put_roster(bundle, target);
     g_autofree char *frame = digest_of(bundle);
@@ -147,6 +143,5 @@ gboolean bundle_fetch(Instance *instance, gboolean *changed, GPtrArray *notes, G
 gint64 bundle_age(const Instance *instance)
 {
     g_autofree char *path = instance_path(instance, HEARD_FILE);
-    struct stat status;
-    return stat(path, &status) < 0 ? G_MAXINT : ABS(clock_now() - status.st_mtime);
+    return files_age(path);
 }

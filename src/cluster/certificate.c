@@ -1,6 +1,5 @@
 #include "cluster/certificate.h"
 
-#include "base/clock.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -26,12 +25,6 @@
 #define RETRY_PAUSE (15 * DURATION_MINUTE)
 #define RENEWAL_PAUSE (12 * DURATION_HOUR)
 
-static guint64 age_of(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 ? (guint64)ABS(clock_now() - status.st_mtime) : G_MAXUINT64;
-}
-
 static char *list_names(const Site *site, const Target *target)
 {
     g_autoptr(GPtrArray) names = words_new();
@@ -53,10 +46,9 @@ static char *read_own(const Instance *instance, const Site *site, GError **error
 {
     g_autofree char *dir = instance_path(instance, "portal");
     g_autofree char *path = instance_path(instance, OWN);
-    g_autofree char *names_file = instance_path(instance, "portal/private/names");
-    g_autofree char *had = files_peek(names_file);
+    g_autofree char *had = instance_peek(instance, "portal/private/names");
     g_autofree char *names = list_names(site, instance->target);
-    if ((g_strcmp0(had, names) != 0 || age_of(path) > OWN_RENEWAL) &&
+    if ((g_strcmp0(had, names) != 0 || (guint64)files_age(path) > OWN_RENEWAL) &&
         !run_system(WORDS("env", "-C", dir, "sh", "-ec", share_text("portal/make-certificate"),
                           "make-certificate", names, site->name),
                     0, NULL, error))
@@ -120,7 +112,8 @@ static char *read_better(const Instance *instance, const Site *site, const char 
 static void order_if_due(const Instance *instance, gboolean has_one)
 {
     g_autofree char *mark = instance_path(instance, ORDER_MARK);
-    if (age_of(mark) > (has_one ? RENEWAL_PAUSE : RETRY_PAUSE) && files_write(mark, "", 0600, NULL))
+    if ((guint64)files_age(mark) > (has_one ? RENEWAL_PAUSE : RETRY_PAUSE) &&
+        files_write(mark, "", 0600, NULL))
         supervisor_run_aside(instance, WORDS("steward", "certify"));
 }
 
@@ -181,10 +174,8 @@ gboolean certificate_order(const Instance *instance, GError **error)
 
 void certificate_check(const Instance *instance, const Site *site, GPtrArray *faults)
 {
-    g_autofree char *path = instance_path(instance, TARGET_PORTAL_TLS);
-    g_autofree char *mark = instance_path(instance, ORDER_MARK);
-    g_autofree char *known = files_peek(path);
-    g_autofree char *failure = site->portal.acme_email ? files_peek(mark) : NULL;
+    g_autofree char *known = instance_peek(instance, TARGET_PORTAL_TLS);
+    g_autofree char *failure = site->portal.acme_email ? instance_peek(instance, ORDER_MARK) : NULL;
     g_autoptr(GError) error = NULL;
     g_autofree char *better = read_better(instance, site, known, &error);
     if (error && site->portal.certificate)
@@ -210,6 +201,5 @@ void certificate_check(const Instance *instance, const Site *site, GPtrArray *fa
 
 gboolean certificate_is_own(const Instance *instance)
 {
-    g_autofree char *mark = instance_path(instance, OWN_MARK);
-    return access(mark, F_OK) == 0;
+    return instance_has(instance, OWN_MARK);
 }

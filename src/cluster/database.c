@@ -29,12 +29,6 @@ static char *bootstrap_script(GError **error)
     return NULL;
 }
 
-static gboolean has(const Instance *instance, const char *relative)
-{
-    g_autofree char *path = instance_path(instance, relative);
-    return access(path, F_OK) == 0;
-}
-
 gboolean database_begin(const Instance *instance, Running **running, GError **error)
 {
     const Target *target = instance->target;
@@ -42,9 +36,10 @@ gboolean database_begin(const Instance *instance, Running **running, GError **er
     g_autofree char *final = instance_path(instance, DATABASE_DIR);
     if (!target->is_head)
         return TRUE;
-    if (has(instance, DATABASE_DIR))
+    if (instance_has(instance, DATABASE_DIR))
         return files_claim_dir(final, 0700, target_user(target, RENDER_SLURM_USER), error);
-    if (!target->owner && has(instance, "controller/job_state") && !has(instance, DATABASE_DUMP))
+    if (!target->owner && instance_has(instance, "controller/job_state") &&
+        !instance_has(instance, DATABASE_DUMP))
         return error_fail(error, "the accounting's database is gone; " DATABASE_REMEDY);
     if (!files_remove_tree(draft, error) ||
         !files_make_dir(draft, 0700, target_user(target, RENDER_SLURM_USER), error))
@@ -94,7 +89,7 @@ gboolean database_dump(const Instance *instance, const char *path, GError **erro
     files_autoclose int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_errno(error, "cannot make %s", path);
-    if (has(instance, DATABASE_DUMP))
+    if (instance_has(instance, DATABASE_DUMP))
         return error_fail(error, "a restore is unfinished; run 'tarn up'");
     Run run = {.argv = WORDS("--single-transaction", "--hex-blob", NAME), .sink = fd};
     return run_client(instance, "mariadb-dump", run, error);

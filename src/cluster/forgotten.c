@@ -100,17 +100,11 @@ GPtrArray *forgotten_environment(const Instance *instance, const char *job)
     return remains_read_environment(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }
 
-static int by_number(gconstpointer a, gconstpointer b)
-{
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* With JOB, only its own, its tasks' and its array's. */
 static json_t *list(const Instance *instance, const char *job)
 {
     g_autofree char *directory = instance_path(instance, FORGOTTEN_DIR);
     g_autoptr(GPtrArray) names = files_list(directory);
-    g_ptr_array_sort(names, by_number);
     json_t *notices = json_array();
     for (const char *const *name = words_of(names); *name; name++) {
         gsize shared = MIN(strlen(*name), strlen(job));
@@ -271,9 +265,7 @@ gboolean forgotten_tend(const Instance *instance, GError **error)
             if (age > KEPT_SECONDS)
                 files_remove_tree(own, NULL);
         } else {
-            if (!json_object_get(untold, user))
-                json_object_set_new(untold, user, json_array());
-            json_array_append(json_object_get(untold, user), notice);
+            object_append(untold, user, json_incref(notice));
         }
         if (*user && forgotten_is_open(notice))
             json_object_set_new(lines, user,

@@ -1,6 +1,7 @@
 #include "cluster/gatecall.h"
 
 #include "base/error.h"
+#include "base/sockets.h"
 #include "cluster/link.h"
 
 #include <errno.h>
@@ -53,11 +54,7 @@ int gatecall_post(const char *dir, const char *socket, const json_t *request)
 {
     int fd = connect_to(dir, socket);
     g_autofree char *text = json_dumps(request, JSON_COMPACT);
-    const char *rest = text;
-    for (ssize_t left = (ssize_t)strlen(text), sent = 0; fd >= 0 && left > 0 && sent >= 0;
-         left -= sent, rest += sent)
-        sent = TEMP_FAILURE_RETRY(send(fd, rest, left, MSG_NOSIGNAL));
-    if (fd >= 0)
+    if (fd >= 0 && sockets_send(fd, text, strlen(text)))
         shutdown(fd, SHUT_WR);
     return fd;
 }

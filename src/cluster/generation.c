@@ -10,10 +10,8 @@
 #include "storage/jobdir.h"
 
 #include <string.h>
-#include <sys/random.h>
 #include <unistd.h>
 
-#define PROXY_KEY_BYTES 32
 #define RESET_FILE "run/job-dirs"
 
 static gboolean make_directories(const Target *target, GError **error)
@@ -51,12 +49,7 @@ static gboolean make_directories(const Target *target, GError **error)
 static gboolean make_proxy_key(const Target *target, GError **error)
 {
     g_autofree char *path = target_path(target, TARGET_PROXY_KEY);
-    guchar bytes[PROXY_KEY_BYTES];
-    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
-        return error_errno(error, "cannot make a key");
-    g_autofree char *key = g_base64_encode(bytes, sizeof bytes);
-    return (access(path, F_OK) == 0 || files_store(path, key, strlen(key), 0600, error)) &&
-           files_give(path, RENDER_PROXY_USER, error);
+    return files_make_secret(path, error) && files_give(path, RENDER_PROXY_USER, error);
 }
 
 /* Those of trees that the site no longer names so. */

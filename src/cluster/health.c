@@ -151,6 +151,5 @@ gboolean health_enforce(const Instance *instance, const GPtrArray *faults, GErro
 
 gboolean health_may_be_drained(const Instance *instance)
 {
-    g_autofree char *mark = instance_path(instance, DRAINED_FILE);
-    return access(mark, F_OK) == 0;
+    return instance_has(instance, DRAINED_FILE);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/run.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "cluster/record.h"
 #include "site/load.h"
@@ -41,8 +42,7 @@ static char *identify(const char *state)
     g_autofree char *resolved = realpath(state, NULL);
     g_autofree char *processes = g_file_read_link("/proc/self/ns/pid", NULL);
     g_autofree char *whole = g_strconcat(resolved ? resolved : state, "\n", processes, NULL);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
-    return g_strndup(digest, ID_LENGTH);
+    return text_digest(whole, ID_LENGTH);
 }
 
 Instance *instance_open(const char *state, GError **error)
@@ -92,6 +92,18 @@ void instance_free(Instance *instance)
 char *instance_path(const Instance *instance, const char *relative)
 {
     return g_build_filename(instance->dir, relative, NULL);
+}
+
+gboolean instance_has(const Instance *instance, const char *relative)
+{
+    g_autofree char *path = instance_path(instance, relative);
+    return access(path, F_OK) == 0;
+}
+
+char *instance_peek(const Instance *instance, const char *relative)
+{
+    g_autofree char *path = instance_path(instance, relative);
+    return files_peek(path);
 }
 
 gboolean instance_save_target(const Instance *instance, GError **error)

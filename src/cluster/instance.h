@@ -36,6 +36,11 @@ void instance_free(Instance *instance);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_free)
 
 char *instance_path(const Instance *instance, const char *relative);
+
+/* For the small files below it. The second is as files_peek(). */
+gboolean instance_has(const Instance *instance, const char *relative);
+char *instance_peek(const Instance *instance, const char *relative);
+
 gboolean instance_save_target(const Instance *instance, GError **error);
 
 /* The site that was last started. */

@@ -40,8 +40,7 @@ static Site *describe_this_machine(const char *name, GError **error)
 /* Slurm's state and history belong to a cluster's name. */
 gboolean lifecycle_check_name(const Instance *instance, const Site *site, GError **error)
 {
-    g_autofree char *path = instance_path(instance, "controller/clustername");
-    g_autofree char *name = files_peek(path);
+    g_autofree char *name = instance_peek(instance, "controller/clustername");
     /* From 24.11 on, a number follows. */
     if (name)
         *strchrnul(name, '|') = '\0';
@@ -81,8 +80,7 @@ static gboolean halt(const Instance *instance, GError **error)
 static Site *usual_site(const Instance *instance, gboolean is_shared, GError **error)
 {
     const Target *target = instance->target;
-    g_autofree char *saved = instance_path(instance, "site.yaml");
-    if (target && !target->is_self_described && access(saved, F_OK) == 0)
+    if (target && !target->is_self_described && instance_has(instance, "site.yaml"))
         return instance_load_site(instance, error);
     if (!is_shared)
         return describe_this_machine("personal", error);

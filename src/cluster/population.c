@@ -179,6 +179,5 @@ gboolean population_provide(const Instance *instance, const Site *site, const js
 
 gboolean population_has_leavers(const Instance *instance)
 {
-    g_autofree char *mark = instance_path(instance, LEAVERS_FILE);
-    return access(mark, F_OK) == 0;
+    return instance_has(instance, LEAVERS_FILE);
 }

@@ -21,8 +21,7 @@
 
 gboolean reconcile_is_settled(const Instance *instance)
 {
-    g_autofree char *path = instance_path(instance, SETTLED_FILE);
-    return access(path, F_OK) == 0;
+    return instance_has(instance, SETTLED_FILE);
 }
 
 void reconcile_unsettle(const Instance *instance)
@@ -73,8 +72,7 @@ static gboolean reconcile_personal(Instance *instance, Site *site, GPtrArray *no
 
 static gboolean is_spread(const Instance *instance)
 {
-    g_autofree char *path = instance_path(instance, RECONCILE_SPREAD_FILE);
-    g_autofree char *sent = files_peek(path);
+    g_autofree char *sent = instance_peek(instance, RECONCILE_SPREAD_FILE);
     g_autofree char *digest = bundle_digest(instance);
     return g_strcmp0(sent, digest) == 0;
 }

@@ -194,9 +194,7 @@ json_t *status_report(const Instance *instance, GError **error)
 
     gboolean is_running = supervisor_is_running(instance);
     gboolean is_well = report_services(report, instance, is_running);
-    /* Slurm's commands would spend many seconds on a controller that is known to be down. */
-    if (is_running && supervisor_service_is_ready(instance, SERVICE_MUNGED) &&
-        (!target->is_head || supervisor_service_is_ready(instance, SERVICE_SLURMCTLD)))
+    if (is_running && supervisor_may_reach_slurm(instance))
         is_well = report_slurm(report, instance, site) && is_well;
     const char *state = is_well ? "up" : "degraded";
     json_object_set_new(report, "state", json_string(is_running ? state : "down"));

@@ -79,8 +79,7 @@ static gboolean record_identity(const Instance *instance, pid_t pid, GError **er
 
 char *supervisor_identity(const Instance *instance)
 {
-    g_autofree char *path = instance_path(instance, IDENTITY_FILE);
-    return files_peek(path);
+    return instance_peek(instance, IDENTITY_FILE);
 }
 
 int supervisor_become(const Instance *instance)
@@ -182,6 +181,12 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
     g_autofree char *socket = sockets[service] ? target_path(target, sockets[service]) : NULL;
     return socket ? ports_unix_listens(socket)
                   : !ports[service] || ports_tcp_listens(ports[service]);
+}
+
+gboolean supervisor_may_reach_slurm(const Instance *instance)
+{
+    return supervisor_service_is_ready(instance, SERVICE_MUNGED) &&
+           (!instance->target->is_head || supervisor_service_is_ready(instance, SERVICE_SLURMCTLD));
 }
 
 gboolean supervisor_service_is_stale(const Instance *instance, Service service)

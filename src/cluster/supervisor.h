@@ -44,5 +44,9 @@ gboolean supervisor_blame(const Instance *instance, Service service, GError **er
 pid_t supervisor_service_pid(const Instance *instance, Service service);
 gboolean supervisor_service_is_ready(const Instance *instance, Service service);
 
+/* FALSE if this machine knows the controller, or munge, to be down. Slurm's commands would spend
+ * many seconds on finding that out. */
+gboolean supervisor_may_reach_slurm(const Instance *instance);
+
 /* TRUE if it runs, and its inputs have changed since it started. */
 gboolean supervisor_service_is_stale(const Instance *instance, Service service);

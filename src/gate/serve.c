@@ -299,9 +299,8 @@ static Store *open_store(const Instance *instance, GError **error)
     gboolean is_shared = !instance->target->owner;
     g_autofree char *path =
         instance_path(instance, is_shared ? TARGET_STORE_FILE : TARGET_OWN_STORE);
-    g_autofree char *census = instance_path(instance, TARGET_CENSUS);
     struct stat status;
-    if (access(census, F_OK) < 0 || (stat(path, &status) == 0 && status.st_size))
+    if (!instance_has(instance, TARGET_CENSUS) || (stat(path, &status) == 0 && status.st_size))
         return store_open(path, error);
     error_fail(error, "the store %s is gone; see 'sudo tarn doctor' on the head", path);
     return NULL;

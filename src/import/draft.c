@@ -84,9 +84,8 @@ char *draft_name(Draft *draft, const ConfPair *pair, const char *text, const GPt
     const char *start = lower + strspn(lower, "-_");
     g_autofree char *stem = g_strndup(*start ? start : "unnamed", FIELDS_NAME_MAX);
     char *name = g_strdup(stem);
-    for (guint i = 1; g_strv_contains(WORDS("all", "default", "root", "none"), name) ||
-                      (taken && words_contain(taken, name));
-         i++) {
+    for (guint i = 1;
+         g_strv_contains(SITE_RESERVED_NAMES, name) || (taken && words_contain(taken, name)); i++) {
         g_free(name);
         name = g_strdup_printf("%.30s-%u", stem, i);
     }

@@ -64,9 +64,7 @@ char *render_places(const Site *site, const json_t *census)
     json_object_foreach (census_people(census), key, value) {
         g_autofree char *settings = settings_of(site, variables, census, value);
         g_autofree char *quoted = g_shell_quote(key);
-        if (!json_object_get(alike, settings))
-            json_object_set_new(alike, settings, json_array());
-        json_array_append_new(json_object_get(alike, settings), json_string(quoted));
+        object_append(alike, settings, json_string(quoted));
     }
     g_autoptr(GString) cases = g_string_new(NULL);
     json_object_foreach (alike, key, value) {

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define TYPED_MAX 300
-#define PORT_MAX 65535
 #define HTTP_PORT 80
 #define HTTPS_PORT 443
 
@@ -42,7 +41,7 @@ gboolean domains_is_rule(const char *rule)
            (text_matches(
                 rule, "^(?=.{1,260}\\z)(\\*\\.)?([a-z0-9_][a-z0-9_-]{0,62}\\.)+[a-z][a-z0-9-]{1,62}"
                       "(:(?!(80|443)\\z)[1-9][0-9]{0,4})?\\z") &&
-            port_of(rule) <= PORT_MAX);
+            port_of(rule) <= G_MAXUINT16);
 }
 
 static char *tidy(const char *text)

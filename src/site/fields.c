@@ -142,7 +142,7 @@ char *field_name(const Value *value, Findings *findings)
                      "'%s' cannot be a name", text);
         return NULL;
     }
-    if (g_strv_contains(WORDS("all", "default", "root", "none"), name)) {
+    if (g_strv_contains(SITE_RESERVED_NAMES, name)) {
         findings_add(findings, value->place, "choose another name",
                      "'%s' has a meaning of its own in Slurm", text);
         return NULL;

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define CORES_MAX 4096
-#define PORT_MAX 65535
 #define SUBMISSION_PORT 587
 #define SMTP_PORT 25
 
@@ -24,9 +23,8 @@ static char *read_host(const Value *value, const char *example, guint *port, Fin
         return host;
     *colon = '\0';
     *port = g_ascii_strtoull(colon + 1, NULL, 10);
-    if (*port > PORT_MAX)
-        findings_add(findings, value->place, "give one up to " G_STRINGIFY(PORT_MAX),
-                     "there is no port %u", *port);
+    if (*port > G_MAXUINT16)
+        findings_add(findings, value->place, "give one up to 65535", "there is no port %u", *port);
     return host;
 }
 

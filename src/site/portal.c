@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#define PORT_MAX 65535
 #define APP_PORTS_MAX 4000
 #define MENUS_MAX 20
 #define TITLE_MAX 60
@@ -68,7 +67,7 @@ static void read_address(PortalPolicy *portal, const Value *value, Findings *fin
     const char *colon = strchr(host, ':');
     portal->address = g_strndup(host, strcspn(host, ":/"));
     portal->port = colon ? g_ascii_strtoull(colon + 1, NULL, 10) : 0;
-    if (portal->port > PORT_MAX || portal->port == 80)
+    if (portal->port > G_MAXUINT16 || portal->port == 80)
         findings_add(findings, value->place, "leave it out, or give one such as 8443",
                      "the portal cannot have the port %u", portal->port);
 }
@@ -81,7 +80,7 @@ static void read_app_ports(PortalPolicy *portal, const Value *value, Findings *f
         return;
     guint first = portal->first_app_port = g_ascii_strtoull(text, NULL, 10);
     guint last = portal->last_app_port = g_ascii_strtoull(strchr(text, '-') + 1, NULL, 10);
-    if (first <= 1024 || last > PORT_MAX || last <= first || last - first >= APP_PORTS_MAX)
+    if (first <= 1024 || last > G_MAXUINT16 || last <= first || last - first >= APP_PORTS_MAX)
         findings_add(findings, value->place,
                      "give 2 to " G_STRINGIFY(APP_PORTS_MAX) " ports above 1024, as in 20000-20999",
                      "apps cannot have the ports %s", text);

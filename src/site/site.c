@@ -207,6 +207,14 @@ const StorageArea *site_find_area(const Site *site, const char *name)
     return NULL;
 }
 
+const Partition *site_find_partition(const Site *site, const char *name)
+{
+    for (guint i = 0; i < site->partitions->len; i++)
+        if (g_str_equal(((const Partition *)site->partitions->pdata[i])->name, name))
+            return site->partitions->pdata[i];
+    return NULL;
+}
+
 const GPtrArray *site_partition_nodes(const Site *site, const Partition *partition)
 {
     return partition->nodes ? partition->nodes : site->nodes;

@@ -9,6 +9,9 @@
 #define SITE_DEFAULT_LOCAL_DISK "/var/tmp"
 #define SITE_PREEMPTIBLE "preemptible"
 
+/* These have a meaning of their own in Slurm. */
+#define SITE_RESERVED_NAMES WORDS("all", "default", "root", "none")
+
 /* A position in the site file, counted from 1. Line 0 means that nothing was written. */
 typedef struct {
     guint line;
@@ -244,6 +247,9 @@ void site_add_node(Site *site, NodeGroup *group, const char *name);
 /* These ignore letter case, and return NULL for an unknown name. */
 const Node *site_find_node(const Site *site, const char *name);
 const StorageArea *site_find_area(const Site *site, const char *name);
+
+/* By its exact name, as in Slurm. */
+const Partition *site_find_partition(const Site *site, const char *name);
 
 /* The area that the absolute PATH is in, or is; NULL if there is none. */
 const StorageArea *site_area_of(const Site *site, const char *path);

@@ -20,13 +20,6 @@ enum {
     FIELDS
 };
 
-static void append_under(json_t *lists, const char *key, const char *word)
-{
-    if (!json_object_get(lists, key))
-        json_object_set_new(lists, key, json_array());
-    json_array_append_new(json_object_get(lists, key), json_string(word));
-}
-
 /* "BEFORE Name=USERS KEY=ACCOUNT AFTER" for each account in BATCHES, which holds arrays of users.
  * One command for many users takes a small part of the time that one for each would. */
 static void append_batches(GString *commands, json_t *batches, const char *before, const char *key,
@@ -97,14 +90,15 @@ static void sort_user(const Batches *batches, const json_t *users, const char *u
         g_autofree char *key = g_strjoin("|", account, name, NULL);
         char **has = g_hash_table_lookup(existing, key);
         if (!has)
-            append_under(i ? batches->further : batches->first, account, user);
+            object_append(i ? batches->further : batches->first, account, json_string(user));
         else if (g_str_equal(has[MOST_JOBS], "0"))
-            append_under(batches->reopened, account, user);
+            object_append(batches->reopened, account, json_string(user));
         g_hash_table_remove(existing, key);
     }
     char **known = g_hash_table_lookup(defaults, name);
     if (known && json_array_size(accounts) && !object_lists(users, user, known[1]))
-        append_under(batches->moved, json_string_value(json_array_get(accounts, 0)), user);
+        object_append(batches->moved, json_string_value(json_array_get(accounts, 0)),
+                      json_string(user));
 }
 
 char *associations_commands(const json_t *wanted, const char *existing, const char *defaults,
@@ -131,9 +125,9 @@ char *associations_commands(const json_t *wanted, const char *existing, const ch
         if (!(user = g_hash_table_lookup(ours, has[USER])) ||
             !json_object_get(json_object_get(wanted, "accounts"), has[ACCOUNT]))
             continue;
-        append_under(unwanted, user, has[ACCOUNT]);
+        object_append(unwanted, user, json_string(has[ACCOUNT]));
         if (!g_str_equal(has[MOST_JOBS], "0"))
-            append_under(batches.closed, has[ACCOUNT], user);
+            object_append(batches.closed, has[ACCOUNT], json_string(user));
     }
     append_batches(commands, batches.first, "add user", "Account", "");
     append_batches(commands, batches.further, "add user", "Account", "");
@@ -181,7 +175,7 @@ static gboolean remove_all(char **env, json_t *unwanted)
         object_to_words(accounts, names);
         words_sort(names);
         g_autofree char *list = words_join(names, ",");
-        append_under(batches, list, user);
+        object_append(batches, list, json_string(user));
     }
     g_autoptr(GString) commands = g_string_new(NULL);
     append_batches(commands, batches, "delete user where", "Account", "");

@@ -1,6 +1,5 @@
 #include "software/spider.h"
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/run.h"
 #include "base/words.h"
@@ -39,10 +38,8 @@ static char *fingerprint(const GPtrArray *paths)
 
 static gboolean is_fresh(const char *stamp, const char *print)
 {
-    struct stat status;
     g_autofree char *last = files_peek(stamp);
-    return g_strcmp0(last, print) == 0 && stat(stamp, &status) == 0 &&
-           ABS(clock_now() - status.st_mtime) < LIFE_SECONDS;
+    return g_strcmp0(last, print) == 0 && files_age(stamp) < LIFE_SECONDS;
 }
 
 gboolean spider_refresh(const char *dir, const GPtrArray *paths, GError **error)

@@ -1,6 +1,5 @@
 #include "steward/leavings.h"
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/wait.h"
 #include "base/words.h"
@@ -55,11 +54,9 @@ void leavings_retry(const Instance *instance)
 {
     g_autoptr(GPtrArray) names = jobdir_list_ended(instance->target);
     g_autofree char *mark = instance_path(instance, RETRY_FILE);
-    struct stat last;
     jobdir_probe(instance->target);
     if (!names->len)
         unlink(mark);
-    else if ((stat(mark, &last) < 0 || ABS(clock_now() - last.st_mtime) > RETRY_PAUSE) &&
-             files_write(mark, "", 0644, NULL))
+    else if (files_age(mark) > RETRY_PAUSE && files_write(mark, "", 0644, NULL))
         supervisor_run_aside(instance, WORDS("steward", "clear"));
 }

@@ -137,8 +137,7 @@ static char *judge(Umpire *umpire, const char *line)
 
 void umpire_serve(const Instance *instance)
 {
-    g_autofree char *key_file = instance_path(instance, TARGET_PROXY_KEY);
-    g_autofree char *key = files_peek(key_file);
+    g_autofree char *key = instance_peek(instance, TARGET_PROXY_KEY);
     g_autoptr(json_t) jobs = json_object();
     Umpire umpire = {.instance = instance, .key = key, .jobs = jobs};
     g_autofree char *line = NULL;

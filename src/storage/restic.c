@@ -6,13 +6,11 @@
 #include "storage/estate.h"
 
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define KEY_FILE ESTATE_PRIVATE "/backup-key"
 #define OWN_REPOSITORY RESTIC_DIR "/repository"
-#define KEY_BYTES 24
 #define ENVIRONMENT_MAX_BYTES 65536
 #define AREA_TAG "area="
 
@@ -49,13 +47,7 @@ static gboolean read_environment(Restic *restic, const char *path, GError **erro
 static gboolean make_key(const Target *target, const char *path, GError **error)
 {
     files_autoclose int lock = estate_lock(target, "key", RUN_DEFAULT_TIMEOUT, error);
-    guchar bytes[KEY_BYTES];
-    if (lock < 0 || access(path, F_OK) == 0)
-        return lock >= 0;
-    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
-        return error_errno(error, "cannot make a key");
-    g_autofree char *key = g_base64_encode(bytes, sizeof bytes);
-    return files_store(path, key, strlen(key), 0600, error);
+    return lock >= 0 && files_make_secret(path, error);
 }
 
 Restic *restic_open(const Site *site, const Target *target, GError **error)

@@ -36,12 +36,6 @@ void source_free(Source *source)
     g_free(source);
 }
 
-static char *digest_of(const char *text)
-{
-    g_autofree char *whole = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    return g_strndup(whole, VERSION_LENGTH);
-}
-
 static gboolean is_archive(const Source *source)
 {
     return !source->is_directory && text_matches(source->path, ARCHIVE_SUFFIX);
@@ -101,7 +95,7 @@ Source *stage_examine(const char *path, GError **error)
     g_autofree char *facts =
         g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %s", scan.total.digest[0],
                         scan.total.digest[1], source->path);
-    source->version = digest_of(facts);
+    source->version = text_digest(facts, VERSION_LENGTH);
     source->bytes = scan.total.copied;
     source->entries = scan.total.files + scan.total.directories;
     return g_steal_pointer(&source);
@@ -221,7 +215,7 @@ static gboolean has_its_end(int pack)
 static gboolean fill_from_pack(const Source *source, const char *cache, int into, guint64 room,
                                GPtrArray *notes)
 {
-    g_autofree char *key = digest_of(source->path);
+    g_autofree char *key = text_digest(source->path, VERSION_LENGTH);
     g_autofree char *path = g_build_filename(cache, key, NULL);
     g_autofree char *name = g_strconcat(source->version, PACK_SUFFIX, NULL);
     g_mkdir_with_parents(path, 0700);

@@ -54,9 +54,7 @@ static json_t *group(const json_t *rows, const char *key, const char *only)
                                     : g_strdup_printf("%u", (guint)json_integer_value(value));
         if (only && !g_str_equal(name, only))
             continue;
-        if (!json_object_get(groups, name))
-            json_object_set_new(groups, name, json_array());
-        json_array_append(json_object_get(groups, name), row);
+        object_append(groups, name, json_incref(row));
     }
     return groups;
 }
