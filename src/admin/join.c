@@ -14,6 +14,7 @@
 #include "cluster/roster.h"
 #include "cluster/supervisor.h"
 #include "gpu/checks.h"
+#include "host/hosts.h"
 #include "host/packages.h"
 #include "host/system.h"
 #include "slurm/release.h"
@@ -75,8 +76,7 @@ static json_t *ask(const Invitation *invitation, const char *verb, json_t *args,
 static gboolean choose_name(Instance *instance, const Site *site, const char *invited,
                             const Hardware *hardware, GError **error)
 {
-    const char *whole = g_get_host_name();
-    g_autofree char *host = g_strndup(whole, strcspn(whole, "."));
+    g_autofree char *host = hosts_short_name();
     const char *name = *invited ? invited : site_find_machine(site, host);
     if (!name) {
         g_autofree char *lines = hardware_describe_node(hardware, host);

@@ -13,6 +13,7 @@
 #include "cluster/salvage.h"
 #include "cluster/supervisor.h"
 #include "host/address.h"
+#include "host/hosts.h"
 #include "host/mounts.h"
 #include "host/packages.h"
 #include "slurm/remains.h"
@@ -76,7 +77,7 @@ static gboolean check_machine(const Revival *revival, GError **error)
     const Target *target = revival->backup->target;
     const char *address = target_head_address(target);
     g_autoptr(GPtrArray) own = address_list();
-    g_autofree char *host = g_strndup(g_get_host_name(), strcspn(g_get_host_name(), "."));
+    g_autofree char *host = hosts_short_name();
     const Member *member = member_list_find(target->members, host);
     if (target->stand_in != (access(MOUNTS_STAND_IN, F_OK) == 0))
         return error_fail(error, "a rehearsal's backup fits only a rehearsal, and a real one only "

@@ -98,7 +98,7 @@ static void take(const GPtrArray *candidates, GHashTable *avoided, GHashTable *c
                  gint64 *missing)
 {
     ReservationNode *smallest = NULL;
-    for (guint i = 0; i<candidates->len && * missing> 0; i++) {
+    for (guint i = 0; *missing > 0 && i < candidates->len; i++) {
         ReservationNode *node = candidates->pdata[i];
         if (g_hash_table_contains(chosen, node) ||
             (avoided && g_hash_table_contains(avoided, node)))

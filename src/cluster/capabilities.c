@@ -6,6 +6,7 @@
 #include "cluster/alias.h"
 #include "cluster/hardware.h"
 #include "cluster/supervisor.h"
+#include "host/hosts.h"
 #include "host/ports.h"
 #include "host/unit.h"
 #include "render/portal.h"
@@ -184,8 +185,7 @@ static char *choose_head_name(const Site *site, const char *host, GError **error
 
 static gboolean name_head(Target *target, const Site *site, GError **error)
 {
-    const char *host = g_get_host_name();
-    replace(&target->head, g_strndup(host, strcspn(host, ".")));
+    replace(&target->head, hosts_short_name());
     /* A head that was the site's one node stays that node when the site grows. A rehearsal's head
      * is a node only where the site file says so. */
     const Node *kept = target->name && !site->head ? site_find_node(site, target->name) : NULL;

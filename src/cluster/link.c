@@ -46,8 +46,7 @@ char *link_make_key(const char *path, GError **error)
     return NULL;
 }
 
-/* Takes ARGS. */
-static char *encode(const char *verb, json_t *args)
+char *link_encode(const char *verb, json_t *args)
 {
     g_autoptr(json_t) request = json_pack("{si ss so}", "format", LINK_FORMAT, "verb", verb, "args",
                                           args ? args : json_object());
@@ -111,7 +110,7 @@ static json_t *call_finish(Call call, const char *address, GError **error)
 json_t *link_ask(const LinkPeer *peer, const char *verb, json_t *args, guint timeout,
                  GError **error)
 {
-    g_autofree char *request = encode(verb, args);
+    g_autofree char *request = link_encode(verb, args);
     return call_finish(call_start(peer, request, timeout, 0, error), peer->address, error);
 }
 
@@ -128,7 +127,7 @@ gboolean link_stream(const Instance *instance, const char *verb, json_t *args, i
 {
     const Member *head = instance->target->members->pdata[0];
     g_autofree char *identity = instance_path(instance, TARGET_LINK_KEY);
-    g_autofree char *request = encode(verb, args);
+    g_autofree char *request = link_encode(verb, args);
     g_autoptr(GError) cause = NULL;
     Call call = call_start(&(LinkPeer){head->address, head->key, identity}, request, STREAM_TIMEOUT,
                            sink, &cause);
@@ -150,7 +149,7 @@ GPtrArray *link_ask_all(const Instance *instance, const char *verb, json_t *args
 {
     const GPtrArray *members = instance->target->members;
     g_autofree char *identity = instance_path(instance, TARGET_LINK_KEY);
-    g_autofree char *request = encode(verb, args);
+    g_autofree char *request = link_encode(verb, args);
     GPtrArray *answers = g_ptr_array_new_with_free_func(answer_free);
     guint count = MAX(members->len, 1) - 1;
     g_autofree Call *calls = g_new0(Call, count + 1);

@@ -28,6 +28,9 @@ typedef struct {
 /* The public half of the key in PATH, which is made if it is not there. */
 char *link_make_key(const char *path, GError **error);
 
+/* The text of a request. Takes ARGS, which may be NULL. */
+char *link_encode(const char *verb, json_t *args);
+
 /* These take ARGS, which may be NULL. A reply holds the "skew" of the other machine's clock: the
  * seconds that it is certainly ahead, or behind if negative. */
 json_t *link_ask(const LinkPeer *peer, const char *verb, json_t *args, guint timeout,

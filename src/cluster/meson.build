@@ -1,6 +1,7 @@
 core_sources += files(
   'alerts.c',
   'alias.c',
+  'amends.c',
   'archive.c',
   'boot.c',
   'budgets.c',

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "cluster/amends.h"
 #include "cluster/forgotten.h"
 #include "cluster/link.h"
 #include "cluster/logs.h"
@@ -205,129 +206,6 @@ gboolean salvage_ask_nodes(const Instance *instance, GError **error)
     return files_save_json(path, FORMAT, record, error);
 }
 
-static json_t *new_notice(const json_t *record, const char *job, const char *kind, json_int_t uid,
-                          const char *name, const char *fate)
-{
-    return json_pack("{ss ss sI so ss sO sO}", "job", job, "kind", kind, "uid", uid, "name",
-                     object_from_bytes(name), "fate", fate, "cause",
-                     json_object_get(record, "cause"), "at", json_object_get(record, "at"));
-}
-
-/* The notice comes before the hold, which the next salvage would take for the owner's. */
-static gboolean mend_known(const Instance *instance, char **env, const json_t *record,
-                           const json_t *tasks, GError **error)
-{
-    g_autoptr(GPtrArray) waiting = words_new();
-    g_autoptr(GPtrArray) running = words_new();
-    g_autoptr(GPtrArray) cancelled = words_new();
-    for (size_t i = 0; i < json_array_size(tasks); i++) {
-        const json_t *task = json_array_get(tasks, i);
-        const char *id = object_text(task, "id");
-        const char *event = object_text(json_object_get(record, "events"), id);
-        gboolean waits = text_matches(object_text(task, "state"), "^(PENDING|COMPLETING)");
-        gboolean has_ended = remains_has_ended(event);
-        if (has_ended ? !waits && !g_str_equal(object_text(task, "state"), "RUNNING")
-                      : !g_str_equal(object_text(task, "state"), "PENDING") ||
-                            !g_str_equal(event, "started"))
-            continue;
-        if (g_str_equal(event, "as CANCELLED")) {
-            words_add(cancelled, "%s", id);
-            continue;
-        }
-        if (!forgotten_put(instance,
-                           new_notice(record, id, has_ended ? "ended" : "restarted",
-                                      object_number(task, "uid"), object_text(task, "name"), event),
-                           error))
-            return FALSE;
-        if (has_ended)
-            words_add(waits ? waiting : running, "%s", id);
-    }
-    jobs_cancel(env, cancelled, FALSE);
-    jobs_hold(env, waiting, FALSE);
-    jobs_hold(env, running, TRUE);
-    return TRUE;
-}
-
-/* By the number of each job: its own event, or what became of its tasks. */
-static json_t *sum_up(json_t *events)
-{
-    json_t *fates = json_object();
-    const char *job = NULL;
-    json_t *event = NULL;
-    json_object_foreach (events, job, event) {
-        g_autofree char *number = g_strndup(job, strcspn(job, "_+"));
-        if (strchr(job, '_') && remains_has_ended(json_string_value(event)))
-            json_object_set_new(fates, number, json_string("at least in some of its tasks"));
-        else if (!remains_has_ended(object_text(fates, number)))
-            json_object_set(fates, number, event);
-    }
-    return fates;
-}
-
-static gboolean report_kept(const Instance *instance, const json_t *record, const json_t *known,
-                            const json_t *fates, GError **error)
-{
-    g_autofree char *directory = instance_path(instance, FORGOTTEN_DIR);
-    g_autoptr(GPtrArray) jobs = files_list(directory);
-    for (const char *const *job = words_of(jobs); *job; job++) {
-        g_autofree char *home = g_build_filename(directory, *job, NULL);
-        g_autoptr(GPtrArray) files = files_list(home);
-        if (words_contain(files, "notice"))
-            continue;
-        g_autoptr(GPtrArray) environment = forgotten_environment(instance, *job);
-        g_autoptr(GPtrArray) submission = forgotten_read_submission(environment);
-        /* Slurm had saved it after all, or had not yet answered sbatch. */
-        if (json_object_get(known, *job) || !submission->len || !words_contain(files, "script")) {
-            files_remove_tree(home, NULL);
-            continue;
-        }
-        const char *name = g_environ_getenv((char **)environment->pdata, "SLURM_JOB_NAME");
-        json_t *notice = new_notice(record, *job, "lost", text_number(submission->pdata[0]),
-                                    name ? name : "", object_text(fates, *job));
-        json_object_set_new(notice, "has_script", json_true());
-        if (!forgotten_put(instance, notice, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-/* After a restore only the nodes know what has run since the backup. */
-static gboolean report_witnessed(const Instance *instance, const json_t *record,
-                                 const json_t *known, GError **error)
-{
-    const char *id = NULL;
-    json_t *job = NULL;
-    json_object_foreach (json_object_get(record, "seen"), id, job)
-        if (text_number(id) > object_number(record, "last_id") && !json_object_get(known, id) &&
-            !forgotten_put(instance,
-                           new_notice(record, id, "lost", object_number(job, "uid"), "",
-                                      object_text(job, "event")),
-                           error))
-            return FALSE;
-    return !json_object_get(record, "made") ||
-           forgotten_put_gap(instance, object_number(record, "last_id"),
-                             object_number(record, "first_id"), object_number(record, "made"),
-                             error);
-}
-
-static gboolean mend(const Instance *instance, char **env, const json_t *record, GError **error)
-{
-    g_autoptr(json_t) tasks = jobs_list_tasks(env, error);
-    g_autoptr(json_t) fates = sum_up(json_object_get(record, "events"));
-    g_autoptr(json_t) known = json_object();
-    for (size_t i = 0; i < json_array_size(tasks); i++)
-        for (const char *const *key = WORDS("id", "number"); *key; key++)
-            json_object_set_new(known, object_text(json_array_get(tasks, i), *key), json_true());
-    if (!tasks || !report_kept(instance, record, known, fates, error) ||
-        !report_witnessed(instance, record, known, error) ||
-        !mend_known(instance, env, record, tasks, error))
-        return FALSE;
-    if (supervisor_service_is_ready(instance, SERVICE_SLURMDBD))
-        jobs_close_runaways(env);
-    g_autoptr(GPtrArray) closed = slurm_list_partitions(env, FALSE, error);
-    return closed && slurm_set_partitions(env, closed, TRUE, error);
-}
-
 /* Gives the process that has answered for long enough, or 0. */
 static pid_t await_quiet(const Instance *instance, char **env, const char *path)
 {
@@ -361,7 +239,7 @@ gboolean salvage_finish(const Instance *instance, GError **error)
         if (!record || supervisor_service_pid(instance, SERVICE_SLURMCTLD) != pid)
             continue;
         /* A reconfigure reads that file again. */
-        if (!mend(instance, env, record, error) ||
+        if (!amends_make(instance, env, record, error) ||
             !write_conf(instance, object_number(record, "first_id"), FALSE, error))
             return FALSE;
         if (supervisor_service_pid(instance, SERVICE_SLURMCTLD) == pid)

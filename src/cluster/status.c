@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/hostlist.h"
+#include "base/object.h"
 #include "base/words.h"
 #include "cluster/chores.h"
 #include "cluster/forgotten.h"
@@ -186,11 +187,9 @@ json_t *status_report(const Instance *instance, GError **error)
         chores_check(instance, site, faults);
     faults_note(faults, notes);
     const char *shared_way = target->stand_in ? "rehearsal" : "shared";
-    json_t *report = json_pack("{ss ss s[] sn so s[]}", "name", site->name, "way",
+    json_t *report = json_pack("{ss ss s[] sn so so}", "name", site->name, "way",
                                target->owner ? "personal" : shared_way, "nodes", "jobs", "limits",
-                               report_limits(instance, site), "notes");
-    for (guint i = 0; i < notes->len; i++)
-        json_array_append_new(json_object_get(report, "notes"), json_string(notes->pdata[i]));
+                               report_limits(instance, site), "notes", object_from_words(notes));
 
     gboolean is_running = supervisor_is_running(instance);
     gboolean is_well = report_services(report, instance, is_running);

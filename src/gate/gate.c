@@ -140,9 +140,7 @@ gboolean gate_check_line(const Gate *gate, const char *key, GError **error)
 json_t *gate_ask_steward(const Gate *gate, const char *verb, json_t *args, GError **error)
 {
     g_autofree char *socket = target_path(gate->instance->target, TARGET_STEWARD_SOCKET);
-    g_autoptr(json_t) request =
-        json_pack("{si ss so}", "format", LINK_FORMAT, "verb", verb, "args", args);
-    g_autofree char *input = json_dumps(request, JSON_COMPACT);
+    g_autofree char *input = link_encode(verb, args);
     g_autofree char *printed = NULL;
     Run run = {.argv = WORDS("s6-sudo", "-e", socket, "gate", "gate", "local"),
                .input = input,

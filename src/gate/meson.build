@@ -20,4 +20,5 @@ core_sources += files(
   'totp.c',
   'upkeep.c',
   'users.c',
+  'verbs.c',
 )

@@ -8,8 +8,6 @@
 #include "people/budget.h"
 #include "people/names.h"
 
-#define SHARE_MAX 1000000
-
 #define SELECT_PROJECTS                                                                            \
     "SELECT name, state, share, is_course, ends, within, is_declared, code_hash IS NOT NULL AS "   \
     "is_joinable,"                                                                                 \
@@ -67,8 +65,8 @@ static gboolean set_share(Gate *gate, const json_t *project, GError **error)
             error, "the share of %s is in the site file; change it there, and run 'tarn apply'",
             name);
     if (!quantity_parse_count(gate_arg(gate, "share"), &share, NULL) || share < 1 ||
-        share > SHARE_MAX)
-        return error_fail(error, "--share takes a whole number from 1 to %d", SHARE_MAX);
+        share > SITE_MAX_SHARE)
+        return error_fail(error, "--share takes a whole number from 1 to %d", SITE_MAX_SHARE);
     store_run(gate->store, "UPDATE projects SET share = ? WHERE name = ?", NUMBER((gint64)share),
               TEXT(name));
     gate_change(gate, "set the share of %s to %u", name, (guint)share);

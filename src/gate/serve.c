@@ -5,7 +5,6 @@
 #include "cluster/link.h"
 #include "gate/enrol.h"
 #include "gate/post.h"
-#include "gate/storage.h"
 #include "gate/verbs.h"
 #include "people/names.h"
 #include "render/render.h"
@@ -19,101 +18,6 @@
 
 #define STRANGER_MAX_BYTES (1 << 20)
 #define CHANGES_PER_HOUR 1000
-
-typedef enum {
-    ANYONE,
-    PERSON, /* or an administrator; the verb checks what is theirs */
-    ADMINISTRATOR,
-    CONTROLLER, /* Slurm's */
-    PROXY,
-    PORTAL,
-    ANY_ROOT, /* of any machine of the cluster */
-    ROOT,
-} Circle;
-
-typedef struct {
-    const char *name;
-    GateVerb *run;
-    Circle circle;
-    gboolean only_reads;
-} Verb;
-
-static const Verb verbs[] = {
-    {"user add", users_add, ADMINISTRATOR, FALSE},
-    {"user list", users_list, PERSON, TRUE},
-    {"user set", users_set, PERSON, FALSE},
-    {"user disable", users_disable, ADMINISTRATOR, FALSE},
-    {"user enable", users_enable, ADMINISTRATOR, FALSE},
-    {"user key list", users_list_keys, PERSON, TRUE},
-    {"user key add", users_add_keys, PERSON, FALSE},
-    {"user key remove", users_remove_key, PERSON, FALSE},
-    {"user totp reset", totp_reset, PERSON, FALSE},
-    {"totp begin", totp_begin, ANY_ROOT, FALSE},
-    {"totp check", totp_check, ANY_ROOT, FALSE},
-    {"project create", projects_create, ADMINISTRATOR, FALSE},
-    {"project list", projects_list, PERSON, TRUE},
-    {"project set", projects_set, ADMINISTRATOR, FALSE},
-    {"project budget", projects_budget, ADMINISTRATOR, FALSE},
-    {"project members", members_list, PERSON, TRUE},
-    {"project add", members_add, PERSON, FALSE},
-    {"project remove", members_remove, PERSON, FALSE},
-    {"project code", members_code, PERSON, FALSE},
-    {"project join", members_join, PERSON, FALSE},
-    {"project import", classes_import, PERSON, FALSE},
-    {"register start", register_start, ANYONE, FALSE},
-    {"register confirm", register_confirm, ANYONE, FALSE},
-    {"register join", register_join, ANYONE, FALSE},
-    {"request new", requests_new, PERSON, FALSE},
-    {"request list", requests_list, PERSON, TRUE},
-    {"request show", requests_show, PERSON, TRUE},
-    {"request reply", requests_reply, PERSON, FALSE},
-    {"request approve", requests_approve, PERSON, FALSE},
-    {"request deny", requests_deny, PERSON, FALSE},
-    {"request close", requests_close, PERSON, FALSE},
-    {"net list", net_list, PERSON, TRUE},
-    {"net request", net_request, PERSON, FALSE},
-    {"net refused", net_refused, PERSON, TRUE},
-    {"net allow", net_allow, ADMINISTRATOR, FALSE},
-    {"net revoke", net_revoke, ADMINISTRATOR, FALSE},
-    {"net record", net_record, PROXY, FALSE},
-    {"quota set", storage_set_quota, ADMINISTRATOR, FALSE},
-    {"quota warn", storage_warn, ROOT, FALSE},
-    {"purge tell", storage_tell_of_purge, ROOT, FALSE},
-    {"outbox list", upkeep_outbox, ROOT, TRUE},
-    {"outbox clear", upkeep_clear_outbox, ROOT, FALSE},
-    {"audit", upkeep_audit, ADMINISTRATOR, TRUE},
-    {"job mail", jobs_mail, CONTROLLER, FALSE},
-    {"job loss", jobs_tell_of_loss, ROOT, FALSE},
-    {"gpu record", jobs_record, ANY_ROOT, FALSE},
-    {"gpu runs", jobs_runs, PERSON, TRUE},
-    {"gpu totals", jobs_totals, PERSON, TRUE},
-    {"project balances", jobs_balances, PERSON, TRUE},
-    {"audit note", upkeep_note, ROOT, FALSE},
-    {"user totp begin", totp_begin, PERSON, FALSE},
-    {"user totp check", totp_check, PERSON, FALSE},
-    {"user password", passwords_change, PERSON, FALSE},
-    {"password sign in", passwords_sign_in, PORTAL, FALSE},
-    {"password forgotten", passwords_ask_reset, PORTAL, FALSE},
-    {"password reset", passwords_reset, PORTAL, FALSE},
-    {"portal url", passes_link, PERSON, FALSE},
-    {"portal where", passes_where, ANYONE, TRUE},
-    {"portal follow", passes_follow_link, PORTAL, FALSE},
-    {"portal vouch", passes_vouch, PORTAL, FALSE},
-    {"portal whose", passes_whose, PORTAL, TRUE},
-    {"portal sign out", passes_sign_out, PORTAL, FALSE},
-    {"portal token list", passes_list_tokens, PERSON, TRUE},
-    {"portal token add", passes_add_token, PERSON, FALSE},
-    {"portal token remove", passes_remove_token, PERSON, FALSE},
-    {"use record", jobs_record_use, PORTAL, FALSE},
-    {"use", jobs_use, PERSON, TRUE},
-    {"incident list", incidents_list, ANYONE, TRUE},
-    {"incident new", incidents_new, ADMINISTRATOR, FALSE},
-    {"incident update", incidents_update, ADMINISTRATOR, FALSE},
-    {"incident resolve", incidents_resolve, ADMINISTRATOR, FALSE},
-    {"census", upkeep_census, ROOT, FALSE},
-    {"restored", upkeep_restored, ROOT, FALSE},
-    {"tick", upkeep_tick, ROOT, FALSE},
-};
 
 /* {uid, name} of the process at the other end of standard input. */
 static json_t *describe_peer(void)
@@ -204,17 +108,6 @@ static gboolean admit(Gate *gate, const Verb *verb, const json_t *who, GError **
            gate_attempt(gate, "changes", gate->caller, CHANGES_PER_HOUR, error);
 }
 
-static const Verb *find_verb(const json_t *request, GError **error)
-{
-    for (guint i = 0;
-         i < G_N_ELEMENTS(verbs) && object_number(request, "format") <= GATECALL_FORMAT; i++)
-        if (g_str_equal(verbs[i].name, object_text(request, "verb")))
-            return &verbs[i];
-    error_fail(error, "the head's tarn " TARN_VERSION
-                      " does not know this request; run 'tarn upgrade' there");
-    return NULL;
-}
-
 static gboolean transact(Gate *gate, const Verb *verb, const json_t *who, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
@@ -266,7 +159,7 @@ static void tell_portal(const Gate *gate)
 static json_t *perform(Gate *gate, const json_t *request, const json_t *peer, GError **error)
 {
     const json_t *named = json_object_get(request, "for");
-    const Verb *verb = find_verb(request, error);
+    const Verb *verb = verbs_find(request, error);
     gate->verb = object_text(request, "verb");
     gate->args = json_object_get(request, "args");
     if (!verb ||

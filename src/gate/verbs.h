@@ -1,7 +1,28 @@
-/* The gate's verbs. The table in serve.c says who may call each. Private to this folder. */
+/* The gate's verbs. The table in verbs.c says who may call each. Private to this folder. */
 #pragma once
 
 #include "gate/gate.h"
+
+typedef enum {
+    ANYONE,
+    PERSON, /* or an administrator; the verb checks what is theirs */
+    ADMINISTRATOR,
+    CONTROLLER, /* Slurm's */
+    PROXY,
+    PORTAL,
+    ANY_ROOT, /* of any machine of the cluster */
+    ROOT,
+} Circle;
+
+typedef struct {
+    const char *name;
+    GateVerb *run;
+    Circle circle;
+    gboolean only_reads;
+} Verb;
+
+/* The one that a caller's REQUEST names. */
+const Verb *verbs_find(const json_t *request, GError **error);
 
 GateVerb users_add, users_list, users_set, users_disable, users_enable;
 GateVerb users_list_keys, users_add_keys, users_remove_key;

@@ -104,3 +104,8 @@ char *hosts_own_name(void)
         sift_line(lines->pdata[i], g_get_host_name(), own, rest);
     return g_ascii_strdown(own->len ? own->pdata[0] : g_get_host_name(), -1);
 }
+
+char *hosts_short_name(void)
+{
+    return g_strndup(g_get_host_name(), strcspn(g_get_host_name(), "."));
+}

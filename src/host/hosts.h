@@ -13,3 +13,6 @@ gboolean hosts_are_current(const Target *target);
 
 /* The name that this machine finds for its own cluster address, in lower case. */
 char *hosts_own_name(void);
+
+/* Its host name, without a domain. */
+char *hosts_short_name(void);

@@ -10,7 +10,6 @@
 #include <grp.h>
 #include <pwd.h>
 
-#define SHARE_MAX 1000000
 #define REFUSALS_MAX 100
 #define QUOTED_MAX 64
 #define LIMIT_MAX ((gint64)1 << 60)
@@ -101,7 +100,7 @@ static void vet_project(const Vetting *vetting, const json_t *row)
     g_autofree char *group = choose_group(name, before);
     json_t *project =
         json_pack("{sI ss sI sb sb}", "gid", (json_int_t)gid, "group", group, "share",
-                  (json_int_t)CLAMP(object_number(row, "share"), 1, SHARE_MAX), "open",
+                  (json_int_t)CLAMP(object_number(row, "share"), 1, SITE_MAX_SHARE), "open",
                   object_flag(row, "open"), "course", object_flag(row, "course"));
     /* budget_at() takes only numbers from it. */
     if (json_is_object(json_object_get(row, "budget")))

@@ -13,9 +13,8 @@
 #define UPLINK "uplink"
 #define UPLINK_MTU "65520"
 #define UPLINK_GATEWAY "10.0.2.2"
-#define UPLINK_RESOLVER                                                                            \
-    "10.0.2.3" /* slirp4netns passes these queries to the host's name server                       \
-                */
+/* slirp4netns passes these queries to the host's name server. */
+#define UPLINK_RESOLVER "10.0.2.3"
 #define CONNECT_TIMEOUT 20
 
 static gboolean serve(const Ledger *ledger, const char *name, const char *const *options,

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/object.h"
 #include "base/process.h"
 #include "base/words.h"
 
@@ -36,12 +37,11 @@ Ledger *ledger_open(const char *state, GError **error)
 
     ledger->site = g_strdup(json_string_value(json_object_get(record, "site")));
     ledger->head = g_strdup(json_string_value(json_object_get(record, "head")));
-    ledger->per_group = json_integer_value(json_object_get(record, "per_group"));
-    ledger->is_ready = json_is_true(json_object_get(record, "ready"));
+    ledger->per_group = object_number(record, "per_group");
+    ledger->is_ready = object_flag(record, "ready");
     size_t i = 0;
     json_t *item = NULL;
-    json_array_foreach (json_object_get(record, "cgroups"), i, item)
-        g_ptr_array_add(ledger->cgroups, g_strdup(json_string_value(item)));
+    object_to_words(json_object_get(record, "cgroups"), ledger->cgroups);
     json_array_foreach (json_object_get(record, "machines"), i, item) {
         const char *name = NULL;
         const char *birthmark = NULL;
@@ -65,9 +65,7 @@ void ledger_free(Ledger *ledger)
 
 gboolean ledger_save(const Ledger *ledger, GError **error)
 {
-    json_t *cgroups = json_array();
-    for (guint i = 0; i < ledger->cgroups->len; i++)
-        json_array_append_new(cgroups, json_string(ledger->cgroups->pdata[i]));
+    json_t *cgroups = object_from_words(ledger->cgroups);
     json_t *machines = json_array();
     for (guint i = 0; i < ledger->machines->len; i++) {
         const LedgerMachine *machine = ledger->machines->pdata[i];

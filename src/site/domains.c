@@ -84,3 +84,8 @@ gboolean domains_cover(const char *rule, const char *host, guint port)
     return (port_of(rule) ? port == port_of(rule) : port == HTTP_PORT || port == HTTPS_PORT) &&
            (*name == '*' ? g_str_has_suffix(host, name + 1) : g_str_equal(host, name));
 }
+
+char *domains_rule_for(const char *host, guint port)
+{
+    return g_strdup_printf(port == HTTP_PORT || port == HTTPS_PORT ? "%s" : "%s:%u", host, port);
+}

@@ -15,3 +15,6 @@ const char *domains_of_set(const char *name);
 
 /* HOST is in lower case, without a final dot. */
 gboolean domains_cover(const char *rule, const char *host, guint port);
+
+/* The narrowest rule that covers them. */
+char *domains_rule_for(const char *host, guint port);

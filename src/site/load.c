@@ -8,14 +8,13 @@
 #include <stdio.h>
 
 #define PROJECTS_MAX 5000
-#define SHARE_MAX 1000000
 
 static void read_project(Site *site, GHashTable *seen, const Value *key, const Value *settings,
                          Findings *findings)
 {
     g_autofree char *name = field_name(key, findings);
     g_auto(Section) section = section_open(settings, "a project", findings);
-    Amount share = field_count(section_get(&section, "share"), 1, SHARE_MAX, findings);
+    Amount share = field_count(section_get(&section, "share"), 1, SITE_MAX_SHARE, findings);
     if (!name)
         return;
     Project *project = site_add_project(site, name);

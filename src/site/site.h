@@ -6,6 +6,7 @@
 
 #define SITE_VERSION 1
 #define SITE_MAX_NODES 20000
+#define SITE_MAX_SHARE 1000000
 #define SITE_DEFAULT_LOCAL_DISK "/var/tmp"
 #define SITE_PREEMPTIBLE "preemptible"
 

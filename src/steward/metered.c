@@ -41,7 +41,7 @@ static json_t *describe(const Instance *instance, const Site *site, const Metere
     return json_pack(
         "{sI ss sI sI ss ss sI si si sI sI sI sI sI sI sI sI sI}", "job", (json_int_t)job->id,
         "node", instance->target->node, "began", (json_int_t)job->began, "seen",
-        (json_int_t)(clock_now()), "user", object_text(known, "user"), "project",
+        (json_int_t)clock_now(), "user", object_text(known, "user"), "project",
         object_text(known, "account"), "nodes",
         (json_int_t)MIN(object_number(known, "nodes"), object_number(known, "gpus")), "gpus",
         job->count, "unused", (int)job->count - __builtin_popcountll(job->worked), "measured",

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "cluster/gatecall.h"
 #include "cluster/proxy.h"
+#include "site/domains.h"
 #include "slurm/jobs.h"
 
 #include <sodium.h>
@@ -25,8 +26,8 @@
 typedef struct {
     const Instance *instance;
     char *key;
-    json_t *
-        jobs; /* by id: what jobs_find_running() gave, when it was "seen", and what was "refused" */
+    /* By id: what jobs_find_running() gave, when it was "seen", and what was "refused". */
+    json_t *jobs;
     gint64 silent_until;
     json_t *rules;
     struct stat rules_status;
@@ -128,8 +129,7 @@ static char *judge(Umpire *umpire, const char *line)
     if (proxy_allows(current_rules(umpire), object_text(job, "project"), host, port, clock_now()))
         return NULL;
     record(umpire, job, host, port);
-    g_autofree char *place =
-        g_strdup_printf(port == 80 || port == 443 ? "%s" : "%s:%u", host, port);
+    g_autofree char *place = domains_rule_for(host, port);
     return g_strdup_printf(
         "jobs of %1$s may not reach %2$s. Ask for it with: tarn net request %2$s --reason TEXT",
         object_text(job, "project"), place);

@@ -2,6 +2,7 @@
 #include "base/size.h"
 #include "base/words.h"
 #include "cluster/deskcall.h"
+#include "site/domains.h"
 #include "slurm/control.h"
 #include "why/story.h"
 
@@ -149,8 +150,7 @@ static void explain_refusals(const Inquiry *inquiry, const json_t *attempt, json
     for (size_t i = 0; i < MIN(json_array_size(rows), HOSTS_SHOWN); i++) {
         const json_t *row = json_array_get(rows, i);
         guint port = object_number(row, "port");
-        g_autofree char *place = g_strdup_printf(port == 80 || port == 443 ? "%s" : "%s:%u",
-                                                 object_text(row, "host"), port);
+        g_autofree char *place = domains_rule_for(object_text(row, "host"), port);
         story_add(findings, "network",
                   "It was blocked from reaching %1$s. Ask for that with: tarn net request %1$s "
                   "--reason TEXT",

@@ -1,4 +1,5 @@
 core_sources += files(
+  'array.c',
   'ending.c',
   'output.c',
   'story.c',

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+#include <unistd.h>
+
 #define TEXT_MAX 1000
 /* The clocks of the head and a node may differ, and the meter looks once a second. */
 #define CLOCK_SLACK 5
@@ -118,4 +120,20 @@ json_t *story_gpus(const Inquiry *inquiry, const json_t *attempt)
                 all, *key, json_integer(MAX(object_number(all, *key), object_number(row, *key))));
     }
     return all;
+}
+
+gboolean story_is_active(const json_t *job)
+{
+    return text_matches(object_text(job, "state"),
+                        "^(PENDING|RUNNING|CONFIGURING|SUSPENDED|COMPLETING)");
+}
+
+const json_t *story_last_of(const json_t *list)
+{
+    return json_array_get(list, json_array_size(list) - 1);
+}
+
+gboolean story_is_own(const json_t *attempt)
+{
+    return object_number(attempt, "uid") == geteuid();
 }

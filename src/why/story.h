@@ -14,6 +14,13 @@ typedef struct {
     json_t *refusals; /* the same, from the proxy */
 } Inquiry;
 
+typedef struct {
+    Inquiry inquiry;
+    const char *job;
+    json_t *live;  /* from queue_list() */
+    json_t *tasks; /* by id: an array of its attempts */
+} Case;
+
 /* Adds {kind, text} to FINDINGS. The text may quote any bytes. */
 void story_add(json_t *findings, const char *kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
@@ -34,6 +41,9 @@ const char *story_clock(gint64 seconds);
 const char *story_time_option(gint64 seconds);
 const char *story_memory_option(gint64 bytes);
 
+gboolean story_is_active(const json_t *job);
+gboolean story_is_own(const json_t *attempt);
+const json_t *story_last_of(const json_t *list);
 const Partition *story_partition(const Site *site, const json_t *job);
 
 /* ATTEMPT is as history_read() gives it. */
@@ -41,6 +51,8 @@ gint64 story_elapsed(const Inquiry *inquiry, const json_t *attempt);
 
 /* Its rows of gpu_runs, as one; NULL if there are none. */
 json_t *story_gpus(const Inquiry *inquiry, const json_t *attempt);
+
+void array_explain(const Case *known, json_t *findings);
 
 /* JOB is as queue_list() gives it. */
 void waiting_explain(const Inquiry *inquiry, const json_t *job, json_t *findings);

@@ -20,27 +20,7 @@
 #define CATCH_UP_TIMEOUT 15
 #define METER_SECONDS 4 /* after a job's end, until its last figures have come */
 #define OWNER_TIMEOUT 100
-#define OUTPUTS_MAX 300
 #define ATTEMPTS_SHOWN 10
-#define TASKS_SHOWN 60 /* characters */
-
-typedef struct {
-    Inquiry inquiry;
-    const char *job;
-    json_t *live;  /* from queue_list() */
-    json_t *tasks; /* by id: an array of its attempts */
-} Case;
-
-static gboolean is_active(const json_t *job)
-{
-    return text_matches(object_text(job, "state"),
-                        "^(PENDING|RUNNING|CONFIGURING|SUSPENDED|COMPLETING)");
-}
-
-static const json_t *last_of(const json_t *list)
-{
-    return json_array_get(list, json_array_size(list) - 1);
-}
 
 /* One task has its array's number, and asking for it gives them all. */
 static json_t *group(const json_t *rows, const char *key, const char *only)
@@ -65,11 +45,12 @@ static gboolean lags(const Case *known)
 {
     for (size_t i = 0; i < json_array_size(known->live); i++) {
         const json_t *now = json_array_get(known->live, i);
-        const json_t *last = last_of(json_object_get(known->tasks, object_text(now, "id")));
+        const json_t *last = story_last_of(json_object_get(known->tasks, object_text(now, "id")));
         const char *state = object_text(now, "state");
         if (g_str_equal(state, "COMPLETING") || (last && !*object_text(last, "directory")) ||
             (*object_text(now, "hosts") && !object_number(last, "start")) ||
-            (!is_active(now) && (last ? is_active(last) : !strchr(object_text(now, "id"), '_'))))
+            (!story_is_active(now) &&
+             (last ? story_is_active(last) : !strchr(object_text(now, "id"), '_'))))
             return TRUE;
     }
     return FALSE;
@@ -105,7 +86,7 @@ static void gather_records(Case *known)
     const char *id = NULL;
     json_t *attempts = NULL;
     json_object_foreach (known->tasks, id, attempts) {
-        const json_t *last = last_of(attempts);
+        const json_t *last = story_last_of(attempts);
         if (object_number(last, "gpus") || object_number(last, "shards")) {
             json_array_append(numbers, json_object_get(last, "number"));
             newest = MAX(newest, object_number(last, "end"));
@@ -130,11 +111,6 @@ static void gather_records(Case *known)
     inquiry->refusals = group(refused, "job", NULL);
 }
 
-static gboolean is_own(const json_t *attempt)
-{
-    return object_number(attempt, "uid") == geteuid();
-}
-
 static void add_headline(const Inquiry *inquiry, const json_t *attempt, gboolean went_wrong,
                          json_t *findings)
 {
@@ -142,7 +118,7 @@ static void add_headline(const Inquiry *inquiry, const json_t *attempt, gboolean
     const char *state = object_text(attempt, "state");
     const char *elapsed = story_duration(story_elapsed(inquiry, attempt));
     const char *limit = story_duration(object_number(attempt, "limit"));
-    if (is_active(attempt))
+    if (story_is_active(attempt))
         story_add(findings, "state", "Job %s is running on %s, and has used %s of its %s.", id,
                   object_text(attempt, "hosts"), elapsed, limit);
     else if (!object_number(attempt, "start"))
@@ -185,133 +161,18 @@ static void explain_one(const Inquiry *inquiry, const json_t *attempts, const js
                   object_text(live, "id"), object_text(live, "state"));
     } else {
         g_autoptr(json_t) causes = json_array();
-        ending_explain(inquiry, last, is_own(last), causes);
+        ending_explain(inquiry, last, story_is_own(last), causes);
         json_object_set_new(last, "went_wrong", json_boolean(json_array_size(causes)));
         add_headline(inquiry, last, json_array_size(causes) > 0, findings);
         json_array_extend(findings, causes);
         if (object_number(last, "start"))
             use_explain(inquiry, last, findings);
-        if (!is_own(last) && object_flag(last, "is_batch"))
+        if (!story_is_own(last) && object_flag(last, "is_batch"))
             story_add(findings, "note", "Only its owner is told what its output shows.");
     }
     explain_earlier(inquiry, attempts,
-                    json_array_size(attempts) - (last && (!is_waiting || is_active(last))),
+                    json_array_size(attempts) - (last && (!is_waiting || story_is_active(last))),
                     findings);
-}
-
-/* Such as "1-3,7", from the ids of tasks in order. */
-static const char *list_tasks(const json_t *tasks)
-{
-    GString *text = g_string_new(NULL);
-    gint64 last = -2;
-    for (size_t i = 0; i < json_array_size(tasks) && text->len < TASKS_SHOWN; i++) {
-        const char *index = strpbrk(object_text(json_array_get(tasks, i), "id"), "_+");
-        const char *next = strpbrk(object_text(json_array_get(tasks, i + 1), "id"), "_+");
-        gint64 number = index ? text_number(index + 1) : 0;
-        gboolean goes_on = next && text_number(next + 1) == number + 1;
-        if (number != last + 1 || !goes_on)
-            g_string_append_printf(text, "%s%s",
-                                   number == last + 1 ? "-"
-                                   : text->len        ? ","
-                                                      : "",
-                                   index ? index + 1 : "");
-        last = number;
-    }
-    return story_keep(
-        g_string_free(g_string_append(text, text->len < TASKS_SHOWN ? "" : ",..."), FALSE));
-}
-
-static void classify(json_t *classes, const char *title, json_t *task, const char *text)
-{
-    if (!json_object_get(classes, title))
-        json_object_set_new(classes, title, json_pack("{ss s[]}", "text", text, "tasks"));
-    json_array_append(json_object_get(json_object_get(classes, title), "tasks"), task);
-}
-
-/* Those that failed come first in the share of outputs that are read. */
-static void classify_ended(const Case *known, const GPtrArray *ids, gboolean completed,
-                           guint *outputs, json_t *classes)
-{
-    for (const char *const *id = words_of(ids); *id; id++) {
-        const json_t *attempts = json_object_get(known->tasks, *id);
-        json_t *last = json_array_get(attempts, json_array_size(attempts) - 1);
-        const char *state = object_text(last, "state");
-        if (g_str_equal(state, "PENDING") || completed != g_str_equal(state, "COMPLETED"))
-            continue;
-        g_autoptr(json_t) causes = json_array();
-        if (!is_active(last))
-            ending_explain(&known->inquiry, last, is_own(last) && ++*outputs <= OUTPUTS_MAX,
-                           causes);
-        const json_t *cause = json_array_get(causes, 0);
-        g_autofree char *title = g_strdup_printf("%s %s %d", state, object_text(cause, "kind"),
-                                                 (int)object_number(last, "code"));
-        classify(classes, title, last, object_text(cause, "text"));
-        json_object_set(json_object_get(classes, title), "kind", json_object_get(cause, "kind"));
-        story_forget();
-    }
-}
-
-static void explain_many(const Case *known, json_t *findings)
-{
-    g_autoptr(json_t) classes = json_object();
-    g_autoptr(GPtrArray) ids = words_new();
-    for (void *at = json_object_iter(known->tasks); at;
-         at = json_object_iter_next(known->tasks, at))
-        words_add(ids, "%s", json_object_iter_key(at));
-    words_sort(ids);
-    guint outputs = 0;
-    classify_ended(known, ids, FALSE, &outputs, classes);
-    classify_ended(known, ids, TRUE, &outputs, classes);
-    const json_t *waiting = NULL;
-    for (size_t i = 0; i < json_array_size(known->live); i++) {
-        json_t *task = json_array_get(known->live, i);
-        if (g_str_equal(object_text(task, "state"), "PENDING")) {
-            classify(classes, "PENDING", task, "");
-            waiting = waiting ? waiting : task;
-        }
-    }
-    const char *any = ids->len ? ids->pdata[0] : object_text(waiting, "id");
-    const char *noun = strchr(any, '+') ? "part" : "task";
-    story_add(findings, "state", "Job %s is %s. 'tarn why %s%cN' explains one %s.", known->job,
-              *noun == 't' ? "an array" : "heterogeneous", known->job, *noun == 't' ? '_' : '+',
-              noun);
-    const char *title = NULL;
-    json_t *class = NULL;
-    const json_t *longest = NULL;
-    json_object_foreach (classes, title, class) {
-        const json_t *tasks = json_object_get(class, "tasks");
-        const char *kind = object_text(class, "kind");
-        story_add(findings, *kind ? kind : "tasks", "%zu %s%s %.*s (%s)%s%s",
-                  json_array_size(tasks), noun, words_plural(json_array_size(tasks)),
-                  (int)strcspn(title, " "), title, list_tasks(tasks), *kind ? ". The first: " : ".",
-                  object_text(class, "text"));
-        for (size_t i = 0;
-             g_str_has_prefix(title, "COMPLETED") && !*kind && i < json_array_size(tasks); i++)
-            if (!longest || story_elapsed(&known->inquiry, json_array_get(tasks, i)) >
-                                story_elapsed(&known->inquiry, longest))
-                longest = json_array_get(tasks, i);
-    }
-    if (outputs > OUTPUTS_MAX)
-        story_add(findings, "note", "Only the outputs of %d were read.", OUTPUTS_MAX);
-    if (waiting)
-        waiting_explain(&known->inquiry, waiting, findings);
-    if (!longest || *noun != 't')
-        return;
-    /* The advice must do for every task. */
-    g_autoptr(json_t) largest = json_copy((json_t *)longest);
-    for (const char *const *id = words_of(ids); *id; id++) {
-        const json_t *last = last_of(json_object_get(known->tasks, *id));
-        for (const char *const *key = WORDS("peak", "cpu_seconds"); *key; key++)
-            if (json_number_value(json_object_get(last, *key)) >
-                json_number_value(json_object_get(largest, *key)))
-                json_object_set(largest, *key, json_object_get(last, *key));
-    }
-    json_object_set_new(largest, "went_wrong", json_boolean(json_object_size(classes) > 1));
-    story_add(findings, "use",
-              "The longest that completed took %s of its %s. The most that one used:",
-              story_duration(story_elapsed(&known->inquiry, longest)),
-              story_duration(object_number(longest, "limit")));
-    use_explain(&known->inquiry, largest, findings);
 }
 
 static json_t *describe(const Inquiry *inquiry, const json_t *job)
@@ -351,18 +212,19 @@ static json_t *explain(gpointer data, G_GNUC_UNUSED GError **error)
     gather_records(known);
     const json_t *attempts = json_object_iter_value(json_object_iter(known->tasks));
     const json_t *live = json_array_get(known->live, 0);
-    const json_t *any = attempts ? last_of(attempts) : live;
+    const json_t *any = attempts ? story_last_of(attempts) : live;
     gboolean is_many = !strpbrk(known->job, "_+") && strpbrk(object_text(any, "id"), "_+") &&
                        (json_object_size(known->tasks) > 1 || json_array_size(known->live) > 1 ||
                         strchr(object_text(any, "id"), '['));
     json_t *findings = json_array();
     if (is_many)
-        explain_many(known, findings);
+        array_explain(known, findings);
     else
         explain_one(&known->inquiry, attempts, live, findings);
-    json_t *answer = json_pack("{ss ss? so so}", "job", known->job, "state",
-                               is_many ? NULL : object_text(is_active(live) ? live : any, "state"),
-                               "details", describe(&known->inquiry, any), "findings", findings);
+    json_t *answer =
+        json_pack("{ss ss? so so}", "job", known->job, "state",
+                  is_many ? NULL : object_text(story_is_active(live) ? live : any, "state"),
+                  "details", describe(&known->inquiry, any), "findings", findings);
     json_decref(known->inquiry.runs);
     json_decref(known->inquiry.refusals);
     story_forget();
@@ -402,8 +264,8 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error)
     json_t *answer = NULL;
     if (site && gather(&known, error)) {
         known.inquiry.now = clock_now();
-        uid_t owner =
-            object_number(last_of(json_object_iter_value(json_object_iter(known.tasks))), "uid");
+        uid_t owner = object_number(
+            story_last_of(json_object_iter_value(json_object_iter(known.tasks))), "uid");
         answer = geteuid() == 0 && owner
                      ? privilege_call(owner, explain, &known, OWNER_TIMEOUT, error)
                      : explain(&known, error);

@@ -75,7 +75,7 @@ END
 }
 
 @test "the gate: each verb of root's, a service's or an administrator's is refused, here and through a node" {
-    mapfile -t verbs < <(grep -oP '\{"\K[a-z ]+(?=", \w+, (?!ANYONE|PERSON))' "$ROOT/src/gate/serve.c")
+    mapfile -t verbs < <(grep -oP '\{"\K[a-z ]+(?=", \w+, (?!ANYONE|PERSON))' "$ROOT/src/gate/verbs.c")
     ((${#verbs[@]} > 30))
     for machine in head n1; do
         equal "$(send $machine gate '{}' "${verbs[@]}" | grep -c ': only an administrator')" "${#verbs[@]}"

@@ -1,0 +1,124 @@
+/* Arrays and heterogeneous jobs, summed up by what became of their tasks. */
+#include "base/text.h"
+#include "base/words.h"
+#include "why/story.h"
+
+#include <string.h>
+
+#define OUTPUTS_MAX 300
+#define TASKS_SHOWN 60 /* characters */
+
+/* Such as "1-3,7", from the ids of tasks in order. */
+static const char *list_tasks(const json_t *tasks)
+{
+    GString *text = g_string_new(NULL);
+    gint64 last = -2;
+    for (size_t i = 0; i < json_array_size(tasks) && text->len < TASKS_SHOWN; i++) {
+        const char *index = strpbrk(object_text(json_array_get(tasks, i), "id"), "_+");
+        const char *next = strpbrk(object_text(json_array_get(tasks, i + 1), "id"), "_+");
+        gint64 number = index ? text_number(index + 1) : 0;
+        gboolean goes_on = next && text_number(next + 1) == number + 1;
+        if (number != last + 1 || !goes_on)
+            g_string_append_printf(text, "%s%s",
+                                   number == last + 1 ? "-"
+                                   : text->len        ? ","
+                                                      : "",
+                                   index ? index + 1 : "");
+        last = number;
+    }
+    return story_keep(
+        g_string_free(g_string_append(text, text->len < TASKS_SHOWN ? "" : ",..."), FALSE));
+}
+
+static void classify(json_t *classes, const char *title, json_t *task, const char *text)
+{
+    if (!json_object_get(classes, title))
+        json_object_set_new(classes, title, json_pack("{ss s[]}", "text", text, "tasks"));
+    json_array_append(json_object_get(json_object_get(classes, title), "tasks"), task);
+}
+
+/* Those that failed come first in the share of outputs that are read. */
+static void classify_ended(const Case *known, const GPtrArray *ids, gboolean completed,
+                           guint *outputs, json_t *classes)
+{
+    for (const char *const *id = words_of(ids); *id; id++) {
+        const json_t *attempts = json_object_get(known->tasks, *id);
+        json_t *last = json_array_get(attempts, json_array_size(attempts) - 1);
+        const char *state = object_text(last, "state");
+        if (g_str_equal(state, "PENDING") || completed != g_str_equal(state, "COMPLETED"))
+            continue;
+        g_autoptr(json_t) causes = json_array();
+        if (!story_is_active(last))
+            ending_explain(&known->inquiry, last, story_is_own(last) && ++*outputs <= OUTPUTS_MAX,
+                           causes);
+        const json_t *cause = json_array_get(causes, 0);
+        g_autofree char *title = g_strdup_printf("%s %s %d", state, object_text(cause, "kind"),
+                                                 (int)object_number(last, "code"));
+        classify(classes, title, last, object_text(cause, "text"));
+        json_object_set(json_object_get(classes, title), "kind", json_object_get(cause, "kind"));
+        story_forget();
+    }
+}
+
+void array_explain(const Case *known, json_t *findings)
+{
+    g_autoptr(json_t) classes = json_object();
+    g_autoptr(GPtrArray) ids = words_new();
+    for (void *at = json_object_iter(known->tasks); at;
+         at = json_object_iter_next(known->tasks, at))
+        words_add(ids, "%s", json_object_iter_key(at));
+    words_sort(ids);
+    guint outputs = 0;
+    classify_ended(known, ids, FALSE, &outputs, classes);
+    classify_ended(known, ids, TRUE, &outputs, classes);
+    const json_t *waiting = NULL;
+    for (size_t i = 0; i < json_array_size(known->live); i++) {
+        json_t *task = json_array_get(known->live, i);
+        if (g_str_equal(object_text(task, "state"), "PENDING")) {
+            classify(classes, "PENDING", task, "");
+            waiting = waiting ? waiting : task;
+        }
+    }
+    const char *any = ids->len ? ids->pdata[0] : object_text(waiting, "id");
+    const char *noun = strchr(any, '+') ? "part" : "task";
+    story_add(findings, "state", "Job %s is %s. 'tarn why %s%cN' explains one %s.", known->job,
+              *noun == 't' ? "an array" : "heterogeneous", known->job, *noun == 't' ? '_' : '+',
+              noun);
+    const char *title = NULL;
+    json_t *class = NULL;
+    const json_t *longest = NULL;
+    json_object_foreach (classes, title, class) {
+        const json_t *tasks = json_object_get(class, "tasks");
+        const char *kind = object_text(class, "kind");
+        story_add(findings, *kind ? kind : "tasks", "%zu %s%s %.*s (%s)%s%s",
+                  json_array_size(tasks), noun, words_plural(json_array_size(tasks)),
+                  (int)strcspn(title, " "), title, list_tasks(tasks), *kind ? ". The first: " : ".",
+                  object_text(class, "text"));
+        for (size_t i = 0;
+             g_str_has_prefix(title, "COMPLETED") && !*kind && i < json_array_size(tasks); i++)
+            if (!longest || story_elapsed(&known->inquiry, json_array_get(tasks, i)) >
+                                story_elapsed(&known->inquiry, longest))
+                longest = json_array_get(tasks, i);
+    }
+    if (outputs > OUTPUTS_MAX)
+        story_add(findings, "note", "Only the outputs of %d were read.", OUTPUTS_MAX);
+    if (waiting)
+        waiting_explain(&known->inquiry, waiting, findings);
+    if (!longest || *noun != 't')
+        return;
+    /* The advice must do for every task. */
+    g_autoptr(json_t) largest = json_copy((json_t *)longest);
+    for (const char *const *id = words_of(ids); *id; id++) {
+        const json_t *last = story_last_of(json_object_get(known->tasks, *id));
+        for (const char *const *key = WORDS("peak", "cpu_seconds"); *key; key++)
+            if (json_number_value(json_object_get(last, *key)) >
+                json_number_value(json_object_get(largest, *key)))
+                json_object_set(largest, *key, json_object_get(last, *key));
+    }
+    json_object_set_new(largest, "went_wrong", json_boolean(json_object_size(classes) > 1));
+    story_add(findings, "use",
+              "The longest that completed took %s of its %s. The most that one used:",
+              story_duration(story_elapsed(&known->inquiry, longest)),
+              story_duration(object_number(longest, "limit")));
+    use_explain(&known->inquiry, largest, findings);
+}
