@@ -131,7 +131,9 @@ gboolean files_make_secret(const char *path, GError **error)
     if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
         return error_errno(error, "cannot make a key");
     g_autofree char *key = g_base64_encode(bytes, sizeof bytes);
-    return access(path, F_OK) == 0 || files_store(path, key, strlen(key), 0600, error);
+    struct stat status;
+    return (stat(path, &status) == 0 && status.st_size) ||
+           files_store(path, key, strlen(key), 0600, error);
 }
 
 gboolean files_is_within(const char *path, const char *outer)

@@ -41,7 +41,7 @@ char *files_peek(const char *path);
  * there. */
 gint64 files_age(const char *path);
 
-/* Unless PATH is there, stores in it a new secret for its owner alone, in base64. */
+/* Unless PATH holds one, stores in it a new secret for its owner alone, in base64. */
 gboolean files_make_secret(const char *path, GError **error);
 
 /* TRUE if PATH is OUTER or below it, by their text. All is below "". */

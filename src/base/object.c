@@ -48,6 +48,13 @@ json_t *object_from_bytes(const char *text)
     return json_string(valid);
 }
 
+json_t *object_child(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
 void object_append(json_t *object, const char *key, json_t *value)
 {
     if (!json_object_get(object, key))

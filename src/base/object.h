@@ -16,6 +16,9 @@ json_t *object_from_bytes(const char *text);
 
 json_t *object_from_words(const GPtrArray *words);
 
+/* The object under KEY, which is made if it is not there. */
+json_t *object_child(json_t *object, const char *key);
+
 /* Appends VALUE, which it takes, to the array under KEY, and makes that if it is not there. */
 void object_append(json_t *object, const char *key, json_t *value);
 

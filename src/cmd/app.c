@@ -220,7 +220,5 @@ int cmd_app(char **argv)
     for (guint i = 0; i < G_N_ELEMENTS(verbs); i++)
         if (g_str_equal(verb, verbs[i].name))
             return perform(i, argv);
-    if (g_strv_contains(WORDS("--help", "-h"), verb))
-        return cli_help("app");
-    return cli_usage("app", "'app' needs one of: start, list, stop, menu, add, remove");
+    return cli_other_verb("app", verb, "start, list, stop, menu, add, remove");
 }

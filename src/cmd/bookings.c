@@ -102,10 +102,7 @@ static void report(const Desk *desk, const char *verb, const Reservation *reserv
         words_add(notes, "jobs that already run there are left running; end them with scancel, or "
                          "requeue them with 'scontrol requeue'");
     if (desk->options->json) {
-        json_t *listed = json_array();
-        for (guint i = 0; notes && i < notes->len; i++)
-            json_array_append_new(listed, json_string(notes->pdata[i]));
-        json_object_set_new(booking, "notes", listed);
+        json_object_set_new(booking, "notes", notes ? object_from_words(notes) : json_array());
         json_object_set_new(booking, "dry_run", json_boolean(desk->options->dry_run));
         cli_print_json(booking);
         return;
@@ -171,8 +168,7 @@ static gboolean act(const BookingCommand *command, const Options *options, const
         return FALSE;
     g_autofree char *conf = target_path(instance->target, TARGET_ETC "/slurm.conf");
     if (!g_file_test(conf, G_FILE_TEST_EXISTS))
-        return error_fail(error, "the cluster in %s is down; start it with 'tarn up'",
-                          instance->state);
+        return cli_say_down(instance, error);
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autoptr(Calendar) calendar = calendar_load(env, error);
     if (!calendar)

@@ -43,6 +43,9 @@ int cli_help(const char *name);
 int cli_usage(const char *name, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int cli_fail(const GError *error);
 
+/* For a VERB, perhaps NULL, that is none of the command's VERBS: its help, or a refusal. */
+int cli_other_verb(const char *name, const char *verb, const char *verbs);
+
 void cli_print_json(const json_t *value);
 void cli_print_notes(const GPtrArray *notes);
 void cli_print_lines(const GPtrArray *lines);
@@ -55,6 +58,9 @@ Instance *cli_open_shared(GError **error);
 
 /* The same for a command that only root, or a personal cluster's owner, may give. */
 Instance *cli_administer(CliNeeds needs, GError **error);
+
+/* Fails, with the way to start it. */
+gboolean cli_say_down(const Instance *instance, GError **error);
 
 /* The ledger of the rehearsal that commands go to, if it has the machine ON. */
 Ledger *cli_find_rehearsal(const char *on);

@@ -19,7 +19,7 @@ int cmd_exec(char **argv)
         g_clear_error(&error);
         error_fail(&error, "%s runs a rehearsal; enter it with 'tarn rehearse exec'", state);
     } else if (instance) {
-        error_fail(&error, "the cluster in %s is down; start it with 'tarn up'", state);
+        cli_say_down(instance, &error);
     }
     return cli_fail(error);
 }

@@ -127,7 +127,7 @@ int guide_test(const char *const *topics, const char *user, const char *timeout,
     if (!instance)
         return cli_fail(error);
     if (!supervisor_is_running(instance))
-        error_fail(&error, "the cluster in %s is down; start it with 'tarn up'", instance->state);
+        cli_say_down(instance, &error);
     g_autoptr(Site) site = error ? NULL : book_site(instance, &error);
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(json_t) book = site ? book_of_cluster(instance, site, notes, &error) : NULL;

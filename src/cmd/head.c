@@ -71,7 +71,5 @@ int cmd_head(char **argv)
         return back_up(argv);
     if (g_str_equal(verb, "restore"))
         return restore(argv);
-    if (g_strv_contains(WORDS("--help", "-h"), verb))
-        return cli_help("head");
-    return cli_usage("head", "'head' needs one of: backup, restore");
+    return cli_other_verb("head", verb, "backup, restore");
 }

@@ -29,6 +29,7 @@ tarn_sources = files(
   'project.c',
   'purge.c',
   'quota.c',
+  'reach.c',
   'register.c',
   'rehearse.c',
   'request.c',

@@ -211,7 +211,5 @@ int cmd_node(char **argv)
     for (guint i = 0; i < G_N_ELEMENTS(verbs); i++)
         if (g_str_equal(verb, verbs[i].name))
             return perform(i, argv);
-    if (g_strv_contains(WORDS("--help", "-h"), verb))
-        return cli_help("node");
-    return cli_usage("node", "'node' needs one of: invite, list, drain, resume, reboot, remove");
+    return cli_other_verb("node", verb, "invite, list, drain, resume, reboot, remove");
 }

@@ -120,7 +120,5 @@ int cmd_rehearse(char **argv)
     /* What `exec` runs inside the machine. */
     if (g_str_equal(verb, "log-in") && argv[1])
         return session_log_in(argv[1], (const char *const *)argv + 2);
-    if (g_strv_contains(WORDS("--help", "-h"), verb))
-        return cli_help("rehearse");
-    return cli_usage("rehearse", "'rehearse' needs one of: start, exec, stop");
+    return cli_other_verb("rehearse", verb, "start, exec, stop");
 }

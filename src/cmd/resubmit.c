@@ -6,6 +6,7 @@
 #include "cluster/forgotten.h"
 #include "cluster/scenery.h"
 #include "cmd/cli.h"
+#include "slurm/jobs.h"
 #include "slurm/remains.h"
 
 #include <stdio.h>
@@ -222,7 +223,7 @@ int cmd_resubmit(char **argv)
     if ((all && *args) || (script && (!*args || args[1])) || (as_json && (all || *args)))
         return cli_usage("resubmit", "give jobs, or --all, or --script and one job, or --json");
     for (const char *const *job = args; *job; job++)
-        if (!text_matches(*job, "^\\d{1,9}([_+]\\d{1,9})?\\z"))
+        if (!jobs_is_id(*job))
             return cli_usage("resubmit", "name a job by its number");
     int status = CLI_FINE;
     if (cli_forward(&status))

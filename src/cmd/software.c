@@ -255,8 +255,7 @@ static int run(char **argv, guint first)
 int cmd_software(char **argv)
 {
     argv = cli_skip_state(argv + 1);
-    if (*argv && g_strv_contains(WORDS("--help", "-h", "help"), *argv))
-        return cli_help("software");
+
     static const struct {
         const char *name;
         guint first_option;
@@ -264,5 +263,5 @@ int cmd_software(char **argv)
     for (guint i = 0; *argv && i < G_N_ELEMENTS(verbs); i++)
         if (g_str_equal(*argv, verbs[i].name))
             return run(argv, verbs[i].first_option);
-    return cli_usage("software", "'software' needs one of: add, remove, sync, list");
+    return cli_other_verb("software", *argv, "add, remove, sync, list");
 }

@@ -18,13 +18,7 @@ static char *key;
 gboolean auth_load_key(const Instance *instance, GError **error)
 {
     g_autofree char *path = instance_path(instance, TARGET_PORTAL_DATA "/key");
-    key = files_peek(path);
-    if (key && *key)
-        return TRUE;
-    guchar bytes[32];
-    randombytes_buf(bytes, sizeof bytes);
-    key = g_base64_encode(bytes, sizeof bytes);
-    return files_store(path, key, strlen(key), 0600, error);
+    return files_make_secret(path, error) && g_file_get_contents(path, &key, NULL, error);
 }
 
 char *auth_sign(const char *text)

@@ -8,6 +8,7 @@
 #include "cluster/gatecall.h"
 #include "front/parts.h"
 #include "host/ports.h"
+#include "slurm/accounting.h"
 
 #include <string.h>
 
@@ -109,10 +110,7 @@ json_t *probes_run(gpointer data)
     gint64 now = clock_now();
     add_service(services, "accounting", "Job history and budgets",
                 ports_tcp_listens(target->accounting_port) &&
-                    run_to_end(&(Run){.argv = WORDS("sacctmgr", "-n", "list", "cluster"),
-                                      .env = front->env,
-                                      .timeout = TIMEOUT},
-                               NULL, NULL),
+                    accounting_answers(front->env, TIMEOUT),
                 "Its database does not answer.");
     json_t *incidents = gatecall(front->instance, "incident list", NULL, NULL);
     add_service(services, "portal", "Portal", incidents != NULL, "Nobody can sign in.");

@@ -10,13 +10,6 @@ static void add_to(json_t *object, const char *key, gint64 amount)
     json_object_set_new(object, key, json_integer(object_number(object, key) + amount));
 }
 
-static json_t *entry_of(json_t *table, const char *key, json_t *(*make)(void))
-{
-    if (!json_object_get(table, key))
-        json_object_set_new(table, key, make());
-    return json_object_get(table, key);
-}
-
 /* One that jobs share is free while it has a share left. */
 static gint64 free_gpus(const json_t *node)
 {
@@ -31,15 +24,14 @@ static void count_node(const json_t *node, json_t *gpus, json_t *partitions)
     gboolean works = object_flag(node, "works");
     gint64 count = object_number(node, "gpus");
     if (count) {
-        json_t *type = entry_of(gpus, object_text(node, "gpu_type"), json_object);
+        json_t *type = object_child(gpus, object_text(node, "gpu_type"));
         add_to(type, "total", count);
         add_to(type, "free", free_gpus(node));
         add_to(type, "unavailable", works ? 0 : count);
     }
     const json_t *names = json_object_get(node, "partitions");
     for (size_t i = 0; i < json_array_size(names); i++) {
-        json_t *partition =
-            entry_of(partitions, json_string_value(json_array_get(names, i)), json_object);
+        json_t *partition = object_child(partitions, json_string_value(json_array_get(names, i)));
         gboolean has_cores = object_number(node, "used_cores") < object_number(node, "cores") ||
                              object_number(node, "used_shards");
         add_to(partition, "nodes", works);
@@ -91,7 +83,7 @@ static json_t *digest(const Site *site, json_t *jobs, json_t *nodes, gint64 now)
         count_node(json_array_get(nodes, i), types, counts);
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         json_t *job = json_array_get(jobs, i);
-        json_array_append(entry_of(by_user, object_text(job, "user"), json_array), job);
+        object_append(by_user, object_text(job, "user"), json_incref(job));
         json_object_set(owners, object_text(job, "id"), json_object_get(job, "user"));
         count_job(job, counts);
     }

@@ -20,9 +20,7 @@ static char *day_of(gint64 minute)
 static void count(json_t *services, const char *name, gint64 minute, gboolean is_up)
 {
     g_autofree char *day = day_of(minute);
-    if (!json_object_get(services, name))
-        json_object_set_new(services, name, json_object());
-    json_t *days = json_object_get(services, name);
+    json_t *days = object_child(services, name);
     const json_t *had = json_object_get(days, day);
     json_object_set_new(days, day,
                         json_pack("{sI sI}", "up", (json_int_t)object_number(had, "up") + is_up,

@@ -36,7 +36,8 @@ static void append_subject(GString *message, const char *subject)
     }
 }
 
-char *post_compose(const json_t *letter, const char *from)
+/* The message, with its headers, for a row of the outbox. */
+static char *compose(const json_t *letter, const char *from)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(object_number(letter, "created"));
     g_autofree char *date = g_date_time_format(time, "%a, %d %b %Y %T +0000");
@@ -88,7 +89,7 @@ static gboolean send_mail(const Gate *gate, const json_t *letter, GError **error
     else
         words_extend(argv, WORDS(SENDMAIL, "-i"));
     words_extend(argv, WORDS("-f", from, "--", object_text(letter, "recipient")));
-    g_autofree char *message = post_compose(letter, from);
+    g_autofree char *message = compose(letter, from);
     return run_to_end(&(Run){.argv = words_of(argv), .input = message, .timeout = SEND_TIMEOUT},
                       NULL, error);
 }

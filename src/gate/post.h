@@ -6,6 +6,3 @@
 /* Sends each message that is due and has a way to go, unless another process is at it. One that
  * fails is tried again later. A crash between sending and noting that can send it twice. */
 void post_deliver(Gate *gate);
-
-/* The message, with its headers, for a row of the outbox. */
-char *post_compose(const json_t *letter, const char *from);

@@ -8,6 +8,7 @@
 #include "cluster/scenery.h"
 #include "session/parts.h"
 #include "slurm/history.h"
+#include "slurm/jobs.h"
 #include "slurm/queue.h"
 #include "slurm/survey.h"
 #include "why/why.h"
@@ -25,10 +26,8 @@ static json_t *find_own(const Call *call, GError **error)
 {
     const char *id = http_arg(call, "id");
     g_auto(GStrv) env = instance_plain_environment(session_instance(call));
-    g_autoptr(json_t) rows = text_matches(id, "^[1-9]\\d{0,8}([_+]\\d{1,9})?\\z")
-                                 ? history_read(env, id, NULL)
-                                 : json_array();
-    if (!json_array_size(rows) && text_matches(id, "^[1-9]\\d{0,8}([_+]\\d{1,9})?\\z")) {
+    g_autoptr(json_t) rows = jobs_is_id(id) ? history_read(env, id, NULL) : json_array();
+    if (!json_array_size(rows) && jobs_is_id(id)) {
         json_decref(rows);
         rows = queue_list(env, id, NULL);
     }

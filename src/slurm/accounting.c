@@ -159,3 +159,8 @@ gboolean accounting_reconcile(char **env, const GPtrArray *entries, GError **err
         !g_regex_match_simple("^(?!root\\|).", existing, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
     return is_new || !has_users || mend_defaults(env, entries, error);
 }
+
+gboolean accounting_answers(char **env, guint timeout)
+{
+    return ask_order(env, WORDS("sacctmgr", "-n", "list", "cluster"), timeout, NULL);
+}

@@ -39,3 +39,6 @@ char *accounting_list(char **env, const char *what, const char *format, GError *
 
 /* Runs COMMANDS, one on each line, in as few calls as their lengths allow. */
 gboolean accounting_apply(char **env, const char *commands, GError **error);
+
+/* TRUE if slurmdbd and its database answer within TIMEOUT seconds. */
+gboolean accounting_answers(char **env, guint timeout);

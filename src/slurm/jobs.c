@@ -17,6 +17,11 @@
 #define STEP_TIMEOUT (20 * 24 * 3600)
 #define EXTENSION_MAX_MINUTES (366 * 24 * 60)
 
+gboolean jobs_is_id(const char *text)
+{
+    return text_matches(text, "^[1-9]\\d{0,8}([_+]\\d{1,9})?\\z");
+}
+
 json_t *jobs_list_owners(char **env, GError **error)
 {
     /* %A is each record's own id, also in an array. */

@@ -3,6 +3,9 @@
 
 #include "base/object.h"
 
+/* TRUE for the number of a job, of an array's task or of a heterogeneous job's part. */
+gboolean jobs_is_id(const char *text);
+
 /* An array of {id, user, account} for all jobs that have not ended. */
 json_t *jobs_list_owners(char **env, GError **error);
 

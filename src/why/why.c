@@ -11,6 +11,7 @@
 #include "cluster/gatecall.h"
 #include "cluster/gpuruns.h"
 #include "slurm/history.h"
+#include "slurm/jobs.h"
 #include "slurm/queue.h"
 #include "why/story.h"
 
@@ -249,7 +250,7 @@ static json_t *add_notices(const char *job, const json_t *notices, json_t *answe
 
 json_t *why_explain(const Instance *instance, const char *job, GError **error)
 {
-    if (!text_matches(job, "^[1-9]\\d{0,8}([_+]\\d{1,9})?\\z")) {
+    if (!jobs_is_id(job)) {
         g_set_error(error, TARN_ERROR, TARN_ERROR_USAGE,
                     "name a job by its number, or a task of an array as in 12_3");
         return NULL;
