@@ -16,7 +16,7 @@ setup_file() {
         --customize-hook='chroot "$1" /home/tester/tarn/tests/vm/inside prepare' \
         bookworm root 3>&-
     mkfs.ext4 -q -d root disk 6G
-    timeout 3000 qemu-system-x86_64 -accel tcg -smp 2 -m 4G -nic none -display none -no-reboot \
+    timeout 7200 qemu-system-x86_64 -accel tcg -smp 2 -m 4G -nic none -display none -no-reboot \
         -serial file:console -drive file=disk,format=raw,if=virtio,cache=unsafe \
         -kernel root/boot/vmlinuz-* -initrd root/boot/initrd.img-* \
         -append 'root=/dev/vda rw console=ttyS0 quiet panic=1' 3>&-
