@@ -13,7 +13,7 @@
 
 #define STORE "cluster/store/store.db"
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier): the linker's names */
 gboolean __wrap_run_to_end(const Run *run, char **output, GError **error);
 gboolean __wrap_run_system(const char *const *argv, guint timeout, char **output, GError **error);
 int __wrap_getsockopt(int fd, int level, int name, void *value, socklen_t *size);
@@ -43,7 +43,7 @@ unsigned __wrap_alarm(G_GNUC_UNUSED unsigned seconds)
 {
     return 0;
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
 
 static void call(const Instance *instance, const void *bytes, gsize length)
 {

@@ -16,7 +16,7 @@
 
 static const char *printed;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier): the linker's names */
 gboolean __wrap_run_to_end(const Run *run, char **output, GError **error);
 char *__wrap_g_uuid_string_random(void);
 
@@ -33,7 +33,7 @@ char *__wrap_g_uuid_string_random(void)
 {
     return g_strdup("#");
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
 
 static void take_run(const UsageRun *run, G_GNUC_UNUSED gpointer data)
 {
