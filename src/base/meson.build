@@ -14,6 +14,7 @@ core_sources += files(
   'size.c',
   'sockets.c',
   'text.c',
+  'turns.c',
   'wait.c',
   'walk.c',
   'words.c',

@@ -1,6 +1,7 @@
 #include "cluster/deskcall.h"
 
 #include "base/error.h"
+#include "base/turns.h"
 #include "cluster/gatecall.h"
 
 #include <stdio.h>
@@ -68,6 +69,8 @@ json_t *deskcall_finish(DeskCall *call, GError **error)
 
 json_t *deskcall(const Instance *instance, const char *verb, json_t *args, GError **error)
 {
+    static Turns turns = {.free = TARGET_DESK_CALLS / 2};
+    G_GNUC_UNUSED g_autoptr(Turn) turn = turns_take(&turns);
     DeskCall *call = deskcall_start(instance, verb, args, error);
     return call ? deskcall_finish(call, error) : NULL;
 }

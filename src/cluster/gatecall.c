@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sockets.h"
+#include "base/turns.h"
 #include "cluster/link.h"
 
 #include <errno.h>
@@ -61,6 +62,8 @@ int gatecall_post(const char *dir, const char *socket, const json_t *request)
 
 json_t *gatecall_send(const char *dir, const json_t *request, GError **error)
 {
+    static Turns turns = {.free = TARGET_GATE_CALLS / 2};
+    G_GNUC_UNUSED g_autoptr(Turn) turn = turns_take(&turns);
     files_autoclose int fd = gatecall_post(dir, TARGET_GATE_SOCKET, request);
     if (fd < 0) {
         g_set_error_literal(

@@ -65,11 +65,13 @@ static void add_tarn(GPtrArray *argv, Service service, const Target *target)
         words_add(argv, "s6-sudod");
         verb = "answer";
     } else if (service == SERVICE_GATE) {
-        words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C64", "-b1000"));
+        words_extend(
+            argv, WORDS("s6-ipcserver", "-c1000", "-C" G_STRINGIFY(TARGET_GATE_CALLS), "-b1000"));
         words_add(argv, "%s/" TARGET_GATE_SOCKET, target->root);
         verb = "gate";
     } else if (service == SERVICE_DESK) {
-        words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C16", "-b1000"));
+        words_extend(
+            argv, WORDS("s6-ipcserver", "-c1000", "-C" G_STRINGIFY(TARGET_DESK_CALLS), "-b1000"));
         words_add(argv, "%s/" TARGET_DESK_SOCKET, target->root);
         verb = "desk";
     } else {

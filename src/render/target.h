@@ -35,6 +35,10 @@
 #define TARGET_OWN_STORE "store.db" /* a personal cluster's */
 #define TARGET_GATE_SOCKET "run/gate/socket"
 #define TARGET_DESK_SOCKET "run/desk/socket"
+/* One user's calls beyond these are dropped. A call counts for a while after its answer, so a
+ * program with threads keeps to half. */
+#define TARGET_GATE_CALLS 64
+#define TARGET_DESK_CALLS 16
 #define TARGET_GATE_EPOCH "run/gate/epoch" /* changes when a sign-in may have ended */
 #define TARGET_PORTAL "run/portal"
 #define TARGET_PORTAL_PROGRAM TARGET_ETC "/tarn-portal"

@@ -59,6 +59,15 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     equal "$(status_of demo2 PUT '/files/content?path=big' @big)" 413
 }
 
+@test "a crowd waits for the gate and the desk, and nobody is turned away" {
+    for number in $(seq 1000 1299); do
+        printf 'next\nurl %s\nnoproxy *\nmax-time 60\noutput /dev/null\nwrite-out "%%{http_code}\\n"\n' "$PORTAL/api/v1/me"
+        echo "header \"Authorization: Bearer $(printf %032d "$number")\""
+    done | tail -n +2 >crowd
+    equal "$(curl --no-progress-meter -Z --parallel-max 300 -K crowd | sort | uniq -c | xargs)" "300 401"
+    equal "$(api demo2 POST '/nodes/n[1-100]/resume' '' -Z --parallel-max 100 -o 'answer#1' -w '%{http_code}\n' 2>/dev/null | sort -u)" 403
+}
+
 @test "a newcomer signs up, is approved, and loses the portal on being disabled" {
     code=$(api root POST /projects/red/code | jq -r .result.code)
     api new POST /auth/sign-up '{"name": "Ada Byron", "email": "ada@example.org"}'
