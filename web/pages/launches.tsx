@@ -32,7 +32,8 @@ function stateOf(launch: Launch, job: Job | undefined, at: number | undefined): 
 function useRuns(): Loaded<Run[]> {
     const [isBrisk, setBrisk] = useState(false);
     const launches = useApi<{ launches: Launch[] }>("/launches", isBrisk ? 0.2 : 5);
-    const queue = useApi<Jobs & { at: number }>("/jobs?name=app-&limit=1000", 2).data;
+    const hasAny = Boolean(launches.data?.launches.length);
+    const queue = useApi<Jobs & { at: number }>("/jobs?name=app-&limit=1000", hasAny ? 2 : 0).data;
     const runs = launches.data?.launches.map((launch) => {
         const job = queue?.jobs.find((each) => each.id === launch.id);
         return { ...launch, job, state: stateOf(launch, job, queue?.at) };
