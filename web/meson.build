@@ -32,6 +32,7 @@ web_sources = files(
   'pages/terminals.tsx',
   'pages/uploads.tsx',
   'pages/usage.tsx',
+  'pages/warnings.tsx',
   'styles/base.css',
   'styles/guide.css',
   'styles/layout.css',

@@ -742,6 +742,27 @@ paths:
           description: Done.
           content: {application/json: {schema: {type: object}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /notices:
+    get:
+      summary: What a login tells the caller about quotas, the purge and forgotten jobs, as of the last look at each.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [notices]
+                properties:
+                  notices:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, text]
+                      properties:
+                        kind: {type: string, enum: [quota, purge, jobs]}
+                        text: {type: string}
+        default: {$ref: "#/components/responses/Refusal"}
   /quotas:
     get:
       summary: As tarn quota.

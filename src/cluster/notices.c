@@ -60,6 +60,21 @@ void notices_post(const Estate *estate, const char *kind, json_t *lines)
     rmdir(directory);
 }
 
+json_t *notices_read(const Site *site, const char *user)
+{
+    json_t *notices = json_array();
+    for (const char *const *kind = WORDS("quota", "purge", "jobs"); *kind; kind++) {
+        g_autofree char *path = g_strconcat(site_find_area(site, "home")->path,
+                                            "/" RENDER_NOTICES "/", user, ".", *kind, NULL);
+        g_autofree char *text = files_peek(path);
+        g_autoptr(GPtrArray) lines = words_split(text, "\n");
+        for (const char *const *line = words_of(lines); *line; line++)
+            json_array_append_new(
+                notices, json_pack("{ss so}", "kind", *kind, "text", object_from_bytes(*line)));
+    }
+    return notices;
+}
+
 static char *describe_usage(const json_t *row)
 {
     gint64 files = object_number(row, "files");

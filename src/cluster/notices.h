@@ -16,5 +16,8 @@ gboolean notices_of_purge(const Instance *instance, const Holding *holding, cons
 void notices_add_line(json_t *lines, const Estate *estate, const char *name, gboolean is_project,
                       const char *line);
 
+/* What USER is to read: [{kind, text}], a line each. */
+json_t *notices_read(const Site *site, const char *user);
+
 /* Puts LINES in place of all earlier ones of that KIND. They must tell no secret. */
 void notices_post(const Estate *estate, const char *kind, json_t *lines);

@@ -65,6 +65,7 @@ static const Route routes[] = {
     {"GET", "/uploads", ROUTE_OWN, uploads_look, NULL},
     {"PATCH", "/uploads", ROUTE_OWN, uploads_append, NULL},
     {"DELETE", "/uploads", ROUTE_OWN, uploads_abandon, NULL},
+    {"GET", "/notices", ROUTE_OWN, browse_notices, NULL},
     {"GET", "/quotas", ROUTE_OWN, relay_quota, NULL},
     {"GET", "/purge", ROUTE_OWN, relay_to_tarn, "tarn purge list --json"},
     {"POST", "/purge/keep", ROUTE_OWN, relay_to_tarn, "tarn purge keep"},

@@ -1,6 +1,7 @@
 /* Looking at the user's files, and moving and removing them. */
 #include "base/walk.h"
 #include "base/words.h"
+#include "cluster/notices.h"
 #include "session/parts.h"
 
 #include <errno.h>
@@ -33,6 +34,16 @@ json_t *browse_places(Call *call, GError **error)
             add_place(places, area->name, own);
     }
     return json_pack("{so}", "places", places);
+}
+
+json_t *browse_notices(Call *call, GError **error)
+{
+    const Instance *instance = session_instance(call);
+    g_autoptr(Site) site = instance_load_site(instance, error);
+    return site ? json_pack("{so}", "notices",
+                            instance->target->owner ? json_array()
+                                                    : notices_read(site, g_get_user_name()))
+                : NULL;
 }
 
 static json_t *describe(int directory, const char *parent, const char *name)

@@ -15,7 +15,7 @@ HttpHandler relay_roster, relay_usage, relay_quota, relay_nodes, relay_restore;
 HttpHandler work_submit, work_check, work_describe, work_cancel, work_log, work_script, work_use,
     work_history, work_offers;
 HttpHandler launches_menus, launches_list, launches_start, launches_stop, launches_log;
-HttpHandler browse_places, browse_list, browse_download, browse_read, browse_make_folder,
-    browse_move, browse_remove;
+HttpHandler browse_places, browse_notices, browse_list, browse_download, browse_read,
+    browse_make_folder, browse_move, browse_remove;
 HttpHandler uploads_save, uploads_look, uploads_append, uploads_abandon;
 HttpHandler terminals_list, terminals_open, terminals_read, terminals_write, terminals_close;

@@ -5,7 +5,7 @@ import { encoded, moment, readable, size } from "../format";
 import { Await, Card, Dialog, Field, Form, Outcome, Page, Pager, Table, useMe, type Values, type View } from "../parts";
 import { go, rawQuery } from "../router";
 import type { Entry, Listing } from "../types";
-import { StorageWarnings } from "./storage";
+import { Warnings } from "./warnings";
 import { upload, Uploads } from "./uploads";
 
 const STEP = 200;
@@ -214,7 +214,7 @@ export function Files(): View {
                 )
             }
         >
-            {!cluster.personal && <StorageWarnings />}
+            {!cluster.personal && <Warnings />}
             <Uploads onDone={listing.reload} />
             <div class="tabs">
                 {places.map((place) => (

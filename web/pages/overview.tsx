@@ -5,7 +5,7 @@ import { Await, Card, Notice, Page, useMe, type View } from "../parts";
 import type { Jobs, Node, Nodes, Status } from "../types";
 import { JobTable } from "./jobs";
 import { Launches } from "./launches";
-import { StorageWarnings } from "./storage";
+import { Warnings } from "./warnings";
 
 export const isAbsent = (node: Node): boolean => /^(not live in this rehearsal|has not joined)$/.test(node.reason);
 
@@ -123,7 +123,7 @@ export function Overview(): View {
                     {moment(window.end)}. {window.reason}
                 </Notice>
             ))}
-            {!me.operator && !me.cluster.personal && <StorageWarnings />}
+            {!me.operator && !me.cluster.personal && <Warnings />}
             <Await from={cluster}>{(found) => <Figures cluster={found} />}</Await>
             {!me.operator && <Launches onlyActive />}
             {jobs && (

@@ -1,23 +1,10 @@
 // Quotas, and what the purge will take.
 import { call, useAction, useApi } from "../api";
 import { count, encoded, size } from "../format";
-import { Await, Badge, Card, Empty, Meter, Notice, Outcome, Page, Table, type View } from "../parts";
+import { Await, Badge, Card, Empty, Meter, Outcome, Page, Table, type View } from "../parts";
 import type { Doomed, Quota, Reply } from "../types";
 
 const isInTrash = (item: Doomed): boolean => item.state.includes("trash");
-
-export function StorageWarnings(): View {
-    const full = useApi<Reply<Quota[]>>("/quotas").data?.result.filter((quota) => quota.percent >= 90) ?? [];
-    const due = useApi<Reply<Doomed[]>>("/purge").data?.result ?? [];
-    if (!full.length && !due.length) return null;
-    return (
-        <Notice tone="warn">
-            {full.map((quota) => `${quota.path} is ${quota.percent}% full. `)}
-            {due.length > 0 && `The purge will delete ${count(due.length, "unused item")} of yours. `}
-            <a href="/storage">See your storage</a>
-        </Notice>
-    );
-}
 
 export function Storage(): View {
     const quotas = useApi<Reply<Quota[]>>("/quotas");
