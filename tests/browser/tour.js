@@ -66,7 +66,7 @@ await press(page, "Stop");
 await page.locator(".run").waitFor({ state: "detached" });
 
 await follow(page, "Storage");
-await see(page, `/scratch/${user}/unused`);
+await see(page, "due to be purged");
 await inspect(page, "storage");
 await follow(page, "Ask for more");
 await fill(page, { "The area, such as scratch": "scratch", "The new size, such as 2 TB": "2 TB", Details: MARKUP });
