@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #define BODY_MAX (64 << 10)
-#define QUEUE_PAUSE 2
-#define HEALTH_PAUSE 5
+/* The overview asks as often as these, so that many pages cost Slurm what one does. */
+#define QUEUE_PAUSE 5
+#define HEALTH_PAUSE 10
 #define IDLE_PAUSE 60
 #define METER_PAUSE 15
 

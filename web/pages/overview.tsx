@@ -90,7 +90,7 @@ function Figures({ cluster }: { cluster: Nodes }): View {
 
 export function Overview(): View {
     const me = useMe();
-    const status = useApi<Status>("/status?brief=1", 30).data;
+    const status = useApi<Status>("/status?brief=1", 10).data;
     const cluster = useApi<Nodes>("/nodes", 5);
     const jobs = useApi<Jobs>(me.operator ? null : "/jobs?limit=6", 5).data;
     return (
