@@ -1,7 +1,9 @@
 // The measurements of bench/portal that need a browser.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import http2 from "node:http2";
 import net from "node:net";
+import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { as, follow, press, see, startApp, tarn, visitor } from "../tests/browser/browser.js";
 
@@ -53,17 +55,29 @@ async function byItself() {
 const countCalls = () =>
     [...as("root", "sdiag").matchAll(/^\s*REQUEST_(?!STATS)\w+ .*count:(\d+)/gm)].reduce((sum, match) => sum + Number(match[1]), 0);
 
+/** A signed-in user on one HTTP/2 connection, as a browser keeps. */
+async function connect(user) {
+    const link = new URL(linkOf(user));
+    const connection = http2.connect(link.origin);
+    const get = async (path, headers) => {
+        const stream = connection.request({ ":path": path, ...headers });
+        const [answer] = await once(stream, "response");
+        const body = await text(stream);
+        if (answer[":status"] >= 400) throw new Error(`${path}: ${body}`);
+        return answer;
+    };
+    const cookie = (await get(link.pathname))["set-cookie"][0].split(";")[0];
+    return (path) => get(path, { cookie });
+}
+
 /** Calls a minute, while COUNT users each send what a real page sent. */
 async function replay(requests, count) {
-    const cookies = [];
-    for (let number = 1; number <= count; number++)
-        cookies.push((await fetch(linkOf(`s${number}`), { redirect: "manual" })).headers.get("set-cookie").split(";")[0]);
+    const users = [];
+    for (let number = 1; number <= count; number++) users.push(await connect(`s${number}`));
     const before = countCalls();
-    await Promise.all(cookies.flatMap((cookie, number) => requests.map(async ({ url, at }) => {
-        await setTimeout((at + number * 300) % (2 * MINUTE));
-        const answer = await fetch(url, { headers: { cookie } });
-        if (!answer.ok) throw new Error(`${url}: ${await answer.text()}`);
-        await answer.arrayBuffer();
+    await Promise.all(users.flatMap((get, number) => requests.map(async ({ path, at }) => {
+        await setTimeout((at + number * 601) % (2 * MINUTE));
+        await get(path);
     })).concat(setTimeout(2 * MINUTE)));
     return (countCalls() - before) / 2;
 }
@@ -88,7 +102,7 @@ const measures = {
         await follow(page, "Account");
         const requests = [];
         const start = performance.now();
-        page.on("request", (request) => request.url().includes("/api/") && requests.push({ url: request.url(), at: performance.now() - start }));
+        page.on("request", (request) => request.url().includes("/api/") && requests.push({ path: request.url().slice(process.env.PORTAL.length), at: performance.now() - start }));
         await follow(page, "Overview");
         await setTimeout(2 * MINUTE);
         await page.context().close();
