@@ -222,6 +222,11 @@ gboolean supervisor_launch(const Instance *instance, Service service, GError **e
     return control(instance, service, "-u", error);
 }
 
+gboolean supervisor_restart(const Instance *instance, Service service, GError **error)
+{
+    return control(instance, service, "-r", error);
+}
+
 void supervisor_reopen_logs(const Instance *instance)
 {
     if (supervisor_service_is_ready(instance, SERVICE_SLURMD))

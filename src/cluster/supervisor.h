@@ -31,6 +31,9 @@ void supervisor_run_aside(const Instance *instance, const char *const *args);
 gboolean supervisor_launch(const Instance *instance, Service service, GError **error);
 void supervisor_stop_service(const Instance *instance, Service service);
 
+/* Asks SERVICE to end, after which s6 starts it again. It does not wait. */
+gboolean supervisor_restart(const Instance *instance, Service service, GError **error);
+
 /* Has slurmd open its log again. */
 void supervisor_reopen_logs(const Instance *instance);
 

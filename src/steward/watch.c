@@ -2,6 +2,7 @@
 
 #include "admin/reboots.h"
 #include "admin/stock.h"
+#include "base/clock.h"
 #include "base/words.h"
 #include "cluster/alerts.h"
 #include "cluster/boot.h"
@@ -21,9 +22,12 @@
 #include "host/system.h"
 #include "steward/leavings.h"
 
+#include <sys/stat.h>
+
 #define LOCK_TIMEOUT 10
 #define FETCH_PAUSE 60
 #define FETCHES_PER_SECOND 2
+#define CLOCK_STEP 60
 
 gboolean watch_check(const Instance *instance, const Site *site, GPtrArray *notes)
 {
@@ -84,6 +88,19 @@ static void tend(Instance *instance, GPtrArray *notes, GError **error)
         tend_people(instance, site, notes, error);
 }
 
+/* The controller times its pings, time limits and scheduling by the wall clock, so after a step
+ * back they all wait until that time comes again. It writes this file every five minutes, and as
+ * it ends. */
+static void follow_clock(const Instance *instance, GPtrArray *notes)
+{
+    g_autofree char *path = instance_path(instance, "controller/trigger_state");
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_mtime > clock_now() + CLOCK_STEP &&
+        supervisor_service_is_ready(instance, SERVICE_SLURMCTLD) &&
+        supervisor_restart(instance, SERVICE_SLURMCTLD, NULL))
+        words_add(notes, "the clock was set back, so the controller is restarted");
+}
+
 void watch_round(const char *state, GPtrArray *notes)
 {
     /* A command that holds the instance is doing this work already. */
@@ -96,6 +113,7 @@ void watch_round(const char *state, GPtrArray *notes)
         words_add(notes, "%s", error->message);
     else if (instance->target->is_head && reboots_advance(instance, notes))
         words_add(notes, "nodes are waiting to reboot");
+    follow_clock(instance, notes);
     /* Others need not wait while Lmod reads thousands of modules. */
     instance_release(instance);
     g_autoptr(Site) site = instance->target->is_head ? instance_load_site(instance, NULL) : NULL;

@@ -116,6 +116,15 @@ drains() {
     tarn node resume n2
 }
 
+@test "a controller that has saved its state in the future is restarted, once" {
+    before=$(on head pgrep -xo slurmctld)
+    on head touch -d '2 hours' /var/lib/tarn/cluster/controller/trigger_state
+    is_new() { tick head && on head scontrol ping && [ "$(on head pgrep -xo slurmctld)" != "$before" ]; }
+    eventually 30 is_new
+    equal "$(on head find /var/lib/tarn/cluster/controller/trigger_state -newermt '1 minute')" ""
+    user srun true
+}
+
 @test "doctor finds a GPU process outside a job, and not one inside" {
     job=$(submit -w n1 --gpus=1 --wrap 'echo $$; sleep 600')
     eventually 30 user test -s "slurm-$job.out"
