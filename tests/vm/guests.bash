@@ -28,6 +28,7 @@ once() {
     touch "$BATS_FILE_TMPDIR/tried-$1-$2"
     "${@:3}"
     guest "$1" touch "done-$2"
+    rm "$BATS_FILE_TMPDIR/tried-$1-$2"
 }
 
 # Waits for guests that were started, and gives them the package.

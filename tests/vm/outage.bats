@@ -65,6 +65,8 @@ is_sound() { guest head tarn doctor >/dev/null; }
         guest $name date -s '-2 hours'
         await 120 is_sound
     done
+    await 120 guest head sh -c 'touch now; test now -nt /var/lib/tarn/cluster/controller/trigger_state'
+    await 120 is_sound
     equal "$(user timeout 300 srun -N2 hostname | wc -l)" 2
 }
 
