@@ -7,6 +7,7 @@
 #include "base/walk.h"
 #include "base/words.h"
 #include "cluster/database.h"
+#include "cluster/supervisor.h"
 #include "render/render.h"
 #include "storage/restic.h"
 #include "store/store.h"
@@ -28,6 +29,7 @@
 #define NEWEST_KEPT 3
 #define DAYS_KEPT 3
 #define TAR_SAW_CHANGES 1
+#define SAVE_LAG 6
 
 gboolean archive_takes(const char *part)
 {
@@ -158,8 +160,18 @@ static void thin_out(const char *home, const char *newest)
     }
 }
 
+/* The controller saves a change at once, but no sooner than 5 s after its last save. */
+static void await_queue(const Instance *instance)
+{
+    g_autofree char *queue = instance_path(instance, "controller/job_state");
+    gint64 age = files_age(queue);
+    if (age < SAVE_LAG && supervisor_service_is_ready(instance, SERVICE_SLURMCTLD))
+        sleep(SAVE_LAG - age);
+}
+
 char *archive_make(const Instance *instance, const Site *site, GError **error)
 {
+    await_queue(instance);
     g_autofree char *stage = instance_path(instance, STAGE);
     g_autofree char *home = g_build_filename(instance->state, ARCHIVE_DIR, NULL);
     g_autofree char *draft = g_build_filename(home, "unfinished.tar.gz", NULL);

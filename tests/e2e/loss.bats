@@ -99,6 +99,14 @@ crash_after() {
     tarn doctor
 }
 
+@test "a backup has the job that was acknowledged just before it" {
+    as root sh -ec 'for name in first last-before-backup; do
+            runuser -u demo1 -- bash -lc "cd; sbatch -QH -J $name --wrap true"; sleep 0.5; done
+        tarn head backup
+        tar -xOf /var/lib/tarn/backups/latest.tar.gz --wildcards "*/job_state" | grep -qa last-before-backup'
+    user scancel --me --state=PENDING
+}
+
 @test "what is no backup, or comes at the wrong time, is refused and changes nothing" {
     tarn head backup
     as root sh -c 'head -c 20000 /var/lib/tarn/backups/latest.tar.gz >/tmp/cut.tar.gz; tar -cf /tmp/other.tar -C /etc passwd'
