@@ -65,13 +65,15 @@ static void add_tarn(GPtrArray *argv, Service service, const Target *target)
         words_add(argv, "s6-sudod");
         verb = "answer";
     } else if (service == SERVICE_GATE) {
-        words_extend(
-            argv, WORDS("s6-ipcserver", "-c1000", "-C" G_STRINGIFY(TARGET_GATE_CALLS), "-b1000"));
+        words_extend(argv, WORDS("s6-ipcserver", "-c1000"));
+        words_add(argv, "-C%d", TARGET_GATE_CALLS);
+        words_add(argv, "-b1000");
         words_add(argv, "%s/" TARGET_GATE_SOCKET, target->root);
         verb = "gate";
     } else if (service == SERVICE_DESK) {
-        words_extend(
-            argv, WORDS("s6-ipcserver", "-c1000", "-C" G_STRINGIFY(TARGET_DESK_CALLS), "-b1000"));
+        words_extend(argv, WORDS("s6-ipcserver", "-c1000"));
+        words_add(argv, "-C%d", TARGET_DESK_CALLS);
+        words_add(argv, "-b1000");
         words_add(argv, "%s/" TARGET_DESK_SOCKET, target->root);
         verb = "desk";
     } else {
