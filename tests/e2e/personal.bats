@@ -147,6 +147,22 @@ only_loopback_listens() {
     equal "$(field "$job" state)" RUNNING
 }
 
+# bats test_tags=slow
+@test "a job that a killed controller forgot is reported, and can be submitted again" {
+    tarn up
+    # Slurm has just saved, so it will not again for some seconds.
+    job=$(user bash -ec 'sbatch -Q -H --wrap true; sleep 1; touch mark; sbatch -Q -H --wrap true
+        for _ in {1..1000}; do [ ! "$0" -nt mark ] || break; sleep 0.01; done
+        sbatch --parsable --begin=now+3 -o out --wrap "echo again"; kill -KILL "$1"' \
+        "$STATE/cluster/controller/job_state" "$(service_pid slurmctld)")
+    is_reported() { [ "$(tarn resubmit --json | jq -r '.[].job')" = "$job" ]; }
+    eventually 60 is_reported
+    contains "$(tarn why "$job")" "was lost when the controller stopped abruptly"
+    tarn resubmit "$job"
+    (($(tarn resubmit --json | jq -r '.[].again') > job))
+    eventually 60 grep -q again out
+}
+
 @test "after the supervisor is killed, up replaces what it left" {
     tarn up
     job=$(submit --hold --wrap true)
