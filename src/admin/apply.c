@@ -152,16 +152,13 @@ Site *apply_previous_site(const Instance *instance, GError **error)
 
 gboolean apply_new_key(Instance *instance, GPtrArray *notes, GError **error)
 {
-    g_auto(GStrv) env = instance_plain_environment(instance);
-    g_autoptr(GPtrArray) open = slurm_list_partitions(env, TRUE, error);
-    if (!open)
-        return FALSE;
-    /* A job that was launched on a node with the other key would fail. */
     g_autofree char *key = instance_path(instance, TARGET_MUNGE_KEY);
     signal(SIGINT, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
-    reconcile_unsettle(instance);
-    gboolean is_done = slurm_set_partitions(env, open, FALSE, error) &&
-                       instance_make_key(key, error) && reconcile_again(instance, notes, error);
-    return slurm_set_partitions(env, open, TRUE, is_done ? error : NULL) && is_done;
+    /* A job that was launched on a node with the other key would fail. */
+    if (reconcile_hold_starts(instance, error) && instance_make_key(key, error) &&
+        reconcile_again(instance, notes, error))
+        return TRUE;
+    reconcile_allow_starts(instance, NULL);
+    return FALSE;
 }

@@ -36,8 +36,9 @@ static gboolean check_machine(const Instance *instance, GError **error)
                           instance->state);
     if (target && supervisor_is_running(instance))
         return error_fail(
-            error, "this machine is already %s in a cluster; to join anew, run 'tarn down' first",
-            target->name);
+            error, "this machine is already %s in a cluster%s; to join anew, run 'tarn down' first",
+            target->name,
+            reconcile_is_settled(instance) ? "" : ", and 'tarn up' finishes its start");
     return (target || lifecycle_check_unused(instance, error)) && system_check_no_slurm(error);
 }
 

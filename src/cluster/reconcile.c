@@ -13,11 +13,13 @@
 #include "host/packages.h"
 #include "host/system.h"
 #include "render/render.h"
+#include "slurm/control.h"
 #include "slurm/release.h"
 
 #include <unistd.h>
 
 #define SETTLED_FILE "run/settled"
+#define CLOSED_FILE "run/closed" /* the partitions to open again, with blanks between */
 
 gboolean reconcile_is_settled(const Instance *instance)
 {
@@ -34,6 +36,37 @@ static gboolean settle(const Instance *instance, GError **error)
 {
     g_autofree char *path = instance_path(instance, SETTLED_FILE);
     return files_write(path, "", 0644, error);
+}
+
+gboolean reconcile_allow_starts(const Instance *instance, GError **error)
+{
+    g_autofree char *names = instance_peek(instance, CLOSED_FILE);
+    if (!names)
+        return TRUE;
+    g_autofree char *path = instance_path(instance, CLOSED_FILE);
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    g_autoptr(GPtrArray) ours = words_split(names, " ");
+    g_autoptr(GPtrArray) closed = slurm_list_partitions(env, FALSE, error);
+    for (guint i = closed ? closed->len : 0; i-- > 0;)
+        if (!words_contain(ours, closed->pdata[i]))
+            g_ptr_array_remove_index(closed, i);
+    if (!closed || !slurm_set_partitions(env, closed, TRUE, error))
+        return FALSE;
+    unlink(path);
+    return TRUE;
+}
+
+gboolean reconcile_hold_starts(const Instance *instance, GError **error)
+{
+    g_autofree char *path = instance_path(instance, CLOSED_FILE);
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    g_autoptr(GPtrArray) open =
+        reconcile_allow_starts(instance, error) ? slurm_list_partitions(env, TRUE, error) : NULL;
+    if (!open)
+        return FALSE;
+    g_autofree char *names = words_join(open, " ");
+    reconcile_unsettle(instance);
+    return files_write(path, names, 0644, error) && slurm_set_partitions(env, open, FALSE, error);
 }
 
 /* Another release would convert the state at its first start, for good and with no backup. */
@@ -67,7 +100,8 @@ static gboolean reconcile_personal(Instance *instance, Site *site, GPtrArray *no
                            : packages_check(site, instance->target, error)) &&
            check_release(instance->target, error) && instance_save_target(instance, error) &&
            instance_save_site(instance, site, error) && generation_install(instance, site, error) &&
-           boot_services(instance, site, TRUE, notes, error);
+           boot_services(instance, site, TRUE, notes, error) &&
+           reconcile_allow_starts(instance, error);
 }
 
 static gboolean is_spread(const Instance *instance)
@@ -136,7 +170,7 @@ gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtr
     roster_forget_arrivals(instance, arrivals);
     return ((is_spread(instance) && mode == RECONCILE_TOLERANT) ||
             spread(instance, arrivals, mode, notes, error)) &&
-           settle(instance, error);
+           reconcile_allow_starts(instance, error) && settle(instance, error);
 }
 
 gboolean reconcile_people(Instance *instance, GPtrArray *notes, GError **error)

@@ -31,3 +31,9 @@ gboolean reconcile_again(Instance *instance, GPtrArray *notes, GError **error);
 /* FALSE after a boot, and after a reconcile that did not finish. The watch then makes one. */
 gboolean reconcile_is_settled(const Instance *instance);
 void reconcile_unsettle(const Instance *instance);
+
+/* For the head: lets no job start until the end of the next reconcile, whoever makes it. */
+gboolean reconcile_hold_starts(const Instance *instance, GError **error);
+
+/* Ends that sooner. Partitions that others have closed stay so. */
+gboolean reconcile_allow_starts(const Instance *instance, GError **error);

@@ -155,7 +155,10 @@ def kill_join():
     eventually(lambda: attempt(f"test ! -e {CLUSTER}", "login1").returncode and "login1 has not left")
     said = cut_short(f"tarn join <<<{invitation()}", 2.5, "login1")
     if attempt("tarn status", "login1").returncode:
-        run(f"tarn join <<<{invitation()}", "login1")
+        again = attempt(f"tarn join <<<{invitation()}", "login1")
+        assert again.returncode == 0 or "is already login1" in again.stderr, again.stderr
+        if "'tarn up' finishes" in again.stderr:
+            run("tarn up", "login1")
     return said
 
 

@@ -189,3 +189,11 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     equal "$(as root ls /var/lib/tarn/backups | wc -l)" 2
     STAYER=1
 }
+
+# bats test_tags=slow
+@test "the timer finishes a key's replacement that was killed, and opens the partitions again" {
+    as root bash -ec 'tarn key rotate & for _ in {1..500}; do sinfo -ho %a | grep -q down && break; done; kill -9 $!'
+    is_open() { tick head && [ "$(as root sinfo -ho %a | sort -u)" = up ]; }
+    eventually 60 is_open
+    equal "$(batch 'echo ran')" ran
+}
