@@ -56,7 +56,7 @@ static const char *short_name(const Reader *reader, const char *path)
 /* A copy of another machine's files still names the places that they had there. */
 static char *find_copy(const Reader *reader, const char *name)
 {
-    for (const char *tail = name; tail; tail = strchr(tail + 1, '/')) {
+    for (const char *tail = name; tail && *tail; tail = strchr(tail + 1, '/')) {
         g_autofree char *path = g_build_filename(reader->dir, tail, NULL);
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
             return g_steal_pointer(&path);

@@ -116,6 +116,7 @@ static const Case cases[] = {
     {.name = "lost-include",
      NODES "Include a.conf",
      "error: slurm.conf:2: Include a.conf names no file"},
+    {.name = "nameless-include", NODES "Include \"\"", "error: slurm.conf:2: Include"},
     {.name = "empty", "", "error: no NodeName line"},
     {.name = "template",
      "NodeName={{ name }}",
