@@ -1,6 +1,7 @@
 #include "slurm/ask.h"
 
 #include "base/run.h"
+#include "base/text.h"
 #include "base/words.h"
 
 #include <string.h>
@@ -72,4 +73,11 @@ void ask_split_marked(char *printed, const char *mark, guint fields, AskTake *ta
             count = 0;
         }
     }
+}
+
+gint64 ask_amount(const char *text)
+{
+    const gint64 petabyte = (gint64)1 << 50;
+    gint64 amount = text_number(text);
+    return amount > 0 && amount < petabyte ? amount : 0;
 }

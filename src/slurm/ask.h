@@ -24,3 +24,7 @@ char *ask_make_mark(void);
 /* Calls TAKE for each row of FIELDS in PRINTED, which it cuts up. */
 typedef void AskTake(char **field, gpointer data);
 void ask_split_marked(char *printed, const char *mark, guint fields, AskTake *take, gpointer data);
+
+/* The amount or time that TEXT starts with. 0 for what Slurm prints in place of a value that it
+ * lacks, which is near 2^64, so that amounts can be added and scaled. */
+gint64 ask_amount(const char *text);

@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* A step without a sample shows 2^64 ms of CPU time. */
+#define LONGEST_SECONDS 1e12
+
 #define TIMEOUT 120
 #define FORMAT                                                                                     \
     "--format=jobid,jobidraw,jobname,user,uid,account,partition,nodelist,workdir,reason,state,"    \
@@ -61,7 +64,8 @@ double history_read_seconds(const char *given)
     double seconds = 0;
     for (char **part = parts; *part; part++)
         seconds = seconds * 60 + g_ascii_strtod(*part, NULL);
-    return seconds + (dash ? (double)text_number(text) * 86400 : 0);
+    seconds += dash ? (double)text_number(text) * 86400 : 0;
+    return seconds > 0 && seconds < LONGEST_SECONDS ? seconds : 0;
 }
 
 /* See note_output() in job_submit.lua. */
@@ -94,7 +98,7 @@ static json_t *read_attempt(char **field)
         text_number(field[UID]), "by", by ? text_number(by + strlen(" by ")) : -1, "code",
         text_number(field[EXIT]), "signal", colon ? text_number(colon + 1) : 0, "submit",
         text_number(field[SUBMIT]), "start", *field[GIVEN] ? text_number(field[START]) : 0, "end",
-        text_number(field[END]), "limit", text_number(field[LIMIT]) * 60, "cpu_seconds",
+        text_number(field[END]), "limit", ask_amount(field[LIMIT]) * 60, "cpu_seconds",
         history_read_seconds(field[CPU]), "output", noted(field[COMMENT], " output:"), "error",
         noted(field[COMMENT], " error:"));
     field[STATE][strcspn(field[STATE], " ")] = '\0';
@@ -113,7 +117,7 @@ static void read_step(char **field, json_t *attempt, Steps *steps)
 {
     const char *memory = strstr(field[USAGE], ",mem=");
     gint64 bytes =
-        memory ? text_number(memory + strlen(",mem=")) / MAX(text_number(field[NODES]), 1) : 0;
+        memory ? ask_amount(memory + strlen(",mem=")) / MAX(text_number(field[NODES]), 1) : 0;
     if (g_str_has_prefix(field[STATE], "OUT_OF_ME"))
         json_object_set_new(attempt, "is_out_of_memory", json_true());
     if (g_str_has_suffix(field[ID], ".batch"))

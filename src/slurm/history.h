@@ -15,5 +15,5 @@
  * Names and paths may be any bytes. */
 json_t *history_read(char **env, const char *job, GError **error);
 
-/* From [DAYS-][HOURS:]MINUTES:SECONDS[.FRACTION], up to a comma. */
+/* From [DAYS-][HOURS:]MINUTES:SECONDS[.FRACTION], up to a comma; 0 if Slurm has no sample. */
 double history_read_seconds(const char *given);

@@ -90,7 +90,7 @@ json_int_t queue_count_in(const char *list, const char *name)
         char *last = g_strrstr(item, "(");
         if (last && !g_str_has_prefix(last, "(null)"))
             *last = '\0';
-        sum += g_str_has_prefix(item, name) ? text_number(strrchr(item, ':') + 1) : 0;
+        sum += g_str_has_prefix(item, name) ? ask_amount(strrchr(item, ':') + 1) : 0;
     }
     return sum;
 }
@@ -124,7 +124,7 @@ json_t *queue_list_room(char **env, const char *partitions)
         json_array_append_new(
             nodes, json_pack("{ss sI sI sI sI}", "name", field[NAME], "cores",
                              text_number(strchr(field[CORES], '/') + 1), "megabytes",
-                             text_number(field[MEMORY]) - text_number(field[USED_MEMORY]), "gpus",
+                             ask_amount(field[MEMORY]) - ask_amount(field[USED_MEMORY]), "gpus",
                              shards ? 0 : queue_count_in(field[GRES], "gpu:") - gpus, "shards",
                              gpus ? 0 : queue_count_in(field[GRES], "shard:") - shards));
     }

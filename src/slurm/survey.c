@@ -173,8 +173,7 @@ json_t *survey_use(char **env, const json_t *jobs)
             json_pack("{sI sI}", "milliseconds",
                       object_number(sum, "milliseconds") +
                           (json_int_t)(1000 * history_read_seconds(cpu + strlen("|cpu="))),
-                      "bytes",
-                      object_number(sum, "bytes") + text_number(memory + strlen(",mem="))));
+                      "bytes", object_number(sum, "bytes") + ask_amount(memory + strlen(",mem="))));
     }
     return use;
 }

@@ -1,7 +1,6 @@
 #include "slurm/usage.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "base/words.h"
 #include "slurm/ask.h"
 
@@ -30,7 +29,7 @@ static gint64 count_of(const char *list, const char *name, gint64 absent)
     for (const char *item = list; item; item = strchr(item, ',')) {
         item += *item == ',';
         if (strncmp(item, name, length) == 0 && item[length] == '=')
-            return text_number(item + length + 1);
+            return ask_amount(item + length + 1);
     }
     return absent;
 }
@@ -51,8 +50,8 @@ static void read_run(char *line, const UsageQuery *query)
         fields[i] = strsep(&line, "|");
     if (!fields[RESOURCES] || !*fields[RESOURCES] || !g_ascii_isdigit(*fields[START]))
         return;
-    gint64 start = text_number(fields[START]);
-    gint64 end = g_ascii_isdigit(*fields[END]) ? text_number(fields[END]) : clock_now();
+    gint64 start = ask_amount(fields[START]);
+    gint64 end = g_ascii_isdigit(*fields[END]) ? ask_amount(fields[END]) : clock_now();
     UsageRun run = {fields[ACCOUNT],
                     fields[USER],
                     MAX(start, query->from),

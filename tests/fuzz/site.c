@@ -3,6 +3,16 @@
 #include "render/render.h"
 #include "site/app.h"
 
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier): the sanitizer's name */
+const char *__lsan_default_suppressions(void);
+
+/* libfyaml 0.7 loses a buffer of its own in a scalar with many escaped quotes. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libfyaml.so";
+}
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(Findings) findings = findings_new("site.yaml");

@@ -1,6 +1,8 @@
 #include "base/words.h"
 #include "slurm/accounting.h"
+#include "slurm/ask.h"
 #include "slurm/associations.h"
+#include "slurm/history.h"
 #include "slurm/interactive.h"
 #include "slurm/remains.h"
 
@@ -106,6 +108,15 @@ static void the_log_tells_each_jobs_last_event(void)
                     "\"4\":\"with signal 9\"}");
 }
 
+static void a_missing_sample_counts_as_nothing(void)
+{
+    g_assert_cmpfloat(history_read_seconds("1-02:03:04.500,mem=1"), ==, 93784.5);
+    g_assert_cmpfloat(history_read_seconds("213503982334-14:25:51"), ==, 0);
+    g_assert_cmpfloat(history_read_seconds("1e44"), ==, 0);
+    g_assert_cmpint(ask_amount("2199023255552,pages=0"), ==, 2199023255552);
+    g_assert_cmpint(ask_amount("18446744073709551614"), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -119,5 +130,7 @@ int main(int argc, char **argv)
                     a_cut_environment_keeps_its_whole_words);
     g_test_add_func("/slurm/the-log-tells-each-jobs-last-event",
                     the_log_tells_each_jobs_last_event);
+    g_test_add_func("/slurm/a-missing-sample-counts-as-nothing",
+                    a_missing_sample_counts_as_nothing);
     return g_test_run();
 }
