@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/object.h"
 #include "base/process.h"
+#include "base/words.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -64,4 +65,11 @@ json_t *privilege_call(uid_t uid, PrivilegeWork *work, gpointer data, guint time
         error_fail(error, "%s",
                    reply ? object_text(reply, "error") : "the work was stopped before its end");
     return json_incref(json_object_get(reply, "result"));
+}
+
+/* s6-setuidgid walks all groups, and fails at one in /run/userdb with some 60 members. setpriv
+ * must be told the primary group. */
+void privilege_add_switch(GPtrArray *argv, const char *user)
+{
+    words_extend(argv, WORDS("chroot", "--skip-chdir", "--userspec", user, "/"));
 }

@@ -12,3 +12,6 @@ typedef json_t *PrivilegeWork(gpointer data, GError **error);
  * seconds. The caller must have one thread. */
 json_t *privilege_call(uid_t uid, PrivilegeWork *work, gpointer data, guint timeout,
                        GError **error);
+
+/* Adds to ARGV the words that run the rest of it as USER, with that user's groups. */
+void privilege_add_switch(GPtrArray *argv, const char *user);

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/privilege.h"
 #include "base/run.h"
 #include "base/share.h"
 #include "base/text.h"
@@ -158,8 +159,9 @@ gboolean certificate_order(const Instance *instance, GError **error)
     g_autofree char *dir = instance_path(instance, TARGET_PORTAL_ACME);
     g_autofree char *mark = instance_path(instance, ORDER_MARK);
     g_autofree char *had = ordered_file(instance, site, "crt");
-    g_autoptr(GPtrArray) argv =
-        words_split("s6-setuidgid " RENDER_PORTAL_USER " lego --accept-tos --http", " ");
+    g_autoptr(GPtrArray) argv = words_new();
+    privilege_add_switch(argv, RENDER_PORTAL_USER);
+    words_extend(argv, WORDS("lego", "--accept-tos", "--http"));
     words_extend(argv, WORDS("--path", dir, "--email", site->portal.acme_email, "--domains",
                              site->portal.address));
     words_add(argv, "--http.webroot=%s/public", dir);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/privilege.h"
 #include "base/share.h"
 #include "base/words.h"
 #include "cluster/supervisor.h"
@@ -73,8 +74,8 @@ gboolean database_finish(const Instance *instance, Running *running, GError **er
 static gboolean run_client(const Instance *instance, const char *program, Run run, GError **error)
 {
     g_autoptr(GPtrArray) argv = words_new();
-    words_extend(argv,
-                 WORDS("s6-setuidgid", RENDER_SLURM_USER, program, "--no-defaults", "--user=root"));
+    privilege_add_switch(argv, RENDER_SLURM_USER);
+    words_extend(argv, WORDS(program, "--no-defaults", "--user=root"));
     words_add(argv, "--socket=%s/" TARGET_DATABASE_SOCKET, instance->dir);
     words_extend(argv, run.argv);
     g_auto(GStrv) env = supervisor_environment(instance);

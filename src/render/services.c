@@ -1,4 +1,5 @@
 /* The service directories that s6 supervises. */
+#include "base/privilege.h"
 #include "base/share.h"
 #include "base/words.h"
 #include "render/parts.h"
@@ -138,10 +139,8 @@ static GPtrArray *command_of(Service service, const Target *target)
         words_add(argv, "%s/" TARGET_BIN "/tarn", target->root);
         words_extend(argv, WORDS("steward", "salvage", "--", target->root));
     }
-    if (target_user(target, users[service])) {
-        words_add(argv, "s6-setuidgid");
-        words_add(argv, "%s", users[service]);
-    }
+    if (target_user(target, users[service]))
+        privilege_add_switch(argv, users[service]);
     if (service == SERVICE_MUNGED) {
         add_munged(argv, target);
     } else if (service == SERVICE_MARIADB) {

@@ -224,6 +224,16 @@ s.sendall(sys.argv[1].encode()); s.shutdown(socket.SHUT_WR); print(s.makefile().
     equal "$(as big300 srun id -un)" big300
 }
 
+@test "services start again, and the head is backed up, beside a project of 300" {
+    equal "$(as root getent group big | tr , '\n' | wc -l)" 301
+    for service in munged slurmdbd slurmctld gate desk sshd; do
+        as root timeout 60 s6-svc -wr -r "/var/lib/tarn/cluster/run/services/$service"
+    done
+    as root tarn up
+    equal "$(as big300 srun id -un)" big300
+    tarn head backup
+}
+
 @test "root takes no forged id, name, key or group from the store" {
     as root sh -ec 'useradd -m -u 1500 boss; usermod -aG sudo boss; useradd -m -u 1501 clerk; tarn adopt' >/dev/null
     key=$(make_key evil | cut -d ' ' -f 1,2)
