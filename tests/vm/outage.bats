@@ -71,6 +71,8 @@ is_sound() { guest head tarn doctor >/dev/null; }
 }
 
 @test "a new machine takes the head's place with one command, and the nodes come back to it" {
+    early=$(submit --wrap true)
+    await_completed "$early"
     held=$(submit -H --wrap true)
     guest head tarn head backup
     guest head base64 /var/lib/tarn/backups/latest.tar.gz >"$BATS_TEST_TMPDIR/backup"
@@ -84,7 +86,7 @@ is_sound() { guest head tarn doctor >/dev/null; }
     await 120 is_sound
     equal "$(field "$held" state)" PENDING
     contains "$(user tarn why "$late")" "It had already ended"
-    contains "$(user sacct -nX -S now-1days -o state)" COMPLETED
+    equal "$(user sacct -nXP -j "$early" -o state)" COMPLETED
     user timeout 300 srun -N2 sh -c 'touch "from-$SLURMD_NODENAME"'
     equal "$(guest head sh -c 'cd /home/alice; echo from-*')" "from-n1 from-n2"
 }
