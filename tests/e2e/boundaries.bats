@@ -133,7 +133,7 @@ END
 @test "no secret shows in a command line, a log, a file that users can read, or JSON" {
     as root sh -ec 'umask 077; cd /etc/tarn; echo mail-s3cret >mail; echo RESTIC_REST_PASSWORD=env-s3cret >env
         echo http://127.0.0.1:9/hook-s3cret >hook'
-    change_site '$abackup: {repository: /scratch/vault, environment_file: /etc/tarn/env}\nmail: {relay: "127.0.0.1:9", user: a, password_file: /etc/tarn/mail, webhook: /etc/tarn/hook}'
+    change_site '$abackup: {repository: /scratch/vault, environment_file: /etc/tarn/env}\nmail: {relay: "127.0.0.1:9", administrators: [a@example.org], user: a, password_file: /etc/tarn/mail, webhook: /etc/tarn/hook}'
     as root sh -c 'setsid -f timeout 100 strace -fqq -s 9999 -e trace=execve -o /tmp/served \
         -p "$(pgrep -d, "^(s6-ipcserverd|tcpserver|tarn-portal)")" >/dev/null 2>&1'
     eventually 10 as root test -e /tmp/served
