@@ -292,7 +292,7 @@ static gboolean explain_own(const Line *line, const char *reason)
     static const char *const texts[][3] = {
         {"^JobHeldUser", "held", "It is held. To let it run: scontrol release @"},
         {"^JobHeldAdmin", "held", "An administrator holds it; ask with 'tarn request new help'."},
-        {"(?i)requeued.held", "held",
+        {"(?i)requeued.(held|in.held|in.special)|^JobHoldMaxRequeue", "held",
          "It could not start or was requeued, and is held. To try again: scontrol release @"},
         {"^BeginTime", "begin", "It waits for its --begin time, or for the pause after a requeue."},
         {"^DependencyNever", "dependency",

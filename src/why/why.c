@@ -142,9 +142,15 @@ static void explain_earlier(const Inquiry *inquiry, const json_t *attempts, size
         const json_t *attempt = json_array_get(attempts, i);
         g_autoptr(json_t) causes = json_array();
         ending_explain(inquiry, attempt, FALSE, causes);
-        story_add(findings, "attempt", "Attempt %zu ended as %s after %s, on %s. %s", i + 1,
-                  object_text(attempt, "state"), story_duration(story_elapsed(inquiry, attempt)),
-                  object_text(attempt, "hosts"), object_text(json_array_get(causes, 0), "text"));
+        const char *state = object_text(attempt, "state");
+        const char *cause = object_text(json_array_get(causes, 0), "text");
+        if (object_number(attempt, "start"))
+            story_add(findings, "attempt", "Attempt %zu ended as %s after %s, on %s. %s", i + 1,
+                      state, story_duration(story_elapsed(inquiry, attempt)),
+                      object_text(attempt, "hosts"), cause);
+        else
+            story_add(findings, "attempt", "Attempt %zu ended as %s, with no record of a start. %s",
+                      i + 1, state, cause);
     }
 }
 

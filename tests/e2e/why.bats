@@ -79,6 +79,11 @@ ends_with() {
     says "$running" "cancelled by root, an administrator"
     user scancel "$job"
     says "$job" "cancelled before it started by demo1, its owner"
+    job=$(occupy)
+    await_state "$job" RUNNING
+    as root scontrol requeuehold "$job"
+    eventually 60 says "$job" "was requeued, and is held. To try again: scontrol release $job"
+    user scontrol release "$job"
     user scancel --me
     name=$(tarn maintenance --nodes n1 --from 'in 3h' --for 1h --json | jq -r .name)
     job=$(occupy -t 4:00:00)
