@@ -29,6 +29,7 @@ core_sources += files(
   'purging.c',
   'reconcile.c',
   'record.c',
+  'rollcall.c',
   'roster.c',
   'salvage.c',
   'scenery.c',

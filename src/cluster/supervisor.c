@@ -183,6 +183,12 @@ gboolean supervisor_service_is_ready(const Instance *instance, Service service)
                   : !ports[service] || ports_tcp_listens(ports[service]);
 }
 
+gint64 supervisor_service_age(const Instance *instance, Service service)
+{
+    g_autofree char *path = service_file(instance, service, "pid");
+    return files_age(path);
+}
+
 gboolean supervisor_may_reach_slurm(const Instance *instance)
 {
     return supervisor_service_is_ready(instance, SERVICE_MUNGED) &&
@@ -231,6 +237,11 @@ void supervisor_reopen_logs(const Instance *instance)
 {
     if (supervisor_service_is_ready(instance, SERVICE_SLURMD))
         control(instance, SERVICE_SLURMD, "-2", NULL);
+}
+
+void supervisor_register_node(const Instance *instance)
+{
+    control(instance, SERVICE_SLURMD, "-h", NULL);
 }
 
 gboolean supervisor_blame(const Instance *instance, Service service, GError **error)

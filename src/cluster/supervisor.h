@@ -37,6 +37,9 @@ gboolean supervisor_restart(const Instance *instance, Service service, GError **
 /* Has slurmd open its log again. */
 void supervisor_reopen_logs(const Instance *instance);
 
+/* Has slurmd read its configuration again, and tell the controller which jobs it has. */
+void supervisor_register_node(const Instance *instance);
+
 /* Waits until SERVICE listens. If it exits or is late, the error names it and shows its log. */
 gboolean supervisor_await(const Instance *instance, Service service, GError **error);
 
@@ -46,6 +49,9 @@ gboolean supervisor_blame(const Instance *instance, Service service, GError **er
 /* The service's process, or 0; and whether it listens. Any user may ask. */
 pid_t supervisor_service_pid(const Instance *instance, Service service);
 gboolean supervisor_service_is_ready(const Instance *instance, Service service);
+
+/* The seconds since its last start. */
+gint64 supervisor_service_age(const Instance *instance, Service service);
 
 /* FALSE if this machine knows the controller, or munge, to be down. Slurm's commands would spend
  * many seconds on finding that out. */

@@ -151,6 +151,24 @@ json_t *jobs_find_running(char **env, const char *id, GError **error)
     return json_object();
 }
 
+GPtrArray *jobs_list_scripts(char **env, const char *node, gint64 since)
+{
+    /* Of a heterogeneous job, only the first part has a script. */
+    g_autoptr(GPtrArray) rows =
+        ask_rows(env,
+                 WORDS("squeue", "-ah", "--states=RUNNING", "--nodelist", node,
+                       "--Format=JobID:|,BatchFlag:|,BatchHost:|,HetJobOffset:|,StartTime:"),
+                 QUICK_TIMEOUT, 5, NULL);
+    GPtrArray *numbers = rows ? words_new() : NULL;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
+        if (text_number(field[1]) && g_str_equal(field[2], node) && !text_number(field[3]) &&
+            ask_amount(field[4]) <= since)
+            words_add(numbers, "%s", field[0]);
+    }
+    return numbers;
+}
+
 static void take_directory(char **field, gpointer seen)
 {
     g_hash_table_add(seen, *field);

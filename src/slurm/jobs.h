@@ -41,6 +41,10 @@ gboolean jobs_extend(char **env, const char *id, const char *user, gint64 minute
  * within seconds if the controller does not answer. */
 json_t *jobs_find_running(char **env, const char *id, GError **error);
 
+/* The numbers of the jobs whose scripts the controller believes to run on NODE since the time SINCE
+ * or earlier, as words. NULL if it does not answer within seconds. */
+GPtrArray *jobs_list_scripts(char **env, const char *node, gint64 since);
+
 /* The working directories of all jobs that have not ended, each once, as words. */
 GPtrArray *jobs_list_directories(char **env, GError **error);
 

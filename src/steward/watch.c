@@ -16,6 +16,7 @@
 #include "cluster/logs.h"
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
+#include "cluster/rollcall.h"
 #include "cluster/roster.h"
 #include "cluster/salvage.h"
 #include "cluster/supervisor.h"
@@ -82,8 +83,11 @@ static void tend(Instance *instance, GPtrArray *notes, GError **error)
     }
     system_refresh(site, target, notes);
     /* Its restart waits while a GPU is missing. */
-    if (watch_check(instance, site, notes) && supervisor_service_is_stale(instance, SERVICE_SLURMD))
+    gboolean is_sound = watch_check(instance, site, notes);
+    if (is_sound && supervisor_service_is_stale(instance, SERVICE_SLURMD))
         boot_node(instance, site, TRUE, notes, error);
+    else if (is_sound && target->node)
+        rollcall_take(instance, notes);
     if (target->is_head && !*error)
         tend_people(instance, site, notes, error);
 }

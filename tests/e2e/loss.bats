@@ -68,10 +68,27 @@ crash_after() {
     crash_after : "scontrol release $ender; until [ \"\$(squeue -ht all -j $ender -o %T)\" = COMPLETED ]; do sleep 0.05; done"
     contains "$(user tarn why "$ender")" "had ended, with status 0, but Slurm forgot"
     equal "$(field "$ender" reason)" JobHeldUser
+    [[ $(user tarn why "$ender") != *"None assigned"* ]]
     user touch go
     await_state "$runner" COMPLETED
     equal "$(output_of "$runner") $(output_of "$ender")" "once once"
     tarn doctor
+}
+
+# bats test_tags=slow
+@test "a new job that dies with its node's processes starts again, and one beside a killed slurmd goes on" {
+    victim=$(submit -w gpu1 --wrap 'echo "run ${SLURM_RESTART_COUNT-0}"; sleep 600')
+    bystander=$(submit -w gpu2 --array=4 --wrap 'sleep 600')
+    eventually 30 printed "$victim" "run 0"
+    await_state "$bystander" RUNNING
+    on gpu2 pkill -9 -x slurmd
+    on gpu1 sh -c 'kill -9 -1' || true
+    eventually 30 on gpu1 tarn up
+    eventually 90 eval 'output_of "$victim" | grep -q "run 1"'
+    eventually 60 on gpu2 test $CLUSTER/run/rollcall -nt $CLUSTER/run/services/slurmd/pid
+    equal "$(user squeue -hj "$bystander" -O State:,RestartCnt:)" RUNNING0
+    on gpu1 grep -q "job $victim died here" $CLUSTER/log/watch/current
+    run -1 on gpu2 grep "died here" $CLUSTER/log/watch/current
 }
 
 # bats test_tags=slow

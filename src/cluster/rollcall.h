@@ -1,0 +1,11 @@
+/* Batch jobs that died with this node's processes, or whose launch slurmd never got.
+ *
+ * The controller looks for them only when slurmd registers, and spares any that started, or that it
+ * loaded itself, in the last 20 s. The next registration may be 100 minutes away, and until then
+ * such a job counts as running and holds its GPUs. */
+#pragma once
+
+#include "cluster/instance.h"
+
+/* While such a job is left from before slurmd's start, has slurmd register again, and notes it. */
+void rollcall_take(const Instance *instance, GPtrArray *notes);
