@@ -29,5 +29,5 @@ setup() { need_root; }
 campaign() {
     timeout $((300 + 120 * $2)) python3 "$ROOT/tests/e2e/campaign.py" "$BUILD/tarn" "$@" 3>&- | tee "$BATS_TEST_TMPDIR/said"
     tail -1 "$BATS_TEST_TMPDIR/said" | tee >(sed 's/^/# /' >&3) |
-        jq -en --argjson count "$2" 'input | .healed + ."with a remedy" == $count and .jobs > 0 and .files > 0'
+        jq -en --argjson count "$2" 'input | .healed + ."with a remedy" == $count and .jobs >= $count and .files > 0'
 }

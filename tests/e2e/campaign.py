@@ -19,6 +19,8 @@ MACHINES = ["head", "login1", *NODES]
 SERVICES = [("head", name) for name in "munged mariadb slurmdbd slurmctld slurmctld steward gate desk sshd login "
             "watch portal nginx".split()] + [("n1", name) for name in "munged slurmd steward gate sshd watch".split()]
 PATIENCE = 150
+# A held job has priority 0, under any of several reasons.
+UNHELD = "squeue -h -o '%Q %i %T %r' | grep -v '^0 ' || true"
 
 JOB = r"""#!/bin/bash
 exec {claim}>/run/claims/gpu$SLURM_JOB_GPUS
@@ -75,7 +77,7 @@ def eventually(find_fault, seconds=PATIENCE):
 
 
 def submit_job(own):
-    if len(attempt("squeue -h -t PD -o %r | grep -v Held", limit=20).stdout.split()) < 4:
+    if attempt(UNHELD, limit=20).stdout.count("PENDING") < 4:
         done = attempt(f"sbatch --parsable -o /dev/null -t5 -N{own.choice([1, 1, 2])} --gres=gpu:1 job.sh {own.randint(0, 4)}",
                        user="demo1")
         jobs.extend(done.stdout.split() if done.returncode == 0 else [])
@@ -305,9 +307,13 @@ def check():
     eventually(lambda: attempt(f"tarn steward round; getent passwd demo1 {names}", "n2").returncode and "n2 lacks a user")
     eventually(find_leftovers)
     eventually(find_untruth)
+    run("srun -N2 -t1 true", user="demo1")
 
 
 accounted, requeued = set(), set()
+for machine in MACHINES:
+    # The host's own login scripts for root need not survive being killed.
+    run("touch ~/.bash_profile; mount --bind /dev/null ~/.bash_profile", machine)
 run("cat >job.sh; mkdir -p files; touch twice ended", user="demo1", text=JOB)
 run("cd $SCRATCH; for i in {1..200}; do mkdir -p run$i; echo $i >run$i/model.pt; done", user="demo2")
 for node in NODES:
@@ -334,6 +340,6 @@ finally:
     stopping.set()
     for person in crowd:
         person.join()
-eventually(lambda: run("squeue -h -o '%i %T %r' | grep -v Held || true"), 2 * PATIENCE)
+eventually(lambda: run(UNHELD), 3 * PATIENCE)
 check()
 print(json.dumps({**totals, "jobs": len(jobs), "files": len(files), "requests": len(requests), "users": len(users)}))
