@@ -12,6 +12,7 @@
 #include "cluster/hardware.h"
 #include "cluster/newcomers.h"
 #include "cluster/reconcile.h"
+#include "cluster/rollcall.h"
 #include "cluster/roster.h"
 #include "cluster/supervisor.h"
 #include "fabric/fabric.h"
@@ -129,8 +130,11 @@ static gboolean start_head(Instance *instance, Site *given, const char *site_fil
 
     /* A cluster whose unit was only stopped may still have jobs. */
     gboolean had_unit = is_shared && unit_is_enabled() && instance->target->systemd;
+    gboolean is_personal_restart = !is_shared && instance->target;
     wait_catch_interrupts();
     if (reconcile_head(instance, site, RECONCILE_TOLERANT, notes, error)) {
+        if (is_personal_restart)
+            rollcall_start_aside(instance);
         instance->target->is_self_described = self_described;
         lifecycle_remember(instance->target, site_file);
         return instance_save_target(instance, error);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/wait.h"
 #include "base/words.h"
 #include "cluster/supervisor.h"
 #include "slurm/jobs.h"
@@ -10,6 +11,8 @@
 #define TAKEN_FILE "run/rollcall"
 /* slurmd deletes the scripts of dead jobs as it first registers. */
 #define SETTLING_SECONDS 2
+#define FINISH_TIMEOUT 120
+#define PAUSE_SECONDS 5
 
 static gboolean has_script(const Instance *instance, const char *job)
 {
@@ -18,23 +21,45 @@ static gboolean has_script(const Instance *instance, const char *job)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-void rollcall_take(const Instance *instance, GPtrArray *notes)
+static GPtrArray *list_earlier(const Instance *instance, gint64 age)
+{
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    return jobs_list_scripts(env, instance->target->node, clock_now() - age);
+}
+
+gboolean rollcall_take(const Instance *instance, GPtrArray *notes)
 {
     g_autofree char *taken = instance_path(instance, TAKEN_FILE);
     gint64 age = supervisor_service_age(instance, SERVICE_SLURMD);
-    if (age < SETTLING_SECONDS || files_age(taken) < age || !supervisor_may_reach_slurm(instance) ||
+    if (files_age(taken) < age)
+        return TRUE;
+    if (age < SETTLING_SECONDS || !supervisor_may_reach_slurm(instance) ||
         !supervisor_service_is_ready(instance, SERVICE_SLURMD))
-        return;
-    g_auto(GStrv) env = instance_plain_environment(instance);
-    g_autoptr(GPtrArray) jobs = jobs_list_scripts(env, instance->target->node, clock_now() - age);
+        return FALSE;
+    g_autoptr(GPtrArray) jobs = list_earlier(instance, age);
     if (!jobs)
-        return;
+        return FALSE;
     for (const char *const *job = words_of(jobs); *job; job++) {
         if (has_script(instance, *job))
             continue;
         words_add(notes, "job %s died here, so the controller is told again", *job);
         supervisor_register_node(instance);
-        return;
+        return FALSE;
     }
     files_write(taken, "", 0644, NULL);
+    return TRUE;
+}
+
+void rollcall_start_aside(const Instance *instance)
+{
+    g_autoptr(GPtrArray) jobs = list_earlier(instance, 0);
+    if (jobs && jobs->len)
+        supervisor_run_aside(instance, WORDS("steward", "rollcall"));
+}
+
+void rollcall_finish(const Instance *instance, GPtrArray *notes)
+{
+    for (Wait wait = wait_begin(FINISH_TIMEOUT);
+         wait_again(&wait) && !rollcall_take(instance, notes);)
+        g_usleep(PAUSE_SECONDS * G_TIME_SPAN_SECOND);
 }

@@ -7,5 +7,11 @@
 
 #include "cluster/instance.h"
 
-/* While such a job is left from before slurmd's start, has slurmd register again, and notes it. */
-void rollcall_take(const Instance *instance, GPtrArray *notes);
+/* While such a job is left from before slurmd's start, has slurmd register again, and notes it.
+ * TRUE once none is left. */
+gboolean rollcall_take(const Instance *instance, GPtrArray *notes);
+
+/* A personal cluster has no watch to repeat that. If any job seems to run there just after its
+ * start, the first of these has another process call the second. */
+void rollcall_start_aside(const Instance *instance);
+void rollcall_finish(const Instance *instance, GPtrArray *notes);

@@ -42,7 +42,7 @@ void supervisor_run_aside(const Instance *instance, const char *const *args)
 {
     g_auto(GStrv) env = supervisor_environment(instance);
     g_autoptr(GPtrArray) argv = words_split("setsid --fork", " ");
-    g_ptr_array_add(argv, instance_path(instance, TARGET_TARN));
+    g_ptr_array_add(argv, instance_path(instance, TARGET_BIN "/tarn"));
     words_add(argv, "--state=%s", instance->state);
     words_extend(argv, args);
     run_to_end(&(Run){.argv = words_of(argv), .env = env}, NULL, NULL);

@@ -10,6 +10,7 @@
 #include "cluster/lifecycle.h"
 #include "cluster/proxy.h"
 #include "cluster/reconcile.h"
+#include "cluster/rollcall.h"
 #include "cluster/salvage.h"
 #include "cluster/supervisor.h"
 #include "cmd/cli.h"
@@ -111,6 +112,8 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
         desk_serve(instance);
     else if (g_str_equal(verb, "clear"))
         leavings_clear(instance, notes);
+    else if (g_str_equal(verb, "rollcall") && instance->target->node)
+        rollcall_finish(instance, notes);
     else if (g_str_equal(verb, "halt"))
         stop_in_order(instance);
     else if (g_str_equal(verb, "answer") && args[1] && args[2] && args[3])
@@ -211,8 +214,8 @@ int cmd_steward(char **argv)
         return run_unprivileged(args);
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) notes = words_new();
-    g_autoptr(Instance) instance =
-        cli_administer(g_str_equal(args[0], "clear") ? 0 : CLI_NEEDS_SHARED, &error);
+    g_autoptr(Instance) instance = cli_administer(
+        g_strv_contains(WORDS("clear", "rollcall"), args[0]) ? 0 : CLI_NEEDS_SHARED, &error);
     gboolean is_done = instance && perform(instance, args, notes, &error);
     cli_print_lines(notes);
     if (error)

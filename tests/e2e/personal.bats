@@ -173,6 +173,19 @@ only_loopback_listens() {
     equal "$(field "$job" state)" PENDING
 }
 
+# bats test_tags=slow
+@test "after all its processes are killed, as by a power cut, up runs the job again that died" {
+    tarn up
+    job=$(submit --wrap 'echo "run ${SLURM_RESTART_COUNT-0}"; cd state; exec sleep 600')
+    eventually 30 printed "$job" "run 0"
+    touch mark
+    submit --hold --wrap true
+    eventually 30 test "$STATE/cluster/controller/job_state" -nt mark
+    processes | cut -d/ -f3 | xargs kill -KILL || true
+    tarn up
+    eventually 90 eval 'output_of "$job" | grep -q "run 1"'
+}
+
 @test "a start that fails names the service, shows its log and leaves nothing running" {
     mkdir bin
     for service in munged slurmdbd slurmctld slurmd; do
