@@ -35,6 +35,15 @@ is_sound() { guest head tarn doctor >/dev/null; }
     user scancel --me
 }
 
+@test "a new job that dies with its node's daemons starts again" {
+    job=$(submit -w n1 <<<'#!/bin/sh
+        echo "run ${SLURM_RESTART_COUNT-0}"; [ -n "${SLURM_RESTART_COUNT-}" ] || exec sleep 6000')
+    guest n1 timeout 300 sh -c 'until pgrep -fx "sleep 6000"; do sleep 0.2; done; pkill -9 -x "slurmd|slurmstepd"; pkill -9 -fx "sleep 6000"'
+    await_completed "$job"
+    contains "$(output_of "$job")" "run 1"
+    await 60 node_is n1,n2 idle
+}
+
 @test "a job on two nodes keeps its checkpoints through ten minutes without the head, a new key and an upgrade" {
     job=$(submit -N2 --no-requeue --time=2:00:00 <<<'#!/bin/bash -e
         srun bash -ec "for ((i = 1; ; i++)); do
