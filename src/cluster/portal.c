@@ -52,13 +52,8 @@ void portal_launch(const Instance *instance, const Site *site, GPtrArray *notes)
         if (target->portal_port ? supervisor_service_is_stale(instance, service)
                                 : supervisor_service_pid(instance, service) != 0)
             supervisor_stop_service(instance, service);
-        if (!target->portal_port || supervisor_service_pid(instance, service))
-            continue;
-        /* nginx does not replace a socket that a crash has left. */
-        g_autofree char *door = target_path(target, TARGET_PORTAL_DOOR);
-        if (service == SERVICE_NGINX)
-            unlink(door);
-        supervisor_launch(instance, service, &error);
+        if (target->portal_port && !supervisor_service_pid(instance, service))
+            supervisor_launch(instance, service, &error);
     }
     if (error)
         words_add(notes, "the portal did not start: %s", error->message);

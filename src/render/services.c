@@ -124,6 +124,18 @@ static void add_munged(GPtrArray *argv, const Target *target)
         words_add(argv, "--force");
 }
 
+static void add_nginx(GPtrArray *argv, const Target *target)
+{
+    /* nginx does not replace a socket that a crash has left. */
+    if (target->stand_in) {
+        words_extend(argv, WORDS("sh", "-c", "rm -f \"$0\"; exec \"$@\""));
+        words_add(argv, "%s/" TARGET_PORTAL_DOOR, target->root);
+    }
+    /* Each of the apps' ports is a descriptor. */
+    words_extend(argv, WORDS("s6-softlimit", "-o", "16384", "nginx", "-e", "stderr", "-c"));
+    words_add(argv, "%s/" TARGET_PORTAL "/nginx.conf", target->root);
+}
+
 static GPtrArray *command_of(Service service, const Target *target)
 {
     const char *const users[SERVICE_COUNT] = {
@@ -157,9 +169,7 @@ static GPtrArray *command_of(Service service, const Target *target)
         words_add(argv, "%s/" TARGET_PORTAL_PROGRAM, target->root);
         words_extend(argv, WORDS("front", target->root));
     } else if (service == SERVICE_NGINX) {
-        /* Each of the apps' ports is a descriptor. */
-        words_extend(argv, WORDS("s6-softlimit", "-o", "16384", "nginx", "-e", "stderr", "-c"));
-        words_add(argv, "%s/" TARGET_PORTAL "/nginx.conf", target->root);
+        add_nginx(argv, target);
     } else if (service >= SERVICE_STEWARD) {
         add_tarn(argv, service, target);
     } else {

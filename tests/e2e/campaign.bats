@@ -2,5 +2,5 @@
 load campaign
 
 @test "a short fault campaign loses nothing" {
-    campaign 1 5 kill_daemon kill_apply kill_import kill_purge fill_local
+    campaign 1 5 kill_every_daemon kill_apply kill_import kill_purge fill_local
 }

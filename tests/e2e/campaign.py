@@ -111,6 +111,15 @@ def kill_daemon():
     return f"{name} on {machine}"
 
 
+def kill_every_daemon():
+    """Their children are spared, and s6 alone must bring each back."""
+    machine = dice.choice(["head", "head", *NODES])
+    run(f"kill -9 $(cat {CLUSTER}/run/services/*/pid)", machine)
+    time.sleep(1)
+    eventually(lambda: (done := attempt("tarn status", machine)).returncode and done.stdout, 60)
+    return machine
+
+
 def kill_controller():
     jobs.extend(run("for _ in {1..10}; do sbatch --parsable -o /dev/null -t1 --wrap 'echo $SLURM_JOB_ID >>ended'; done",
                     user="demo1").split())
@@ -238,9 +247,9 @@ def lose_database():
                           if asked > began and lost != "database"]
 
 
-FAULTS = [kill_daemon] * 4 + [kill_controller, kill_machine, kill_up, kill_apply, kill_upgrade, kill_key_rotate, kill_join,
-                              kill_import, kill_purge, kill_backup, fill_state, fill_log, fill_local, cut_off, hang_mount,
-                              lose_database]
+FAULTS = [kill_daemon] * 3 + [kill_every_daemon, kill_controller, kill_machine, kill_up, kill_apply, kill_upgrade,
+                              kill_key_rotate, kill_join, kill_import, kill_purge, kill_backup, fill_state, fill_log,
+                              fill_local, cut_off, hang_mount, lose_database]
 
 
 def examine():

@@ -125,6 +125,11 @@ was_refused() { [[ $(refusals "${@:2}") == *"$1"* ]]; }
     equal "$during" outside
 }
 
+@test "the proxy comes back by itself after it is killed" {
+    as root sh -c 'kill -9 "$(cat /var/lib/tarn/cluster/run/services/proxy/pid)"'
+    equal "$(job curl -s --retry 20 --retry-delay 1 --retry-all-errors http://open.example.net/who)" outside
+}
+
 @test "a listed name that points inward gets nowhere" {
     on outside sh -c 'printf "%s\n" "127.0.0.1 a.inward.example.net" "10.77.0.1 b.inward.example.net" "169.254.7.7 c.inward.example.net" \
         "10.77.0.3 d.inward.example.net" >>/etc/hosts; kill -HUP "$(cat /run/dnsmasq.pid)"'

@@ -293,6 +293,13 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     /usr/bin/python3 "$ROOT/tests/e2e/api.py" "$PORTAL" "$(user tarn portal token add)" "$BUILD/tarn-portal" "$values"
 }
 
+@test "the portal comes back by itself after nginx is killed" {
+    old=$(as root cat /var/lib/tarn/cluster/run/services/nginx/pid)
+    as root kill -9 "$old"
+    eventually 20 as root sh -c "! pgrep -g $old"
+    eventually 20 browse nobody -f "$PORTAL/status"
+}
+
 # bats test_tags=slow
 @test "the status page is public, names nobody, and tells the truth while Slurm is down" {
     holder=$(occupy --gpus=2 -t 90 -J secret-name)
