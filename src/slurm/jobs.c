@@ -169,6 +169,19 @@ GPtrArray *jobs_list_scripts(char **env, const char *node, gint64 since)
     return numbers;
 }
 
+GPtrArray *jobs_list_started(char **env)
+{
+    g_autoptr(GPtrArray) rows =
+        ask_rows(env, WORDS("squeue", "-ah", "--format=%A|%T"), QUICK_TIMEOUT, 2, NULL);
+    GPtrArray *numbers = rows ? words_new() : NULL;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
+        if (!g_str_equal(field[1], "PENDING"))
+            words_add(numbers, "%s", field[0]);
+    }
+    return numbers;
+}
+
 static void take_directory(char **field, gpointer seen)
 {
     g_hash_table_add(seen, *field);

@@ -45,6 +45,10 @@ json_t *jobs_find_running(char **env, const char *id, GError **error);
  * or earlier, as words. NULL if it does not answer within seconds. */
 GPtrArray *jobs_list_scripts(char **env, const char *node, gint64 since);
 
+/* The numbers of the jobs that have started and not yet left their nodes, as words. NULL if the
+ * controller does not answer within seconds. */
+GPtrArray *jobs_list_started(char **env);
+
 /* The working directories of all jobs that have not ended, each once, as words. */
 GPtrArray *jobs_list_directories(char **env, GError **error);
 

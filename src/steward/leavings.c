@@ -1,6 +1,8 @@
 #include "steward/leavings.h"
 
 #include "base/files.h"
+#include "base/run.h"
+#include "base/text.h"
 #include "base/wait.h"
 #include "base/words.h"
 #include "cluster/supervisor.h"
@@ -12,6 +14,7 @@
 #include <unistd.h>
 
 #define ENDING_TIMEOUT 120
+#define DESERTED_AGE 30
 #define RETRY_PAUSE 600
 #define RETRY_FILE "run/cleared"
 
@@ -47,6 +50,46 @@ void leavings_clear(const Instance *instance, GPtrArray *notes)
         if (!jobdir_clear(target, *name,
                           lstat(wishes, &status) == 0 && !has_completed(instance, job), &error))
             words_add(notes, "job %s: %s", job, error->message);
+    }
+}
+
+/* Each step listens on a socket in the spool. */
+static gboolean has_step(const Instance *instance, const char *job)
+{
+    g_autofree char *name = g_strdup_printf("spool/%s_%s.*", instance->target->node, job);
+    g_autofree char *pattern = instance_path(instance, name);
+    g_autoptr(GPtrArray) sockets = files_match(pattern);
+    return sockets->len > 0;
+}
+
+static gboolean is_deserted(const Instance *instance, const char *name)
+{
+    g_autofree char *path = g_build_filename(instance->target->job_dirs, name, NULL);
+    return text_matches(name, "^[0-9]+$") && files_age(path) > DESERTED_AGE &&
+           !has_step(instance, name) && g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+void leavings_make_up(const Instance *instance, GPtrArray *notes)
+{
+    g_autoptr(GPtrArray) names = files_list(instance->target->job_dirs);
+    g_autoptr(GPtrArray) started = NULL;
+    g_autofree char *hook = instance_path(instance, TARGET_HOOK);
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    env = g_environ_setenv(env, "SLURM_SCRIPT_CONTEXT", "epilog_slurmd", TRUE);
+    for (const char *const *job = words_of(names); *job; job++) {
+        if (!is_deserted(instance, *job))
+            continue;
+        if (!started && !(started = jobs_list_started(env)))
+            return;
+        /* A requeued job may have come back meanwhile. */
+        if (words_contain(started, *job) || !is_deserted(instance, *job))
+            continue;
+        env = g_environ_setenv(env, "SLURM_JOB_ID", *job, TRUE);
+        g_autoptr(GError) error = NULL;
+        run_to_end(&(Run){.argv = WORDS(hook), .env = env, .timeout = ENDING_TIMEOUT}, NULL,
+                   &error);
+        words_add(notes, "job %s ended without its Epilog: %s", *job,
+                  error ? error->message : "its directory is cleared");
     }
 }
 

@@ -9,5 +9,9 @@ gboolean leavings_cap(const Instance *instance, const char *job, GError **error)
 /* Clears all that have ended. Results are rescued unless their job completed. */
 void leavings_clear(const Instance *instance, GPtrArray *notes);
 
-/* Starts that again, now and then, while any is left. */
+/* Runs the Epilog of ended jobs that still have a directory. Slurm skips it if slurmd is stopped
+ * while a job completes. */
+void leavings_make_up(const Instance *instance, GPtrArray *notes);
+
+/* Starts leavings_clear again, now and then, while any is left. */
 void leavings_retry(const Instance *instance);

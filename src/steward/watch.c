@@ -122,8 +122,10 @@ void watch_round(const char *state, GPtrArray *notes)
     instance_release(instance);
     g_autoptr(Site) site = instance->target->is_head ? instance_load_site(instance, NULL) : NULL;
     logs_rotate(instance);
-    if (instance->target->node)
+    if (instance->target->node) {
+        leavings_make_up(instance, notes);
         leavings_retry(instance);
+    }
     if (!site)
         return;
     g_autoptr(GError) failure = NULL;

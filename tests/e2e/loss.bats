@@ -91,6 +91,19 @@ crash_after() {
     run -1 on gpu2 grep "died here" $CLUSTER/log/watch/current
 }
 
+@test "the watch clears what a skipped Epilog left, and nothing of a job that runs" {
+    ended=$(submit -w gpu1 --wrap true)
+    await_state "$ended" COMPLETED
+    running=$(submit -w gpu1 --wrap 'touch $SLURM_TMPDIR/mine; touch -d "-1 hour" $SLURM_TMPDIR; echo ready; sleep 600')
+    eventually 30 printed "$running" ready
+    elsewhere=$(occupy -w gpu2)
+    await_state "$elsewhere" RUNNING
+    on gpu1 sh -ec "cd /var/tmp/tarn; mkdir -p $ended/work $elsewhere/work; touch -d '-1 hour' $ended $elsewhere"
+    tick gpu1
+    equal "$(on gpu1 sh -c 'cd /var/tmp/tarn; echo [0-9]*/*')" "$(printf '%s\n' "$running/mine" "$elsewhere/work" | sort | xargs)"
+    on gpu1 rm -r "/var/tmp/tarn/$elsewhere"
+}
+
 # bats test_tags=slow
 @test "a lost database is named by doctor and by up, and comes back from the last backup" {
     job=$(submit --wrap true)
