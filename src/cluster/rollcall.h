@@ -7,8 +7,8 @@
 
 #include "cluster/instance.h"
 
-/* While such a job is left from before slurmd's start, has slurmd register again, and notes it.
- * TRUE once none is left. */
+/* While such a job is left from before slurmd's start, has slurmd register again, and notes it; one
+ * that registering would not reveal is requeued. TRUE once none is left. */
 gboolean rollcall_take(const Instance *instance, GPtrArray *notes);
 
 /* A personal cluster has no watch to repeat that. If any job seems to run there just after its

@@ -99,6 +99,25 @@ void jobs_hold(char **env, const GPtrArray *ids, gboolean are_running)
         ask_for_each(env, "scancel --quiet --state=RUNNING", ids);
 }
 
+void jobs_restart(char **env, const char *id)
+{
+    g_autoptr(GPtrArray) rows =
+        ask_rows(env,
+                 WORDS("squeue", "-ah", "--states=RUNNING",
+                       "--Format=JobID:|,JobArrayID:|,Requeue:", "--jobs", id),
+                 QUICK_TIMEOUT, 3, NULL);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **field = rows->pdata[i];
+        /* One task has its array's number, which would restart them all. */
+        const char *alone = strchr(field[1], '_') ? field[1] : id;
+        if (g_str_equal(field[0], id))
+            ask_order(env,
+                      text_number(field[2]) ? WORDS("scontrol", "requeue", alone)
+                                            : WORDS("scancel", alone),
+                      QUICK_TIMEOUT, NULL);
+    }
+}
+
 void jobs_close_runaways(char **env)
 {
     ask_order(env, WORDS("sacctmgr", "--immediate", "show", "runawayjobs"), 0, NULL);

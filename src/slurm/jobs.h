@@ -27,6 +27,10 @@ json_t *jobs_list_endings(char **env, gint64 since);
  * not allow that, are cancelled. */
 void jobs_hold(char **env, const GPtrArray *ids, gboolean are_running);
 
+/* If the job with the number ID still runs, puts it back in the queue or, if it does not allow
+ * that, cancels it. */
+void jobs_restart(char **env, const char *id);
+
 /* Ends the accounting's records of jobs that the controller does not know, which would else run
  * there for ever, and spend their budgets. */
 void jobs_close_runaways(char **env);

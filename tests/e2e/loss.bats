@@ -91,6 +91,18 @@ crash_after() {
     run -1 on gpu2 grep "died here" $CLUSTER/log/watch/current
 }
 
+# bats test_tags=slow
+@test "a job of which only the extern step outlived slurmd starts again, alone of its array" {
+    array=$(submit -w gpu1 --array=1-2 --mem=1G -o 'task-%a' --wrap 'echo "run ${SLURM_RESTART_COUNT-0}"; exec sleep 60$SLURM_ARRAY_TASK_ID')
+    once=$(submit -w gpu1 --no-requeue --mem=1G --wrap 'exec sleep 603')
+    eventually 30 on gpu1 sh -c '[ "$(pgrep -cfx "sleep 60[123]")" = 3 ]'
+    # The last task has the array's own number.
+    on gpu1 sh -c 'scripts=$(pgrep -d, -fx "sleep 60[23]"); kill -9 $(pgrep -x slurmd) $(ps -o ppid=,pid= -p $scripts)'
+    eventually 120 eval '[ "$(user squeue -hj "${array}_2" -O State:,RestartCnt:)" = RUNNING1 ]'
+    equal "$(user squeue -hj "${array}_1" -O State:,RestartCnt:)" RUNNING0
+    await_state "$once" CANCELLED
+}
+
 @test "the watch clears what a skipped Epilog left, and nothing of a job that runs" {
     ended=$(submit -w gpu1 --wrap true)
     await_state "$ended" COMPLETED
