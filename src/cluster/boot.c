@@ -7,6 +7,7 @@
 #include "cluster/health.h"
 #include "cluster/portal.h"
 #include "cluster/salvage.h"
+#include "cluster/steps.h"
 #include "cluster/supervisor.h"
 #include "slurm/accounting.h"
 #include "slurm/control.h"
@@ -150,6 +151,8 @@ gboolean boot_services(const Instance *instance, const Site *site, gboolean head
                        GPtrArray *notes, GError **error)
 {
     gboolean is_head = instance->target->is_head;
+    if (instance->target->node)
+        steps_clear_dead(instance->target);
     if (!lay_foundations(instance, error))
         return FALSE;
     if (is_head)

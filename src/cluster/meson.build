@@ -34,6 +34,7 @@ core_sources += files(
   'salvage.c',
   'scenery.c',
   'status.c',
+  'steps.c',
   'supervisor.c',
   'terms.c',
 )

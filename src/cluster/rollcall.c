@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "cluster/steps.h"
 #include "cluster/supervisor.h"
-#include "host/ports.h"
 #include "slurm/jobs.h"
 
 #define TAKEN_FILE "run/rollcall"
@@ -14,8 +14,6 @@
 #define SETTLING_SECONDS 2
 /* A launch may still be on its way for this long. */
 #define LAUNCH_SECONDS 20
-#define BATCH_STEP "4294967291"
-#define EXTERN_STEP "4294967292"
 #define FINISH_TIMEOUT 120
 #define PAUSE_SECONDS 5
 
@@ -26,17 +24,31 @@ static gboolean has_script(const Instance *instance, const char *job)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static gboolean has_step(const Instance *instance, const char *job, const char *step)
-{
-    g_autofree char *name = g_strdup_printf("spool/%s_%s.%s", instance->target->node, job, step);
-    g_autofree char *socket = target_path(instance->target, name);
-    return ports_unix_listens(socket);
-}
-
-static GPtrArray *list_earlier(const Instance *instance, gint64 age)
+static json_t *list_earlier(const Instance *instance, gint64 age)
 {
     g_auto(GStrv) env = instance_plain_environment(instance);
-    return jobs_list_scripts(env, instance->target->node, clock_now() - age);
+    return jobs_list_batch(env, instance->target->node, clock_now() - age);
+}
+
+typedef enum {
+    ALIVE,
+    DEAD,
+    DEAD_UNSEEN
+} Fate;
+
+/* The controller asks only after a job's first node, and there it takes any step for a sign of
+ * life. */
+static Fate fate_of(const Instance *instance, const char *job, gboolean is_first_node)
+{
+    const Target *target = instance->target;
+    gboolean has_extern_steps = target->cgroups && !target->owner;
+    if (!is_first_node)
+        return has_extern_steps && !steps_is_alive(target, job, STEPS_ANY) ? DEAD_UNSEEN : ALIVE;
+    if (has_script(instance, job))
+        return ALIVE;
+    return steps_is_alive(target, job, STEPS_EXTERN) && !steps_is_alive(target, job, STEPS_BATCH)
+               ? DEAD_UNSEEN
+               : DEAD;
 }
 
 gboolean rollcall_take(const Instance *instance, GPtrArray *notes)
@@ -48,21 +60,23 @@ gboolean rollcall_take(const Instance *instance, GPtrArray *notes)
     if (age < SETTLING_SECONDS || !supervisor_may_reach_slurm(instance) ||
         !supervisor_service_is_ready(instance, SERVICE_SLURMD))
         return FALSE;
-    g_autoptr(GPtrArray) jobs = list_earlier(instance, age);
+    g_autoptr(json_t) jobs = list_earlier(instance, age);
     if (!jobs)
         return FALSE;
     g_auto(GStrv) env = instance_plain_environment(instance);
+    steps_clear_dead(instance->target);
     guint dead = 0;
-    for (const char *const *job = words_of(jobs); *job; job++) {
-        if (has_script(instance, *job))
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        const char *id = object_text(job, "id");
+        Fate fate = fate_of(instance, id,
+                            g_str_equal(object_text(job, "first_node"), instance->target->node));
+        if (fate == ALIVE)
             continue;
         dead++;
-        words_add(notes, "job %s died here, so the controller is told again", *job);
-        /* To the controller, any step is a sign of life, even the one that only holds the job's
-         * place. */
-        if (age > LAUNCH_SECONDS && has_step(instance, *job, EXTERN_STEP) &&
-            !has_step(instance, *job, BATCH_STEP))
-            jobs_restart(env, *job);
+        words_add(notes, "job %s died here, so the controller is told again", id);
+        if (fate == DEAD_UNSEEN && age > LAUNCH_SECONDS)
+            jobs_restart(env, id);
     }
     if (dead)
         supervisor_register_node(instance);
@@ -73,8 +87,8 @@ gboolean rollcall_take(const Instance *instance, GPtrArray *notes)
 
 void rollcall_start_aside(const Instance *instance)
 {
-    g_autoptr(GPtrArray) jobs = list_earlier(instance, 0);
-    if (jobs && jobs->len)
+    g_autoptr(json_t) jobs = list_earlier(instance, 0);
+    if (json_array_size(jobs))
         supervisor_run_aside(instance, WORDS("steward", "rollcall"));
 }
 

@@ -170,7 +170,7 @@ json_t *jobs_find_running(char **env, const char *id, GError **error)
     return json_object();
 }
 
-GPtrArray *jobs_list_scripts(char **env, const char *node, gint64 since)
+json_t *jobs_list_batch(char **env, const char *node, gint64 since)
 {
     /* Of a heterogeneous job, only the first part has a script. */
     g_autoptr(GPtrArray) rows =
@@ -178,14 +178,14 @@ GPtrArray *jobs_list_scripts(char **env, const char *node, gint64 since)
                  WORDS("squeue", "-ah", "--states=RUNNING", "--nodelist", node,
                        "--Format=JobID:|,BatchFlag:|,BatchHost:|,HetJobOffset:|,StartTime:"),
                  QUICK_TIMEOUT, 5, NULL);
-    GPtrArray *numbers = rows ? words_new() : NULL;
+    json_t *jobs = rows ? json_array() : NULL;
     for (guint i = 0; rows && i < rows->len; i++) {
         char **field = rows->pdata[i];
-        if (text_number(field[1]) && g_str_equal(field[2], node) && !text_number(field[3]) &&
-            ask_amount(field[4]) <= since)
-            words_add(numbers, "%s", field[0]);
+        if (text_number(field[1]) && !text_number(field[3]) && ask_amount(field[4]) <= since)
+            json_array_append_new(jobs,
+                                  json_pack("{ss ss}", "id", field[0], "first_node", field[2]));
     }
-    return numbers;
+    return jobs;
 }
 
 GPtrArray *jobs_list_started(char **env)

@@ -45,9 +45,9 @@ gboolean jobs_extend(char **env, const char *id, const char *user, gint64 minute
  * within seconds if the controller does not answer. */
 json_t *jobs_find_running(char **env, const char *id, GError **error);
 
-/* The numbers of the jobs whose scripts the controller believes to run on NODE since the time SINCE
- * or earlier, as words. NULL if it does not answer within seconds. */
-GPtrArray *jobs_list_scripts(char **env, const char *node, gint64 since);
+/* An array of {id, first_node} for the batch jobs that the controller believes to run on NODE since
+ * the time SINCE or earlier. NULL if it does not answer within seconds. */
+json_t *jobs_list_batch(char **env, const char *node, gint64 since);
 
 /* The numbers of the jobs that have started and not yet left their nodes, as words. NULL if the
  * controller does not answer within seconds. */

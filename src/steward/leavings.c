@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "cluster/steps.h"
 #include "cluster/supervisor.h"
 #include "slurm/jobs.h"
 #include "storage/jobdir.h"
@@ -53,20 +54,12 @@ void leavings_clear(const Instance *instance, GPtrArray *notes)
     }
 }
 
-/* Each step listens on a socket in the spool. */
-static gboolean has_step(const Instance *instance, const char *job)
-{
-    g_autofree char *name = g_strdup_printf("spool/%s_%s.*", instance->target->node, job);
-    g_autofree char *pattern = instance_path(instance, name);
-    g_autoptr(GPtrArray) sockets = files_match(pattern);
-    return sockets->len > 0;
-}
-
 static gboolean is_deserted(const Instance *instance, const char *name)
 {
     g_autofree char *path = g_build_filename(instance->target->job_dirs, name, NULL);
     return text_matches(name, "^[0-9]+$") && files_age(path) > DESERTED_AGE &&
-           !has_step(instance, name) && g_file_test(path, G_FILE_TEST_IS_DIR);
+           !steps_is_alive(instance->target, name, STEPS_ANY) &&
+           g_file_test(path, G_FILE_TEST_IS_DIR);
 }
 
 void leavings_make_up(const Instance *instance, GPtrArray *notes)

@@ -77,7 +77,7 @@ crash_after() {
 
 # bats test_tags=slow
 @test "a new job that dies with its node's processes starts again, and one beside a killed slurmd goes on" {
-    victim=$(submit -w gpu1 --wrap 'echo "run ${SLURM_RESTART_COUNT-0}"; sleep 600')
+    victim=$(submit -w gpu1 --wrap 'srun sh -c "echo run ${SLURM_RESTART_COUNT-0}; sleep 600"')
     bystander=$(submit -w gpu2 --array=4 --wrap 'sleep 600')
     eventually 30 printed "$victim" "run 0"
     await_state "$bystander" RUNNING
@@ -101,6 +101,18 @@ crash_after() {
     eventually 120 eval '[ "$(user squeue -hj "${array}_2" -O State:,RestartCnt:)" = RUNNING1 ]'
     equal "$(user squeue -hj "${array}_1" -O State:,RestartCnt:)" RUNNING0
     await_state "$once" CANCELLED
+}
+
+# bats test_tags=slow
+@test "a job on two nodes goes on when its second slurmd is killed, and starts again when all there is" {
+    job=$(submit -N2 --wrap 'srun sh -c "echo run ${SLURM_RESTART_COUNT-0}; sleep 600"')
+    eventually 30 printed "$job" $'run 0\nrun 0'
+    on gpu2 pkill -9 -x slurmd
+    eventually 60 on gpu2 test $CLUSTER/run/rollcall -nt $CLUSTER/run/services/slurmd/pid -a -s $CLUSTER/run/services/slurmd/pid
+    equal "$(user squeue -hj "$job" -O State:,RestartCnt:)" RUNNING0
+    on gpu2 sh -c 'kill -9 -1' || true
+    eventually 30 on gpu2 tarn up
+    eventually 90 printed "$job" $'run 1\nrun 1'
 }
 
 @test "the watch clears what a skipped Epilog left, and nothing of a job that runs" {

@@ -176,7 +176,7 @@ only_loopback_listens() {
 # bats test_tags=slow
 @test "after all its processes are killed, as by a power cut, up runs the job again that died" {
     tarn up
-    job=$(submit --wrap 'echo "run ${SLURM_RESTART_COUNT-0}"; cd state; exec sleep 600')
+    job=$(submit --wrap 'cd state; exec srun sh -c "echo run ${SLURM_RESTART_COUNT-0}; exec sleep 600"')
     eventually 30 printed "$job" "run 0"
     touch mark
     submit --hold --wrap true
