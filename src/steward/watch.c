@@ -3,6 +3,7 @@
 #include "admin/reboots.h"
 #include "admin/stock.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/words.h"
 #include "cluster/alerts.h"
 #include "cluster/boot.h"
@@ -24,11 +25,13 @@
 #include "steward/leavings.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define LOCK_TIMEOUT 10
 #define FETCH_PAUSE 60
 #define FETCHES_PER_SECOND 2
 #define CLOCK_STEP 60
+#define SCOPE_SEEN_FILE "run/scope-seen"
 
 gboolean watch_check(const Instance *instance, const Site *site, GPtrArray *notes)
 {
@@ -105,6 +108,19 @@ static void follow_clock(const Instance *instance, GPtrArray *notes)
         words_add(notes, "the clock was set back, so the controller is restarted");
 }
 
+/* slurmd has systemd make one scope for all steps, and only as it starts. If the process that keeps
+ * the scope is killed, the scope goes with the last job, and no later one can start. */
+static void keep_scope(const Instance *instance, GPtrArray *notes)
+{
+    g_autoptr(GPtrArray) scopes = files_match("/sys/fs/cgroup/system.slice/*slurmstepd.scope");
+    g_autofree char *seen = instance_path(instance, SCOPE_SEEN_FILE);
+    if (scopes->len)
+        files_update(seen, "", 0644, NULL, NULL);
+    else if (supervisor_service_is_ready(instance, SERVICE_SLURMD) && unlink(seen) == 0 &&
+             supervisor_restart(instance, SERVICE_SLURMD, NULL))
+        words_add(notes, "the jobs' scope is gone, so slurmd is restarted");
+}
+
 void watch_round(const char *state, GPtrArray *notes)
 {
     /* A command that holds the instance is doing this work already. */
@@ -118,6 +134,8 @@ void watch_round(const char *state, GPtrArray *notes)
     else if (instance->target->is_head && reboots_advance(instance, notes))
         words_add(notes, "nodes are waiting to reboot");
     follow_clock(instance, notes);
+    if (instance->target->node && instance->target->systemd)
+        keep_scope(instance, notes);
     /* Others need not wait while Lmod reads thousands of modules. */
     instance_release(instance);
     g_autoptr(Site) site = instance->target->is_head ? instance_load_site(instance, NULL) : NULL;

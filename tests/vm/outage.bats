@@ -37,10 +37,12 @@ is_sound() { guest head tarn doctor >/dev/null; }
 
 @test "a new job that dies with its node's daemons starts again" {
     job=$(submit -w n1 <<<'#!/bin/sh
-        echo "run ${SLURM_RESTART_COUNT-0}"; [ -n "${SLURM_RESTART_COUNT-}" ] || exec sleep 6000')
-    guest n1 timeout 300 sh -c 'until pgrep -fx "sleep 6000"; do sleep 0.2; done; pkill -9 -x "slurmd|slurmstepd"; pkill -9 -fx "sleep 6000"'
+        [ -n "${SLURM_RESTART_COUNT-}" ] || exec srun sleep 6000; srun echo "run $SLURM_RESTART_COUNT"')
+    guest n1 timeout 300 sh -c 'until pgrep -fx "/usr/bin/sleep 6000"; do sleep 0.2; done; pkill -9 -x "slurmd|slurmstepd|srun"; pkill -9 -fx "/usr/bin/sleep 6000"'
     await_completed "$job"
     contains "$(output_of "$job")" "run 1"
+    # That also killed the keeper of the jobs' scope.
+    await 60 guest n1 pgrep -f '^[^ ]*slurmstepd infinity'
     await 60 node_is n1,n2 idle
 }
 
