@@ -5,9 +5,8 @@
 
 #define STEPS_ANY ""
 #define STEPS_BATCH "4294967291"
-#define STEPS_EXTERN                                                                               \
-    "4294967292" /* runs nothing, and holds the job's place on each of its nodes                   \
-                  */
+/* It runs nothing, and holds the job's place on each of its nodes. */
+#define STEPS_EXTERN "4294967292"
 
 gboolean steps_is_alive(const Target *target, const char *job, const char *step);
 
