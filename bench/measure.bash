@@ -51,7 +51,7 @@ row() {
         }
         BEGIN {
             ratio = ours / theirs
-            printf "| %s | %s %s | %s %s | %.2f | %s | %s |\n", what, ours, unit, theirs, unit, ratio,
+            printf "| %s | %s %s | %s %s | %.*f | %s | %s |\n", what, ours, unit, theirs, unit, (ratio < 0.1 ? 3 : 2), ratio,
                 verdict(target), goal ? verdict(goal) : ""
         }'
 }
