@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # The measurements. Each acts on the Slurm that the environment reaches, in the current directory.
 
+set -E
+trap 'echo "${BASH_SOURCE[0]}, line $LINENO, failed: $BASH_COMMAND" >&2' ERR
+
 now() { echo $((${EPOCHREALTIME/[.,]/} / 1000)); }
 median() { sort -n | awk '{v[NR] = $1} END {print v[int((NR + 1) / 2)]}'; }
 
