@@ -268,7 +268,7 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
     base64 "$BATS_TEST_TMPDIR/nvml" | guest node sh -ec "mkdir -pm 1777 /run/nvml/claims
         echo 1 | tee /run/nvml/from-zero >/run/nvml/unified; touch /dev/nvidia-uvm
         base64 -d >$library.new; mv $library.new $library; tarn steward check"
-    node_is node idle
+    equal "$(guest head sinfo --noheader --nodes=node --format=%E)" none
     JOB=$(submit --nodelist=node --gpus=1 --mem=300M --wrap 'claim=/run/nvml/claims/$$
         echo 0 100 60 >$claim; sleep 20; echo 0 400 60 >$claim; exec sleep 3000')
     await 120 has_ended "$JOB"
