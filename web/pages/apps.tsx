@@ -99,12 +99,14 @@ function StartForm({
         const fields = Object.fromEntries(app.fields.map(({ name }) => [name, values[`field-${name}`]]));
         try {
             const launch = await call<Launch>("POST", "/launches", {
-                ...values,
                 app: app.name,
                 account,
                 partition: offer.name,
-                memory: values.memory && `${Math.round(Number(values.memory) * 1024)}M`,
-                gpus: values.gpus ?? "0",
+                time: values.time,
+                gpus: Number(values.gpus ?? 0),
+                gpu_type: values.gpu_type,
+                cores: values.cores ? Number(values.cores) : undefined,
+                memory: values.memory ? `${Math.round(Number(values.memory) * 1024)}M` : undefined,
                 fields,
             });
             localStorage.setItem(memo, JSON.stringify(values));
