@@ -14,7 +14,8 @@ export PIP_CACHE_DIR="${PIP_CACHE_DIR:-$SCRATCH/.cache/pip}"
 export APPTAINER_CACHEDIR="${APPTAINER_CACHEDIR:-$SCRATCH/.cache/apptainer}"
 case $- in
 *i*)
-    for tarn_notice in "@NOTICES@/${USER-}.quota" "@NOTICES@/${USER-}.purge" "@NOTICES@/${USER-}.jobs"; do
+    for tarn_notice in "@NOTICES@/${USER-}.quota" "@NOTICES@/${USER-}.purge" "@NOTICES@/${USER-}.jobs" \
+        "@NOTICES@/${USER-}.stranded"; do
         [ ! -r "$tarn_notice" ] || cat "$tarn_notice"
     done
     unset tarn_notice

@@ -66,6 +66,17 @@ static const char *communication_line(const Target *target)
                : "CommunicationParameters=EnableIPv6\n";
 }
 
+/* A submit line can hold a secret, and Slurm's accounting hides it only with the whole job. */
+static char *accounting_conf(const Site *site, const char *const *pairs)
+{
+    const char *key = "PrivateData=";
+    g_autofree char *common = share_fill("slurm/slurmdbd.conf", pairs);
+    for (const char *const *line = words_of(site->extras); *line; line++)
+        if (g_str_has_prefix(*line, key))
+            return g_strconcat(common, key, "jobs,", *line + strlen(key), "\n", NULL);
+    return g_strconcat(common, key, "jobs\n", NULL);
+}
+
 void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
 {
     g_autofree char *controller_port = g_strdup_printf("%u", target->controller_port);
@@ -123,9 +134,8 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     parts_add(files, TARGET_ETC "/mpi.conf", 0644, share_fill("slurm/mpi.conf", NULL));
 
     if (target->is_head)
-        parts_add(files, TARGET_ETC "/slurmdbd.conf", 0600,
-                  share_fill("slurm/slurmdbd.conf", pairs))
-            ->user = target_user(target, RENDER_SLURM_USER);
+        parts_add(files, TARGET_ETC "/slurmdbd.conf", 0600, accounting_conf(site, pairs))->user =
+            target_user(target, RENDER_SLURM_USER);
     if (target->node && !target->cgroups)
         parts_add(files, TARGET_ETC "/cgroup.conf", 0644, share_fill("slurm/no-cgroup.conf", NULL));
     if (target->node && target->cgroups) {

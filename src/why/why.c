@@ -75,8 +75,12 @@ static gboolean gather(Case *known, GError **error)
         return TRUE;
     return failure ? error_fail(error, "cannot ask Slurm about job %s: %s", known->job,
                                 failure->message)
-                   : error_fail(error, "there is no job %s; 'squeue --me' and 'sacct' list yours",
-                                known->job);
+                   : error_fail(error, "there is no job %s%s; 'squeue --me' and 'sacct' list yours",
+                                known->job,
+                                geteuid() == 0 || known->inquiry.instance->target->owner
+                                    ? ""
+                                    : " in the queue or in your own history, and only its owner "
+                                      "and root see a job that has ended");
 }
 
 static void gather_records(Case *known)
