@@ -3,8 +3,9 @@
 
 #include "cluster/instance.h"
 
-/* What Slurm uses of version 1. */
-#define CAPABILITIES_CONTROLLERS_V1 WORDS("cpuacct", "cpuset", "devices", "freezer", "memory")
+/* What Slurm and tarn use of version 1. */
+#define CAPABILITIES_CONTROLLERS_V1                                                                \
+    WORDS("cpuacct", "cpuset", "devices", "freezer", "memory", "pids")
 
 /* The control groups that the caller can change. */
 Cgroups capabilities_cgroups(void);

@@ -5,6 +5,7 @@
 #include "base/run.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "host/blocks.h"
 #include "host/caps.h"
 #include "host/cvmfs.h"
 #include "host/exports.h"
@@ -27,6 +28,10 @@
 /* Where Slurm's commands look when SLURM_CONF is not set, and /etc/slurm has nothing. */
 #define SYSTEM_CONF "/run/slurm/conf"
 #define SYSTEM_PROFILE "/etc/profile.d/tarn.sh"
+/* For `ssh HOST COMMAND`, bash reads this file and no profile. */
+#define SYSTEM_BASHRC "/etc/bash.bashrc"
+#define BASHRC_LINES                                                                               \
+    "case $- in *i*) ;; *) [ ! -r " SYSTEM_PROFILE " ] || . " SYSTEM_PROFILE " ;; esac\n"
 
 gboolean system_check_no_slurm(GError **error)
 {
@@ -113,7 +118,8 @@ gboolean system_configure(const Site *site, const Target *target, GPtrArray *not
     g_autofree char *etc = target_path(target, TARGET_ETC);
     g_autofree char *profile = render_profile(site, target);
     if (!hosts_update(target, error) || !files_link(etc, SYSTEM_CONF, error) ||
-        !files_write(SYSTEM_PROFILE, profile, 0644, error) || !cvmfs_configure(site, target, error))
+        !files_write(SYSTEM_PROFILE, profile, 0644, error) ||
+        !blocks_update(SYSTEM_BASHRC, BASHRC_LINES, error) || !cvmfs_configure(site, target, error))
         return FALSE;
     system_refresh(site, target, notes);
     return !target->systemd || (unit_install(target, error) &&
@@ -127,6 +133,7 @@ void system_restore(const Target *target)
     if (g_strcmp0(linked, etc) == 0)
         unlink(SYSTEM_CONF);
     unlink(SYSTEM_PROFILE);
+    blocks_update(SYSTEM_BASHRC, "", NULL);
     firewall_remove();
     cvmfs_restore();
     exports_remove();
