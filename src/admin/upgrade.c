@@ -4,6 +4,7 @@
 #include "base/run.h"
 #include "base/words.h"
 #include "cluster/archive.h"
+#include "cluster/conversion.h"
 #include "cluster/database.h"
 #include "cluster/lifecycle.h"
 #include "cluster/link.h"
@@ -15,7 +16,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* slurmdbd converts its tables before it listens. */
+/* The controller converts its saved queue before it answers. */
 #define CONVERSION_TIMEOUT (12 * 3600)
 #define BACKUP_TIMEOUT (12 * 3600)
 #define SLURM_STATE WORDS("controller", DATABASE_DIR, DATABASE_DUMP, "salvage")
@@ -145,7 +146,7 @@ static gboolean upgrade_head(Instance *instance, const char *release, UpgradeOpt
     instance->target->release = g_strdup(release);
     instance->patience = CONVERSION_TIMEOUT;
     if ((options.new_history && !forget_history(instance, error)) ||
-        !instance_save_target(instance, error) ||
+        !conversion_expect(instance, error) || !instance_save_target(instance, error) ||
         (is_running && !reconcile_again(instance, notes, error))) {
         g_prefix_error(error, "the state from before is in %s. ", backup);
         return FALSE;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "cluster/conversion.h"
 #include "cluster/database.h"
 #include "cluster/health.h"
 #include "cluster/portal.h"
@@ -101,7 +102,10 @@ static gboolean start_head(const Instance *instance, const Site *site, GError **
     if (instance->target->loopback_only)
         env = g_environ_setenv(env, "LD_PRELOAD", library, TRUE);
     if (!start(instance, SERVICE_MARIADB, error) || !database_load(instance, site, error) ||
-        !start(instance, SERVICE_SLURMDBD, error) || !salvage_ask_nodes(instance, error))
+        !start(instance, SERVICE_SLURMDBD, error))
+        return FALSE;
+    conversion_finish(instance);
+    if (!salvage_ask_nodes(instance, error))
         return FALSE;
     if (!accounting_declare_qos(env, entries, error))
         return supervisor_blame(instance, SERVICE_SLURMDBD, error);

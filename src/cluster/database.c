@@ -5,6 +5,7 @@
 #include "base/privilege.h"
 #include "base/share.h"
 #include "base/words.h"
+#include "cluster/conversion.h"
 #include "cluster/supervisor.h"
 
 #include <fcntl.h>
@@ -92,6 +93,8 @@ gboolean database_dump(const Instance *instance, const char *path, GError **erro
         return error_errno(error, "cannot make %s", path);
     if (instance_has(instance, DATABASE_DUMP))
         return error_fail(error, "a restore is unfinished; run 'tarn up'");
+    if (conversion_is_expected(instance))
+        return error_fail(error, "an upgrade is unfinished; run 'tarn up'");
     Run run = {.argv = WORDS("--single-transaction", "--hex-blob", NAME), .sink = fd};
     return run_client(instance, "mariadb-dump", run, error);
 }
@@ -112,5 +115,8 @@ gboolean database_load(const Instance *instance, const Site *site, GError **erro
     }
     g_autofree char *skip = share_fill("mariadb-skip.sql", WORDS("CLUSTER", site->name));
     run_client(instance, "mariadb", (Run){.argv = WORDS(NAME), .input = skip}, NULL);
+    /* The dump may be from an older release of Slurm. */
+    if (!conversion_expect(instance, error))
+        return FALSE;
     return unlink(path) == 0 || error_errno(error, "cannot remove %s", path);
 }

@@ -66,6 +66,8 @@ gboolean lifecycle_check_unused(const Instance *instance, GError **error)
 static gboolean halt(const Instance *instance, GError **error)
 {
     const Target *target = instance->target;
+    if (supervisor_is_running(instance))
+        supervisor_await_conversion(instance);
     if ((target->systemd && !unit_remove(error)) || !supervisor_stop(instance, error))
         return FALSE;
     if (!target->owner && target->root) {
@@ -140,6 +142,11 @@ static gboolean start_head(Instance *instance, Site *given, const char *site_fil
         return instance_save_target(instance, error);
     }
     wait_settle_interrupt(error);
+    if (supervisor_is_running(instance) && supervisor_is_converting(instance)) {
+        g_prefix_error(error, "the accounting database is still being converted, and that goes on. "
+                              "Run 'tarn up' again to wait for it. This command ended early: ");
+        return FALSE;
+    }
     if (instance->target && instance->target->root && !had_unit)
         halt(instance, NULL);
     return FALSE;
@@ -197,6 +204,9 @@ gboolean lifecycle_up(const char *state, const char *site_file, gboolean persona
     umask(022);
     if (g_mkdir_with_parents(seen->dir, 0755) < 0)
         return error_errno(error, "cannot make %s (--state names another directory)", seen->dir);
+    /* The timer holds the instance for as long as a conversion takes. */
+    if (supervisor_is_running(seen))
+        supervisor_follow_conversion(seen);
     /* Another command may have changed it while this one waited. */
     g_autoptr(Instance) instance = instance_take(state, INSTANCE_LOCK_TIMEOUT, error);
     if (!instance)
@@ -234,6 +244,8 @@ gboolean lifecycle_down(const char *state, GPtrArray *notes, GError **error)
         return seen != NULL;
     if (access(seen->dir, W_OK) < 0)
         return error_fail(error, "only root can stop this machine's cluster");
+    if (supervisor_is_running(seen))
+        supervisor_await_conversion(seen);
     g_autoptr(Instance) instance = instance_take(state, INSTANCE_LOCK_TIMEOUT, error);
     if (!instance || !instance->target)
         return instance != NULL;

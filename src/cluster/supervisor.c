@@ -8,6 +8,7 @@
 #include "base/wait.h"
 #include "base/words.h"
 #include "cluster/alias.h"
+#include "cluster/conversion.h"
 #include "cluster/logs.h"
 #include "host/ports.h"
 #include "host/unit.h"
@@ -25,6 +26,7 @@
 #define CONTROL_TIMEOUT 10
 #define LOG_LINES 10
 #define ALIAS_LOCK_FD 9
+#define QUIET_CONVERSION (10 * G_TIME_SPAN_SECOND)
 
 static char *service_file(const Instance *instance, Service service, const char *name)
 {
@@ -255,13 +257,73 @@ gboolean supervisor_blame(const Instance *instance, Service service, GError **er
                       tail && *tail ? g_strchomp(tail) : "(none)");
 }
 
+/* slurmdbd converts nothing while MariaDB is away; it only keeps trying to connect. */
+static gboolean is_converting(const Instance *instance, Service service)
+{
+    if (service != SERVICE_MARIADB && service != SERVICE_SLURMDBD)
+        return FALSE;
+    if (!conversion_is_expected(instance) || !supervisor_service_pid(instance, service))
+        return FALSE;
+    if (service == SERVICE_SLURMDBD && !supervisor_service_is_ready(instance, SERVICE_MARIADB))
+        return FALSE;
+    return !supervisor_service_is_ready(instance, service);
+}
+
+gboolean supervisor_is_converting(const Instance *instance)
+{
+    return is_converting(instance, SERVICE_MARIADB) || is_converting(instance, SERVICE_SLURMDBD);
+}
+
+static void announce_conversion(const Instance *instance, Service service)
+{
+    g_printerr("Waiting for %1$s (process %2$d), which is converting the accounting database. That "
+               "can take hours; 'tarn logs %1$s' shows its progress.\n",
+               service_name(service), supervisor_service_pid(instance, service));
+}
+
+void supervisor_follow_conversion(const Instance *instance)
+{
+    for (Service service = SERVICE_MARIADB; service <= SERVICE_SLURMDBD; service++)
+        if (is_converting(instance, service))
+            announce_conversion(instance, service);
+    while (supervisor_is_converting(instance))
+        sleep(1);
+}
+
+/* s6 is told not to start the service again, so that an administrator who kills a stuck one ends
+ * the wait. */
+void supervisor_await_conversion(const Instance *instance)
+{
+    for (Service service = SERVICE_MARIADB; service <= SERVICE_SLURMDBD; service++) {
+        if (!is_converting(instance, service))
+            continue;
+        announce_conversion(instance, service);
+        control(instance, service, "-O", NULL);
+        while (is_converting(instance, service)) {
+            unit_extend_stop();
+            sleep(1);
+        }
+    }
+}
+
 gboolean supervisor_await(const Instance *instance, Service service, GError **error)
 {
     g_autofree char *exited = service_file(instance, service, "exited");
     gboolean is_first_exit = TRUE;
-    for (Wait wait = wait_begin(READY_TIMEOUT + instance->patience); wait_again(&wait);) {
+    gboolean is_announced = FALSE;
+    guint timeout = READY_TIMEOUT + instance->patience;
+    for (Wait wait = wait_begin(timeout); wait_again(&wait);) {
         if (supervisor_service_is_ready(instance, service))
             return TRUE;
+        /* The time limit counts from the end of a conversion. */
+        if (is_converting(instance, service)) {
+            gint64 now = g_get_monotonic_time();
+            wait.end = now + timeout * G_TIME_SPAN_SECOND;
+            if (!is_announced && now - wait.start > QUIET_CONVERSION) {
+                announce_conversion(instance, service);
+                is_announced = TRUE;
+            }
+        }
         g_autofree char *how = files_peek(exited);
         if (!how || !*how)
             continue;
@@ -276,13 +338,16 @@ gboolean supervisor_await(const Instance *instance, Service service, GError **er
             error_fail(error, "it exited with status %.*s", (int)strcspn(how, " "), how);
         return supervisor_blame(instance, service, error);
     }
-    error_fail(error, "it was not ready after %u s", READY_TIMEOUT + instance->patience);
+    error_fail(error, "it was not ready after %u s", timeout);
     return supervisor_blame(instance, service, error);
 }
 
-/* One that never became ready has nothing to save, and may be too stuck to stop by itself. */
+/* Apart from a conversion, a service that never became ready has nothing to save, and may be too
+ * stuck to stop by itself. */
 void supervisor_stop_service(const Instance *instance, Service service)
 {
+    if (service == SERVICE_MARIADB || service == SERVICE_SLURMDBD)
+        supervisor_await_conversion(instance);
     pid_t pid = supervisor_service_pid(instance, service);
     gboolean was_ready = supervisor_service_is_ready(instance, service);
     if (control(instance, service, "-d", NULL) && pid &&

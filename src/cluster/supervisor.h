@@ -29,7 +29,17 @@ char **supervisor_environment(const Instance *instance);
 void supervisor_run_aside(const Instance *instance, const char *const *args);
 
 gboolean supervisor_launch(const Instance *instance, Service service, GError **error);
+
+/* Before it stops MariaDB or slurmdbd, it lets a conversion of the database finish. */
 void supervisor_stop_service(const Instance *instance, Service service);
+
+/* TRUE while MariaDB or slurmdbd may be converting the database; see cluster/conversion.h. */
+gboolean supervisor_is_converting(const Instance *instance);
+
+/* Both wait until that is over, however long it takes. The second is for a caller that is about to
+ * stop those services. */
+void supervisor_follow_conversion(const Instance *instance);
+void supervisor_await_conversion(const Instance *instance);
 
 /* Asks SERVICE to end, after which s6 starts it again. It does not wait. */
 gboolean supervisor_restart(const Instance *instance, Service service, GError **error);

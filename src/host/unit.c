@@ -65,3 +65,10 @@ gboolean unit_remove(GError **error)
     unlink(UNIT_FILE);
     return systemctl("daemon-reload", NULL, error);
 }
+
+void unit_extend_stop(void)
+{
+    if (g_getenv("NOTIFY_SOCKET"))
+        run_to_end(&(Run){.argv = WORDS("systemd-notify", "EXTEND_TIMEOUT_USEC=300000000")}, NULL,
+                   NULL);
+}

@@ -15,3 +15,6 @@ gboolean unit_start(GError **error);
 
 /* Ends running jobs too. */
 gboolean unit_remove(GError **error);
+
+/* In the unit's ExecStop command: asks systemd for five more minutes. Elsewhere it does nothing. */
+void unit_extend_stop(void);
