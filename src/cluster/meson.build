@@ -9,6 +9,7 @@ core_sources += files(
   'capabilities.c',
   'certificate.c',
   'chores.c',
+  'conversion.c',
   'database.c',
   'deskcall.c',
   'forgotten.c',

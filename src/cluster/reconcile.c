@@ -6,6 +6,7 @@
 #include "cluster/boot.h"
 #include "cluster/bundle.h"
 #include "cluster/capabilities.h"
+#include "cluster/conversion.h"
 #include "cluster/generation.h"
 #include "cluster/population.h"
 #include "cluster/roster.h"
@@ -69,17 +70,12 @@ gboolean reconcile_hold_starts(const Instance *instance, GError **error)
     return files_write(path, names, 0644, error) && slurm_set_partitions(env, open, FALSE, error);
 }
 
-/* Another release would convert the state at its first start, for good and with no backup. */
 static gboolean check_release(Target *target, GError **error)
 {
-    g_autofree char *installed = release_installed();
-    if (!target->release)
-        target->release = g_strdup(installed);
-    return !installed || g_str_equal(installed, target->release) ||
-           error_fail(error,
-                      "Slurm %s is installed, and the queue and history are from %s. Run 'tarn "
-                      "upgrade', which backs them up first",
-                      installed, target->release);
+    if (target->release)
+        return conversion_check_release(target, error);
+    target->release = release_installed();
+    return TRUE;
 }
 
 static gboolean install_shared(const Instance *instance, const Site *site, GPtrArray *notes,

@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "cluster/certificate.h"
 #include "cluster/chores.h"
+#include "cluster/conversion.h"
 #include "cluster/deskcall.h"
 #include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
@@ -199,6 +200,17 @@ static int run_controller(const char *root, const char *const *command)
     return run_replace(words_of(argv), environ);
 }
 
+/* s6 starts slurmdbd and slurmctld through this, so that no restart runs a new release of Slurm. */
+static int run_same_release(const char *root, const char *const *command)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Instance) instance = instance_open_root(root, &error);
+    if (instance && conversion_check_release(instance->target, &error))
+        return run_replace(command, environ);
+    cli_fail(error);
+    return CONVERSION_REFUSED;
+}
+
 int cmd_steward(char **argv)
 {
     const char *const *args = cli_parse(&(CliSpec){"tarn", NULL, 1, G_MAXUINT, FALSE}, argv);
@@ -208,6 +220,8 @@ int cmd_steward(char **argv)
         return probe_cuda();
     if (g_str_equal(args[0], "meter") && args[1])
         return run_meter(args[1]);
+    if (g_str_equal(args[0], "check-release") && args[1] && args[2])
+        return run_same_release(args[1], args + 2);
     if (g_str_equal(args[0], "salvage") && args[1] && args[2])
         return run_controller(args[1], args + 2);
     if (g_strv_contains(WORDS("gate", "umpire", "mail"), args[0]))

@@ -147,6 +147,10 @@ static GPtrArray *command_of(Service service, const Target *target)
         [SERVICE_PORTAL] = RENDER_PORTAL_USER,
     };
     GPtrArray *argv = words_new();
+    if (service == SERVICE_SLURMDBD || service == SERVICE_SLURMCTLD) {
+        words_add(argv, "%s/" TARGET_BIN "/tarn", target->root);
+        words_extend(argv, WORDS("steward", "check-release", "--", target->root));
+    }
     if (service == SERVICE_SLURMCTLD) {
         words_add(argv, "%s/" TARGET_BIN "/tarn", target->root);
         words_extend(argv, WORDS("steward", "salvage", "--", target->root));
