@@ -67,7 +67,7 @@ gboolean system_prepare(const Site *site, const Target *target, GError **error)
     return packages_install(site, target, error) &&
            (target->stand_in || sudoers_note_caller(error)) &&
            make_user(RENDER_LINK_USER, "--shell=/bin/sh", error) &&
-           (!target->is_head || make_user(RENDER_GATE_USER, "--groups=" RENDER_LINK_USER, error)) &&
+           make_user(RENDER_GATE_USER, "--groups=" RENDER_LINK_USER, error) &&
            (!target->has_proxy ||
             make_user(RENDER_PROXY_USER, "--shell=/usr/sbin/nologin", error)) &&
            (!target->portal_port ||
