@@ -70,31 +70,6 @@ gint64 http_number(const Call *call, const char *name, gint64 fallback, gint64 m
     return -1;
 }
 
-gboolean http_read_json(Call *call, GError **error)
-{
-    if (!call->body->len)
-        return TRUE;
-    json_error_t mistake;
-    g_autoptr(json_t) body =
-        json_loadb((const char *)call->body->data, call->body->len, 0, &mistake);
-    if (!json_is_object(body))
-        return error_fail(error, "the body must be a JSON object%s%s", body ? "" : ": ",
-                          body ? "" : mistake.text);
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (body, key, value) {
-        g_autofree char *number = json_is_number(value)
-                                      ? json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
-                                      : NULL;
-        if (number)
-            json_object_set_new(call->args, key, json_string(number));
-        else if (!json_is_false(value) && !json_is_null(value) &&
-                 (!json_is_string(value) || json_string_length(value)))
-            json_object_set(call->args, key, value);
-    }
-    return TRUE;
-}
-
 static json_t *respond(Call *call, guint status, const char *type, struct MHD_Response *response)
 {
     call->status = status;

@@ -12,7 +12,7 @@ typedef struct {
     const char *method;
     const char *path;
     const Route *route;
-    /* The path's parameters, over the JSON body's keys, over the query. Numbers are text here, and
+    /* The fields of the path, the query and the JSON body. Numbers are text here, and
      * what is false, null or empty is left out. */
     json_t *args;
     GByteArray *body; /* with a NUL after it */
@@ -67,8 +67,12 @@ const char *http_arg(const Call *call, const char *name);
 gint64 http_number(const Call *call, const char *name, gint64 fallback, gint64 most,
                    GError **error);
 
-/* Adds a body to the arguments, unless it is no JSON object. */
-gboolean http_read_json(Call *call, GError **error);
+/* Sets the arguments of a call to the API, whose route is set. PATH is its path below HTTP_API. It
+ * refuses what the OpenAPI file does not allow for that route, and names the field. */
+gboolean http_read_arguments(Call *call, const char *path, GError **error);
+
+/* The OpenAPI file as JSON. */
+char *http_describe_api(void);
 
 /* Each gives NULL, for a handler to return. The last two take FD. */
 json_t *http_send(Call *call, guint status, const char *type, const void *bytes, gsize length);

@@ -56,6 +56,7 @@ static guint status_of(const GError *error)
                : 500;
 }
 
+/* For the pages outside the API. http_read_arguments() replaces these values with checked ones. */
 static enum MHD_Result take_query(void *args, G_GNUC_UNUSED enum MHD_ValueKind kind,
                                   const char *key, const char *value)
 {
