@@ -1,6 +1,5 @@
-/* Enrolling a whole class. */
+/* Enrolling everybody on a roster. This changes who is in a project, and nothing else about it. */
 #include "gate/enrol.h"
-#include "gate/projects.h"
 #include "gate/verbs.h"
 #include "people/classlist.h"
 
@@ -89,8 +88,16 @@ gboolean classes_import(Gate *gate, GError **error)
     words_add(gate->said, "%s %u in %s, with %u new account%s; %u already there.",
               object_flag(gate->args, "dry_run") ? "Would enrol" : "Enrolled", tally.joined, name,
               tally.made, words_plural(tally.made), (guint)json_array_size(rows) - tally.joined);
-    projects_make_course(gate, name);
-    if (!*object_text(project, "ends") && !object_flag(project, "declared"))
+    gboolean is_course = object_flag(project, "course");
+    const StorageArea *area = site_find_area(gate->site, "class");
+    if (area && is_course)
+        words_add(gate->said, "The course's directory is %s/%s.", area->path, name);
+    if (area && !is_course && !object_flag(project, "declared"))
+        words_add(gate->notes,
+                  "%1$s is not a course, so it has no directory in %2$s; an administrator makes it "
+                  "one with 'tarn project set %1$s --course'",
+                  name, area->path);
+    if (is_course && !*object_text(project, "ends") && !object_flag(project, "declared"))
         words_add(gate->notes,
                   "%1$s has no last day; an administrator gives it one with 'tarn project set %1$s "
                   "--ends DATE'",

@@ -71,15 +71,26 @@ static char *describe_quota(const json_t *request)
 
 static gboolean check_budgeted(Gate *gate, const char *project, GError **error)
 {
-    return store_row(gate->store,
-                     "SELECT 1 FROM projects WHERE name = ? AND budget_minutes IS NOT NULL",
-                     TEXT(project)) ||
-           error_fail(error, "%s has no budget, so its GPU hours are not limited", project);
+    const json_t *budget = store_row(gate->store,
+                                     "SELECT budget_from, budget_until FROM projects WHERE name = "
+                                     "? AND budget_minutes IS NOT NULL",
+                                     TEXT(project));
+    if (!budget)
+        return error_fail(error, "%s has no budget, so its GPU hours are not limited", project);
+    /* Hours go to the present period, and would be gone on the budget's first day. */
+    return object_number(budget, "budget_from") <= gate->now ||
+           error_fail(error,
+                      "the budget of %s has not begun, so no hours can be added to it yet; an "
+                      "administrator changes it with 'tarn project budget'",
+                      project);
 }
 
 static gboolean read_hours(Gate *gate, Asking *asking, GError **error)
 {
     const char *example = "gpu-hours --project NAME --amount 500";
+    if (*asking->subject)
+        return error_fail(error,
+                          "a request for GPU hours has no subject; use --project and --reason");
     return check_given(gate, "project", example, error) &&
            check_given(gate, "amount", example, error) &&
            check_budgeted(gate, asking->project, error) &&
@@ -169,13 +180,13 @@ static char *describe_help(const json_t *request)
 const RequestKind *kinds_find(const char *name, GError **error)
 {
     static const RequestKind kinds[] = {
-        {"membership", NULL, describe_membership, grant_membership},
-        {"quota", storage_read_request, describe_quota, storage_grant},
-        {"gpu-hours", read_hours, describe_hours, grant_hours},
-        {"job-time", read_time, describe_time, grant_time},
-        {"domain", net_read_request, describe_domain, net_grant},
-        {"software", read_software, describe_software, NULL},
-        {"help", read_help, describe_help, NULL},
+        {"membership", NULL, describe_membership, grant_membership, FALSE},
+        {"quota", storage_read_request, describe_quota, storage_grant, TRUE},
+        {"gpu-hours", read_hours, describe_hours, grant_hours, TRUE},
+        {"job-time", read_time, describe_time, grant_time, TRUE},
+        {"domain", net_read_request, describe_domain, net_grant, FALSE},
+        {"software", read_software, describe_software, NULL, FALSE},
+        {"help", read_help, describe_help, NULL, FALSE},
     };
     g_autoptr(GPtrArray) names = words_new();
     for (guint i = 0; i < G_N_ELEMENTS(kinds); i++) {

@@ -165,6 +165,9 @@ gboolean requests_new(Gate *gate, GError **error)
     const RequestKind *kind = kinds_find(gate_arg(gate, "kind"), error);
     if (kind && !kind->read)
         return error_fail(error, "ask for that with 'tarn project join NAME --code CODE'");
+    if (kind && !kind->has_amount && gate_has(gate, "amount"))
+        return error_fail(error, "a request of the kind %s has no amount; put it in the reason",
+                          kind->name);
     const json_t *person = kind ? gate_person_in_reach(gate, "", error) : NULL;
     if (!person || !gate_check_line(gate, "subject", error) ||
         !gate_check_line(gate, "amount", error))
@@ -201,18 +204,30 @@ gboolean requests_show(Gate *gate, GError **error)
     if (!request)
         return FALSE;
     gate->result = present(request);
-    json_object_set(
-        gate->result, "replies",
-        store_rows(gate->store,
-                   "SELECT " GATE_ISO(
-                       "at") " AS at, author, text FROM replies WHERE request = ? ORDER BY rowid",
-                   NUMBER(object_number(request, "id"))));
+    json_object_set(gate->result, "replies",
+                    store_rows(gate->store,
+                               "SELECT " GATE_ISO("at") " AS at, author, text FROM replies WHERE "
+                                                        "request = ? ORDER BY replies.at, rowid",
+                               NUMBER(object_number(request, "id"))));
     return TRUE;
 }
 
 static gboolean is_own(const Gate *gate, const json_t *request)
 {
     return g_str_equal(object_text(request, "person"), gate->caller);
+}
+
+/* Makes a ticket pending again. The answer that it was closed with becomes one of its replies. */
+static void reopen(Gate *gate, gint64 id)
+{
+    store_run(gate->store,
+              "INSERT INTO replies SELECT id, coalesce(decided, ?), decider, verdict FROM requests "
+              "WHERE id = ? AND verdict != ''",
+              NUMBER(gate->now), NUMBER(id));
+    store_run(gate->store,
+              "UPDATE requests SET state = 'pending', decider = NULL, verdict = NULL, decided = "
+              "NULL WHERE id = ?",
+              NUMBER(id));
 }
 
 gboolean requests_reply(Gate *gate, GError **error)
@@ -225,13 +240,10 @@ gboolean requests_reply(Gate *gate, GError **error)
         return FALSE;
     if (!text_matches(gate_arg(gate, "text"), "\\S"))
         return error_fail(error, "the reply is empty");
+    if (is_own(gate, request) && is_kind(request, "help"))
+        reopen(gate, id);
     store_run(gate->store, "INSERT INTO replies VALUES (?, ?, ?, ?)", NUMBER(id), NUMBER(gate->now),
               TEXT(gate->caller), TEXT(gate_arg(gate, "text")));
-    if (is_own(gate, request) && is_kind(request, "help"))
-        store_run(
-            gate->store,
-            "UPDATE requests SET state = 'pending', decider = NULL, verdict = NULL WHERE id = ?",
-            NUMBER(id));
     tell(gate, request, is_own(gate, request) ? deciders_of(request) : ASKER, "reply",
          gate_arg(gate, "text"));
     gate_audit(gate, "replied to request %u", (guint)id);
@@ -256,8 +268,10 @@ static const json_t *find_pending(Gate *gate, gboolean to_decide, GError **error
 
 static gboolean conclude(Gate *gate, gint64 id, const char *state)
 {
-    store_run(gate->store, "UPDATE requests SET state = ?, decider = ?, verdict = ? WHERE id = ?",
-              TEXT(state), TEXT(gate->caller), TEXT(gate_arg(gate, "reason")), NUMBER(id));
+    store_run(gate->store,
+              "UPDATE requests SET state = ?, decider = ?, verdict = ?, decided = ? WHERE id = ?",
+              TEXT(state), TEXT(gate->caller), TEXT(gate_arg(gate, "reason")), NUMBER(gate->now),
+              NUMBER(id));
     const json_t *request = load(gate, id, TRUE);
     tell(gate, request, ASKER | deciders_of(request), "decided", gate_arg(gate, "reason"));
     gate_audit(gate, "%s request %u", state, (guint)id);

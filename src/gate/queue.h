@@ -24,6 +24,7 @@ typedef struct {
     char *(*describe)(const json_t *request);
     /* Does what was asked. NULL if an administrator must do that by other means. */
     gboolean (*carry_out)(Gate *gate, const json_t *request, GError **error);
+    gboolean has_amount;
 } RequestKind;
 
 const RequestKind *kinds_find(const char *name, GError **error);

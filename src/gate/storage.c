@@ -93,6 +93,64 @@ gboolean storage_set_quota(Gate *gate, GError **error)
     return gate->changed || error_fail(error, "give --size or --files: a number, none or default");
 }
 
+/* Fails unless a request of PERSON for PROJECT, which may be "", names a directory in AREA. */
+static const char *find_requested_holder(Gate *gate, const StorageArea *area, const char *person,
+                                         const char *project, GError **error)
+{
+    if (area->holders == HOLDERS_PEOPLE && *project) {
+        error_fail(error,
+                   "each directory in %1$s is one person's, so the project %2$s has no quota "
+                   "there; ask for your own, or for %2$s in an area for projects",
+                   area->path, project);
+        return NULL;
+    }
+    if (area->holders == HOLDERS_PEOPLE)
+        return find_holder(gate, area, person, error);
+    const json_t *row = gate_project(gate, project, error);
+    if (!row)
+        return NULL;
+    if (object_flag(row, "course") == (area->holders == HOLDERS_COURSES))
+        return object_text(row, "name");
+    error_fail(error, "%s is %s course, so it has no directory in %s", project,
+               object_flag(row, "course") ? "a" : "not a", area->path);
+    return NULL;
+}
+
+/* A request only ever raises a quota. 'quota set' lowers one. */
+static gboolean check_larger(Gate *gate, const StorageArea *area, const char *holder, gint64 bytes,
+                             GError **error)
+{
+    const json_t *own = store_row(
+        gate->store, "SELECT bytes FROM quotas WHERE area = ? AND holder = ? AND bytes NOTNULL",
+        TEXT(area->name), TEXT(holder));
+    guint64 present = own ? (guint64)object_number(own, "bytes") : area->quota;
+    if (!present)
+        return error_fail(error, "%s/%s has no limit on its size, so there is no quota to raise",
+                          area->path, holder);
+    g_autofree char *text = size_format(present);
+    return (guint64)bytes > present ||
+           error_fail(error,
+                      "%s/%s has a quota of %s already; a request must name a larger total size",
+                      area->path, holder, text);
+}
+
+/* The caller's one project that has a directory in AREA. */
+static const char *find_own_project(Gate *gate, const StorageArea *area, GError **error)
+{
+    const json_t *rows = store_rows(gate->store,
+                                    "SELECT DISTINCT name FROM places JOIN projects ON name = "
+                                    "project WHERE person = ? AND is_course = ?",
+                                    TEXT(gate->caller), NUMBER(area->holders == HOLDERS_COURSES));
+    if (json_array_size(rows) == 1)
+        return object_text(json_array_get(rows, 0), "name");
+    if (json_array_size(rows))
+        error_fail(error, "several of your projects have a directory in %s; say which it is for",
+                   area->path);
+    else
+        error_fail(error, "none of your projects has a directory in %s", area->path);
+    return NULL;
+}
+
 gboolean storage_read_request(Gate *gate, Asking *asking, GError **error)
 {
     if (!*asking->subject || !*gate_arg(gate, "amount"))
@@ -101,29 +159,40 @@ gboolean storage_read_request(Gate *gate, Asking *asking, GError **error)
     const StorageArea *area = find_area(gate, asking->subject, error);
     if (!area || !read_limit(gate, "amount", &asking->amount, error))
         return FALSE;
+    if (asking->amount <= 0)
+        return error_fail(error, "--amount takes a size, such as '30 TB'");
     asking->subject = area->name;
-    if (area->holders > HOLDERS_PEOPLE && !asking->project) {
-        const json_t *own =
-            store_row(gate->store, "SELECT project FROM places WHERE person = ? ORDER BY rank",
-                      TEXT(gate->caller));
-        asking->project = own ? object_text(own, "project") : NULL;
+    if (!area->holders)
+        return TRUE;
+    if (area->holders != HOLDERS_PEOPLE && !asking->project) {
+        asking->project = find_own_project(gate, area, error);
+        if (!asking->project)
+            return FALSE;
     }
-    return asking->amount > 0 || error_fail(error, "--amount takes a size, such as '30 TB'");
+    const char *holder = find_requested_holder(gate, area, gate->caller,
+                                               asking->project ? asking->project : "", error);
+    return holder && check_larger(gate, area, holder, asking->amount, error);
 }
 
+/* The checks run again, since the quota or the site may have changed while the request waited. */
 gboolean storage_grant(Gate *gate, const json_t *request, GError **error)
 {
     const StorageArea *area = find_area(gate, object_text(request, "subject"), error);
-    if (area && !area->holders)
+    if (!area)
+        return FALSE;
+    if (!area->holders) {
         words_add(gate->notes, "tarn sets no quotas in %s; that is yours to do", area->path);
-    if (!area || !area->holders)
-        return area != NULL;
-    const char *holder = find_holder(
-        gate, area, object_text(request, area->holders == HOLDERS_PEOPLE ? "person" : "project"),
-        error);
-    if (holder)
-        set_limit(gate, area, holder, "bytes", object_number(request, "amount"));
-    return holder != NULL;
+        return TRUE;
+    }
+    gint64 bytes = object_number(request, "amount");
+    const char *holder = find_requested_holder(gate, area, object_text(request, "person"),
+                                               object_text(request, "project"), error);
+    if (!holder || !check_larger(gate, area, holder, bytes, error)) {
+        g_prefix_error(error, "that request can only be denied or closed: ");
+        return FALSE;
+    }
+    set_limit(gate, area, holder, "bytes", bytes);
+    return TRUE;
 }
 
 /* To the person in ABOUT, or to the project's leaders, or with none to its members. */

@@ -12,7 +12,7 @@ nodes: {n: {names: n1, cores: 8, memory: 8 GB, gpus: {type: a100, count: 2}}}
 projects: [red, blue]
 people: {sign_up: true, administrators: [demo1]}
 scheduling: {partitions: {main: {default: true, max_time: 4h}, theirs: {accounts: [blue]}}}
-storage: {home: {backup: daily}, scratch: {purge_after: 30d}}
+storage: {home: {backup: daily}, scratch: {purge_after: 30d, quota: 10 GB}, project: {quota: 20 GB}, class: {quota: 5 GB}}
 END
     start_rehearsal "$BATS_FILE_TMPDIR/site.yaml"
     find_portal
@@ -226,6 +226,93 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     api root POST /nodes/n1/resume
     await_node n1 idle
     api_shows root '/audit?about=fan' '.result[0] | .actor == "demo1" and .action == "node drain"'
+}
+
+# refusal_of JAR METHOD PATH [BODY]: prints the error, and fails unless the status is 400.
+refusal_of() {
+    api "$1" "$2" "$3" "${4-}" -w '%{http_code}' 2>/dev/null | jq -ser 'select(.[1] == 400)[0].error'
+}
+
+@test "every route refuses a field that it does not take, and a value of the wrong type" {
+    token=$(user tarn portal token add types)
+    before=$(tarn audit --lines 1 --json)
+    /usr/bin/python3 "$ROOT/tests/e2e/wrong_types.py" "$PORTAL" "$token"
+    equal "$(tarn audit --lines 1 --json)" "$before"
+    contains "$(refusal_of demo1 DELETE /terminals/1x)" "'id' must be an integer"
+    contains "$(refusal_of demo1 POST /projects/red/members '{"user": "demo2", "project": "blue"}')" "'project' is given twice"
+    contains "$(refusal_of demo1 POST /projects/red/members '{"leader": false, "leader": true}')" "duplicate object key"
+}
+
+@test "a flag in a query means what it says, in each spelling" {
+    api demo2 PUT '/files/content?path=flag' kept
+    for no in 0 false False FALSE no off; do
+        equal "$no $(status_of demo2 PUT "/files/content?path=flag&overwrite=$no" lost)" "$no 409"
+    done
+    equal "$(status_of demo2 PATCH '/uploads?path=flag&offset=0&size=4&overwrite=0' lost)" 409
+    equal "$(as demo2 cat flag)" kept
+    for yes in 1 true True yes on; do
+        api demo2 PUT "/files/content?path=flag&overwrite=$yes" "$yes"
+        equal "$(api demo2 GET '/files/content?path=flag')" "$yes"
+    done
+    equal "$(status_of demo2 GET '/jobs?all=0')" 200
+}
+
+# ask_gate USER VERB ARGUMENTS: prints the gate's error, or null.
+ask_gate() {
+    as "$1" python3 -c 'import socket, sys
+call = socket.socket(socket.AF_UNIX)
+call.connect("/var/lib/tarn/cluster/run/gate/socket")
+call.sendall(sys.argv[1].encode())
+call.shutdown(socket.SHUT_WR)
+print(call.makefile().read())' "{\"format\": 1, \"verb\": \"$2\", \"args\": $3}" | jq -r .error
+}
+
+@test "an approval has no dry run, so nothing is done that the audit log does not show" {
+    job=$(as demo2 sbatch --parsable -H -t 10 --wrap true)
+    id=$(as demo2 tarn request new job-time "$job" --amount 1h --json | jq .id)
+    contains "$(refusal_of demo1 POST "/requests/$id/approve" '{"dry_run": true}')" "no field 'dry_run'"
+    contains "$(ask_gate demo1 'request approve' "{\"id\": \"$id\", \"dry_run\": true}")" "has no dry run"
+    contains "$(ask_gate demo2 'user totp check' '{"code": "000000", "dry_run": true}')" "has no dry run"
+    contains "$(ask_gate demo1 'project import' '{"project": "red", "dry_run": "yes"}')" "must be true or false"
+    equal "$(as demo2 squeue -hj "$job" -o %l)" 10:00
+    api demo1 POST "/requests/$id/approve"
+    equal "$(as demo2 squeue -hj "$job" -o %l)" 1:10:00
+    api_shows root /audit "any(.result[]; .actor == \"demo1\" and .detail == \"approved request $id\")"
+}
+
+@test "a roster leaves a research project what it is, with its directory" {
+    tarn project import blue - <<<$'Email\ndee@example.org'
+    equal "$(tarn project list --json | jq '.[] | select(.name == "blue") | .course')" false
+    equal "$(as dee tarn quota --json | jq -r '.[] | select(.name == "blue") | .path')" /project/blue
+}
+
+@test "a request for a quota raises the one that it names, and never lowers one" {
+    ask() { as dee tarn request new quota "$@" --json | jq -e .id; }
+    limit_of() { as dee tarn quota --json | jq --arg path "$1" '.[] | select(.path == $path) | .byte_limit / 1073741824'; }
+    refuses() { run -1 as dee tarn request new quota "${@:2}" && contains "$output" "$1"; }
+    refuses "the project blue has no quota there" scratch --project blue --amount 1TB
+    refuses "blue is not a course" class --project blue --amount 1TB
+    refuses "none of your projects has a directory in /class" class --amount 1TB
+    refuses "has a quota of 10 GB already" scratch --amount 10GB
+    refuses "has no limit on its size" home --amount 1TB
+    tarn request approve "$(ask project --amount 30GB)"
+    equal "$(limit_of /project/blue) $(limit_of /scratch/dee)" "30 10"
+    tarn project add red dee
+    refuses "say which it is for" project --amount 40GB
+
+    id=$(ask scratch --amount 15GB)
+    tarn quota set scratch dee --size 50GB
+    run -1 tarn request approve "$id"
+    contains "$output" "has a quota of 50 GB already"
+    equal "$(limit_of /scratch/dee)" 50
+}
+
+@test "a request is refused if a part of it would be dropped" {
+    contains "$(refusal_of demo2 POST /requests '{"kind": "software", "subject": "R", "amount": "3"}')" "has no amount"
+    tarn project budget red 10 --from 2098-01-01
+    run -1 as dee tarn request new gpu-hours --project red --amount 5
+    contains "$output" "has not begun"
+    tarn project budget red none
 }
 
 @test "an app gets its own origin, none of the portal's cookies, and no other user" {
