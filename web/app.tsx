@@ -3,6 +3,7 @@ import "./style.css";
 import { render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { ApiError, call, messageOf, setCsrf } from "./api";
+import { deleteDrafts, hasDrafts } from "./draft";
 import { sentence } from "./format";
 import { Account } from "./pages/account";
 import { Admin } from "./pages/admin";
@@ -73,7 +74,12 @@ function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
         scrollTo(0, 0);
     }, [address]);
     const section = { compose: "jobs", edit: "files", starting: "apps" }[name] ?? name;
-    const signOut = (): void => void call("POST", "/auth/sign-out").finally(() => location.assign("/"));
+    const signOut = (): void => {
+        const question =
+            "This browser has unsent drafts of yours. Delete them? Cancel keeps them for your next sign-in.";
+        if (hasDrafts(me.user) && confirm(question)) deleteDrafts(me.user);
+        void call("POST", "/auth/sign-out").finally(() => location.assign("/"));
+    };
     return (
         <div class="frame">
             <a class="skip" href="#main">
@@ -128,9 +134,9 @@ function Portal(): View {
                 setMe(found);
             },
             (error) => {
+                if (!(error instanceof ApiError && error.status === 401)) return setTrouble(messageOf(error));
                 setCsrf("");
-                if (error instanceof ApiError && error.status === 401) setMe(null);
-                else setTrouble(messageOf(error));
+                setMe(null);
             },
         );
     useEffect(() => {
@@ -149,7 +155,7 @@ function Portal(): View {
         ) : null;
     return (
         <Session.Provider value={{ me, refresh }}>
-            <Frame me={me} name={name} id={id} />
+            <Frame key={me.user} me={me} name={name} id={id} />
         </Session.Provider>
     );
 }

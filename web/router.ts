@@ -3,13 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 
 const ELSEWHERE = /^\/(api|guide|status|metrics|open|sso|ca\.crt)/;
 
-/** A page with unsaved work sets this. */
-export const guard = { isUnsaved: false };
-addEventListener("beforeunload", (event) => guard.isUnsaved && event.preventDefault());
-
 export function go(address: string): void {
-    if (guard.isUnsaved && !confirm("Leave this page, and lose what is not saved?")) return;
-    guard.isUnsaved = false;
     history.pushState(null, "", address);
     dispatchEvent(new PopStateEvent("popstate"));
 }

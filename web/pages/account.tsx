@@ -1,8 +1,9 @@
 // One's own keys, password, second factor and tokens.
 import { useContext, useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
+import { Field, Form, type Values } from "../form";
 import { moment } from "../format";
-import { Await, Card, Field, Form, Outcome, Page, Session, Table, useMe, type Values, type View } from "../parts";
+import { Await, Card, Outcome, Page, Session, Table, useMe, type View } from "../parts";
 import type { Reply } from "../types";
 import { CodeField, RecoveryCodes, Secret } from "./factor";
 import { NewPassword } from "./lobby";
@@ -37,7 +38,13 @@ function Keys(): View {
                     />
                 )}
             </Await>
-            <Form submit="Add key" send={(values) => call("POST", "/me/keys", values)} after={keys.reload} clears>
+            <Form
+                name="add-key"
+                submit="Add key"
+                send={(values) => call("POST", "/me/keys", values)}
+                after={keys.reload}
+                clears
+            >
                 <Field
                     label="A public key"
                     name="key"
@@ -72,7 +79,7 @@ function SecondFactor(): View {
             {codes ? (
                 <RecoveryCodes codes={codes} onDone={() => setCodes(undefined)} />
             ) : secret ? (
-                <Form submit="Verify" send={finish} after={refresh}>
+                <Form name="set-up-second-factor" submit="Verify" send={finish} after={refresh}>
                     <Secret secret={secret} account={`${me.cluster.name}:${me.user}`} />
                     <CodeField />
                 </Form>
@@ -137,7 +144,7 @@ function Tokens(): View {
                     />
                 )}
             </Await>
-            <Form submit="Make a token" send={make} after={tokens.reload} clears>
+            <Form name="new-token" submit="Make a token" send={make} after={tokens.reload} clears>
                 <div class="fields">
                     <Field label="What it is for" name="name" required />
                     <Field label="Days that it lasts" name="days" type="number" initial={90} min={1} max={730} />
@@ -157,6 +164,7 @@ export function Account(): View {
                 <div class="halves">
                     <Card title="Password">
                         <Form
+                            name="set-password"
                             submit="Set password"
                             send={(values) => call("POST", "/me/password", values)}
                             after={refresh}

@@ -1,8 +1,9 @@
 // The administrator's pages.
 import { useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
+import { Field, Form } from "../form";
 import { moment } from "../format";
-import { Await, Badge, Card, Dialog, Field, Form, Outcome, Page, Pager, Table, Tabs, useMe, type View } from "../parts";
+import { Await, Badge, Card, Dialog, Outcome, Page, Pager, Table, Tabs, useMe, type View } from "../parts";
 import type { Incident, Nodes, Person, Reply, Status } from "../types";
 import { isAbsent } from "./overview";
 
@@ -51,6 +52,8 @@ function NodeList(): View {
             {drained && (
                 <Dialog title={`Drain ${drained}`} onClose={() => drain("")}>
                     <Form
+                        name="drain-node"
+                        about={drained}
                         submit="Drain"
                         send={(values) => call("POST", `/nodes/${drained}/drain`, values)}
                         after={() => drain("")}
@@ -113,7 +116,13 @@ function Incidents(): View {
                 </Await>
             </Card>
             <Card title="Post a notice">
-                <Form submit="Post" send={(values) => call("POST", "/incidents", values)} after={status.reload} clears>
+                <Form
+                    name="new-incident"
+                    submit="Post"
+                    send={(values) => call("POST", "/incidents", values)}
+                    after={status.reload}
+                    clears
+                >
                     <Field label="Title" name="title" required />
                     <Field label="Text" name="text" rows={4} hint="The status page is public." />
                 </Form>
@@ -121,6 +130,8 @@ function Incidents(): View {
             {edited && (
                 <Dialog title={edited.title} onClose={() => edit(undefined)}>
                     <Form
+                        name="update-incident"
+                        about={String(edited.id)}
                         submit="Update"
                         send={(values) => call("POST", `/incidents/${edited.id}`, values)}
                         after={() => (edit(undefined), status.reload())}
@@ -135,6 +146,7 @@ function Incidents(): View {
 
 const Search = ({ onSearch }: { onSearch: (text: string) => void }): View => (
     <input
+        name="search"
         type="search"
         aria-label="Search"
         placeholder="Search"
@@ -193,7 +205,13 @@ function People(): View {
                 </Await>
             </Card>
             <Card title="Add somebody">
-                <Form submit="Add" send={(values) => call("POST", "/users", values)} after={people.reload} clears>
+                <Form
+                    name="add-user"
+                    submit="Add"
+                    send={(values) => call("POST", "/users", values)}
+                    after={people.reload}
+                    clears
+                >
                     <div class="fields">
                         <Field label="User name" name="user" required />
                         <Field label="Full name" name="name" />

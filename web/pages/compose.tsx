@@ -1,18 +1,24 @@
 // Writing a job, with `tarn check` as one types.
 import { useEffect, useRef, useState } from "preact/hooks";
-import { call, messageOf, useApi } from "../api";
+import { ApiError, call, messageOf, useApi } from "../api";
+import { useDraft } from "../draft";
+import { Field, Form, type Values } from "../form";
 import { parentOf, readable, sentence } from "../format";
-import { Await, Badge, Card, Field, Form, Page, type Values, type View } from "../parts";
+import { Await, Badge, Card, Notice, Page, type View } from "../parts";
 import { go, rawQuery } from "../router";
 import type { Offers } from "../types";
 import { Code } from "./editor";
 import { templatesFor } from "./templates";
 
-interface Draft {
+/** What the form starts from. */
+interface Job {
     script: string;
     directory: string;
     options?: string;
     arguments?: string;
+    /** The job that it repeats, and what of that cannot be repeated. */
+    from?: string;
+    warnings?: string[];
 }
 interface Finding {
     line: number;
@@ -41,9 +47,25 @@ function useFindings(script: string, directory: string): Finding[] | string {
     return findings;
 }
 
-function Composer({ draft, templates }: { draft: Draft; templates?: Record<string, string> }): View {
-    const [script, setScript] = useState(draft.script);
-    const [directory, setDirectory] = useState(draft.directory);
+/** The statuses with which no answer of tarn's came back. */
+const NO_ANSWER = [0, 200, 502, 504];
+
+async function submitJob(job: object): Promise<string> {
+    try {
+        return (await call<{ id: string }>("POST", "/jobs", job)).id;
+    } catch (error) {
+        if (!(error instanceof ApiError && NO_ANSWER.includes(error.status))) throw error;
+        throw new Error("it is not known whether the job was submitted. Look under Jobs before you submit it again");
+    }
+}
+
+/** An edited script stays when another template is chosen, until its writer asks for that one. */
+function Composer({ job, templates }: { job: Job; templates?: Record<string, string> }): View {
+    const draft = useDraft("compose", `${rawQuery("from")}:${rawQuery("path")}`);
+    const template = draft.texts.template ?? Object.keys(templates ?? {})[0] ?? "";
+    const script = draft.texts.script ?? templates?.[template] ?? job.script;
+    const editedTemplate = draft.texts.editedTemplate ?? template;
+    const directory = draft.texts.directory ?? job.directory;
     const findings = useFindings(script, directory);
     const text = useRef<HTMLTextAreaElement>(null);
     const show = (line: number): void => {
@@ -52,25 +74,40 @@ function Composer({ draft, templates }: { draft: Draft; templates?: Record<strin
         text.current?.focus();
         text.current?.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
     };
-    const submit = async (values: Values): Promise<void> =>
-        go(`/jobs/${(await call<{ id: string }>("POST", "/jobs", { ...values, script })).id}`);
+    const submit = async (values: Values): Promise<void> => {
+        const { options, arguments: words } = values;
+        go(`/jobs/${await submitJob({ script, directory, options, arguments: words })}`);
+    };
     return (
         <div class="halves unequal">
             <Card>
-                <Form submit="Submit job" send={submit}>
-                    {templates && (
-                        <Field
-                            label="Template"
-                            name="template"
-                            choices={Object.keys(templates)}
-                            onChange={(name) => setScript(templates[name] ?? "")}
-                        />
+                <Form name="compose" draft={draft} submit="Submit job" send={submit}>
+                    {job.warnings?.map((warning) => (
+                        <Notice tone="warn">{sentence(warning)}</Notice>
+                    ))}
+                    {templates && <Field label="Template" name="template" choices={Object.keys(templates)} />}
+                    {editedTemplate !== template && (
+                        <Notice tone="info">
+                            You have edited the script, so it stays as it is.{" "}
+                            <button
+                                type="button"
+                                class="link"
+                                onClick={() => draft.set({ script: undefined, editedTemplate: undefined })}
+                            >
+                                Replace it with this template
+                            </button>
+                        </Notice>
                     )}
-                    <Code label="Script" value={script} onInput={setScript} area={text} />
+                    <Code
+                        label="Script"
+                        value={script}
+                        onInput={(typed) => draft.set({ script: typed, editedTemplate })}
+                        area={text}
+                    />
                     <div class="fields">
-                        <Field label="Run it in" name="directory" initial={draft.directory} onChange={setDirectory} />
-                        <Field label="Options for sbatch" name="options" initial={draft.options} />
-                        <Field label="The script's arguments" name="arguments" initial={draft.arguments} />
+                        <Field label="Run it in" name="directory" initial={job.directory} />
+                        <Field label="Options for sbatch" name="options" initial={job.options} />
+                        <Field label="The script's arguments" name="arguments" initial={job.arguments} />
                     </div>
                 </Form>
             </Card>
@@ -109,7 +146,7 @@ function Fresh(): View {
                 return (
                     <Composer
                         templates={templates}
-                        draft={{ script: Object.values(templates)[0] ?? "", directory: "~" }}
+                        job={{ script: Object.values(templates)[0] ?? "", directory: "~" }}
                     />
                 );
             }}
@@ -118,11 +155,11 @@ function Fresh(): View {
 }
 
 const Again = ({ job }: { job: string }): View => (
-    <Await from={useApi<Draft>(`/jobs/${job}/script`)}>{(draft) => <Composer draft={draft} />}</Await>
+    <Await from={useApi<Job>(`/jobs/${job}/script`)}>{(found) => <Composer job={found} />}</Await>
 );
 const FromFile = ({ path }: { path: string }): View => (
     <Await from={useApi<{ text: string }>(`/files/text?path=${path}`)}>
-        {(file) => <Composer draft={{ script: file.text, directory: readable(parentOf(path)) }} />}
+        {(file) => <Composer job={{ script: file.text, directory: readable(parentOf(path)) }} />}
     </Await>
 );
 

@@ -1,10 +1,12 @@
 // Editing a text file.
 import type { RefObject } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { call, useAction, useApi } from "../api";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { ApiError, call, useApi } from "../api";
+import { type Draft, useDraft } from "../draft";
+import { Form } from "../form";
 import { parentOf, readable } from "../format";
-import { Await, Card, Outcome, Page, type View } from "../parts";
-import { guard, rawQuery } from "../router";
+import { Await, Card, Page, type View } from "../parts";
+import { rawQuery } from "../router";
 
 interface File {
     text: string;
@@ -33,6 +35,7 @@ export function Code({
             </div>
             <textarea
                 ref={area}
+                name="code"
                 aria-label={label}
                 value={value}
                 wrap="off"
@@ -45,58 +48,77 @@ export function Code({
     );
 }
 
-function Editing({ path, file }: { path: string; file: File }): View {
+const CONFLICT = 409;
+
+/** A draft has the text, and the version of the file that it started from: a later change is not overwritten. */
+function Editing({ path, file, draft }: { path: string; file: File; draft: Draft }): View {
     // A text field knows only LF, and the file keeps the line ends that it had.
     const lineEnd = file.text.includes("\r\n") ? "\r\n" : "\n";
     const [saved, setSaved] = useState({ text: file.text.replaceAll("\r\n", "\n"), version: file.version });
-    const [text, setText] = useState(saved.text);
-    const action = useAction();
-    guard.isUnsaved = text !== saved.text;
-    useEffect(() => () => void (guard.isUnsaved = false), []);
-    const save = (condition: string): void =>
-        void action.run(async () => {
-            const { version } = await call<File>(
+    const [hasConflict, setConflict] = useState(false);
+    const text = draft.texts.text ?? saved.text;
+    const isUnsaved = text !== saved.text;
+    const version = (isUnsaved && draft.texts.version) || saved.version;
+    const edit = (typed: string): void => (typed === saved.text ? draft.forget() : draft.set({ text: typed, version }));
+    const save = async (button: string): Promise<void> => {
+        const condition = button === "overwrite" ? "overwrite=true" : `version=${version}`;
+        try {
+            const written = await call<File>(
                 "PUT",
                 `/files/content?path=${path}&${condition}`,
                 text.replaceAll("\n", lineEnd),
             );
-            setSaved({ text, version });
-        });
+            setSaved({ text, version: written.version });
+            draft.set({ version: written.version });
+            setConflict(false);
+        } catch (error) {
+            setConflict(error instanceof ApiError && error.status === CONFLICT);
+            throw error;
+        }
+    };
     const onKeyDown = (event: KeyboardEvent): void => {
         if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
         event.preventDefault();
-        save(`version=${saved.version}`);
+        (event.target as HTMLTextAreaElement).form?.requestSubmit();
     };
-    return (
-        <div class="stack tall" onKeyDown={onKeyDown}>
-            <Code label="Text" value={text} onInput={setText} />
-            <Outcome of={action} />
-            <div class="row">
-                <button class="primary" disabled={!file.writable} onClick={() => save(`version=${saved.version}`)}>
-                    Save
+    const buttons = (
+        <>
+            <button class="primary" disabled={!file.writable}>
+                Save
+            </button>
+            {hasConflict && (
+                <button class="danger" value="overwrite">
+                    Save over it
                 </button>
-                {action.error.includes("has changed") && (
-                    <button class="danger" onClick={() => save("overwrite=1")}>
-                        Save over it
-                    </button>
-                )}
-                <span class="faint" role="status">
-                    {!file.writable ? "You may only read this file." : guard.isUnsaved ? "Not saved" : "Saved"}
-                </span>
-            </div>
+            )}
+            <span class="faint" role="status">
+                {!file.writable ? "You may only read this file." : isUnsaved ? "Not saved" : "Saved"}
+            </span>
+        </>
+    );
+    return (
+        <div class="tall" onKeyDown={onKeyDown}>
+            <Form name="editor" draft={draft} send={(_, button) => save(button)} extra={buttons}>
+                <Code label="Text" value={text} onInput={edit} />
+            </Form>
         </div>
     );
 }
 
+/** Stands in for a file that cannot be read any more, so that its draft can still be copied or saved. */
+const UNREAD: File = { text: "", version: "", writable: true };
+
 export function Editor(): View {
     const path = rawQuery("path");
     const file = useApi<File>(`/files/text?path=${path}`);
+    const draft = useDraft("editor", path);
+    const [hadDraft] = useState(draft.isRestored);
     return (
         <Page
             title={readable(path.slice(path.lastIndexOf("/") + 1))}
             actions={
                 <>
-                    {file.data?.text.startsWith("#!") && (
+                    {file.data?.text.startsWith("#!") && draft.texts.text === undefined && (
                         <a class="button" href={`/compose?path=${path}`}>
                             Submit as a job
                         </a>
@@ -111,7 +133,8 @@ export function Editor(): View {
             }
         >
             <Card>
-                <Await from={file}>{(found) => <Editing path={path} file={found} />}</Await>
+                <Await from={file}>{(found) => <Editing path={path} file={found} draft={draft} />}</Await>
+                {!file.data && file.error && hadDraft && <Editing path={path} file={UNREAD} draft={draft} />}
             </Card>
         </Page>
     );

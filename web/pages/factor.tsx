@@ -1,6 +1,7 @@
 // Setting up and giving the second factor.
 import qrcode from "qrcode-generator";
-import { Field, type View } from "../parts";
+import { Field } from "../form";
+import { type View } from "../parts";
 
 export function Secret({ secret, account }: { secret: string; account: string }): View {
     const code = qrcode(0, "M");

@@ -1,8 +1,9 @@
 // Browsing files.
 import { useRef, useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
+import { Field, Form, type Values } from "../form";
 import { encoded, moment, readable, size } from "../format";
-import { Await, Card, Dialog, Field, Form, Outcome, Page, Pager, Table, useMe, type Values, type View } from "../parts";
+import { Await, Card, Dialog, Outcome, Page, Pager, Table, useMe, type View } from "../parts";
 import { go, rawQuery } from "../router";
 import type { Entry, Listing } from "../types";
 import { Warnings } from "./warnings";
@@ -11,6 +12,9 @@ import { upload, Uploads } from "./uploads";
 const STEP = 200;
 
 interface Question {
+    form: string;
+    /** The file that it is about, if not the folder. */
+    about?: string;
     title: string;
     initial?: string;
     send: (path: string, values: Values) => Promise<unknown>;
@@ -47,19 +51,25 @@ function Ask({
     onClose: () => void;
 }): View {
     const send = (values: Values): Promise<unknown> => {
-        const name = values.name ?? "";
+        const name = String(values.name);
         return question.send(/^(\/|~\/)/.test(name) ? encoded(name) : `${folder}/${encoded(name)}`, values);
     };
     return (
         <Dialog title={question.title} onClose={onClose}>
-            <Form submit={question.title} send={send} after={() => (onDone(), question.restores || onClose())}>
+            <Form
+                name={question.form}
+                about={question.about ?? folder}
+                submit={question.title}
+                send={send}
+                after={() => (onDone(), question.restores || onClose())}
+            >
                 <Field
                     label="Name"
                     name="name"
                     initial={question.initial}
                     hint={
                         question.restores
-                            ? "What was in this folder; a dot for all of it. Files that exist stay as they are."
+                            ? "What was in this folder; a dot for all of it. Files that exist stay, unless you replace them."
                             : undefined
                     }
                     required
@@ -80,15 +90,21 @@ function Ask({
     );
 }
 
-const NEW_FOLDER: Question = { title: "New folder", send: (path) => call("POST", `/files/folder?path=${path}`) };
+const NEW_FOLDER: Question = {
+    form: "new-folder",
+    title: "New folder",
+    send: (path) => call("POST", `/files/folder?path=${path}`),
+};
 const NEW_FILE: Question = {
+    form: "new-file",
     title: "New file",
     send: (path) => call("PUT", `/files/content?path=${path}`, "").then(() => go(`/edit?path=${path}`)),
 };
 const RESTORE: Question = {
+    form: "restore",
     title: "Restore",
     restores: true,
-    send: (path, values) => call("POST", `/files/restore?path=${path}`, values),
+    send: (path, { at, overwrite }) => call("POST", `/files/restore?path=${path}`, { at, overwrite }),
 };
 
 function Entries({
@@ -107,6 +123,8 @@ function Entries({
     );
     const rename = (entry: Entry): void =>
         ask({
+            form: "rename",
+            about: entry.path,
             title: "Rename or move",
             initial: entry.name,
             send: (to) => call("POST", `/files/move?path=${entry.path}&to=${to}`),
@@ -202,6 +220,7 @@ export function Files(): View {
                         </button>
                         <input
                             ref={chooser}
+                            name="upload"
                             type="file"
                             multiple
                             hidden
@@ -228,7 +247,11 @@ export function Files(): View {
                     <div class="spread">
                         <Crumbs path={folder} />
                         <label class="check">
-                            <input type="checkbox" onChange={(event) => showHidden(event.currentTarget.checked)} />{" "}
+                            <input
+                                name="hidden-files"
+                                type="checkbox"
+                                onChange={(event) => showHidden(event.currentTarget.checked)}
+                            />{" "}
                             Hidden files
                         </label>
                     </div>

@@ -1,7 +1,8 @@
 // Before one has signed in.
 import { useEffect, useState } from "preact/hooks";
 import { call, useApi } from "../api";
-import { Await, Card, Field, Form, Notice, type Values, type View } from "../parts";
+import { Field, Form, type Values } from "../form";
+import { Await, Card, Notice, type View } from "../parts";
 import type { Cluster, Reply } from "../types";
 import { CodeField, RecoveryCodes, Secret } from "./factor";
 
@@ -47,7 +48,7 @@ function SignIn({ cluster, onSignIn }: { cluster: Cluster; onSignIn: () => void 
     if (answer.second_factor)
         return (
             <Card key="code" title="Second factor">
-                <Form submit="Verify" send={send}>
+                <Form name="sign-in-code" submit="Verify" send={send}>
                     {answer.second_factor.secret && (
                         <Secret secret={answer.second_factor.secret} account={`${cluster.name}:${given.user}`} />
                     )}
@@ -62,7 +63,7 @@ function SignIn({ cluster, onSignIn }: { cluster: Cluster; onSignIn: () => void 
                     Sign in through your institution
                 </a>
             )}
-            <Form submit="Sign in" send={send} extra={<a href="/forgot">No password, or forgot it?</a>}>
+            <Form name="sign-in" submit="Sign in" send={send} extra={<a href="/forgot">No password, or forgot it?</a>}>
                 <Field label="User name or email" name="user" autocomplete="username" required />
                 <Field label="Password" name="password" type="password" autocomplete="current-password" required />
             </Form>
@@ -100,13 +101,13 @@ function FinishSignUp({ token }: { token: string }): View {
         );
     return isConfirmed ? (
         <Card key="join" title="Join a project">
-            <Form submit="Ask to join" send={join}>
+            <Form name="sign-up-join" submit="Ask to join" send={join}>
                 <JoinFields />
             </Form>
         </Card>
     ) : (
         <Card title="Choose a password">
-            <Form submit="Continue" send={confirm}>
+            <Form name="sign-up-password" submit="Continue" send={confirm}>
                 <NewPassword />
             </Form>
         </Card>
@@ -133,7 +134,12 @@ function pageOf(page: string, token: string | undefined, cluster: Cluster, onSig
     if (page === "signup")
         return (
             <Card key={page} title="Sign up">
-                <Form submit="Send me a link" send={(values) => call("POST", "/auth/sign-up", values)} extra={back}>
+                <Form
+                    name="sign-up"
+                    submit="Send me a link"
+                    send={(values) => call("POST", "/auth/sign-up", values)}
+                    extra={back}
+                >
                     <Field label="Full name" name="name" autocomplete="name" required />
                     <Field label="Email" name="email" type="email" autocomplete="email" required />
                 </Form>
@@ -142,7 +148,12 @@ function pageOf(page: string, token: string | undefined, cluster: Cluster, onSig
     if (page === "forgot")
         return (
             <Card key={page} title="Get a new password">
-                <Form submit="Send me a link" send={(values) => call("POST", "/auth/forgotten", values)} extra={back}>
+                <Form
+                    name="forgot-password"
+                    submit="Send me a link"
+                    send={(values) => call("POST", "/auth/forgotten", values)}
+                    extra={back}
+                >
                     <Field label="Email" name="email" type="email" autocomplete="email" required />
                 </Form>
             </Card>
@@ -151,6 +162,7 @@ function pageOf(page: string, token: string | undefined, cluster: Cluster, onSig
         return (
             <Card key={page} title="Choose a password">
                 <Form
+                    name="reset-password"
                     submit="Set it"
                     send={(values) => call("POST", "/auth/reset", { ...values, secret: token })}
                     extra={back}

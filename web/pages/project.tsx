@@ -1,8 +1,9 @@
 // One project: its members and, for its leaders, their tools.
 import { useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
-import { Await, Badge, Card, Field, Form, Outcome, Page, Pager, Table, useMe, type View } from "../parts";
-import type { Person, Reply, Usage } from "../types";
+import { Field, Form, type Values } from "../form";
+import { Await, Badge, Card, Outcome, Page, Pager, Table, useMe, type View } from "../parts";
+import type { Person, Project, Reply, Usage } from "../types";
 import { Budgets, Report } from "./usage";
 
 const STEP = 50;
@@ -12,6 +13,73 @@ interface Row {
     email: string;
     name: string;
     change: string;
+}
+
+interface BudgetedProject extends Project {
+    budget: { minutes: number; per: string; grants: unknown[] } | null;
+    budget_first_day: string | null;
+    budget_last_day: string | null;
+}
+
+const PERIODS: [string, string][] = [
+    ["", "The whole time"],
+    ["month", "Each month"],
+    ["quarter", "Each quarter"],
+    ["year", "Each year"],
+];
+
+/** The call replaces the whole budget, so the form starts from all of the present one. */
+function BudgetForm({ name, onChange }: { name: string; onChange: () => void }): View {
+    const projects = useApi<Reply<BudgetedProject[]>>("/projects");
+    const send = (values: Values): Promise<unknown> =>
+        call("POST", `/projects/${name}/budget`, values.hours === "none" ? { hours: "none" } : values);
+    return (
+        <Await from={projects}>
+            {({ result }) => {
+                const project = result.find((each) => each.name === name.toLowerCase());
+                const budget = project?.budget;
+                return (
+                    <Form
+                        name="budget"
+                        about={name}
+                        submit="Set it"
+                        send={send}
+                        after={() => (projects.reload(), onChange())}
+                    >
+                        <div class="fields">
+                            <Field
+                                label="GPU hours"
+                                name="hours"
+                                initial={budget ? Number((budget.minutes / 60).toFixed(2)) : ""}
+                                hint="Or none."
+                                required
+                            />
+                            <Field label="For" name="per" initial={budget?.per} choices={PERIODS} />
+                        </div>
+                        <div class="fields">
+                            <Field
+                                label="First day"
+                                name="from"
+                                type="date"
+                                initial={project?.budget_first_day ?? ""}
+                                hint="Empty to start now."
+                            />
+                            <Field
+                                label="Last day"
+                                name="until"
+                                type="date"
+                                initial={project?.budget_last_day ?? ""}
+                                hint="Empty for no end."
+                            />
+                        </div>
+                        {!!budget?.grants.length && (
+                            <p class="faint small">This replaces the hours that requests have added.</p>
+                        )}
+                    </Form>
+                );
+            }}
+        </Await>
+    );
 }
 
 /** Shows what a roster would change before it does. */
@@ -37,7 +105,12 @@ function Roster({ path, onDone }: { path: string; onDone: () => void }): View {
         <Card title="Roster">
             <label class="field">
                 A class list, as CSV with a column of email addresses
-                <input type="file" accept=".csv,.tsv,.txt" onChange={(event) => look(event.currentTarget)} />
+                <input
+                    name="roster"
+                    type="file"
+                    accept=".csv,.tsv,.txt"
+                    onChange={(event) => look(event.currentTarget)}
+                />
             </label>
             <Outcome of={action} />
             {trial && (
@@ -65,12 +138,20 @@ function Roster({ path, onDone }: { path: string; onDone: () => void }): View {
     );
 }
 
-function Tools({ path, onChange }: { path: string; onChange: () => void }): View {
+function Tools({ name, onChange }: { name: string; onChange: () => void }): View {
+    const path = `/projects/${name}`;
     const code = useAction();
     return (
         <div class="halves">
             <Card title="Add a member">
-                <Form submit="Add" send={(values) => call("POST", `${path}/members`, values)} after={onChange} clears>
+                <Form
+                    name="add-member"
+                    about={name}
+                    submit="Add"
+                    send={(values) => call("POST", `${path}/members`, values)}
+                    after={onChange}
+                    clears
+                >
                     <Field label="User name" name="user" required />
                     <Field label="As a leader" name="leader" type="checkbox" />
                 </Form>
@@ -88,18 +169,7 @@ function Tools({ path, onChange }: { path: string; onChange: () => void }): View
             <Roster path={path} onDone={onChange} />
             {useMe().administrator ? (
                 <Card title="Budget">
-                    <Form
-                        submit="Set it"
-                        send={(values) =>
-                            call("POST", `${path}/budget`, values.hours === "none" ? { hours: "none" } : values)
-                        }
-                        after={onChange}
-                    >
-                        <div class="fields">
-                            <Field label="GPU hours" name="hours" hint="Or none." required />
-                            <Field label="For each" name="per" choices={["month", "quarter", "year"]} />
-                        </div>
-                    </Form>
+                    <BudgetForm name={name} onChange={onChange} />
                 </Card>
             ) : (
                 <Card title="Budget">
@@ -167,7 +237,7 @@ export function ProjectPage({ name }: { name: string }): View {
                     )}
                 </Await>
             </Card>
-            {leads && members.data && <Tools path={path} onChange={() => (members.reload(), usage.reload())} />}
+            {leads && members.data && <Tools name={name} onChange={() => (members.reload(), usage.reload())} />}
             {usage.data && <Report usage={usage.data} />}
         </Page>
     );

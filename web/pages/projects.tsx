@@ -1,7 +1,8 @@
 // One's projects, and joining or making one.
 import { useState } from "preact/hooks";
 import { call, useApi } from "../api";
-import { Await, Badge, Card, Dialog, Field, Form, Page, Table, useMe, type View } from "../parts";
+import { Field, Form } from "../form";
+import { Await, Badge, Card, Dialog, Page, Table, useMe, type View } from "../parts";
 import type { Project, Reply } from "../types";
 import { JoinFields } from "./lobby";
 
@@ -50,6 +51,7 @@ export function Projects(): View {
                 <Dialog title={dialog} onClose={() => open("")}>
                     {dialog === "New project" ? (
                         <Form
+                            name="new-project"
                             submit="Make it"
                             send={(values) => call("POST", "/projects", values)}
                             after={list.reload}
@@ -62,6 +64,7 @@ export function Projects(): View {
                         </Form>
                     ) : (
                         <Form
+                            name="join-project"
                             submit="Ask to join"
                             send={(values) =>
                                 call("POST", `/projects/${encodeURIComponent(values.project ?? "")}/join`, values)

@@ -1,8 +1,10 @@
 // Requests and tickets: one's own, and those that one decides.
 import { useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
+import { useDraft } from "../draft";
+import { Field, Form, type Values } from "../form";
 import { moment } from "../format";
-import { Await, Badge, Card, Dialog, Field, Form, Outcome, Page, Table, type Tone, useMe, type View } from "../parts";
+import { Await, Badge, Card, Dialog, Outcome, Page, Table, type Tone, useMe, type View } from "../parts";
 import { go, rawQuery } from "../router";
 import type { Me, Project, Reply, Request } from "../types";
 
@@ -32,6 +34,8 @@ function NewRequest({ initial }: { initial: string }): View {
     const [, subject, amount] = KINDS[kind] ?? [];
     return (
         <Form
+            name="new-request"
+            about={initial}
             submit="Send"
             send={(values) =>
                 call<Reply<Request>>("POST", "/requests", values).then(({ result }) => go(`/requests/${result.id}`))
@@ -40,7 +44,7 @@ function NewRequest({ initial }: { initial: string }): View {
             <Field
                 label="I need"
                 name="kind"
-                initial={kind}
+                initial={initial}
                 choices={Object.entries(KINDS).map(([name, [title]]) => [name, title])}
                 onChange={setKind}
             />
@@ -53,6 +57,7 @@ function NewRequest({ initial }: { initial: string }): View {
                         ...(kind === "quota" ? [["", "Myself"] as [string, string]] : []),
                         ...projects.map(({ name }) => name),
                     ]}
+                    hint={kind === "quota" ? "A project has a quota only in an area for projects." : undefined}
                 />
             )}
             {subject && <Field key={`subject ${kind}`} label={subject} name="subject" required />}
@@ -135,10 +140,27 @@ const Message = ({ author, at, text }: { author: string; at?: string; text: stri
 export function RequestPage({ id }: { id: string }): View {
     const me = useMe();
     const found = useApi<Reply<Request>>(`/requests/${id}`, 20);
-    const [text, setText] = useState("");
-    const action = useAction(() => (setText(""), found.reload()));
-    const send = (verb: string): void =>
-        void action.run(() => call("POST", `/requests/${id}/${verb}`, verb === "reply" ? { text } : { reason: text }));
+    const draft = useDraft("answer-request", id);
+    const send = ({ text }: Values, verb: string): Promise<unknown> =>
+        call("POST", `/requests/${id}/${verb}`, verb === "reply" ? { text } : { reason: text });
+    const buttonsFor = (request: Request): View => (
+        <>
+            <button value="reply" disabled={!draft.texts.text}>
+                Reply
+            </button>
+            {decides(me, request) && (
+                <>
+                    <button value="approve" class="primary">
+                        Approve
+                    </button>
+                    <button value="deny" class="danger" disabled={!draft.texts.text}>
+                        Deny, for that reason
+                    </button>
+                </>
+            )}
+            {request.state === "pending" && <button value="close">Close it</button>}
+        </>
+    );
     return (
         <Page title={`Request ${id}`} actions={found.data && <State request={found.data.result} />}>
             <Await from={found}>
@@ -158,27 +180,16 @@ export function RequestPage({ id }: { id: string }): View {
                                 text={request.verdict ?? ""}
                             />
                         )}
-                        <Outcome of={action} />
-                        <label class="field">
-                            Your answer
-                            <textarea rows={3} value={text} onInput={(event) => setText(event.currentTarget.value)} />
-                        </label>
-                        <div class="row">
-                            <button disabled={!text} onClick={() => send("reply")}>
-                                Reply
-                            </button>
-                            {decides(me, request) && (
-                                <>
-                                    <button class="primary" onClick={() => send("approve")}>
-                                        Approve
-                                    </button>
-                                    <button class="danger" disabled={!text} onClick={() => send("deny")}>
-                                        Deny, for that reason
-                                    </button>
-                                </>
-                            )}
-                            {request.state === "pending" && <button onClick={() => send("close")}>Close it</button>}
-                        </div>
+                        <Form
+                            name="answer-request"
+                            draft={draft}
+                            send={send}
+                            after={found.reload}
+                            extra={buttonsFor(request)}
+                            clears
+                        >
+                            <Field label="Your answer" name="text" rows={3} />
+                        </Form>
                     </Card>
                 )}
             </Await>

@@ -2,7 +2,8 @@
 import { useState } from "preact/hooks";
 import { useApi } from "../api";
 import { Bars } from "../chart";
-import { Await, Card, Empty, Field, Meter, Page, Pager, Table, type View } from "../parts";
+import { Field } from "../form";
+import { Await, Card, Empty, Meter, Page, Pager, Table, type View } from "../parts";
 import type { Usage } from "../types";
 
 const STEP = 50;
@@ -91,10 +92,10 @@ export function UsagePage(): View {
                 </a>
             }
         >
-            <div class="row">
+            <form class="row" name="usage-period" onSubmit={(event) => event.preventDefault()}>
                 <Field label="From" name="from" type="date" onChange={(from) => setPeriod({ ...period, from })} />
                 <Field label="Until" name="until" type="date" onChange={(until) => setPeriod({ ...period, until })} />
-            </div>
+            </form>
             <Await from={useApi<Usage>(`/usage?${query}`)}>
                 {(usage) => (
                     <>

@@ -1,0 +1,48 @@
+// Setting the portal's forms and controls. tests/browser/coverage.js requires a call of fillForm for each form of web/,
+// and one of control for each other control.
+import assert from "node:assert/strict";
+import { until } from "./browser.js";
+
+export const control = (page, name) => page.locator(`:is(input, select, textarea)[name="${name}"]`);
+
+const read = (form) =>
+    form.locator("input, select, textarea").evaluateAll((controls) =>
+        controls.map((each) => ({
+            name: each.name,
+            type: each.type,
+            value: each.type === "checkbox" ? each.checked : each.value,
+            isSecret: each.type === "password" || each.autocomplete === "one-time-code",
+        })),
+    );
+
+/**
+ * Sets the form NAME to VALUES, which has the name of each of its controls, in order.
+ * With REOPEN, which leads from the page back to the form, it then checks that a reload loses nothing but secrets.
+ */
+export async function fillForm(page, name, values, reopen) {
+    const form = page.locator(`form[name="${name}"]`);
+    const set = async (field, value) => {
+        const found = control(form, field);
+        if (typeof value === "boolean") await found.setChecked(value);
+        else if ((await found.evaluate((element) => element.localName)) === "select") await found.selectOption(value);
+        else await found.fill(value);
+    };
+    for (const [field, value] of Object.entries(values)) await set(field, value);
+    const controls = await read(form);
+    assert.deepEqual(controls.map((each) => each.name).sort(), Object.keys(values).sort(), `the controls of ${name}`);
+    if (!reopen) return form;
+
+    await page.reload();
+    await reopen();
+    const expected = JSON.stringify(controls.map((each) => (each.isSecret ? { ...each, value: "" } : each)));
+    await until(async () => JSON.stringify(await read(form)) === expected);
+    for (const secret of controls.filter((each) => each.isSecret)) await set(secret.name, secret.value);
+    return form;
+}
+
+/** Presses a button of FORM, and waits until the server has accepted the change. */
+export async function submit(form, label) {
+    const isChange = (response) => response.request().method() !== "GET" && !response.url().endsWith("/check");
+    const [response] = await Promise.all([form.page().waitForResponse(isChange), form.getByRole("button", { name: label, exact: true }).click()]);
+    assert(response.ok(), await response.text());
+}
