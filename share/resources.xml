@@ -195,6 +195,7 @@
     <file>store/003.sql</file>
     <file>store/004.sql</file>
     <file>store/005.sql</file>
+    <file>store/006.sql</file>
     <file>tarn.service</file>
   </gresource>
 </gresources>

@@ -22,7 +22,7 @@ if compiler.get_id() == 'clang'
       link_args += '-Wl,--wrap=' + function
     endforeach
     fuzzers += executable('fuzz-' + name, 'fuzz' / name + '.c',
-      name == 'http' ? ['../src/http/call.c', '../src/http/server.c'] : [],
+      name == 'http' ? http_sources : [],
       c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
       link_args: link_args,
       dependencies: [core, dependency('libmicrohttpd')],

@@ -4,6 +4,8 @@ web_sources = files(
   'api.ts',
   'app.tsx',
   'chart.tsx',
+  'draft.ts',
+  'form.tsx',
   'format.ts',
   'guide.ts',
   'parts.tsx',

@@ -4,8 +4,9 @@ info:
   version: "1"
   description: >-
     Times are seconds since the epoch, or 0 for none, unless they are ISO 8601 text. A file's path may be any bytes, so
-    it stands percent-encoded in answers, ready for a query; ~ is the home. A flag in a query is on with any value but false.
-    Answers may gain keys.
+    it stands percent-encoded in answers, ready for a query; ~ is the home. A boolean in a query is true, 1, yes or on,
+    or false, 0, no or off. The server checks each call against this file: a value of another type is a 400, and so is
+    an unknown field, except in the query of a GET. Answers may gain keys.
 servers: [{url: /api/v1}]
 security: [{token: []}]
 paths:
@@ -23,7 +24,7 @@ paths:
       summary: The status page's content. With brief, services have no history.
       security: []
       parameters:
-        - {name: brief, in: query, schema: {type: string}}
+        - {name: brief, in: query, schema: {type: boolean}}
       responses:
         "200":
           description: Done.
@@ -349,7 +350,7 @@ paths:
         - {name: state, in: query, schema: {type: string}}
         - {name: name, in: query, schema: {type: string}}
         - {name: id, in: query, schema: {type: string}}
-        - {name: all, in: query, schema: {type: string}}
+        - {name: all, in: query, schema: {type: boolean}}
       responses:
         "200":
           description: Done.
@@ -368,6 +369,7 @@ paths:
                 directory: {type: string}
                 options: {type: string}
                 arguments: {type: string}
+                command: {type: string, description: 'Ignored, so that the answer of GET /jobs/{id}/script can be posted.'}
       responses:
         "200":
           description: Done.
@@ -412,7 +414,7 @@ paths:
     get:
       summary: At most the last 256 KB of its output, or with stream=error of that. Pass next as from to follow it.
       parameters:
-        - {name: stream, in: query, schema: {type: string}}
+        - {name: stream, in: query, schema: {type: string, enum: [output, error]}}
         - {name: from, in: query, schema: {type: integer}}
       responses:
         "200":
@@ -551,7 +553,7 @@ paths:
                 gpu_type: {type: string}
                 cores: {type: integer}
                 memory: {type: string}
-                fields: {type: object}
+                fields: {type: object, additionalProperties: {type: string}}
       responses:
         "200":
           description: Done.
@@ -597,10 +599,10 @@ paths:
     get:
       summary: A folder's entries, by name; the home's by default.
       parameters:
-        - {name: path, in: query, schema: {type: string}}
+        - {name: path, in: query, schema: {type: string, x-any-bytes: true}}
         - {name: offset, in: query, schema: {type: integer}}
         - {name: limit, in: query, schema: {type: integer}}
-        - {name: hidden, in: query, schema: {type: string}}
+        - {name: hidden, in: query, schema: {type: boolean}}
       responses:
         "200":
           description: Done.
@@ -618,7 +620,7 @@ paths:
     delete:
       summary: Removes a file, or a folder with all that is in it.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
       responses:
         "200":
           description: Done.
@@ -628,7 +630,7 @@ paths:
     get:
       summary: A file's bytes, or a folder as a ZIP file. It takes a Range that has no end.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
       responses:
         "200":
           description: Done.
@@ -637,9 +639,9 @@ paths:
     put:
       summary: Writes a file of up to 16 MB, whole or not at all. It replaces one only with that one's version, or with overwrite.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
         - {name: version, in: query, schema: {type: string}}
-        - {name: overwrite, in: query, schema: {type: string}}
+        - {name: overwrite, in: query, schema: {type: boolean}}
       requestBody:
         content: {application/octet-stream: {}}
       responses:
@@ -651,7 +653,7 @@ paths:
     get:
       summary: A UTF-8 file of up to 2 MB.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
       responses:
         "200":
           description: Done.
@@ -669,7 +671,7 @@ paths:
     post:
       summary: Makes a folder.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
       responses:
         "200":
           description: Done.
@@ -679,8 +681,8 @@ paths:
     post:
       summary: Renames, and replaces nothing.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
-        - {name: to, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
+        - {name: to, in: query, required: true, schema: {type: string, x-any-bytes: true}}
       responses:
         "200":
           description: Done.
@@ -690,8 +692,8 @@ paths:
     post:
       summary: As tarn restore.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
-        - {name: to, in: query, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
+        - {name: to, in: query, schema: {type: string, x-any-bytes: true}}
       requestBody:
         content: {application/json: {schema: {type: object, properties: {at: {type: string}, overwrite: {type: boolean}}}}}
       responses:
@@ -703,7 +705,7 @@ paths:
     get:
       summary: How much of an upload has arrived. key is any text that tells this content from another.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
         - {name: key, in: query, schema: {type: string}}
       responses:
         "200":
@@ -720,11 +722,11 @@ paths:
     patch:
       summary: Adds a piece of up to 16 MB. The file appears when it has its size.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
         - {name: key, in: query, schema: {type: string}}
         - {name: offset, in: query, required: true, schema: {type: integer}}
         - {name: size, in: query, required: true, schema: {type: integer}}
-        - {name: overwrite, in: query, schema: {type: string}}
+        - {name: overwrite, in: query, schema: {type: boolean}}
       requestBody:
         content: {application/octet-stream: {}}
       responses:
@@ -735,7 +737,7 @@ paths:
     delete:
       summary: Gives an upload up.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
         - {name: key, in: query, schema: {type: string}}
       responses:
         "200":
@@ -795,7 +797,7 @@ paths:
     post:
       summary: Counts as a use.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
       responses:
         "200":
           description: Done.
@@ -805,7 +807,7 @@ paths:
     post:
       summary: Brings it back from the trash.
       parameters:
-        - {name: path, in: query, required: true, schema: {type: string}}
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
       responses:
         "200":
           description: Done.
@@ -836,7 +838,7 @@ paths:
         default: {$ref: "#/components/responses/Refusal"}
   /terminals/{id}:
     parameters:
-      - {name: id, in: path, required: true, schema: {type: string}}
+      - {name: id, in: path, required: true, schema: {type: integer}}
     get:
       summary: Waits up to 25 s for output after from, and gives it in base64.
       parameters:
@@ -912,7 +914,7 @@ paths:
     get:
       summary: Those that the caller made or decides.
       parameters:
-        - {name: pending, in: query, schema: {type: string}}
+        - {name: pending, in: query, schema: {type: boolean}}
       responses:
         "200":
           description: Done.
@@ -936,7 +938,7 @@ paths:
                 kind: {type: string}
                 subject: {type: string}
                 project: {type: string}
-                amount: {type: string}
+                amount: {type: [string, number]}
                 reason: {type: string}
       responses:
         "200":
@@ -1090,7 +1092,7 @@ paths:
     parameters:
       - {name: project, in: path, required: true, schema: {type: string}}
     post:
-      summary: For administrators. hours may be none.
+      summary: For administrators. Replaces the whole budget, with its period and its days. hours may be none.
       requestBody:
         content:
           application/json:
@@ -1098,7 +1100,7 @@ paths:
               type: object
               required: [hours]
               properties:
-                hours: {type: string}
+                hours: {type: [string, number]}
                 per: {type: string}
                 from: {type: string}
                 until: {type: string}
@@ -1113,7 +1115,7 @@ paths:
     put:
       summary: 'For leaders. Enrols a class from a CSV file: everybody, or nobody.'
       parameters:
-        - {name: dry_run, in: query, schema: {type: string}}
+        - {name: dry_run, in: query, schema: {type: boolean}}
       requestBody:
         content: {application/octet-stream: {}}
       responses:

@@ -59,10 +59,7 @@ static json_t *serve_api(Call *call, GError **error)
                       : http_fail(error, TARN_ERROR_UNREACHABLE,
                                   "your session was starting; try again");
     }
-    return http_read_json(call, error) &&
-                   http_find_route(front->routes, call->method, path, call->args)
-               ? call->route->run(call, error)
-               : NULL;
+    return http_read_arguments(call, path, error) ? call->route->run(call, error) : NULL;
 }
 
 static json_t *answer(Call *call, GError **error)

@@ -162,8 +162,9 @@ static json_t *perform(Gate *gate, const json_t *request, const json_t *peer, GE
     const Verb *verb = verbs_find(request, error);
     gate->verb = object_text(request, "verb");
     gate->args = json_object_get(request, "args");
-    if (!verb ||
-        !transact(gate, verb, named && object_number(peer, "uid") == 0 ? named : peer, error))
+    if (!verb || !verbs_check_dry_run(verb, gate->args, error))
+        return NULL;
+    if (!transact(gate, verb, named && object_number(peer, "uid") == 0 ? named : peer, error))
         return NULL;
     if (gate->changed || gate->tells_portal)
         tell_portal(gate);

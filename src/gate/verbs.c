@@ -80,6 +80,22 @@ static const Verb verbs[] = {
     {"tick", upkeep_tick, ROOT, FALSE},
 };
 
+/* A dry run undoes the verb's transaction, audit lines included. That is safe only for a verb that
+ * acts on nothing but the store, and that uses up no secret and hands none out. */
+gboolean verbs_check_dry_run(const Verb *verb, const json_t *args, GError **error)
+{
+    const json_t *dry_run = json_object_get(args, "dry_run");
+    if (!dry_run)
+        return TRUE;
+    if (!json_is_boolean(dry_run))
+        return error_fail(error, "'dry_run' must be true or false");
+    if (verb->circle == ROOT || g_strv_contains(WORDS("project import"), verb->name))
+        return TRUE;
+    return json_is_false(dry_run) ||
+           error_fail(error, "'%s' has no dry run, so nothing was done; leave out 'dry_run'",
+                      verb->name);
+}
+
 const Verb *verbs_find(const json_t *request, GError **error)
 {
     for (guint i = 0;

@@ -24,6 +24,9 @@ typedef struct {
 /* The one that a caller's REQUEST names. */
 const Verb *verbs_find(const json_t *request, GError **error);
 
+/* Fails if ARGS ask for a dry run, and VERB has none. */
+gboolean verbs_check_dry_run(const Verb *verb, const json_t *args, GError **error);
+
 GateVerb users_add, users_list, users_set, users_disable, users_enable;
 GateVerb users_list_keys, users_add_keys, users_remove_key;
 GateVerb totp_begin, totp_check, totp_reset;

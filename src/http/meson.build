@@ -1,4 +1,7 @@
-portal_sources += files(
+http_sources = files(
+  'arguments.c',
   'call.c',
+  'schema.c',
   'server.c',
 )
+portal_sources += http_sources

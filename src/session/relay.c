@@ -13,10 +13,6 @@
 
 json_t *relay_to_gate(Call *call, GError **error)
 {
-    /* In a query, a flag is text. */
-    for (const char *const *flag = WORDS("dry_run", "pending"); *flag; flag++)
-        if (json_object_get(call->args, *flag))
-            json_object_set_new(call->args, *flag, json_true());
     g_autoptr(json_t) request = gatecall_request(call->route->detail, json_incref(call->args));
     return gatecall_send(session_instance(call)->dir, request, error);
 }

@@ -41,11 +41,7 @@ static json_t *answer(Call *call, GError **error)
     if (call->route->kind == ROUTE_OWN && g_str_equal(g_get_user_name(), RENDER_OPERATOR_USER))
         return http_fail(error, TARN_ERROR_DENIED,
                          "root has no files or jobs here; run 'tarn portal url' as a user");
-    gboolean has_bytes = g_strv_contains(WORDS("PUT", "PATCH"), call->method);
-    return (has_bytes || http_read_json(call, error)) &&
-                   http_find_route(session->routes, call->method, path, call->args)
-               ? call->route->run(call, error)
-               : NULL;
+    return http_read_arguments(call, path, error) ? call->route->run(call, error) : NULL;
 }
 
 /* What s6 gave it must not reach jobs. /proc still shows it, which is how `down` finds a session.

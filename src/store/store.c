@@ -10,7 +10,8 @@
 /* A migration never changes once it is released. The store's user_version counts those it has had.
  */
 #define MIGRATIONS                                                                                 \
-    WORDS("store/001.sql", "store/002.sql", "store/003.sql", "store/004.sql", "store/005.sql")
+    WORDS("store/001.sql", "store/002.sql", "store/003.sql", "store/004.sql", "store/005.sql",     \
+          "store/006.sql")
 #define BUSY_TIMEOUT_MS 120000
 
 struct Store {

@@ -15,12 +15,17 @@ static json_t *handle(Call *call, GError **error)
 {
     static const Route routes[] = {
         {.method = "GET", .pattern = "/jobs/{id}/log"},
-        {.method = "POST", .pattern = "/projects/{project}/members/{user}"},
+        {.method = "GET", .pattern = "/files"},
+        {.method = "POST", .pattern = "/launches"},
+        {.method = "POST", .pattern = "/projects/{project}/members"},
         {0},
     };
-    if (!http_read_json(call, error) || http_number(call, "limit", 1, FILE_BYTES, error) < 0)
+    call->route = http_find_route(routes, call->method, call->path, NULL);
+    if (call->route && !http_read_arguments(call, call->path, error))
         return NULL;
-    if (http_find_route(routes, call->method, call->path, call->args))
+    if (http_number(call, "limit", 1, FILE_BYTES, error) < 0)
+        return NULL;
+    if (call->route)
         return json_pack("{sO so}", "args", call->args, "cookie",
                          object_from_bytes(http_cookie(call, "a")));
     int file = memfd_create("file", MFD_CLOEXEC);
