@@ -5,8 +5,10 @@
  *   ask PROMPT   the user's answer goes back as a line
  *   env K=V      for the session
  *   yes, no      the verdict
+ *   pass         the verdict that tarn's rules do not apply, so the module is ignored
  *
- * Without a verdict, as when the program is missing or crashes, the module is ignored. */
+ * Without a verdict, as when the program is missing, crashes or times out, the module logs that and
+ * returns PAM_SYSTEM_ERR. The rules in share/login then admit only administrators. */
 #include <limits.h>
 #include <security/pam_ext.h>
 #include <security/pam_modules.h>
@@ -16,6 +18,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #define LINE_MAX_BYTES 1024
@@ -61,7 +64,7 @@ static void ask(pam_handle_t *pam, const char *prompt, int channel)
 
 static int converse(pam_handle_t *pam, FILE *lines)
 {
-    int verdict = PAM_IGNORE;
+    int verdict = PAM_SYSTEM_ERR;
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, lines) > 0;) {
         line[strcspn(line, "\n")] = '\0';
@@ -71,6 +74,8 @@ static int converse(pam_handle_t *pam, FILE *lines)
             ask(pam, line + 4, fileno(lines));
         else if (strncmp(line, "env ", 4) == 0)
             pam_putenv(pam, line + 4);
+        else if (strcmp(line, "pass") == 0)
+            verdict = PAM_IGNORE;
         else
             verdict = strcmp(line, "yes") == 0 ? PAM_SUCCESS : PAM_PERM_DENIED;
     }
@@ -78,21 +83,31 @@ static int converse(pam_handle_t *pam, FILE *lines)
     return verdict;
 }
 
-static int consult(pam_handle_t *pam, int argc, const char **argv, const char *stage)
+static int run_helper(pam_handle_t *pam, const char *root, const char *stage)
 {
     int ends[2];
-    if (argc != 1 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return PAM_IGNORE;
-    pid_t pid = start(pam, argv[0], stage, ends[1]);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return PAM_SYSTEM_ERR;
+    pid_t pid = start(pam, root, stage, ends[1]);
     close(ends[1]);
     FILE *lines = fdopen(ends[0], "r");
-    int verdict = lines ? converse(pam, lines) : PAM_IGNORE;
+    int verdict = lines ? converse(pam, lines) : PAM_SYSTEM_ERR;
     if (lines)
         fclose(lines);
     else
         close(ends[0]);
     if (pid > 0)
         waitpid(pid, NULL, 0);
+    return verdict;
+}
+
+static int consult(pam_handle_t *pam, int argc, const char **argv, const char *stage)
+{
+    int verdict = argc == 1 ? run_helper(pam, argv[0], stage) : PAM_SYSTEM_ERR;
+    if (verdict == PAM_SYSTEM_ERR)
+        pam_syslog(pam, LOG_ERR,
+                   "tarn's login check gave no verdict, so only administrators can log in; run "
+                   "'tarn doctor' on this machine");
     return verdict;
 }
 

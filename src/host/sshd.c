@@ -70,6 +70,14 @@ static gboolean listen_if_nobody_does(const Target *target, GError **error)
     return run_system(words_of(argv), 0, NULL, error);
 }
 
+static gboolean list_administrators(const Sudoers *sudoers, GError **error)
+{
+    g_autoptr(GPtrArray) names = sudoers_list(sudoers);
+    g_autofree char *lines = words_join(names, "\n");
+    g_autofree char *text = g_strconcat(lines, "\n", NULL);
+    return files_update(RENDER_ADMINISTRATORS, text, 0600, NULL, error);
+}
+
 gboolean sshd_configure(const Site *site, const Target *target, GError **error)
 {
     g_autoptr(Sudoers) sudoers = sudoers_find();
@@ -83,7 +91,8 @@ gboolean sshd_configure(const Site *site, const Target *target, GError **error)
         return error_fail(error, PAM_RULES " is missing; reinstall openssh-server");
     /* sshd needs it, and its unit removes it on stopping. */
     mkdir("/run/sshd", 0755);
-    return blocks_update(PAM_RULES, pam, error) && blocks_update(KNOWN_HOSTS, known, error) &&
+    return list_administrators(sudoers, error) && blocks_update(PAM_RULES, pam, error) &&
+           blocks_update(KNOWN_HOSTS, known, error) &&
            blocks_update(EQUIVALENT_HOSTS, equivalent, error) &&
            files_update(CLIENT_RULES, client, 0644, NULL, error) &&
            install_server_rules(server, target, error) && listen_if_nobody_does(target, error);
@@ -98,6 +107,7 @@ void sshd_restore(const Target *target)
     unlink(CLIENT_RULES);
     for (const char *const *path = WORDS(PAM_RULES, KNOWN_HOSTS, EQUIVALENT_HOSTS); *path; path++)
         blocks_update(*path, "", NULL);
+    unlink(RENDER_ADMINISTRATORS);
 }
 
 void sshd_check(const Target *target, GPtrArray *faults)

@@ -108,8 +108,9 @@ char *render_pam_rules(const Site *site, const Target *target)
 {
     gboolean takes_logins = render_takes_logins(target);
     const char *const *pairs =
-        WORDS("ROOT", target->root, "NODE", target->node ? target->node : "", "NO_JOB",
-              takes_logins ? "ignore" : "deny", "FAILURE", takes_logins ? "ignore" : "die");
+        WORDS("ROOT", target->root, "ADMINISTRATORS", RENDER_ADMINISTRATORS, "NODE",
+              target->node ? target->node : "", "NO_JOB", takes_logins ? "ignore" : "deny",
+              "FAILURE", takes_logins ? "ignore" : "die");
     GString *text = g_string_new(NULL);
     share_append(text, target->node ? "login/pam-node" : "login/pam-login", pairs);
     if (site->login.totp && takes_logins)

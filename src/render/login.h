@@ -4,6 +4,10 @@
 #include "people/sudoers.h"
 #include "render/target.h"
 
+/* The machine's administrators, a name on each line. PAM reads it when tarn cannot answer, so it is
+ * kept outside the state directory. */
+#define RENDER_ADMINISTRATORS "/etc/ssh/tarn-administrators"
+
 /* The name at which users reach the cluster. */
 const char *render_login_address(const Site *site, const Target *target);
 

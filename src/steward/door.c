@@ -1,5 +1,6 @@
 #include "steward/door.h"
 
+#include "base/error.h"
 #include "base/share.h"
 #include "base/words.h"
 #include "cluster/gatecall.h"
@@ -10,10 +11,12 @@
 #include "people/names.h"
 #include "render/login.h"
 
+#include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #define PATIENCE 60
@@ -76,6 +79,18 @@ static char *ask(const char *prompt)
     return g_utf8_make_valid(fgets(typed, sizeof typed, stdin) ? typed : "", -1);
 }
 
+/* Tells the user and the system's log why the login is refused. */
+G_GNUC_PRINTF(2, 3) static Verdict refuse(const char *user, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *reason = g_strdup_vprintf(format, args);
+    va_end(args);
+    say("%s", reason);
+    syslog(LOG_AUTHPRIV | LOG_WARNING, "refused a login of %s: %s", user, reason);
+    return NO;
+}
+
 /* sshd shows a message only with the next prompt, or once the login has succeeded. */
 static Verdict refuse_aloud(const GError *error)
 {
@@ -102,9 +117,8 @@ static void show_recovery_codes(const json_t *checked)
 /* Only as the second factor, and for those whom render_sshd_rules() sends here. */
 static Verdict check_code(const Login *login)
 {
-    const char *first = g_getenv("SSH_AUTH_INFO_0");
     g_autoptr(Sudoers) sudoers = sudoers_find();
-    if (!first || !*first || !login->person || sudoers_include(sudoers, login->user))
+    if (!login->person || sudoers_include(sudoers, login->user))
         return PASS;
     alarm(TYPING_PATIENCE);
     g_autoptr(GError) error = NULL;
@@ -140,17 +154,13 @@ static Verdict check_account(const Login *login)
     const Target *target = login->instance->target;
     if (!is_subject(login))
         return PASS;
-    if (object_flag(login->person, "disabled")) {
-        say("This account is disabled.");
-        return NO;
-    }
+    if (object_flag(login->person, "disabled"))
+        return refuse(login->user, "This account is disabled.");
     if (render_takes_logins(target))
         return target->node && login->is_inside ? YES : PASS;
-    if (!login->is_inside && login->site->login.totp) {
-        say("Come through %s; 'tarn ssh-config' there shows how.",
-            render_login_address(login->site, target));
-        return NO;
-    }
+    if (!login->is_inside && login->site->login.totp)
+        return refuse(login->user, "Come through %s; 'tarn ssh-config' there shows how.",
+                      render_login_address(login->site, target));
     return YES;
 }
 
@@ -186,38 +196,62 @@ static Verdict open_session(const Login *login)
         return PASS;
     g_autoptr(GError) error = NULL;
     if (!render_takes_logins(target))
-        say("This session did not enter your job.");
-    else if (!caps_apply(login->site, target, login->uid, getppid(), &error))
-        say("Your login could not be given its limits: %s", error->message);
-    else
+        return refuse(login->user, "This session did not enter your job.");
+    if (!caps_apply(login->site, target, login->uid, getppid(), &error))
+        return refuse(login->user, "Your login could not be given its limits: %s", error->message);
+    return PASS;
+}
+
+/* TRUE if this machine's accounts say that USER is one of the cluster's people. */
+static gboolean is_cluster_account(const char *user, gid_t gid)
+{
+    const struct group *adopted = getgrnam(NAMES_LOCAL_GROUP);
+    return gid == NAMES_MANAGED_GID ||
+           (adopted && g_strv_contains((const char *const *)adopted->gr_mem, user));
+}
+
+static Verdict refuse_undecided(const char *user, const GError *error)
+{
+    if (sudoers_is_administrator(user))
         return PASS;
-    return NO;
+    return refuse(user, "This machine cannot check logins now, so tell an administrator: %s",
+                  error->message);
+}
+
+static Verdict decide(const Instance *instance, const char *stage, const char *user)
+{
+    gboolean is_auth = g_str_equal(stage, "auth");
+    const char *first_factor = g_getenv("SSH_AUTH_INFO_0");
+    if (is_auth && !(first_factor && *first_factor))
+        return PASS;
+    const struct passwd *account = getpwnam(user);
+    if (!account)
+        return refuse(user, "This machine cannot look up your account.");
+    uid_t uid = account->pw_uid;
+    gid_t gid = account->pw_gid;
+    if (uid < ACCOUNTS_FIRST_ID)
+        return PASS;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Site) site = instance_load_site(instance, &error);
+    g_autoptr(json_t) census = site ? population_load(instance, &error) : NULL;
+    const json_t *person = find_person(census, user);
+    if (census && !person && is_cluster_account(user, gid))
+        error_set(&error, "its list of the cluster's users lacks your account");
+    if (!census || error)
+        return refuse_undecided(user, error);
+    const char *connection = g_getenv("SSH_CONNECTION");
+    g_autofree char *address =
+        connection ? g_strndup(connection, strcspn(connection, " ")) : g_strdup("");
+    Login login = {instance, site, user, uid, person, render_is_inside(instance->target, address)};
+    if (is_auth)
+        return check_code(&login);
+    return g_str_equal(stage, "account") ? check_account(&login) : open_session(&login);
 }
 
 void door_answer(const Instance *instance, const char *stage)
 {
+    static const char *const verdicts[] = {[PASS] = "pass", [YES] = "yes", [NO] = "no"};
     alarm(PATIENCE);
     const char *user = g_getenv("PAM_USER");
-    const char *connection = g_getenv("SSH_CONNECTION");
-    const struct passwd *account = user ? getpwnam(user) : NULL;
-    uid_t uid = account ? account->pw_uid : 0;
-    g_autoptr(Site) site = instance_load_site(instance, NULL);
-    g_autoptr(json_t) census = population_load(instance, NULL);
-    if (!site || uid < ACCOUNTS_FIRST_ID)
-        return;
-    g_autofree char *address =
-        connection ? g_strndup(connection, strcspn(connection, " ")) : g_strdup("");
-    Login login = {instance,
-                   site,
-                   user,
-                   uid,
-                   find_person(census, user),
-                   render_is_inside(instance->target, address)};
-    Verdict verdict = PASS;
-    if (g_str_equal(stage, "auth"))
-        verdict = check_code(&login);
-    else
-        verdict = g_str_equal(stage, "account") ? check_account(&login) : open_session(&login);
-    if (verdict != PASS)
-        puts(verdict == YES ? "yes" : "no");
+    puts(verdicts[decide(instance, stage, user ? user : "")]);
 }
