@@ -2,11 +2,13 @@
 
 #include "base/error.h"
 #include "base/sockets.h"
+#include "base/text.h"
 #include "base/turns.h"
 #include "cluster/link.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 #define REQUEST_TIMEOUT 30
+#define PEER_NAME_MAX 200
 #define REPLY_MAX_BYTES (1 << 30)
 
 typedef struct {
@@ -98,4 +101,27 @@ json_t *gatecall_receive(gsize limit)
         json_load_callback(read_some, &(Source){STDIN_FILENO, limit}, 0, NULL);
     alarm(0);
     return json_is_object(json_object_get(request, "args")) ? g_steal_pointer(&request) : NULL;
+}
+
+json_t *gatecall_describe_peer(int fd)
+{
+    struct ucred peer = {.uid = (uid_t)-1};
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    const struct passwd *account = getpwuid(peer.uid);
+    return json_pack("{sI ss}", "uid", (json_int_t)peer.uid, "name",
+                     account && text_is_line(account->pw_name, PEER_NAME_MAX) ? account->pw_name
+                                                                              : "");
+}
+
+json_t *gatecall_unwrap(json_t *request, GError **error)
+{
+    if (!json_object_get(request, "text"))
+        return json_incref(request);
+    g_autoptr(json_t) inner = json_loads(object_text(request, "text"), 0, NULL);
+    if (!json_is_object(json_object_get(inner, "args")) ||
+        json_object_set(inner, "for", json_object_get(request, "for")) < 0) {
+        error_fail(error, "the request is malformed");
+        return NULL;
+    }
+    return g_steal_pointer(&inner);
 }

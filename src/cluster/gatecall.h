@@ -25,3 +25,10 @@ json_t *gatecall(const Instance *instance, const char *verb, json_t *args, GErro
 /* For the serving side: one request from standard input, or NULL if it is malformed, slow or over
  * LIMIT bytes. */
 json_t *gatecall_receive(gsize limit);
+
+/* {uid, name} of the process at the other end of the socket FD. The name is "" if it is unknown. */
+json_t *gatecall_describe_peer(int fd);
+
+/* A member relays a request as {text, for, args: {}}. This gives the request in its text, with
+ * the member's word on who sent it. Any other request is given as it is. */
+json_t *gatecall_unwrap(json_t *request, GError **error);

@@ -32,7 +32,7 @@ static gboolean make_directories(const Target *target, GError **error)
         {"run/steward", 0750, RENDER_LINK_USER},
         {"run/desk", 0755, NULL},
         {TARGET_GPU_JOBS, 0700, NULL},
-        {"run/gate", 0755, target->is_head ? RENDER_GATE_USER : RENDER_LINK_USER},
+        {"run/gate", 0755, RENDER_GATE_USER},
         {target->is_head && !target->owner ? TARGET_STORE : NULL, 0700, RENDER_GATE_USER},
     };
     for (guint i = 0; i < G_N_ELEMENTS(directories) && directories[i].path; i++) {

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #define AT_ONCE 48
-#define STREAM_TIMEOUT (20 * 24 * 3600)
 
 typedef struct {
     Running *running;
@@ -129,8 +128,8 @@ gboolean link_stream(const Instance *instance, const char *verb, json_t *args, i
     g_autofree char *identity = instance_path(instance, TARGET_LINK_KEY);
     g_autofree char *request = link_encode(verb, args);
     g_autoptr(GError) cause = NULL;
-    Call call = call_start(&(LinkPeer){head->address, head->key, identity}, request, STREAM_TIMEOUT,
-                           sink, &cause);
+    Call call = call_start(&(LinkPeer){head->address, head->key, identity}, request,
+                           LINK_STREAM_TIMEOUT, sink, &cause);
     if (call.running && run_finish(call.running, NULL, &cause))
         return TRUE;
     explain(cause, head->address, error);

@@ -9,6 +9,7 @@
 #define LINK_MAX_BYTES (256 << 20)
 #define LINK_QUICK 120
 #define LINK_SLOW 1800
+#define LINK_STREAM_TIMEOUT (20 * 24 * 3600)
 
 /* Slurm's launch credentials last 60 s. */
 #define LINK_SKEW_MAX 30

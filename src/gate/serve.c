@@ -1,6 +1,7 @@
 #include "gate/serve.h"
 
 #include "base/clock.h"
+#include "base/run.h"
 #include "cluster/gatecall.h"
 #include "cluster/link.h"
 #include "gate/enrol.h"
@@ -19,23 +20,12 @@
 #define STRANGER_MAX_BYTES (1 << 20)
 #define CHANGES_PER_HOUR 1000
 
-/* {uid, name} of the process at the other end of standard input. */
-static json_t *describe_peer(void)
-{
-    struct ucred peer = {.uid = (uid_t)-1};
-    socklen_t size = sizeof peer;
-    getsockopt(STDIN_FILENO, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-    const struct passwd *account = getpwuid(peer.uid);
-    return json_pack("{sI ss}", "uid", (json_int_t)peer.uid, "name",
-                     account && text_is_line(account->pw_name, GATE_NAME_MAX) ? account->pw_name
-                                                                              : "");
-}
-
 static json_t *receive(const json_t *peer, GError **error)
 {
     gsize limit =
         object_number(peer, "uid") == NAMES_SIGN_UP_ID ? STRANGER_MAX_BYTES : GATECALL_MAX_BYTES;
-    json_t *request = gatecall_receive(limit);
+    /* A request that a member relays has grown by its quoting. */
+    json_t *request = gatecall_receive(object_number(peer, "uid") ? limit : 3 * limit);
     if (!request)
         error_fail(error, "the request is malformed, or over %zu MB", limit >> 20);
     return request;
@@ -206,10 +196,11 @@ void serve_call(const Instance *instance)
     signal(SIGPIPE, SIG_IGN);
     umask(077);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) peer = describe_peer();
-    g_autoptr(json_t) request = sodium_init() >= 0 || error_fail(&error, "libsodium cannot start")
-                                    ? receive(peer, &error)
-                                    : NULL;
+    g_autoptr(json_t) peer = gatecall_describe_peer(STDIN_FILENO);
+    g_autoptr(json_t) received = sodium_init() >= 0 || error_fail(&error, "libsodium cannot start")
+                                     ? receive(peer, &error)
+                                     : NULL;
+    g_autoptr(json_t) request = received ? gatecall_unwrap(received, &error) : NULL;
     g_autoptr(Store) store = request ? open_store(instance, &error) : NULL;
     g_autoptr(Site) site = instance_load_site(instance, NULL);
     g_autoptr(GPtrArray) said = words_new();
@@ -232,21 +223,21 @@ void serve_call(const Instance *instance)
     g_free(gate.origin);
 }
 
+/* The relay has no key. Root passes the request on as text, and learns who asks from the caller's
+ * own socket, to which it also writes the answer. */
 void serve_relay(const Instance *instance)
 {
     signal(SIGPIPE, SIG_IGN);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) peer = describe_peer();
-    json_t *request = receive(peer, &error);
-    json_object_set(request, "for", peer);
-    if (object_flag(request, "desk")) {
-        if (!link_stream(instance, "desk", request, STDOUT_FILENO, &error))
-            send_reply(NULL, error);
-        return;
-    }
-    g_autoptr(json_t) reply = request
-                                  ? link_ask_member(instance, instance->target->members->pdata[0],
-                                                    "relay", request, LINK_SLOW, &error)
-                                  : NULL;
-    send_reply(reply, error);
+    g_autoptr(json_t) peer = gatecall_describe_peer(STDIN_FILENO);
+    g_autoptr(json_t) request = receive(peer, &error);
+    g_autofree char *text = json_dumps(request, JSON_COMPACT);
+    g_autofree char *socket = target_path(instance->target, TARGET_STEWARD_SOCKET);
+    Run run = {.argv = WORDS("s6-sudo", "-e", socket, "relay",
+                             object_flag(request, "desk") ? "desk" : "relay", "local"),
+               .input = text,
+               .timeout = LINK_STREAM_TIMEOUT,
+               .sink = STDOUT_FILENO};
+    if (!request || !run_to_end(&run, NULL, &error))
+        send_reply(NULL, error);
 }

@@ -139,12 +139,9 @@ static void add_nginx(GPtrArray *argv, const Target *target)
 static GPtrArray *command_of(Service service, const Target *target)
 {
     const char *const users[SERVICE_COUNT] = {
-        [SERVICE_GATE] = target->is_head ? RENDER_GATE_USER : RENDER_LINK_USER,
-        [SERVICE_MUNGED] = RENDER_MUNGE_USER,
-        [SERVICE_SLURMDBD] = RENDER_SLURM_USER,
-        [SERVICE_SLURMCTLD] = RENDER_SLURM_USER,
-        [SERVICE_SSHD] = RENDER_LINK_USER,
-        [SERVICE_PORTAL] = RENDER_PORTAL_USER,
+        [SERVICE_GATE] = RENDER_GATE_USER,      [SERVICE_MUNGED] = RENDER_MUNGE_USER,
+        [SERVICE_SLURMDBD] = RENDER_SLURM_USER, [SERVICE_SLURMCTLD] = RENDER_SLURM_USER,
+        [SERVICE_SSHD] = RENDER_LINK_USER,      [SERVICE_PORTAL] = RENDER_PORTAL_USER,
     };
     GPtrArray *argv = words_new();
     if (service == SERVICE_SLURMDBD || service == SERVICE_SLURMCTLD) {

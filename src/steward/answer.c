@@ -115,7 +115,8 @@ static json_t *relay(const Request *request, GError **error)
 
 static json_t *desk(const Request *request, GError **error)
 {
-    return desk_answer_relayed(request->instance, request->args, error);
+    g_autoptr(json_t) inner = gatecall_unwrap(request->args, error);
+    return inner ? desk_answer_relayed(request->instance, inner, error) : NULL;
 }
 
 /* Changes that waited for the lock together are put in force by the first of them. */
@@ -234,11 +235,12 @@ static gboolean check_caller(const Instance *instance, const Caller *caller, GEr
     const Target *target = instance->target;
     /* s6-ipcserver has this from the kernel. */
     const char *peer = g_getenv("IPCREMOTEEUID");
-    const struct passwd *link =
-        getpwnam(g_str_equal(caller->role, "gate") ? RENDER_GATE_USER : RENDER_LINK_USER);
+    gboolean is_local = g_strv_contains(WORDS("gate", "relay"), caller->role);
+    const struct passwd *link = getpwnam(is_local ? RENDER_GATE_USER : RENDER_LINK_USER);
     if (!peer || !link || g_ascii_strtoull(peer, NULL, 10) != link->pw_uid)
         return error_fail(error, "only tarn's sshd and its gate may call the steward");
-    return (g_str_equal(caller->role, "head") != target->is_head &&
+    gboolean is_for_members = g_strv_contains(WORDS("head", "relay"), caller->role);
+    return (is_for_members != target->is_head &&
             (!g_str_equal(caller->role, "member") ||
              member_list_find(target->members, caller->name))) ||
            error_fail(error, "this machine knows no %s %s", caller->role, caller->name);
@@ -251,10 +253,27 @@ static size_t read_some(void *buffer, size_t length, void *data)
     return (*total += count) > LINK_MAX_BYTES ? (size_t)-1 : count;
 }
 
+/* Passes a user's request from this member's relay to the head, without parsing it. Standard output
+ * is the user's own socket, so the relay cannot speak for anybody else. Gives JSON's null if the
+ * head's answer has gone there already. */
+static json_t *forward(const Instance *instance, const char *verb, GError **error)
+{
+    g_autofree char *text = g_malloc(GATECALL_MAX_BYTES);
+    size_t length = fread(text, 1, GATECALL_MAX_BYTES, stdin);
+    json_t *args = json_pack("{ss% so s{}}", "text", text, length, "for",
+                             gatecall_describe_peer(STDOUT_FILENO), "args");
+    if (g_str_equal(verb, "desk"))
+        return link_stream(instance, "desk", args, STDOUT_FILENO, error) ? json_null() : NULL;
+    return link_ask_member(instance, instance->target->members->pdata[0], "relay", args, LINK_SLOW,
+                           error);
+}
+
 static json_t *dispatch(const Instance *instance, const Caller *caller, GError **error)
 {
     if (!check_caller(instance, caller, error))
         return NULL;
+    if (g_str_equal(caller->role, "relay"))
+        return forward(instance, caller->name, error);
     size_t total = 0;
     g_autoptr(json_t) message = json_load_callback(read_some, &total, 0, NULL);
     Request request = {instance, caller, json_object_get(message, "args")};
@@ -282,6 +301,8 @@ void answer_request(const Instance *instance, const Caller *caller)
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = carry_on, .sa_flags = SA_RESTART}, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) reply = dispatch(instance, caller, &error);
+    if (json_is_null(reply))
+        return;
     if (!reply) {
         g_autofree char *message = g_utf8_make_valid(error->message, -1);
         reply = json_pack("{ss}", "error", message);
