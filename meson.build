@@ -24,6 +24,7 @@ libraries = [
   dependency('sqlite3', version: '>= 3.38'),
   dependency('libsodium'),
   dependency('liboath'),
+  dependency('libacl'),
   dependency('libarchive'),
   dependency('lua5.1'),
   dependency('libcmark-gfm'),

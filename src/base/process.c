@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/words.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -112,6 +113,66 @@ GHashTable *process_list_users(void)
         if (stat(paths->pdata[i], &status) == 0)
             g_hash_table_add(users, GUINT_TO_POINTER(status.st_uid));
     return users;
+}
+
+static void free_credentials(gpointer data)
+{
+    ProcessCredentials *process = data;
+    g_array_unref(process->groups);
+    g_free(process);
+}
+
+/* Appends up to MOST ids from the line of /proc/PID/status that starts with KEY. */
+static void read_ids(const char *status, const char *key, guint most, GArray *ids)
+{
+    const char *line = strstr(status, key);
+    g_autofree char *text =
+        line ? g_strndup(line + strlen(key), strcspn(line + strlen(key), "\n")) : NULL;
+    g_autoptr(GPtrArray) words = words_split(text, " \t");
+    for (guint i = 0; i < MIN(words->len, most); i++)
+        g_array_append_vals(ids, &(gid_t){g_ascii_strtoull(words->pdata[i], NULL, 10)}, 1);
+}
+
+GPtrArray *process_list_credentials(void)
+{
+    GPtrArray *processes = g_ptr_array_new_with_free_func(free_credentials);
+    g_autoptr(GPtrArray) paths = files_match("/proc/[0-9]*/status");
+    for (const char *const *path = words_of(paths); *path; path++) {
+        g_autofree char *status = files_peek(*path);
+        const char *uid = status ? strstr(status, "\nUid:") : NULL;
+        /* A process whose first thread has ended shows as a zombie too. */
+        if (!uid || (strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n")))
+            continue;
+        ProcessCredentials *process = g_new(ProcessCredentials, 1);
+        process->pid = (pid_t)g_ascii_strtoull(*path + strlen("/proc/"), NULL, 10);
+        process->uid = g_ascii_strtoull(uid + strlen("\nUid:"), NULL, 10);
+        process->groups = g_array_new(FALSE, FALSE, sizeof(gid_t));
+        read_ids(status, "\nGid:", 1, process->groups);
+        read_ids(status, "\nGroups:", G_MAXUINT, process->groups);
+        g_ptr_array_add(processes, process);
+    }
+    return processes;
+}
+
+static gboolean link_leads_into(const char *link, const char *directory)
+{
+    g_autofree char *target = g_file_read_link(link, NULL);
+    return target && files_is_within(target, directory);
+}
+
+gboolean process_is_inside(pid_t pid, const char *directory)
+{
+    g_autofree char *working = g_strdup_printf("/proc/%d/cwd", pid);
+    if (link_leads_into(working, directory))
+        return TRUE;
+    g_autofree char *descriptors = g_strdup_printf("/proc/%d/fd", pid);
+    g_autoptr(GPtrArray) names = files_list(descriptors);
+    for (const char *const *name = words_of(names); *name; name++) {
+        g_autofree char *link = g_build_filename(descriptors, *name, NULL);
+        if (link_leads_into(link, directory))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 void process_kill_user(uid_t uid)

@@ -24,6 +24,19 @@ pid_t process_of_user(uid_t uid);
 /* The set of uids that have a process. */
 GHashTable *process_list_users(void);
 
+typedef struct {
+    pid_t pid;
+    uid_t uid;      /* the real one */
+    GArray *groups; /* of gid_t: its real group, and its supplementary ones */
+} ProcessCredentials;
+
+/* An array of ProcessCredentials, for all processes that are no zombies. */
+GPtrArray *process_list_credentials(void);
+
+/* TRUE if PID's working directory, or a file that it has open, is in DIRECTORY. That path must hold
+ * no link. */
+gboolean process_is_inside(pid_t pid, const char *directory);
+
 /* Kills every process of UID, which is not root, at once: none can escape by forking. */
 void process_kill_user(uid_t uid);
 

@@ -7,6 +7,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -104,6 +105,39 @@ gboolean sockets_send(int fd, const void *bytes, gsize length)
 gboolean sockets_receive(int fd, void *bytes, gsize length)
 {
     return TEMP_FAILURE_RETRY(recv(fd, bytes, length, MSG_WAITALL)) == (ssize_t)length;
+}
+
+typedef union {
+    struct cmsghdr header;
+    char space[CMSG_SPACE(sizeof(int))];
+} OneDescriptor;
+
+gboolean sockets_send_descriptor(int fd, int passed)
+{
+    OneDescriptor control = {.space = {0}};
+    control.header.cmsg_len = CMSG_LEN(sizeof passed);
+    control.header.cmsg_level = SOL_SOCKET;
+    control.header.cmsg_type = SCM_RIGHTS;
+    memcpy(CMSG_DATA(&control.header), &passed, sizeof passed);
+    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    return TEMP_FAILURE_RETRY(sendmsg(fd, &message, MSG_NOSIGNAL)) == 1;
+}
+
+int sockets_receive_descriptor(int fd)
+{
+    OneDescriptor control = {.space = {0}};
+    struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    int passed = -1;
+    if (TEMP_FAILURE_RETRY(recvmsg(fd, &message, MSG_CMSG_CLOEXEC)) == 1 &&
+        control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&passed, CMSG_DATA(&control.header), sizeof passed);
+    return passed;
 }
 
 /* From the first descriptor in DATA to the second. */

@@ -24,3 +24,8 @@ typedef void SocketsServe(int fd, gpointer data);
 
 /* Accepts for ever. SERVE gets each connection in a thread of its own, up to a thousand at once. */
 void sockets_serve(int listener, SocketsServe *serve, gpointer data);
+
+/* A descriptor travels over a Unix socket with one byte of its own. The second gives -1 at the end.
+ */
+gboolean sockets_send_descriptor(int fd, int passed);
+int sockets_receive_descriptor(int fd);

@@ -90,7 +90,7 @@ static void leave_terminal(G_GNUC_UNUSED gpointer data)
 }
 
 gboolean portal_start_session(const Instance *instance, uid_t uid, const char *const *prefix,
-                              GError **error)
+                              const char *predecessor, GError **error)
 {
     g_autofree char *api_path = portal_session_socket(instance->target, uid, FALSE);
     g_autofree char *apps_path = portal_session_socket(instance->target, uid, TRUE);
@@ -103,6 +103,8 @@ gboolean portal_start_session(const Instance *instance, uid_t uid, const char *c
     g_ptr_array_add(argv, target_path(instance->target, TARGET_PORTAL_PROGRAM));
     words_extend(argv, WORDS("session", instance->target->root));
     g_auto(GStrv) env = supervisor_environment(instance);
+    if (predecessor)
+        env = g_environ_setenv(env, PORTAL_PREDECESSOR, predecessor, TRUE);
     return g_spawn_async_with_pipes_and_fds(
         "/", words_of(argv), (const char *const *)env,
         G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_STDIN_FROM_DEV_NULL | G_SPAWN_STDOUT_TO_DEV_NULL |

@@ -6,6 +6,9 @@
 #include <pwd.h>
 
 /* A session has its two listening sockets under these descriptors. */
+/* The variable that names the session from which a new one takes the terminals. */
+#define PORTAL_PREDECESSOR "TARN_PREDECESSOR"
+
 #define PORTAL_API_FD 3
 #define PORTAL_APPS_FD 4
 
@@ -25,4 +28,4 @@ char *portal_session_socket(const Target *target, uid_t uid, gboolean for_apps);
 
 /* Starts a session that outlives the caller. PREFIX is the command, if any, that makes it UID's. */
 gboolean portal_start_session(const Instance *instance, uid_t uid, const char *const *prefix,
-                              GError **error);
+                              const char *predecessor, GError **error);

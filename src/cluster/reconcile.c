@@ -16,6 +16,7 @@
 #include "render/render.h"
 #include "slurm/control.h"
 #include "slurm/release.h"
+#include "storage/revocation.h"
 
 #include <unistd.h>
 
@@ -100,6 +101,15 @@ static gboolean reconcile_personal(Instance *instance, Site *site, GPtrArray *no
            reconcile_allow_starts(instance, error);
 }
 
+static gboolean publish(const Instance *instance, const Site *site, const json_t *census,
+                        GPtrArray *notes, GError **error)
+{
+    if (!population_publish(instance, site, census, notes, error))
+        return FALSE;
+    revocation_enforce(&(Estate){site, instance->target, census}, notes);
+    return TRUE;
+}
+
 static gboolean is_spread(const Instance *instance)
 {
     g_autofree char *sent = instance_peek(instance, RECONCILE_SPREAD_FILE);
@@ -157,7 +167,7 @@ gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtr
         return FALSE;
     /* Slurm looks its users up as it starts. */
     g_autoptr(json_t) census = population_count(instance, site, notes, error);
-    if (!census || !population_publish(instance, site, census, notes, error) ||
+    if (!census || !publish(instance, site, census, notes, error) ||
         !boot_services(instance, site, TRUE, notes, error) ||
         !population_provide(instance, site, census, notes, error) ||
         !instance_save_site(instance, site, error) ||
@@ -177,7 +187,7 @@ gboolean reconcile_people(Instance *instance, GPtrArray *notes, GError **error)
     g_autoptr(Site) site = instance_load_site(instance, error);
     g_autoptr(json_t) census = site ? population_count(instance, site, notes, error) : NULL;
     g_autoptr(GPtrArray) nobody = words_new();
-    if (!census || !population_publish(instance, site, census, notes, error) ||
+    if (!census || !publish(instance, site, census, notes, error) ||
         !bundle_publish(instance, site, census, error))
         return FALSE;
     /* Jobs are cancelled before their processes are killed, and a disabled user's logins end even
@@ -192,7 +202,7 @@ static gboolean publish_saved(const Instance *instance, const Site *site, GPtrAr
                               GError **error)
 {
     g_autoptr(json_t) census = population_load(instance, error);
-    return census && population_publish(instance, site, census, notes, error);
+    return census && publish(instance, site, census, notes, error);
 }
 
 static gboolean follow_people(Instance *instance, const json_t *bundle, GPtrArray *notes,
@@ -201,8 +211,7 @@ static gboolean follow_people(Instance *instance, const json_t *bundle, GPtrArra
     reconcile_unsettle(instance);
     g_autoptr(Site) site =
         bundle_store(instance, bundle, error) ? instance_load_site(instance, error) : NULL;
-    return site &&
-           population_publish(instance, site, json_object_get(bundle, "census"), notes, error) &&
+    return site && publish(instance, site, json_object_get(bundle, "census"), notes, error) &&
            settle(instance, error);
 }
 

@@ -190,5 +190,6 @@ json_t *origins_admit(Call *call, GError **error)
     http_send(call, 200, "text/plain", "", 0);
     http_add_header(call, "X-Tarn-Socket", "%s", socket);
     http_add_header(call, "X-Tarn-App", "%s", parts[2]);
+    http_add_header(call, "X-Tarn-Sign-In", "%s.%s", parts[0], parts[1]);
     return NULL;
 }

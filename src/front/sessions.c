@@ -18,7 +18,7 @@ static gboolean listens(const char *path)
 static gboolean start(const Instance *instance, const char *user, GError **error)
 {
     if (instance->target->owner)
-        return portal_start_session(instance, geteuid(), WORDS(NULL), error);
+        return portal_start_session(instance, geteuid(), WORDS(NULL), NULL, error);
     g_autoptr(json_t) started =
         deskcall(instance, "session", json_pack("{ss}", "user", user), error);
     if (!started && error)

@@ -145,6 +145,14 @@ gboolean passes_sign_out(Gate *gate, G_GNUC_UNUSED GError **error)
     return TRUE;
 }
 
+gboolean passes_list_sign_ins(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    return gate_give(gate, store_rows(gate->store,
+                                      "SELECT id FROM passes WHERE person = ? AND kind = 'browser' "
+                                      "AND " IN_FORCE,
+                                      TEXT(gate->caller), NUMBER(gate->now)));
+}
+
 gboolean passes_list_tokens(Gate *gate, G_GNUC_UNUSED GError **error)
 {
     return gate_give(

@@ -66,6 +66,7 @@ static const Verb verbs[] = {
     {"portal vouch", passes_vouch, PORTAL, FALSE},
     {"portal whose", passes_whose, PORTAL, TRUE},
     {"portal sign out", passes_sign_out, PORTAL, FALSE},
+    {"portal sign-ins", passes_list_sign_ins, PERSON, TRUE},
     {"portal token list", passes_list_tokens, PERSON, TRUE},
     {"portal token add", passes_add_token, PERSON, FALSE},
     {"portal token remove", passes_remove_token, PERSON, FALSE},

@@ -40,7 +40,7 @@ GateVerb net_list, net_request, net_allow, net_revoke, net_refused, net_record;
 GateVerb jobs_record, jobs_runs, jobs_totals, jobs_balances, jobs_mail, jobs_tell_of_loss;
 GateVerb jobs_record_use, jobs_use;
 GateVerb passes_where, passes_link, passes_follow_link, passes_vouch, passes_whose, passes_sign_out;
-GateVerb passes_list_tokens, passes_add_token, passes_remove_token;
+GateVerb passes_list_sign_ins, passes_list_tokens, passes_add_token, passes_remove_token;
 GateVerb passwords_sign_in, passwords_change, passwords_ask_reset, passwords_reset;
 GateVerb incidents_list, incidents_new, incidents_update, incidents_resolve;
 GateVerb upkeep_note, upkeep_census, upkeep_restored, upkeep_tick, upkeep_outbox,

@@ -8,7 +8,6 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#define USERDB "/run/userdb"
 #define LEDGER "/run/tarn/userdb.json"
 
 typedef struct {
@@ -123,7 +122,7 @@ static gboolean save_ledger(const json_t *files, GError **error)
 static GPtrArray *find_due(json_t *files, json_t *ledger)
 {
     g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GDir) dir = g_dir_open(USERDB, 0, NULL);
+    g_autoptr(GDir) dir = g_dir_open(USERDB_DIRECTORY, 0, NULL);
     for (const char *entry; dir && (entry = g_dir_read_name(dir));)
         g_hash_table_add(present, g_strdup(entry));
     GPtrArray *due = g_ptr_array_new();
@@ -153,7 +152,7 @@ gboolean userdb_publish(const json_t *census, const Site *site, GError **error)
     if (due->len && !save_ledger(ledger, error))
         return FALSE;
     for (guint i = 0; i < due->len; i++) {
-        g_autofree char *path = g_build_filename(USERDB, due->pdata[i], NULL);
+        g_autofree char *path = g_build_filename(USERDB_DIRECTORY, due->pdata[i], NULL);
         const char *content = object_text(files, due->pdata[i]);
         if (!(*content == '{' ? files_write(path, content, 0644, error)
                               : files_link(content, path, error)))
@@ -163,7 +162,7 @@ gboolean userdb_publish(const json_t *census, const Site *site, GError **error)
     json_t *content = NULL;
     json_object_foreach (ledger, name, content) {
         g_autofree char *path =
-            json_object_get(files, name) ? NULL : g_build_filename(USERDB, name, NULL);
+            json_object_get(files, name) ? NULL : g_build_filename(USERDB_DIRECTORY, name, NULL);
         if (path)
             unlink(path);
     }

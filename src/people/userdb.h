@@ -3,6 +3,8 @@
 
 #include "people/census.h"
 
+#define USERDB_DIRECTORY "/run/userdb"
+
 /* Leaves out whatever has a local account's or group's name or id, and a group that sudo knows.
  * Removes what it published before and no longer does; with a NULL CENSUS, everything. */
 gboolean userdb_publish(const json_t *census, const Site *site, GError **error);

@@ -53,3 +53,21 @@ void launches_relay(const Instance *instance);
 
 /* Closes those that nobody has read for an hour, and counts the others. */
 guint terminals_sweep(void);
+
+/* Sends the open terminals to a newer session over the socket FD, and stops serving them. */
+void terminals_hand_over(int fd);
+void terminals_take_over(int fd);
+
+/* Passes bytes between BROWSER and APP until they end, or the sign-in does. HEAD is the start of
+ * nginx's request, which names the sign-in. */
+void sign_ins_join(const char *head, int browser, int app);
+
+/* For the session to call every second. */
+void sign_ins_review(const Instance *instance);
+
+/* Has root start a session in this one's place, with the user's present groups and the present
+ * program, and hands the terminals over to it. */
+gboolean renewal_start(const Instance *instance);
+
+/* In the new session: takes the terminals from the one that waits under NAME. */
+void renewal_finish(const char *name);

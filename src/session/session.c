@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "cluster/portal.h"
+#include "people/userdb.h"
 #include "render/render.h"
 #include "session/parts.h"
 
@@ -14,6 +15,7 @@
 
 #define BODY_MAX (16 << 20)
 #define IDLE_SECONDS 600
+#define RETIRING_SECONDS 2
 #define REVIEW_SECONDS 15
 
 typedef struct {
@@ -88,19 +90,44 @@ static gpointer relay(gpointer instance)
     return NULL;
 }
 
+/* TRUE once after each change to the cluster's users and groups. */
+static gboolean have_groups_changed(void)
+{
+    static gint64 seen;
+    struct stat status;
+    if (stat(USERDB_DIRECTORY, &status) < 0)
+        return FALSE;
+    gint64 before = seen;
+    seen = status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000;
+    return seen != before;
+}
+
+static gboolean is_busy(guint idle_limit)
+{
+    return terminals_sweep() || http_idle_seconds() < idle_limit;
+}
+
 gboolean session_serve(const Instance *instance, const Route *routes, GError **error)
 {
     static Session session;
     session = (Session){instance, routes};
+    const char *predecessor = g_getenv(PORTAL_PREDECESSOR);
+    if (predecessor)
+        renewal_finish(predecessor);
     if (!settle_in(instance, error) ||
         !http_start(PORTAL_API_FD, BODY_MAX, answer, &session, error))
         return FALSE;
     g_thread_unref(g_thread_new("apps", relay, (gpointer)instance));
     gboolean retires = FALSE;
-    for (guint age = 1; terminals_sweep() || http_idle_seconds() < (retires ? 2 : IDLE_SECONDS);
-         age++) {
+    gboolean is_replaced = FALSE;
+    for (guint age = 1; is_busy(retires ? RETIRING_SECONDS : IDLE_SECONDS); age++) {
         sleep(1);
-        retires = retires || (age % REVIEW_SECONDS == 0 && is_outdated(instance));
+        sign_ins_review(instance);
+        if (!have_groups_changed() && age % REVIEW_SECONDS != 0)
+            continue;
+        retires = retires || is_outdated(instance);
+        if (retires && !is_replaced && !instance->target->owner && is_busy(RETIRING_SECONDS))
+            is_replaced = renewal_start(instance);
     }
     return TRUE;
 }

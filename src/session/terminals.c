@@ -1,4 +1,5 @@
 /* Shells on the head. Each keeps its last output, so a page that comes back finds it as it was. */
+#include "base/sockets.h"
 #include "base/words.h"
 #include "session/parts.h"
 
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 #define TERMINALS_MAX 8
@@ -21,7 +23,7 @@
 typedef struct {
     guint id;
     int master;
-    GPid shell;
+    GPid shell; /* 0 if an earlier session started it */
     GByteArray *kept;
     gint64 end; /* how much it has printed in all */
     gint64 last_read;
@@ -31,6 +33,8 @@ typedef struct {
 static GMutex lock;
 static GCond changed;
 static Terminal *terminals[TERMINALS_MAX]; /* counted references */
+static guint last_id;
+static gboolean is_handed_over;
 
 static void clear(gpointer data)
 {
@@ -45,28 +49,53 @@ static void release(Terminal *terminal)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Terminal, release)
 
+/* FALSE once the terminal has ended or is another session's. */
+static gboolean read_piece(Terminal *terminal)
+{
+    guint8 piece[16 << 10];
+    poll(&(struct pollfd){terminal->master, POLLIN, 0}, 1, 1000);
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    if (is_handed_over)
+        return FALSE;
+    ssize_t count = read(terminal->master, piece, sizeof piece);
+    gboolean is_over = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
+    g_byte_array_append(terminal->kept, piece, MAX(count, 0));
+    terminal->end += MAX(count, 0);
+    if (terminal->kept->len > 2 * KEPT_BYTES)
+        g_byte_array_remove_range(terminal->kept, 0, terminal->kept->len - KEPT_BYTES);
+    terminal->has_ended = terminal->has_ended || is_over;
+    g_cond_broadcast(&changed);
+    return !terminal->has_ended;
+}
+
 static gpointer collect(gpointer data)
 {
     g_autoptr(Terminal) terminal = data;
-    guint8 piece[16 << 10];
-    for (gboolean goes_on = TRUE; goes_on;) {
-        poll(&(struct pollfd){terminal->master, POLLIN, 0}, 1, 1000);
-        ssize_t count = read(terminal->master, piece, sizeof piece);
-        gboolean is_over = count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR);
-        g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
-        g_byte_array_append(terminal->kept, piece, MAX(count, 0));
-        terminal->end += MAX(count, 0);
-        if (terminal->kept->len > 2 * KEPT_BYTES)
-            g_byte_array_remove_range(terminal->kept, 0, terminal->kept->len - KEPT_BYTES);
-        terminal->has_ended = terminal->has_ended || is_over;
-        goes_on = !terminal->has_ended;
-        g_cond_broadcast(&changed);
-    }
-    GPid shell = terminal->shell;
-    kill(shell, SIGHUP);
+    while (read_piece(terminal))
+        continue;
+    GPid child = terminal->shell;
+    pid_t shell = child ? child : tcgetsid(terminal->master);
+    if (terminal->has_ended && shell > 0)
+        kill(shell, SIGHUP);
     g_clear_pointer(&terminal, release);
-    waitpid(shell, NULL, 0);
+    if (child)
+        waitpid(child, NULL, 0);
     return NULL;
+}
+
+/* The caller holds the lock. */
+static void keep(guint slot, Terminal terminal)
+{
+    g_clear_pointer(&terminals[slot], release);
+    terminals[slot] = g_atomic_rc_box_dup(sizeof terminal, &terminal);
+    g_thread_unref(g_thread_new("terminal", collect, g_atomic_rc_box_acquire(terminals[slot])));
+}
+
+/* For a call that reached this session just before a newer one took its place. */
+static gboolean check_present(GError **error)
+{
+    return !is_handed_over ||
+           error_of_kind(error, TARN_ERROR_UNREACHABLE, "your terminals are moving; try again");
 }
 
 static void take_terminal(G_GNUC_UNUSED gpointer data)
@@ -87,9 +116,10 @@ static gboolean resize(const Call *call, int master, GError **error)
 
 json_t *terminals_open(Call *call, GError **error)
 {
-    static guint count;
     const Instance *instance = session_instance(call);
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    if (!check_present(error))
+        return NULL;
     guint slot = 0;
     while (slot < TERMINALS_MAX && terminals[slot] && !terminals[slot]->has_ended)
         slot++;
@@ -109,12 +139,9 @@ json_t *terminals_open(Call *call, GError **error)
             (char **)WORDS(g_getenv("SHELL"), instance->target->owner ? "-i" : "-l"), env,
             G_SPAWN_DO_NOT_REAP_CHILD, take_terminal, NULL, &shell, slave, slave, slave, error))
         return NULL;
-    g_clear_pointer(&terminals[slot], release);
-    terminals[slot] = g_atomic_rc_box_new(Terminal);
-    *terminals[slot] = (Terminal){++count, g_steal_fd(&master),    shell, g_byte_array_new(),
-                                  0,       g_get_monotonic_time(), FALSE};
-    g_thread_unref(g_thread_new("terminal", collect, g_atomic_rc_box_acquire(terminals[slot])));
-    return json_pack("{si}", "id", count);
+    keep(slot, (Terminal){++last_id, g_steal_fd(&master), shell, g_byte_array_new(), 0,
+                          g_get_monotonic_time(), FALSE});
+    return json_pack("{si}", "id", last_id);
 }
 
 json_t *terminals_list(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED GError **error)
@@ -130,6 +157,8 @@ json_t *terminals_list(G_GNUC_UNUSED Call *call, G_GNUC_UNUSED GError **error)
 static Terminal *find(const Call *call, GError **error)
 {
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    if (!check_present(error))
+        return NULL;
     for (guint i = 0; i < TERMINALS_MAX; i++)
         if (terminals[i] && terminals[i]->id == g_ascii_strtoull(http_arg(call, "id"), NULL, 10))
             return g_atomic_rc_box_acquire(terminals[i]);
@@ -146,7 +175,7 @@ json_t *terminals_read(Call *call, GError **error)
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     terminal->last_read = g_get_monotonic_time();
     gint64 until = terminal->last_read + READ_PATIENCE;
-    while (terminal->end <= from && !terminal->has_ended &&
+    while (terminal->end <= from && !terminal->has_ended && !is_handed_over &&
            g_cond_wait_until(&changed, &lock, until))
         continue;
     gsize count = CLAMP(terminal->end - from, 0, terminal->kept->len);
@@ -198,4 +227,47 @@ guint terminals_sweep(void)
             g_clear_pointer(&terminals[i], release);
     }
     return open;
+}
+
+/* What follows a terminal's descriptor on its way to a newer session, before its kept output. That
+ * session may be of a later release. */
+typedef struct {
+    gint64 id;
+    gint64 end;
+    gint64 last_read;
+    gint64 kept_bytes;
+} Handover;
+
+void terminals_hand_over(int fd)
+{
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    is_handed_over = TRUE;
+    for (guint i = 0; i < TERMINALS_MAX; i++) {
+        const Terminal *terminal = terminals[i];
+        if (terminal && !terminal->has_ended && sockets_send_descriptor(fd, terminal->master)) {
+            Handover handover = {terminal->id, terminal->end, terminal->last_read,
+                                 terminal->kept->len};
+            sockets_send(fd, &handover, sizeof handover);
+            sockets_send(fd, terminal->kept->data, terminal->kept->len);
+        }
+        g_clear_pointer(&terminals[i], release);
+    }
+    g_cond_broadcast(&changed);
+}
+
+void terminals_take_over(int fd)
+{
+    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
+    for (guint slot = 0; slot < TERMINALS_MAX; slot++) {
+        files_autoclose int master = sockets_receive_descriptor(fd);
+        Handover handover;
+        if (master < 0 || !sockets_receive(fd, &handover, sizeof handover))
+            return;
+        g_autoptr(GByteArray) kept = g_byte_array_set_size(g_byte_array_new(), handover.kept_bytes);
+        if (kept->len && !sockets_receive(fd, kept->data, kept->len))
+            return;
+        last_id = MAX(last_id, handover.id);
+        keep(slot, (Terminal){handover.id, g_steal_fd(&master), 0, g_steal_pointer(&kept),
+                              handover.end, handover.last_read, FALSE});
+    }
 }

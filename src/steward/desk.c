@@ -149,6 +149,15 @@ static json_t *admit(const Visit *visit, GError **error)
                        error);
 }
 
+static json_t *renew_session(const Visit *visit, GError **error)
+{
+    const char *predecessor = object_text(visit->args, "predecessor");
+    if (visit->instance->target->portal_port && g_uuid_string_is_valid(predecessor))
+        return usher_start_session(visit->instance, visit->name, predecessor, error);
+    error_fail(error, "only a session of the portal asks for that");
+    return NULL;
+}
+
 static json_t *guide(const Visit *visit, GError **error)
 {
     return book_extras(visit->instance, visit->estate->site, error);
@@ -166,7 +175,7 @@ static json_t *serve_portal(const Instance *instance, const json_t *request, GEr
 {
     const json_t *args = json_object_get(request, "args");
     if (g_str_equal(object_text(request, "verb"), "session"))
-        return usher_start_session(instance, object_text(args, "user"), error);
+        return usher_start_session(instance, object_text(args, "user"), NULL, error);
     g_auto(GStrv) env = instance_plain_environment(instance);
     return survey_use(env, json_object_get(args, "jobs"));
 }
@@ -188,8 +197,9 @@ static json_t *answer(const Instance *instance, const json_t *request, const str
     static const struct {
         const char *verb;
         json_t *(*run)(const Visit *visit, GError **error);
-    } verbs[] = {{"quota", quota}, {"purge", purge}, {"backups", read_backups},
-                 {"admit", admit}, {"guide", guide}, {"nodes", set_nodes}};
+    } verbs[] = {
+        {"quota", quota}, {"purge", purge},     {"backups", read_backups},       {"admit", admit},
+        {"guide", guide}, {"nodes", set_nodes}, {"renew session", renew_session}};
     if (g_str_equal(object_text(request, "verb"), "forgotten"))
         return forgotten_answer(instance, account->pw_uid, json_object_get(request, "args"), error);
     g_autofree char *name = g_strdup(account->pw_name);

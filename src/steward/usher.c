@@ -49,7 +49,8 @@ static gboolean confine(const Site *site, const Target *target, uid_t uid, GPtrA
     return caps_apply(site, target, uid, getpid(), error);
 }
 
-json_t *usher_start_session(const Instance *instance, const char *user, GError **error)
+json_t *usher_start_session(const Instance *instance, const char *user, const char *predecessor,
+                            GError **error)
 {
     g_autoptr(Site) site = instance_load_site(instance, error);
     g_autoptr(json_t) census = site ? population_load(instance, error) : NULL;
@@ -77,7 +78,8 @@ json_t *usher_start_session(const Instance *instance, const char *user, GError *
     words_extend(prefix, WORDS("setpriv", "--init-groups"));
     words_add(prefix, "--reuid=%u", uid);
     words_add(prefix, "--regid=%u", gid);
-    return portal_start_session(instance, uid, words_of(prefix), error) ? json_object() : NULL;
+    return portal_start_session(instance, uid, words_of(prefix), predecessor, error) ? json_object()
+                                                                                     : NULL;
 }
 
 json_t *usher_set_nodes(const Instance *instance, const char *actor, const json_t *args,

@@ -5,8 +5,10 @@
 #include "cluster/instance.h"
 
 /* For the portal's front: starts a session as USER. Whoever controls the front can ask for that, so
- * root refuses a sudoer, and the operator, unless usher_admit() was lately called for them. */
-json_t *usher_start_session(const Instance *instance, const char *user, GError **error);
+ * root refuses a sudoer, and the operator, unless usher_admit() was lately called for them.
+ * PREDECESSOR is NULL unless a session asks to be replaced. */
+json_t *usher_start_session(const Instance *instance, const char *user, const char *predecessor,
+                            GError **error);
 
 /* USER, or root in their name, has asked for a link. */
 json_t *usher_admit(const Instance *instance, const Site *site, const char *user, GError **error);

@@ -23,6 +23,7 @@
 #include "cluster/supervisor.h"
 #include "host/system.h"
 #include "steward/leavings.h"
+#include "storage/revocation.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,6 +86,9 @@ static void tend(Instance *instance, GPtrArray *notes, GError **error)
         return;
     }
     system_refresh(site, target, notes);
+    g_autoptr(json_t) census = population_load(instance, NULL);
+    if (census)
+        revocation_enforce(&(Estate){site, target, census}, notes);
     /* Its restart waits while a GPU is missing. */
     gboolean is_sound = watch_check(instance, site, notes);
     if (is_sound && supervisor_service_is_stale(instance, SERVICE_SLURMD))

@@ -1,5 +1,6 @@
 core_sources += files(
   'backup.c',
+  'denials.c',
   'elapsed.c',
   'engine.c',
   'estate.c',
@@ -10,6 +11,7 @@ core_sources += files(
   'quota.c',
   'reader.c',
   'restic.c',
+  'revocation.c',
   'rights.c',
   'scan.c',
   'stage.c',

@@ -335,6 +335,25 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
     await 30 guest node sh -c '! pgrep -u eve'
 }
 
+@test "over NFS, a running job loses a project's files as its owner leaves, and has them as she returns" {
+    need_cluster
+    guest head tee changed.yaml <<<"$SITE"$'\nstorage: {project: {}}'
+    guest head tarn apply changed.yaml
+    UNDO='guest head tarn apply --rollback'
+    guest head sh -ec 'id bob || useradd --create-home --uid 1001 --shell /bin/bash bob; tarn adopt
+        tarn project list | grep -q thesis || tarn project create thesis --leader bob
+        tarn project add thesis alice; echo plans >/project/thesis/plans; chmod 644 /project/thesis/plans'
+    sleep 10 # Slurm keeps a user's groups that long.
+    JOB=$(submit --nodelist=node --wrap 'for _ in $(seq 900); do cat /project/thesis/plans; sleep 3; done')
+    last_line_is() { [[ $(output_of "$JOB" | tail -n 1) == *"$1" ]]; }
+    await 60 last_line_is plans
+    guest head tarn project remove thesis alice
+    await 6 last_line_is "Permission denied"
+    field_is "$JOB" state RUNNING
+    guest head tarn project add thesis alice
+    await 6 last_line_is plans
+}
+
 @test "the machine's own sshd takes over, asks for a code, and lets administrators through" {
     need_cluster
     add_visitor

@@ -1,0 +1,13 @@
+/* Making a change of a project's members hold for processes that already run.
+ *
+ * A process keeps the groups that it started with, and NFS caches each user's groups on the server
+ * and their rights on the clients. So each machine has those caches renewed, and denies the
+ * project's directories to a former member by an ACL entry for as long as a process of theirs has
+ * the group. It ends only the processes for which that is not enough: those that are inside the
+ * directories already, and all of them where the directories stay open. */
+#pragma once
+
+#include "storage/estate.h"
+
+/* For root, after each new census and on the timer. The caller must have one thread. */
+void revocation_enforce(const Estate *estate, GPtrArray *notes);
