@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "cluster/health.h"
 #include "cluster/link.h"
+#include "cluster/node_probe.h"
 #include "cluster/reconcile.h"
 #include "gpu/xid.h"
 #include "slurm/control.h"
@@ -64,8 +65,7 @@ static void add_row(json_t *rows, const Target *target, const char *name, const 
 json_t *machines_list(const Instance *instance, const Site *site, GError **error)
 {
     const Target *target = instance->target;
-    g_auto(GStrv) env = instance_plain_environment(instance);
-    g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, NULL, error);
+    g_autoptr(GPtrArray) nodes = node_probe_list_nodes(instance, error);
     if (!nodes)
         return NULL;
     json_t *rows = json_array();
@@ -164,9 +164,13 @@ static gboolean resume(const Instance *instance, const SlurmNode *node, GPtrArra
         words_add(sick, "%s takes jobs when it is back: %s", node->name, silence->message);
     if (fault)
         return slurm_set_nodes(env, node->name, "DRAIN", reason, error);
-    gboolean is_down = !silence && g_regex_match_simple("^(down|fail)", node->state, 0, 0);
+    /* The probe lifts this drain when the node answers. Until then it must get no job. */
+    if (silence)
+        return !slurm_node_is_drained(node) ||
+               slurm_set_nodes(env, node->name, "DRAIN", NODE_PROBE_REASON, error);
+    gboolean is_down = g_regex_match_simple("^(down|fail)", node->state, 0, 0);
     return !(is_down || slurm_node_is_drained(node)) ||
-           slurm_set_nodes(env, node->name, silence ? "UNDRAIN" : "RESUME", NULL, error);
+           slurm_set_nodes(env, node->name, "RESUME", NULL, error);
 }
 
 /* Slurm gives a resumed node no job until it has answered a ping. */

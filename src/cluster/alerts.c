@@ -3,8 +3,14 @@
 #include "base/run.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "cluster/alert_send.h"
+#include "cluster/alert_settings.h"
 #include "cluster/chores.h"
+#include "cluster/head_probe.h"
+#include "cluster/reconcile.h"
+#include "cluster/supervisor.h"
 #include "host/mounts.h"
+#include "slurm/accounting.h"
 #include "slurm/control.h"
 
 #include <string.h>
@@ -15,12 +21,21 @@
 #define RELIEVED_PERCENT 85
 #define DISK_TIMEOUT 20
 #define REASON_MAX 1000
+#define TIMER_FAILED_FILE "run/timer-failed"
+#define ANSWER_TIMEOUT 10
+#define LOCK_TIMEOUT 30
+
+/* The seconds for which a failure must last. Services restart in a change, and start one after
+ * another at a boot. */
+#define SERVICE_DELAY 25
+#define SERVICE_DELAY_IN_CHANGE 90
+#define TIMER_DELAY 300
 
 json_t *alerts_own_disks(const Instance *instance, const Site *site)
 {
     g_autoptr(GPtrArray) argv = words_split("df --output=pcent,ipcent,target", " ");
-    words_extend(
-        argv, WORDS(instance->state, instance->target->node ? instance->target->job_dirs : NULL));
+    const Target *target = instance->target;
+    words_extend(argv, WORDS(instance->state, !site && target->node ? target->job_dirs : NULL));
     for (guint i = 0; site && i < site->areas->len; i++)
         if (mounts_state(site->areas->pdata[i], instance->target) == AREA_READY)
             words_add(argv, "%s", ((const StorageArea *)site->areas->pdata[i])->path);
@@ -47,32 +62,53 @@ void alerts_note_disks(const Instance *instance, const char *name, const json_t 
         files_update(path, text, 0644, NULL, NULL);
 }
 
-/* Takes DISKS, which is NULL if nothing is known. */
-static void add_disks(json_t *alerts, json_t *scopes, const char *machine, json_t *disks)
+void alerts_note_timer(const Instance *instance, gboolean has_failed)
 {
-    const char *path = NULL;
-    json_t *percent = NULL;
-    if (disks)
-        json_array_append_new(scopes, json_sprintf("disk %s ", machine));
-    json_object_foreach (disks, path, percent) {
-        g_autofree char *key = g_strdup_printf("disk %s %s", machine, path);
-        gboolean tells =
-            json_integer_value(percent) >= FILLING_PERCENT && text_is_line(path, REASON_MAX);
-        json_object_set_new(alerts, key,
-                            tells ? json_sprintf("%s on %s is %d%% full", path, machine,
-                                                 (int)json_integer_value(percent))
-                                  : json_string(""));
-    }
-    json_decref(disks);
+    g_autofree char *path = instance_path(instance, TIMER_FAILED_FILE);
+    if (has_failed)
+        files_update(path, "", 0644, NULL, NULL);
+    else
+        unlink(path);
 }
 
-static void add_nodes(json_t *alerts, json_t *scopes, const Instance *instance)
+static void add_disks(AlertReport *report, const char *machine, json_t *disks)
 {
-    g_auto(GStrv) env = instance_plain_environment(instance);
-    g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, NULL, NULL);
-    if (nodes)
-        json_array_append_new(scopes, json_string("node "));
-    for (guint i = 0; nodes && i < nodes->len; i++) {
+    const char *path = NULL;
+    json_t *value = NULL;
+    json_object_foreach (disks, path, value) {
+        int percent = (int)json_integer_value(value);
+        g_autofree char *key = g_strdup_printf("disk %s %s", machine, path);
+        g_autofree char *text = g_strdup_printf("%s on %s is %d%% full", path, machine, percent);
+        gboolean tells = percent >= FILLING_PERCENT && text_is_line(path, REASON_MAX);
+        alert_report_add(report, key, 0, tells ? text : "");
+    }
+}
+
+/* The shared areas are measured apart, since a file server that hangs must not hide a full local
+ * disk. SITE may be NULL. */
+static void check_disks(AlertReport *report, const Instance *instance, const Site *site)
+{
+    const Target *target = instance->target;
+    g_autoptr(json_t) local = alerts_own_disks(instance, NULL);
+    g_autoptr(json_t) shared = site ? alerts_own_disks(instance, site) : NULL;
+    add_disks(report, target->name, local);
+    add_disks(report, target->name, shared);
+    if (local && shared)
+        words_add(report->checked, "disk %s ", target->name);
+    for (guint i = 1; i < target->members->len; i++) {
+        const char *name = ((const Member *)target->members->pdata[i])->name;
+        g_autofree char *path = g_build_filename(instance->dir, REPORTS, name, NULL);
+        g_autoptr(json_t) disks = json_load_file(path, 0, NULL);
+        add_disks(report, name, disks);
+        if (disks)
+            words_add(report->checked, "disk %s ", name);
+    }
+}
+
+static void check_nodes(AlertReport *report, const Instance *instance, const GPtrArray *nodes)
+{
+    words_add(report->checked, "node ");
+    for (guint i = 0; i < nodes->len; i++) {
         const SlurmNode *node = nodes->pdata[i];
         gboolean is_out = slurm_node_is_drained(node) || g_str_has_prefix(node->state, "down");
         /* One that has just joined keeps these reasons until it reports in. */
@@ -80,39 +116,127 @@ static void add_nodes(json_t *alerts, json_t *scopes, const Instance *instance)
             !member_list_find(instance->target->members, node->name))
             continue;
         g_autofree char *key = g_strconcat("node ", node->name, NULL);
-        json_object_set_new(
-            alerts, key,
-            json_sprintf(
-                "%s is %s: %s", node->name, slurm_node_is_drained(node) ? "drained" : "down",
-                text_is_line(node->reason, REASON_MAX) ? node->reason : "see 'tarn node list'"));
+        g_autofree char *text = g_strdup_printf(
+            "%s is %s: %s", node->name, slurm_node_is_drained(node) ? "drained" : "down",
+            text_is_line(node->reason, REASON_MAX) ? node->reason : "see 'tarn node list'");
+        alert_report_add(report, key, 0, text);
     }
 }
 
 /* A cause can name people's files, so it is left to `doctor`. */
-static void add_chores(json_t *alerts, json_t *scopes, const Instance *instance, const Site *site)
+static void check_chores(AlertReport *report, const Instance *instance, const Site *site)
 {
     g_autoptr(GPtrArray) faults = faults_new();
     chores_check(instance, site, faults);
-    json_array_append_new(scopes, json_string("chore "));
+    words_add(report->checked, "chore ");
     for (guint i = 0; i < faults->len; i++) {
         const Fault *fault = faults->pdata[i];
         g_autofree char *key = g_strconcat("chore ", fault->kind, NULL);
-        json_object_set_new(alerts, key, json_stringn(fault->what, strcspn(fault->what, ":\n")));
+        g_autofree char *text = g_strndup(fault->what, strcspn(fault->what, ":\n"));
+        alert_report_add(report, key, 0, text);
     }
 }
 
-json_t *alerts_gather(const Instance *instance, const Site *site)
+static const char *describe_service(Service service)
 {
-    json_t *alerts = json_object();
-    json_t *scopes = json_array();
-    add_nodes(alerts, scopes, instance);
-    add_chores(alerts, scopes, instance, site);
-    const GPtrArray *members = instance->target->members;
-    for (guint i = 0; i < members->len; i++) {
-        const char *name = ((const Member *)members->pdata[i])->name;
-        g_autofree char *path = g_build_filename(instance->dir, REPORTS, name, NULL);
-        add_disks(alerts, scopes, name,
-                  i ? json_load_file(path, 0, NULL) : alerts_own_disks(instance, site));
+    static const char *const roles[SERVICE_COUNT] = {
+        [SERVICE_MUNGED] = "Slurm's authentication",
+        [SERVICE_MARIADB] = "the accounting's database",
+        [SERVICE_SLURMDBD] = "Slurm's accounting",
+        [SERVICE_SLURMCTLD] = "Slurm's controller",
+        [SERVICE_GATE] = "the store of people and projects",
+    };
+    return roles[service] ? roles[service] : "a service";
+}
+
+static void add_service(AlertReport *report, const Instance *instance, Service service,
+                        const char *trouble)
+{
+    g_autofree char *key = g_strconcat("service ", service_name(service), NULL);
+    g_autofree char *text = g_strdup_printf("%s (%s) on %s %s", describe_service(service),
+                                            service_name(service), instance->target->name, trouble);
+    alert_report_add(report, key,
+                     reconcile_is_settled(instance) ? SERVICE_DELAY : SERVICE_DELAY_IN_CHANGE,
+                     text);
+}
+
+/* A service can listen and still hang, so the important ones are asked a question too. */
+static void check_services(AlertReport *report, const Instance *instance)
+{
+    gboolean is_up[SERVICE_COUNT] = {0};
+    words_add(report->checked, "service ");
+    for (Service service = 0; service < SERVICE_COUNT; service++) {
+        /* The probe of the nodes covers slurmd. */
+        if (service == SERVICE_SLURMD || !service_runs_on(service, instance->target))
+            continue;
+        is_up[service] = supervisor_service_is_ready(instance, service);
+        if (!is_up[service])
+            add_service(report, instance, service, "is down");
     }
-    return json_pack("{so so}", "alerts", alerts, "scopes", scopes);
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    if (is_up[SERVICE_MUNGED] && is_up[SERVICE_SLURMCTLD]) {
+        g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, NULL, NULL);
+        if (nodes)
+            check_nodes(report, instance, nodes);
+        else
+            add_service(report, instance, SERVICE_SLURMCTLD, "does not answer");
+    }
+    if (is_up[SERVICE_MUNGED] && is_up[SERVICE_SLURMDBD] &&
+        !accounting_answers(env, ANSWER_TIMEOUT))
+        add_service(report, instance, SERVICE_SLURMDBD, "does not answer");
+    if (!is_up[SERVICE_GATE])
+        return;
+    /* A call from this process would wait for an hour. */
+    report->can_queue =
+        instance_run_tarn(instance, WORDS("incident", "list"), ANSWER_TIMEOUT, NULL, NULL);
+    if (!report->can_queue)
+        add_service(report, instance, SERVICE_GATE, "fails or does not answer");
+}
+
+/* Returns the mail settings, which are the last good ones if the site file does not load. */
+static json_t *check_head(AlertReport *report, const Instance *instance)
+{
+    g_autoptr(Site) site = instance_load_site(instance, NULL);
+    words_extend(report->checked, WORDS("site", "timer"));
+    if (!site) {
+        g_autofree char *text =
+            g_strdup_printf("the site file in use, %s/site.yaml, does not load", instance->dir);
+        alert_report_add(report, "site", SERVICE_DELAY, text);
+    } else if (instance_has(instance, TIMER_FAILED_FILE)) {
+        alert_report_add(report, "timer", TIMER_DELAY,
+                         "the head's regular work keeps failing; see 'tarn logs watch'");
+    }
+    check_services(report, instance);
+    check_disks(report, instance, site);
+    if (!site)
+        return alert_settings_load(instance);
+    check_chores(report, instance, site);
+    return alert_settings_save(instance, site);
+}
+
+void alerts_round(const Instance *instance, GPtrArray *notes)
+{
+    g_autofree char *directory =
+        g_build_filename(instance->dir, TARGET_SERVICES, service_name(SERVICE_ALERTS), NULL);
+    g_autoptr(GError) error = NULL;
+    files_autoclose int lock = files_lock(directory, LOCK_TIMEOUT, &error);
+    if (lock < 0) {
+        words_add(notes, "%s", error->message);
+        return;
+    }
+    g_autoptr(AlertReport) report = alert_report_new();
+    g_autoptr(json_t) settings = NULL;
+    words_add(report->checked, "record");
+    if (!instance->target) {
+        g_autofree char *text = g_strdup_printf("%s/machine.json on %s does not load",
+                                                instance->dir, g_get_host_name());
+        alert_report_add(report, "record", 0, text);
+        settings = alert_settings_load(instance);
+    } else if (instance->target->is_head) {
+        settings = check_head(report, instance);
+    } else {
+        head_probe_check(instance, report, notes);
+        settings = alert_settings_load(instance);
+    }
+    alert_send(instance, settings, report, notes);
 }

@@ -7,6 +7,7 @@
 #include "cluster/chores.h"
 #include "cluster/forgotten.h"
 #include "cluster/hardware.h"
+#include "cluster/node_probe.h"
 #include "cluster/supervisor.h"
 #include "cluster/terms.h"
 #include "slurm/control.h"
@@ -94,7 +95,7 @@ static gboolean report_slurm(json_t *report, const Instance *instance, const Sit
 {
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, NULL, &error);
+    g_autoptr(GPtrArray) nodes = node_probe_list_nodes(instance, &error);
     SlurmQueue queue = {0};
     if (!nodes || !slurm_count_jobs(env, &queue, &error)) {
         json_array_append_new(json_object_get(report, "notes"), json_string(error->message));
