@@ -144,6 +144,7 @@
     <file>service/down</file>
     <file>service/finish</file>
     <file>service/log/run</file>
+    <file>service/repeat</file>
     <file>service/rounds</file>
     <file>service/run</file>
     <file>site.template</file>

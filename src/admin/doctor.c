@@ -6,6 +6,7 @@
 #include "cluster/certificate.h"
 #include "cluster/health.h"
 #include "cluster/link.h"
+#include "cluster/node_probe.h"
 #include "cluster/supervisor.h"
 #include "fabric/fabric.h"
 #include "render/portal.h"
@@ -104,6 +105,7 @@ static void visit_controller(Visit *visit, const char *head, GPtrArray *working)
                    words_of(closed)[i]);
     }
     record(visit, head, faults);
+    g_autoptr(GPtrArray) silent = node_probe_list_silent(visit->instance);
     for (guint i = 0; nodes && i < nodes->len; i++) {
         const SlurmNode *node = nodes->pdata[i];
         g_autofree char *remedy =
@@ -113,6 +115,12 @@ static void visit_controller(Visit *visit, const char *head, GPtrArray *working)
             (!slurm_node_is_drained(node) || g_str_has_prefix(node->reason, HEALTH_REASON));
         if (slurm_node_takes_jobs(node))
             words_add(working, "%s", node->name);
+        else if (words_contain(silent, node->name) || g_str_equal(node->reason, NODE_PROBE_REASON))
+            faults_add(
+                faults, "not-responding",
+                "check its power and network, and 'tarn logs slurmd' on it; a drain for this "
+                "reason ends by itself when it answers",
+                "it is " NODE_PROBE_SILENT ", so it gets no new jobs");
         else if ((target->owner || member_list_find(target->members, node->name)) && !is_explained)
             faults_add(faults, "node", remedy, "it takes no jobs: it is %s%s%s", node->state,
                        *node->reason ? ", " : "", node->reason);

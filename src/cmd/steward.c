@@ -2,6 +2,7 @@
 #include "base/object.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/alerts.h"
 #include "cluster/certificate.h"
 #include "cluster/chores.h"
 #include "cluster/conversion.h"
@@ -9,6 +10,7 @@
 #include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
 #include "cluster/lifecycle.h"
+#include "cluster/node_probe.h"
 #include "cluster/proxy.h"
 #include "cluster/reconcile.h"
 #include "cluster/rollcall.h"
@@ -93,6 +95,8 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
     if (g_str_equal(verb, "credential") && args[1] && args[2])
         return proxy_issue(instance, g_ascii_strtoull(args[1], NULL, 10),
                            g_ascii_strtoull(args[2], NULL, 10), error);
+    if (g_str_equal(verb, "probe") && instance->target->is_head)
+        return node_probe_round(instance, notes, error);
     if (g_str_equal(verb, "certify"))
         return certificate_order(instance, error);
     if (g_str_equal(verb, "cap") && args[1])
@@ -171,6 +175,19 @@ static int run_meter(const char *root)
     return error ? cli_fail(error) : CLI_FINE;
 }
 
+/* This must also work when the machine's record does not load. */
+static int run_alerts(const char *root)
+{
+    g_autofree char *state = g_path_get_dirname(root);
+    g_autofree char *dir = g_strdup(root);
+    const Instance without_target = {.state = state, .dir = dir};
+    g_autoptr(Instance) instance = instance_open_root(root, NULL);
+    g_autoptr(GPtrArray) notes = words_new();
+    alerts_round(instance ? instance : &without_target, notes);
+    cli_print_lines(notes);
+    return CLI_FINE;
+}
+
 /* Its parent becomes the controller, which would not reap it. */
 static void finish_aside(const Instance *instance)
 {
@@ -222,6 +239,8 @@ int cmd_steward(char **argv)
         return run_meter(args[1]);
     if (g_str_equal(args[0], "check-release") && args[1] && args[2])
         return run_same_release(args[1], args + 2);
+    if (g_str_equal(args[0], "alerts") && args[1])
+        return run_alerts(args[1]);
     if (g_str_equal(args[0], "salvage") && args[1] && args[2])
         return run_controller(args[1], args + 2);
     if (g_strv_contains(WORDS("gate", "umpire", "mail"), args[0]))

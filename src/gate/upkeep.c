@@ -96,22 +96,13 @@ gboolean upkeep_census(Gate *gate, G_GNUC_UNUSED GError **error)
     return TRUE;
 }
 
-/* ALERTS holds a text for each thing that is wrong now, or "" for one that is not quite over. Those
- * whose key starts with one of SCOPES and that it lacks are over. */
-static void raise_alerts(Gate *gate, json_t *alerts, const json_t *scopes)
+/* Takes an alert that could not be delivered at once, so that the outbox tries it again. */
+gboolean upkeep_queue_alert(Gate *gate, G_GNUC_UNUSED GError **error)
 {
-    const char *what = NULL;
-    json_t *text = NULL;
-    json_object_foreach (alerts, what, text)
-        if (json_string_length(text) &&
-            store_run(gate->store, "INSERT OR IGNORE INTO alerts VALUES (?)", TEXT(what)))
-            letters_to_administrators(gate, "alert", WORDS("TEXT", json_string_value(text)));
-    g_autofree char *current = json_dumps(alerts, JSON_COMPACT);
-    g_autofree char *known = json_dumps(scopes, JSON_COMPACT);
-    store_run(gate->store,
-              "DELETE FROM alerts WHERE what NOT IN (SELECT key FROM json_each(?))"
-              " AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(what, value) = 1)",
-              TEXT(current), TEXT(known));
+    letters_write(gate, gate_arg(gate, "to"), "alert",
+                  WORDS("SUMMARY", gate_arg(gate, "summary"), "TEXT", gate_arg(gate, "text")));
+    gate->result = json_object();
+    return TRUE;
 }
 
 gboolean upkeep_tick(Gate *gate, G_GNUC_UNUSED GError **error)
@@ -135,8 +126,6 @@ gboolean upkeep_tick(Gate *gate, G_GNUC_UNUSED GError **error)
               "DELETE FROM applicants WHERE expires < ? AND NOT EXISTS (SELECT 1 FROM requests "
               "WHERE applicant = applicants.id AND state = 'pending')",
               NUMBER(gate->now));
-    raise_alerts(gate, json_object_get(gate->args, "alerts"),
-                 json_object_get(gate->args, "scopes"));
     gate->result = json_pack("{so}", "revision", revision(gate));
     return TRUE;
 }

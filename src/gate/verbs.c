@@ -46,6 +46,7 @@ static const Verb verbs[] = {
     {"purge tell", storage_tell_of_purge, ROOT, FALSE},
     {"outbox list", upkeep_outbox, ROOT, TRUE},
     {"outbox clear", upkeep_clear_outbox, ROOT, FALSE},
+    {"alert queue", upkeep_queue_alert, ROOT, FALSE},
     {"audit", upkeep_audit, ADMINISTRATOR, TRUE},
     {"job mail", jobs_mail, CONTROLLER, FALSE},
     {"job loss", jobs_tell_of_loss, ROOT, FALSE},

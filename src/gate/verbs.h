@@ -43,5 +43,5 @@ GateVerb passes_where, passes_link, passes_follow_link, passes_vouch, passes_who
 GateVerb passes_list_sign_ins, passes_list_tokens, passes_add_token, passes_remove_token;
 GateVerb passwords_sign_in, passwords_change, passwords_ask_reset, passwords_reset;
 GateVerb incidents_list, incidents_new, incidents_update, incidents_resolve;
-GateVerb upkeep_note, upkeep_census, upkeep_restored, upkeep_tick, upkeep_outbox,
-    upkeep_clear_outbox, upkeep_audit;
+GateVerb upkeep_note, upkeep_census, upkeep_restored, upkeep_tick, upkeep_queue_alert,
+    upkeep_outbox, upkeep_clear_outbox, upkeep_audit;

@@ -62,6 +62,8 @@ typedef enum {
     SERVICE_SSHD,    /* lets the machines reach the steward, without privilege */
     SERVICE_LOGIN,   /* an emulated machine's sshd */
     SERVICE_PROXY,   /* lets jobs reach the listed domains */
+    SERVICE_PROBE,   /* drains the nodes that do not answer */
+    SERVICE_ALERTS,  /* tells the administrators of failures */
     SERVICE_WATCH,   /* the timer */
     SERVICE_PORTAL,  /* signs people in, and knows the cluster's state */
     SERVICE_NGINX,

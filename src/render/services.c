@@ -6,9 +6,9 @@
 
 const char *service_name(Service service)
 {
-    static const char *const names[] = {"munged",  "mariadb", "slurmdbd", "slurmctld", "slurmd",
-                                        "steward", "gate",    "desk",     "sshd",      "login",
-                                        "proxy",   "watch",   "portal",   "nginx"};
+    static const char *const names[] = {
+        "munged", "mariadb", "slurmdbd", "slurmctld", "slurmd", "steward", "gate",   "desk",
+        "sshd",   "login",   "proxy",    "probe",     "alerts", "watch",   "portal", "nginx"};
     return names[service];
 }
 
@@ -20,6 +20,8 @@ gboolean service_runs_on(Service service, const Target *target)
         return target->stand_in;
     if (service == SERVICE_PROXY)
         return target->has_proxy;
+    if (service == SERVICE_PROBE)
+        return target->is_head && !target->owner;
     if (service >= SERVICE_PORTAL || (service == SERVICE_GATE && target->owner))
         return target->portal_port != 0;
     if (service >= SERVICE_STEWARD)
@@ -77,12 +79,16 @@ static void add_tarn(GPtrArray *argv, Service service, const Target *target)
         words_add(argv, "-b1000");
         words_add(argv, "%s/" TARGET_DESK_SOCKET, target->root);
         verb = "desk";
+    } else if (service == SERVICE_PROBE || service == SERVICE_ALERTS) {
+        words_extend(argv, WORDS("../watch/repeat", "15"));
+        verb = service_name(service);
     } else {
         words_add(argv, "./rounds");
     }
     words_add(argv, target->owner ? "%s/" TARGET_BIN "/tarn" : "%s/" TARGET_TARN, target->root);
     words_add(argv, "--state=%s/..", target->root);
-    words_extend(argv, WORDS("steward", verb, "--", target->owner ? target->root : NULL));
+    gboolean needs_root = target->owner || service == SERVICE_ALERTS;
+    words_extend(argv, WORDS("steward", verb, "--", needs_root ? target->root : NULL));
 }
 
 /* An sshd that waits would take half of a node's idle memory. No name is looked up. */
@@ -204,8 +210,11 @@ static void add_service(GPtrArray *files, const char *service, const GPtrArray *
     for (const char *const *name = WORDS("run", "finish", "down", "log/run"); *name; name++) {
         g_autofree char *source = g_strconcat("service/", *name, NULL);
         g_autofree char *path = g_build_filename(TARGET_SERVICES, service, *name, NULL);
-        /* The watch starts with the supervisor, and at boot it starts the others. */
-        if (!g_str_equal(service, service_name(SERVICE_WATCH)) || !g_str_equal(*name, "down"))
+        /* These start with the supervisor. At boot the watch starts the others, and the alerts tell
+         * if it cannot. */
+        gboolean starts_alone = g_strv_contains(
+            WORDS(service_name(SERVICE_WATCH), service_name(SERVICE_ALERTS)), service);
+        if (!starts_alone || !g_str_equal(*name, "down"))
             parts_add(files, path, 0755, share_fill(source, pairs));
     }
 }
@@ -249,6 +258,7 @@ void parts_services(GPtrArray *files, const Target *target)
         parts_add(files, TARGET_ETC "/sshd_config", 0644, share_fill("sshd_config", pairs));
         parts_add(files, TARGET_ETC "/login_config", 0644, share_fill("login/sshd_config", NULL));
         parts_add(files, TARGET_SERVICES "/watch/rounds", 0755, share_fill("service/rounds", NULL));
+        parts_add(files, TARGET_SERVICES "/watch/repeat", 0755, share_fill("service/repeat", NULL));
         parts_add(files, TARGET_LINK_MEMBERS, 0644, link_members(target));
     }
     if (target->is_head && !target->owner)

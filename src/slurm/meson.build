@@ -7,6 +7,7 @@ core_sources += files(
   'interactive.c',
   'jobs.c',
   'live.c',
+  'ping.c',
   'probe.c',
   'queue.c',
   'release.c',

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "cluster/alert_settings.h"
 #include "cluster/alerts.h"
 #include "cluster/bundle.h"
 #include "cluster/gatecall.h"
@@ -94,6 +95,11 @@ static json_t *fetch(const Request *request, GError **error)
     return json_pack("{so}", "bundle", bundle_load(request->instance, error));
 }
 
+static json_t *mail_settings(const Request *request, GError **error)
+{
+    return alert_settings_export(request->instance, error);
+}
+
 static json_t *adopt(const Request *request, GError **error)
 {
     return json_pack("{so}", "people",
@@ -157,9 +163,12 @@ static json_t *follow(const Request *request, GError **error)
     /* `tarn down` may have held the lock. */
     if (!supervisor_is_running(instance))
         return json_object();
-    return reconcile_member(instance, request->args, notes, error)
-               ? json_pack("{so}", "notes", object_from_words(notes))
-               : NULL;
+    if (!reconcile_member(instance, request->args, notes, error))
+        return NULL;
+    /* If this fails, the alerts' next round asks again and logs why. */
+    if (alert_settings_are_stale(instance))
+        alert_settings_fetch(instance, NULL);
+    return json_pack("{so}", "notes", object_from_words(notes));
 }
 
 static json_t *consider(const Request *request, GError **error)
@@ -222,12 +231,25 @@ static const struct {
     const char *verb;
     json_t *(*run)(const Request *request, GError **error);
 } verbs[] = {
-    {"guest", "hello", hello},      {"guest", "enrol", enrol},    {"member", "fetch", fetch},
-    {"member", "adopt", adopt},     {"head", "follow", follow},   {"head", "consider", consider},
-    {"head", "describe", describe}, {"head", "examine", examine}, {"head", "recheck", recheck},
-    {"head", "upgrade", upgrade},   {"head", "reboot", reboot},   {"head", "leave", leave},
-    {"member", "relay", relay},     {"gate", "settle", settle},   {"gate", "extend", extend},
-    {"head", "platform", platform}, {"member", "desk", desk},     {"head", "recall", recall},
+    {"guest", "hello", hello},
+    {"guest", "enrol", enrol},
+    {"member", "fetch", fetch},
+    {"member", "adopt", adopt},
+    {"head", "follow", follow},
+    {"head", "consider", consider},
+    {"head", "describe", describe},
+    {"head", "examine", examine},
+    {"head", "recheck", recheck},
+    {"head", "upgrade", upgrade},
+    {"head", "reboot", reboot},
+    {"head", "leave", leave},
+    {"member", "relay", relay},
+    {"gate", "settle", settle},
+    {"gate", "extend", extend},
+    {"head", "platform", platform},
+    {"member", "desk", desk},
+    {"head", "recall", recall},
+    {"member", "mail-settings", mail_settings},
 };
 
 static gboolean check_caller(const Instance *instance, const Caller *caller, GError **error)

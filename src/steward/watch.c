@@ -61,7 +61,7 @@ static gboolean has_missed_a_change(Instance *instance, GPtrArray *notes)
  */
 static void tend_people(Instance *instance, const Site *site, GPtrArray *notes, GError **error)
 {
-    g_autoptr(json_t) tick = gatecall(instance, "tick", alerts_gather(instance, site), error);
+    g_autoptr(json_t) tick = gatecall(instance, "tick", NULL, error);
     g_autoptr(json_t) census = tick ? population_load(instance, error) : NULL;
     if (!census)
         return;
@@ -133,6 +133,7 @@ void watch_round(const char *state, GPtrArray *notes)
         return;
     g_autoptr(GError) error = NULL;
     tend(instance, notes, &error);
+    alerts_note_timer(instance, error != NULL);
     if (error)
         words_add(notes, "%s", error->message);
     else if (instance->target->is_head && reboots_advance(instance, notes))
@@ -156,6 +157,9 @@ void watch_round(const char *state, GPtrArray *notes)
     g_clear_error(&failure);
     if (instance->target->portal_port && !certificate_refresh(instance, site, &failure))
         words_add(notes, "the portal's certificate: %s", failure->message);
+    /* What this round has found need not wait for the alerts' own timer, which also logs it. */
+    g_autoptr(GPtrArray) alerts = words_new();
+    alerts_round(instance, alerts);
     chores_start_due(instance, site);
     stock_refresh(site, instance->target, notes);
 }
