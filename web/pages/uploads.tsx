@@ -17,40 +17,73 @@ interface Upload {
     stop: AbortController;
 }
 
+interface Progress {
+    offset: number;
+    complete: boolean;
+}
+
 const uploads = new Set<Upload>();
 let queue = Promise.resolve();
 const announce = (): void => void dispatchEvent(new Event("uploads"));
 addEventListener("beforeunload", (event) => [...uploads].some((upload) => !upload.hasFailed) && event.preventDefault());
 
-async function sendRest(upload: Upload, overwrite: string): Promise<void> {
-    upload.offset = (await call<{ offset: number }>("GET", `/uploads?${upload.query}`)).offset;
-    for (let isComplete = false; !isComplete; announce()) {
-        const piece = upload.file.slice(upload.offset, upload.offset + PIECE);
-        const reply = await call<{ offset: number; complete: boolean }>(
-            "PATCH",
-            `/uploads?${upload.query}&size=${upload.file.size}&offset=${upload.offset}${overwrite}`,
-            piece,
-            upload.stop.signal,
-        );
-        Object.assign(upload, { offset: reply.offset, note: "" });
-        isComplete = reply.complete;
-    }
-}
+/** These statuses say nothing about the request itself. A 200 is one whose body was cut off. */
+const isPassing = (error: unknown): boolean =>
+    error instanceof ApiError && [0, 200, 429, 502, 503, 504].includes(error.status);
 
-async function send(upload: Upload): Promise<void> {
-    const { exists } = await call<{ exists: boolean }>("GET", `/uploads?${upload.query}`);
-    if (exists && !confirm(`Replace ${upload.file.name}?`)) return;
-    for (let tries = 0; !upload.stop.signal.aborted; tries++) {
+/** Repeats REQUEST until it gets an answer. The server takes the same request twice as once. */
+async function persist<T>(upload: Upload, request: () => Promise<T>): Promise<T> {
+    for (let tries = 0; ; tries++) {
         try {
-            return await sendRest(upload, exists ? "&overwrite=1" : "");
+            const reply = await request();
+            upload.note = "";
+            return reply;
         } catch (error) {
-            if (!(error instanceof ApiError) || ![0, 429, 503].includes(error.status) || tries > RETRIES) throw error;
+            if (!isPassing(error) || upload.stop.signal.aborted) throw error;
+            if (tries > RETRIES)
+                throw new Error(
+                    "The connection is lost, and it is not known whether the file arrived; choose it again to go on",
+                    { cause: error },
+                );
             upload.note = "The connection was lost; trying again";
             announce();
             await pause(Math.min(500 * tries, 10_000));
         }
     }
-    await call("DELETE", `/uploads?${upload.query}`);
+}
+
+const look = (upload: Upload): Promise<Progress & { exists: boolean }> =>
+    persist(upload, () => call("GET", `/uploads?${upload.query}`));
+
+/** Gives the progress that the server has, which after a conflict is not where the piece ends. */
+async function sendPiece(upload: Upload, overwrite: string): Promise<Progress> {
+    const path = `/uploads?${upload.query}&size=${upload.file.size}&offset=${upload.offset}${overwrite}`;
+    const piece = upload.file.slice(upload.offset, upload.offset + PIECE);
+    try {
+        return await persist(upload, () => call<Progress>("PATCH", path, piece, upload.stop.signal));
+    } catch (error) {
+        if (!(error instanceof ApiError) || error.status !== 409) throw error;
+        const progress = await look(upload);
+        if (progress.offset >= upload.offset) throw error;
+        return progress;
+    }
+}
+
+async function send(upload: Upload): Promise<void> {
+    if (upload.stop.signal.aborted) return;
+    const found = await look(upload);
+    if (found.exists && !confirm(`Replace ${upload.file.name}?`)) return;
+    upload.offset = found.complete ? 0 : found.offset;
+    try {
+        for (let isComplete = false; !isComplete; announce()) {
+            const progress = await sendPiece(upload, found.exists ? "&overwrite=1" : "");
+            upload.offset = progress.offset;
+            isComplete = progress.complete;
+        }
+    } catch (error) {
+        if (!upload.stop.signal.aborted) throw error;
+        await call("DELETE", `/uploads?${upload.query}`);
+    }
 }
 
 export function upload(folder: string, files: Iterable<File>): void {
