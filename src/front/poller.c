@@ -2,6 +2,10 @@
 
 #define SECOND G_TIME_SPAN_SECOND
 #define PATIENCE (2 * SECOND)
+/* A failure that came faster than this, as from a closed port, costs little to check again. */
+#define QUICK_FAILURE SECOND
+#define RECHECK_PAUSE (SECOND / 10)
+#define RECHECK_PATIENCE (10 * SECOND)
 #define HURRY_SPAN (4 * SECOND)
 #define REST_FACTOR 10
 
@@ -12,11 +16,14 @@ struct Poller {
     GMutex lock;
     GCond changed;
     json_t *value;
-    gint64 made, took, wanted, hurried;
+    gint64 began, made, took, wanted, hurried;
+    gboolean failed_quickly;
 };
 
 static gint64 pause_of(const Poller *poller)
 {
+    if (poller->failed_quickly && poller->wanted > poller->began)
+        return RECHECK_PAUSE;
     if (poller->made < poller->hurried + HURRY_SPAN)
         return SECOND;
     return poller->wanted > poller->made
@@ -33,7 +40,10 @@ static gpointer run(gpointer data)
         g_mutex_lock(&poller->lock);
         json_decref(poller->value);
         poller->value = value;
+        poller->began = start;
         poller->made = g_get_monotonic_time();
+        poller->failed_quickly =
+            json_object_get(value, "error") && poller->made - start < QUICK_FAILURE;
         /* A failure is slow without being much work, and its end should show soon. */
         poller->took = json_object_get(value, "error") ? 0 : poller->made - start;
         g_cond_broadcast(&poller->changed);
@@ -61,6 +71,10 @@ json_t *poller_get(Poller *poller)
     if (poller->wanted <= seen)
         g_cond_broadcast(&poller->changed);
     poller->wanted = now;
+    /* The cause of a quick failure may be gone, as when Slurm has just started. */
+    while ((!poller->value || poller->failed_quickly) && poller->began < now &&
+           g_cond_wait_until(&poller->changed, &poller->lock, now + RECHECK_PATIENCE))
+        continue;
     gboolean is_old = now - seen > pause_of(poller) + 2 * poller->took + poller->busy;
     while (is_old && poller->made == seen &&
            g_cond_wait_until(&poller->changed, &poller->lock, now + PATIENCE))

@@ -12,7 +12,8 @@ typedef json_t *PollerWork(gpointer data);
 Poller *poller_start(PollerWork *work, gpointer data, guint busy, guint idle);
 
 /* The last value, which must not be changed. If that is old, this waits two seconds for a new one.
- * NULL before the first. */
+ * It waits for up to ten if there is none yet, or if the last one has an "error" that is quick to
+ * check again. NULL if the first has still not come. */
 json_t *poller_get(Poller *poller);
 
 /* The same, but it neither waits nor counts as a look. */
