@@ -1,10 +1,25 @@
--- Brings sbatch's command line into the job's environment, which Slurm has on disk before it answers.
--- So a job that the controller forgets can be submitted again. Nothing else leads from the one filter
--- to the other, so it travels before the job's comment.
+-- Keeps what is needed to submit a job again, and to find one whose sbatch got no reply.
+--
+-- sbatch's command line goes into the job's environment, which Slurm has on disk before it answers. So a job
+-- that the controller forgets can be submitted again. Nothing else leads from sbatch's filter to the
+-- controller's, so it travels before the job's comment, and is taken out before anyone can see that.
+--
+-- When tarn itself submits, it gives sbatch a random key in $TARN_SUBMISSION. The key travels in the same way,
+-- and ends up in the job's AdminComment. See cluster/submit.h.
 local submission = {}
 
 local MARK = "tarn-command:"
 local LONGEST = 32768
+-- A home directory that hangs must not hold sbatch for longer than this many seconds.
+local RECORD_LIMIT = 5
+
+--- In sbatch: saves the user's private record of this call. See cluster/submission.h.
+---@param name string|integer the job's number, or its key
+function submission.record(name)
+    local here = "'" .. debug.getinfo(1, "S").source:match("^@(.*/)"):gsub("'", [['\'']]) .. "'"
+    local command = 'exec /usr/bin/timeout -s KILL %d %starn-filter %s../../.. "$PPID" record %s </dev/null 2>/dev/null'
+    io.popen(command:format(RECORD_LIMIT, here, here, name)):close()
+end
 
 --- In sbatch.
 ---@param options table
@@ -12,22 +27,40 @@ function submission.send(options)
     local file = io.open("/proc/self/cmdline", "rb")
     local words = file:read("*a"):gsub("[^%w/._=,:-]", function(byte) return ("%%%02x"):format(byte:byte()) end)
     file:close()
-    if #words < LONGEST and not (options.comment or ""):find(MARK, 1, true) then
-        options.comment = MARK .. words:gsub("%%00", " "):sub(1, -2) .. ";" .. (options.comment or "")
+    local key = (os.getenv("TARN_SUBMISSION") or ""):match("^key%-(%x+)$")
+    local sent = (key and "@" .. key .. "@" or "") .. (#words < LONGEST and words:gsub("%%00", " "):sub(1, -2) or "")
+    if not (options.comment or ""):find(MARK, 1, true) then
+        options.comment = MARK .. sent .. ";" .. (options.comment or "")
+    end
+    if key then
+        submission.record("key-" .. key)
     end
 end
 
 --- In the controller. Whatever the user has put under that name is replaced.
 ---@param job table
+---@return string|nil key
 function submission.receive(job)
-    local words, comment = (job.comment or ""):match("^" .. MARK:gsub("%-", "%%-") .. "([^;]*);(.*)")
-    if words then
+    local sent, comment = (job.comment or ""):match("^" .. MARK:gsub("%-", "%%-") .. "([^;]*);(.*)")
+    if sent then
         job.comment = comment
     end
+    local key, words = (sent or ""):match("^@(%x+)@(.*)")
+    words = words or sent or ""
     if (job.het_job_offset or 0) % slurm.NO_VAL > 0 then
         job.environment.TARN_SUBMISSION = ""
     elseif job.script then
-        job.environment.TARN_SUBMISSION = ("%d%s"):format(job.user_id, words and " " .. words or "")
+        job.environment.TARN_SUBMISSION = ("%d%s"):format(job.user_id, words ~= "" and " " .. words or "")
+    end
+    return key and key:sub(1, 32)
+end
+
+--- In the controller, after anything else that writes the AdminComment.
+---@param job table
+---@param key string|nil from receive()
+function submission.note_key(job, key)
+    if key then
+        job.admin_comment = (job.admin_comment or "tarn:1") .. " key:" .. key
     end
 end
 

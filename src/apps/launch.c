@@ -1,5 +1,6 @@
 #include "apps/launch.h"
 
+#include "apps/launch_state.h"
 #include "apps/offers.h"
 #include "apps/shelf.h"
 #include "base/clock.h"
@@ -9,6 +10,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "cluster/submit.h"
 #include "slurm/jobs.h"
 
 #include <stdlib.h>
@@ -164,10 +166,12 @@ static json_t *describe(const char *directory, const char *id)
     g_autofree char *state_file = launch_file(directory, id, "state");
     json_t *record = record_file ? files_load_json(record_file, LAUNCH_FORMAT, NULL) : NULL;
     g_autoptr(json_t) state = record ? files_load_json(state_file, LAUNCH_FORMAT, NULL) : NULL;
+    const char *phase = launch_state_is_over(record) ? "ended"
+                        : state                      ? object_text(state, "phase")
+                                                     : "submitted";
     json_object_del(record, "format");
-    json_object_update_new(record, json_pack("{ss ss ss sO?}", "id", id, "phase",
-                                             state ? object_text(state, "phase") : "submitted",
-                                             "host", object_text(state, "node"), "status",
+    json_object_update_new(record, json_pack("{ss ss ss sO?}", "id", id, "phase", phase, "host",
+                                             object_text(state, "node"), "status",
                                              json_object_get(state, "status")));
     return record;
 }
@@ -198,11 +202,18 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
     g_auto(GStrv) env = g_environ_setenv(
         instance->target->owner ? instance_user_environment(instance) : g_get_environ(),
         "TARN_NO_CHECK", "1", TRUE);
-    g_autofree char *printed = NULL;
-    if (!script || !files_make_dir(directory, 0700, NULL, error) ||
-        !run_to_end(&(Run){.argv = words_of(argv), .env = env, .input = script}, &printed, error))
+    if (!script || !files_make_dir(directory, 0700, NULL, error))
         return NULL;
-    g_autofree char *id = g_strdup_printf("%lu", strtoul(printed, NULL, 10));
+    g_autofree char *options = words_quote(words_of(argv));
+    SubmitRequest request = {.argv = words_of(argv),
+                             .env = env,
+                             .input = script,
+                             .content = WORDS(options, script),
+                             .key = object_text(args, "key")};
+    g_autoptr(json_t) submitted = submit_once(instance, &request, error);
+    if (!submitted)
+        return NULL;
+    const char *id = object_text(submitted, "id");
     g_autofree char *path = launch_file(directory, id, "json");
     g_autoptr(json_t) record =
         json_pack("{sO sO sI}", "app", json_object_get(app, "name"), "title",
@@ -214,7 +225,7 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
     return NULL;
 }
 
-json_t *launch_list(const Site *site)
+json_t *launch_list(const Instance *instance, const Site *site, gboolean wants_end)
 {
     g_autofree char *directory = launch_directory(site);
     g_autoptr(GPtrArray) names = files_list(directory);
@@ -234,6 +245,8 @@ json_t *launch_list(const Site *site)
         else if (launch)
             json_array_insert(list, place, launch);
     }
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    launch_state_add(env, directory, list, wants_end);
     return list;
 }
 
@@ -248,12 +261,14 @@ gboolean launch_stop(const Instance *instance, const Site *site, const char *id,
     g_auto(GStrv) env = instance_plain_environment(instance);
     /* After a new history, the number may be another job's. */
     g_autofree char *name = g_strconcat("--name=app-", object_text(launch, "app"), NULL);
-    g_autoptr(GError) failure = NULL;
-    if (!run_to_end(&(Run){.argv = WORDS("scancel", "--quiet", name, id), .env = env}, NULL,
-                    &failure) &&
-        strstr(failure->message, "Unable to contact"))
-        return error_of_kind(error, TARN_ERROR_UNREACHABLE,
-                             "Slurm does not answer, so the app goes on; try again later");
+    Run cancel = {.argv = WORDS("scancel", "--quiet", name, id), .env = env};
+    if (!launch_state_is_over(launch) && !run_to_end(&cancel, NULL, NULL)) {
+        g_autoptr(json_t) list = json_pack("[O]", launch);
+        launch_state_add(env, directory, list, FALSE);
+        if (!launch_state_is_over(launch))
+            return error_of_kind(error, TARN_ERROR_UNREACHABLE,
+                                 "Slurm does not answer, so the app may go on; try again later");
+    }
     forget(directory, id);
     return TRUE;
 }

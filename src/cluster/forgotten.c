@@ -4,6 +4,7 @@
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/wait.h"
 #include "base/words.h"
 #include "booking/when.h"
 #include "cluster/deskcall.h"
@@ -21,6 +22,7 @@
 #define KEPT_SECONDS (183 * (gint64)DURATION_DAY)
 #define NAME_SHOWN 40
 #define LISTED_MAX 50
+#define RECOVERY_TIMEOUT 30
 
 static char *file_of(const Instance *instance, const char *job, const char *name)
 {
@@ -129,10 +131,28 @@ static void add_kept(const Instance *instance, json_t *notice)
     }
 }
 
+/* After a crash, a job that may be lost has a directory from before the controller starts again,
+ * and gets its notice some seconds later. After a restore, any job may be lost. */
+static gboolean is_recovering(const Instance *instance, const char *job)
+{
+    g_autofree char *path = instance_path(instance, FORGOTTEN_CASE_FILE);
+    g_autoptr(json_t) record = files_load_json(path, FORMAT, NULL);
+    if (!record)
+        return FALSE;
+    if (!*job || json_object_get(record, "made"))
+        return TRUE;
+    g_autofree char *number = g_strndup(job, strspn(job, G_CSET_DIGITS));
+    g_autofree char *script = file_of(instance, number, "script");
+    g_autofree char *notice = file_of(instance, number, "notice");
+    return access(script, F_OK) == 0 && access(notice, F_OK) < 0;
+}
+
 json_t *forgotten_answer(const Instance *instance, uid_t uid, const json_t *args, GError **error)
 {
     const char *job = object_text(args, "job");
     const char *again = object_text(args, "again");
+    /* This comes first, so that a recovery cannot finish unseen after the notices were listed. */
+    gboolean recovering = is_recovering(instance, job);
     g_autoptr(json_t) notices = list(instance, job);
     g_autoptr(json_t) given = json_array();
     for (size_t i = 0; i < json_array_size(notices); i++) {
@@ -151,7 +171,7 @@ json_t *forgotten_answer(const Instance *instance, uid_t uid, const json_t *args
     }
     if (!json_array_size(given))
         json_array_append_new(given, find_in_gap(instance, job));
-    return json_pack("{sO}", "jobs", given);
+    return json_pack("{sO sb}", "jobs", given, "recovering", recovering);
 }
 
 json_t *forgotten_ask(const Instance *instance, json_t *args, GError **error)
@@ -160,6 +180,25 @@ json_t *forgotten_ask(const Instance *instance, json_t *args, GError **error)
     return instance->target->owner || (instance->target->is_head && geteuid() == 0)
                ? forgotten_answer(instance, geteuid(), args, error)
                : deskcall(instance, "forgotten", json_incref(args), error);
+}
+
+json_t *forgotten_await(const Instance *instance, json_t *args, GError **error)
+{
+    g_autoptr(json_t) taken = args;
+    for (Wait wait = wait_begin(RECOVERY_TIMEOUT); wait_again(&wait); sleep(1)) {
+        g_autoptr(json_t) reply = forgotten_ask(instance, json_incref(args), error);
+        if (!object_flag(reply, "recovering"))
+            return g_steal_pointer(&reply);
+    }
+    error_of_kind(error, TARN_ERROR_UNREACHABLE,
+                  "Slurm's controller is recovering from a failure, and it is not yet known which "
+                  "jobs it has lost; try again in a minute");
+    return NULL;
+}
+
+gboolean forgotten_is_lost(const json_t *notice)
+{
+    return g_strv_contains(WORDS("lost", "unknown"), object_text(notice, "kind"));
 }
 
 static void explain_loss(GString *text, const json_t *notice)

@@ -14,7 +14,9 @@
 #include "base/object.h"
 #include "cluster/instance.h"
 
-#define FORGOTTEN_DIR "salvage/jobs" /* with a directory for each */
+#define FORGOTTEN_DIR "salvage/jobs"       /* with a directory for each */
+#define FORGOTTEN_CASE_FILE "salvage/case" /* is there until all notices of a failure are written  \
+                                            */
 #define FORGOTTEN_SUBMISSION "TARN_SUBMISSION="
 
 /* Takes NOTICE. One for the same job and of the same kind stays as it is. */
@@ -33,11 +35,19 @@ GPtrArray *forgotten_environment(const Instance *instance, const char *job);
 
 /* On the head, for the user UID. Gives {jobs}: their notices or, if ARGS name a "job", anyone's
  * about that and its tasks. An owner who says "whole" also gets the "script" and "environment" in
- * base64, and one who says "again" has that recorded. */
+ * base64, and one who says "again" has that recorded. The answer is "recovering" while
+ * notices that belong in it may still come. */
 json_t *forgotten_answer(const Instance *instance, uid_t uid, const json_t *args, GError **error);
 
 /* The same from any machine, for the caller. Takes ARGS. */
 json_t *forgotten_ask(const Instance *instance, json_t *args, GError **error);
+
+/* The same, but it waits for a recovery to finish. If that takes too long, it fails with the code
+ * UNREACHABLE. */
+json_t *forgotten_await(const Instance *instance, json_t *args, GError **error);
+
+/* TRUE if NOTICE, which may be NULL, is of a job that Slurm does not know at all. */
+gboolean forgotten_is_lost(const json_t *notice);
 
 /* What happened and what to do about it, in a few sentences. */
 char *forgotten_explain(const json_t *notice);

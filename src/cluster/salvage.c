@@ -24,7 +24,7 @@
     SALVAGE_DIR "/slurmctld" /* share/service/finish removes it after a clean end */
 /* Until a salvage is done: its "cause" and time "at", the "first_id", and the jobs' "events". For a
  * restore also the backup's time "made" and "last_id", and the jobs that nodes have "seen". */
-#define CASE_FILE SALVAGE_DIR "/case"
+#define CASE_FILE FORGOTTEN_CASE_FILE
 #define FORMAT 1
 #define CONF_FILE TARGET_ETC "/salvage.conf"
 

@@ -1,4 +1,5 @@
 #include "apps/launch.h"
+#include "apps/launch_state.h"
 #include "apps/runner.h"
 #include "apps/shelf.h"
 #include "base/clock.h"
@@ -8,7 +9,6 @@
 #include "base/words.h"
 #include "cluster/gatecall.h"
 #include "cmd/ask.h"
-#include "slurm/queue.h"
 
 #include <sodium.h>
 #include <stdio.h>
@@ -30,51 +30,35 @@ typedef struct {
 static gboolean json;
 static gboolean waits;
 static char **settings;
-static const char *const keys[] = {"account",  "partition", "time",  "gpus",
-                                   "gpu_type", "cores",     "memory"};
+static const char *const keys[] = {"account",  "partition", "time",   "gpus",
+                                   "gpu_type", "cores",     "memory", "key"};
 static char *values[G_N_ELEMENTS(keys)];
 
-/* Adds Slurm's view: the "state" is waiting, starting, ready or ended. */
-static json_t *list_with_jobs(const Order *order, GError **error)
+/* Adds the time that is left to each, and the address at which it opens. */
+static json_t *list_with_links(const Order *order)
 {
-    g_auto(GStrv) env = instance_plain_environment(order->instance);
-    g_autoptr(json_t) jobs = queue_list(env, NULL, error);
-    g_autoptr(json_t) place = jobs ? gatecall(order->instance, "portal where", NULL, NULL) : NULL;
-    json_t *launches = jobs ? launch_list(order->site) : NULL;
+    g_autoptr(json_t) place = gatecall(order->instance, "portal where", NULL, NULL);
+    json_t *launches = launch_list(order->instance, order->site, TRUE);
     for (size_t i = 0; i < json_array_size(launches); i++) {
         json_t *launch = json_array_get(launches, i);
-        const json_t *job = NULL;
-        for (size_t j = 0; j < json_array_size(jobs) && !job; j++)
-            job = g_str_equal(object_text(json_array_get(jobs, j), "id"), object_text(launch, "id"))
-                      ? json_array_get(jobs, j)
-                      : NULL;
-        const char *phase = object_text(launch, "phase");
-        gboolean runs = g_str_equal(object_text(job, "state"), "RUNNING");
-        const char *state = g_str_equal(object_text(job, "state"), "PENDING") ? "waiting"
-                            : !runs                                           ? "ended"
-                            : g_str_equal(phase, "submitted")                 ? "starting"
-                                                                              : phase;
-        g_autofree char *left =
-            duration_format(MAX(object_number(job, "end") - clock_now(), 0) / 60 * 60);
+        gint64 end = object_number(launch, "end");
+        g_autofree char *left = duration_format(MAX(end - clock_now(), 0) / 60 * 60);
         g_autofree char *url =
             g_strconcat(object_text(place, "url"), "/open/", object_text(launch, "id"), NULL);
-        json_object_update_new(
-            launch,
-            json_pack("{ss ss ss ss}", "state", state, "reason",
-                      g_str_equal(state, "waiting") ? object_text(job, "reason") : "", "time_left",
-                      runs ? left : "", "url", place && !g_str_equal(state, "ended") ? url : ""));
+        json_object_update_new(launch,
+                               json_pack("{ss ss}", "time_left", end ? left : "", "url",
+                                         place && !launch_state_is_over(launch) ? url : ""));
     }
     return launches;
 }
 
 static json_t *find_again(const Order *order, const char *id, GError **error)
 {
-    g_autoptr(json_t) launches = list_with_jobs(order, error);
+    g_autoptr(json_t) launches = list_with_links(order);
     for (size_t i = 0; i < json_array_size(launches); i++)
         if (g_str_equal(object_text(json_array_get(launches, i), "id"), id))
             return json_incref(json_array_get(launches, i));
-    if (launches)
-        error_fail(error, "the app session %s was stopped", id);
+    error_fail(error, "the app session %s was stopped", id);
     return NULL;
 }
 
@@ -97,12 +81,14 @@ static gboolean start(const Order *order, GError **error)
          g_usleep(G_USEC_PER_SEC / 2)) {
         json_decref(launch);
         launch = find_again(order, id, error);
-        if (!waits || !g_strv_contains(WORDS("waiting", "starting"), object_text(launch, "state")))
+        if (!waits || !g_strv_contains(WORDS("waiting", "starting", "stopping", "unknown"),
+                                       object_text(launch, "state")))
             break;
     }
     g_autofree char *directory = launch_directory(order->site);
-    if (waits && g_str_equal(object_text(launch, "state"), "ended"))
-        return error_fail(error, "the app ended before it was ready; see %s/%s.log", directory, id);
+    if (waits && launch_state_is_over(launch))
+        return error_fail(error, "the app ended before it was ready; see %s/%s.log\n%s", directory,
+                          id, object_text(launch, "reason"));
     if (launch && json)
         cli_print_json(launch);
     else if (launch)
@@ -112,14 +98,14 @@ static gboolean start(const Order *order, GError **error)
     return launch != NULL;
 }
 
-static gboolean list(const Order *order, GError **error)
+static gboolean list(const Order *order, G_GNUC_UNUSED GError **error)
 {
-    g_autoptr(json_t) launches = list_with_jobs(order, error);
-    if (launches && json)
+    g_autoptr(json_t) launches = list_with_links(order);
+    if (json)
         cli_print_json(launches);
-    else if (launches)
+    else
         ask_print_table(launches, "id app state host time_left reason url");
-    return launches != NULL;
+    return TRUE;
 }
 
 static gboolean stop(const Order *order, GError **error)
@@ -177,7 +163,8 @@ static const struct {
       TEXT_OPTION("gpus", 3),
       TEXT_OPTION("gpu-type", 4),
       TEXT_OPTION("cores", 5),
-      TEXT_OPTION("memory", 6)}},
+      TEXT_OPTION("memory", 6),
+      TEXT_OPTION("key", 7)}},
     {"list", list, 0, FALSE, {JSON}},
     {"stop", stop, 1, FALSE, {{0}}},
     {"menu", menu, 0, FALSE, {JSON}},

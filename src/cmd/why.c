@@ -26,7 +26,7 @@ static void print_details(const json_t *answer)
                                           {"Nodes", "hosts"},     {"Directory", "directory"},
                                           {"Output", "output"}};
     const json_t *details = json_object_get(answer, "details");
-    gboolean is_one = *object_text(answer, "state") != 0;
+    gboolean is_one = !json_object_get(answer, "tasks");
     print_row("Job", object_text(answer, "job"));
     print_row("State", object_text(answer, "state"));
     for (guint i = 0; i < G_N_ELEMENTS(rows) - !is_one; i++)

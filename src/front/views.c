@@ -5,6 +5,7 @@
 #include "booking/when.h"
 #include "cluster/gatecall.h"
 #include "front/parts.h"
+#include "slurm/arrays.h"
 
 #include <string.h>
 
@@ -44,6 +45,7 @@ json_t *views_jobs(Call *call, GError **error)
     const char *id = http_arg(call, "id");
     gboolean is_sifted = *state || *prefix || *id;
     json_t *page = json_array();
+    json_t *tasks = *id ? json_object() : NULL;
     gint64 total = is_sifted ? 0 : offset;
     for (size_t i = total; i < json_array_size(jobs) && (is_sifted || total < offset + limit);
          i++) {
@@ -54,11 +56,13 @@ json_t *views_jobs(Call *call, GError **error)
             continue;
         if (total >= offset && total < offset + limit)
             json_array_append(page, job);
+        if (tasks)
+            arrays_tally(tasks, object_text(job, "state"), object_number(job, "tasks"));
         total++;
     }
-    return json_pack("{sO sI so}", "at", json_object_get(snapshot, "at"), "total",
+    return json_pack("{sO sI so so*}", "at", json_object_get(snapshot, "at"), "total",
                      is_sifted ? (json_int_t)total : (json_int_t)json_array_size(jobs), "jobs",
-                     page);
+                     page, "tasks", tasks);
 }
 
 json_t *views_nodes(Call *call, GError **error)

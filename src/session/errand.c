@@ -23,14 +23,24 @@ static char *text_in(int fd)
     return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
 
+char **errand_environment(const Instance *instance)
+{
+    return g_environ_setenv(session_environment(instance), "LOGIN",
+                            instance->target->owner ? "" : "-l", TRUE);
+}
+
+GPtrArray *errand_login_words(const char *directory)
+{
+    GPtrArray *argv = words_new();
+    words_extend(argv, WORDS("sh", "-c", share_text("portal/in-login"), "in-login", directory));
+    return argv;
+}
+
 gboolean errand_run(const Instance *instance, const Errand *errand, GError **error)
 {
-    g_autoptr(GPtrArray) argv = words_new();
-    g_auto(GStrv) env = g_environ_setenv(session_environment(instance), "LOGIN",
-                                         instance->target->owner ? "" : "-l", TRUE);
-    if (errand->directory)
-        words_extend(
-            argv, WORDS("sh", "-c", share_text("portal/in-login"), "in-login", errand->directory));
+    g_autoptr(GPtrArray) argv =
+        errand->directory ? errand_login_words(errand->directory) : words_new();
+    g_auto(GStrv) env = errand_environment(instance);
     gboolean is_tarn = g_str_equal(errand->argv[0], "tarn");
     if (is_tarn) {
         g_ptr_array_add(argv, target_path(instance->target, TARGET_BIN "/tarn"));

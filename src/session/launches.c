@@ -5,6 +5,7 @@
 #include "base/sockets.h"
 #include "base/words.h"
 #include "cluster/portal.h"
+#include "cluster/submit.h"
 #include "session/parts.h"
 
 #include <string.h>
@@ -24,7 +25,8 @@ json_t *launches_menus(Call *call, GError **error)
 json_t *launches_list(Call *call, GError **error)
 {
     g_autoptr(Site) site = instance_load_site(session_instance(call), error);
-    return site ? json_pack("{so}", "launches", launch_list(site)) : NULL;
+    return site ? json_pack("{so}", "launches", launch_list(session_instance(call), site, FALSE))
+                : NULL;
 }
 
 /* Through the command, so that the job gets what the user's profile sets. */
@@ -32,7 +34,7 @@ json_t *launches_start(Call *call, GError **error)
 {
     g_autoptr(GPtrArray) argv = words_split("tarn app start --json", " ");
     for (const char *const *key =
-             WORDS("account", "partition", "time", "gpus", "gpu_type", "cores", "memory");
+             WORDS("account", "partition", "time", "gpus", "gpu_type", "cores", "memory", "key");
          *key; key++) {
         g_autofree char *option = g_strdelimit(g_strdup(*key), "_", '-');
         if (*http_arg(call, *key))
@@ -43,8 +45,10 @@ json_t *launches_start(Call *call, GError **error)
     json_object_foreach (json_object_get(call->args, "fields"), name, value)
         words_add(argv, "--set=%s=%s", name, json_is_string(value) ? json_string_value(value) : "");
     words_extend(argv, WORDS("--", http_arg(call, "app")));
-    return errand_ask(session_instance(call),
-                      &(Errand){.argv = words_of(argv), .directory = g_get_home_dir()}, error);
+    return errand_ask(
+        session_instance(call),
+        &(Errand){.argv = words_of(argv), .directory = g_get_home_dir(), .timeout = SUBMIT_TIMEOUT},
+        error);
 }
 
 json_t *launches_stop(Call *call, GError **error)

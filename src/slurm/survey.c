@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "slurm/arrays.h"
 #include "slurm/ask.h"
 #include "slurm/control.h"
 #include "slurm/history.h"
@@ -23,16 +24,6 @@ static json_t *ask(char **env, const char *const *argv, const char *mark, guint 
     json_t *rows = json_array();
     ask_split_marked(printed, mark, fields, take, rows);
     return rows;
-}
-
-/* The option that makes squeue or sinfo print NAMES. */
-static char *format_of(const char *names, const char *mark)
-{
-    g_autofree char *end = g_strconcat(":", mark, ",", NULL);
-    GString *option = g_string_new(names);
-    g_string_replace(option, " ", end, 0);
-    g_string_append_printf(g_string_prepend(option, "--Format="), ":%s", mark);
-    return g_string_free(option, FALSE);
 }
 
 enum {
@@ -69,35 +60,119 @@ static void take_job(char **field, gpointer jobs)
                 job, texts[i],
                 object_from_bytes(i != NAME && g_str_has_prefix(field[i], "None") ? "" : field[i]));
     queue_add_resources(job, field[RESOURCES]);
+    json_object_set_new(job, "tasks", json_integer(arrays_count_tasks(field[ID])));
     json_array_append_new(jobs, job);
+}
+
+/* With JOB, only that one's rows. */
+static json_t *list_live(char **env, const char *job, GError **error)
+{
+    g_autofree char *mark = ask_make_mark();
+    g_autofree char *format =
+        ask_format("JobArrayID JobID UserName Account Partition State Reason NodeList Name "
+                   "SubmitTime StartTime EndTime TimeLimit tres-alloc",
+                   mark);
+    return ask(
+        env,
+        WORDS("squeue", "-ah", "--states=all", "--sort=-i", format, job ? "--jobs" : NULL, job),
+        mark, JOB_FIELDS, take_job, error);
 }
 
 json_t *survey_jobs(char **env, GError **error)
 {
-    g_autofree char *mark = ask_make_mark();
-    g_autofree char *format =
-        format_of("JobArrayID JobID UserName Account Partition State Reason NodeList Name "
-                  "SubmitTime StartTime EndTime TimeLimit tres-alloc",
-                  mark);
-    return ask(env, WORDS("squeue", "-ah", "--states=all", "--sort=-i", format), mark, JOB_FIELDS,
-               take_job, error);
+    return list_live(env, NULL, error);
 }
 
-json_t *survey_history(char **env, const char *user, guint days, GError **error)
+/* One more field follows a job's: the resources that it was given, which can be more than it asked
+ * for. The accounting gives a job that never ran the time of its end as its start. */
+static void take_past_job(char **field, gpointer jobs)
+{
+    if (*field[JOB_FIELDS])
+        field[RESOURCES] = field[JOB_FIELDS];
+    else
+        *field[START] = '\0';
+    take_job(field, jobs);
+}
+
+/* Sets the rows that sacct's FILTER selects in BY_ID, in place of any that are there. */
+static gboolean add_past(char **env, const char *user, const char *const *filter, json_t *by_id,
+                         GError **error)
 {
     g_autofree char *mark = ask_make_mark();
-    g_autofree char *delimiter = g_strconcat("--delimiter=", mark, NULL);
+    g_autoptr(GPtrArray) argv = words_split("sacct -Xnp --noconvert", " ");
+    words_add(argv, "--format=jobid,jobidraw,user,account,partition,state,reason,nodelist,jobname,"
+                    "submit,start,end,timelimit,reqtres,alloctres");
+    words_add(argv, "--delimiter=%s", mark);
+    words_add(argv, "--user=%s", user);
+    words_extend(argv, filter);
+    g_autoptr(json_t) rows = ask(env, words_of(argv), mark, JOB_FIELDS + 1, take_past_job, error);
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        json_object_set(by_id, object_text(json_array_get(rows, i), "id"), json_array_get(rows, i));
+    return rows != NULL;
+}
+
+static gint compare_newest_first(gconstpointer a, gconstpointer b)
+{
+    const json_t *one = *(json_t *const *)a;
+    const json_t *other = *(json_t *const *)b;
+    gint64 later = object_number(other, "submit") - object_number(one, "submit");
+    return later ? (later > 0 ? 1 : -1)
+                 : strverscmp(object_text(other, "id"), object_text(one, "id"));
+}
+
+static gint compare_ids(gconstpointer a, gconstpointer b)
+{
+    return strverscmp(object_text(*(json_t *const *)a, "id"),
+                      object_text(*(json_t *const *)b, "id"));
+}
+
+static json_t *sort_rows(json_t *by_id, GCompareFunc compare)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    for (void *at = json_object_iter(by_id); at; at = json_object_iter_next(by_id, at))
+        g_ptr_array_add(rows, json_object_iter_value(at));
+    g_ptr_array_sort(rows, compare);
+    json_t *sorted = json_array();
+    for (guint i = 0; i < rows->len; i++)
+        json_array_append(sorted, rows->pdata[i]);
+    return sorted;
+}
+
+/* A span of time selects only jobs that were eligible to start in it. One that ended while it was
+ * held, or waited for another job or a time, is found by its state. */
+json_t *survey_history(char **env, const char *user, guint days, GError **error)
+{
     g_autofree char *since = g_strdup_printf("--starttime=now-%udays", days);
-    g_autoptr(json_t) jobs =
-        ask(env,
-            WORDS("sacct", "-Xnp", "--noconvert", delimiter, since, "--user", user,
-                  ("--format=jobid,jobidraw,user,account,partition,state,reason,nodelist,jobname,"
-                   "submit,start,end,timelimit,reqtres")),
-            mark, JOB_FIELDS, take_job, error);
-    json_t *newest_first = jobs ? json_array() : NULL;
-    for (size_t i = json_array_size(jobs); i-- > 0;)
-        json_array_append(newest_first, json_array_get(jobs, i));
-    return newest_first;
+    g_autoptr(json_t) by_id = json_object();
+    if (!add_past(env, user, WORDS(since, "--endtime=now", "--state=CANCELLED,DEADLINE,FAILED"),
+                  by_id, error) ||
+        !add_past(env, user, WORDS(since), by_id, error))
+        return NULL;
+    return sort_rows(by_id, compare_newest_first);
+}
+
+json_t *survey_tasks(char **env, const char *user, const char *job, GError **error)
+{
+    g_autoptr(json_t) past = json_object();
+    if (!add_past(env, user, WORDS("--jobs", job), past, error))
+        return NULL;
+    g_autoptr(json_t) live = list_live(env, job, NULL);
+    g_autoptr(json_t) by_id = json_object();
+    const char *id = NULL;
+    json_t *row = NULL;
+    /* The accounting's list of the tasks that wait may be old. */
+    json_object_foreach (past, id, row)
+        if (!live || !g_str_equal(object_text(row, "state"), "PENDING"))
+            json_object_set(by_id, id, row);
+    for (size_t i = 0; i < json_array_size(live); i++) {
+        row = json_array_get(live, i);
+        gboolean is_settled =
+            object_number(json_object_get(by_id, object_text(row, "id")), "end") &&
+            !text_matches(object_text(row, "state"), "^(PENDING|RUNNING)");
+        if (!is_settled && g_str_equal(object_text(row, "user"), user))
+            json_object_set(by_id, object_text(row, "id"), row);
+    }
+    return sort_rows(by_id, compare_ids);
 }
 
 enum {
@@ -144,7 +219,7 @@ static void take_node(char **field, gpointer nodes)
 json_t *survey_nodes(char **env, GError **error)
 {
     g_autofree char *mark = ask_make_mark();
-    g_autofree char *format = format_of(
+    g_autofree char *format = ask_format(
         "NodeList PartitionName StateLong CPUsState Memory AllocMem Gres GresUsed Reason", mark);
     return ask(env, WORDS("sinfo", "-ahN", "--sort=N", format), mark, NODE_FIELDS, take_node,
                error);
@@ -176,35 +251,4 @@ json_t *survey_use(char **env, const json_t *jobs)
                       "bytes", object_number(sum, "bytes") + ask_amount(memory + strlen(",mem="))));
     }
     return use;
-}
-
-static void take_text(char **field, gpointer texts)
-{
-    json_array_append_new(texts, object_from_bytes(field[0]));
-}
-
-json_t *survey_submission(char **env, const char *job)
-{
-    g_autofree char *mark = ask_make_mark();
-    g_autofree char *delimiter = g_strconcat("--delimiter=", mark, NULL);
-    g_autoptr(json_t) commands =
-        ask(env, WORDS("sacct", "-Xnp", delimiter, "--format=submitline", "--jobs", job), mark, 1,
-            take_text, NULL);
-    /* The database keeps an array's script under its first task. */
-    g_autofree char *whole = g_strndup(job, strcspn(job, "_+"));
-    g_autofree char *printed =
-        ask_text(env, WORDS("scontrol", "write", "batch_script", job, "-"), 0, NULL);
-    if (!printed || !g_str_has_prefix(printed, "#!")) {
-        g_free(printed);
-        printed = ask_text(env, WORDS("sacct", "--batch-script", "--jobs", whole), 0, NULL);
-    }
-    char *script = printed && g_str_has_prefix(printed, "#!") ? printed
-                   : printed                                  ? strstr(printed, "-\n#!")
-                                                              : NULL;
-    char *next = script ? strstr(script, "\nBatch Script for ") : NULL;
-    if (next)
-        *next = '\0';
-    const char *command = json_string_value(json_array_get(commands, 0));
-    return json_pack("{so ss}", "script", object_from_bytes(script ? strchr(script, '#') : ""),
-                     "command", command ? command : "");
 }

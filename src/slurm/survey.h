@@ -4,12 +4,15 @@
 #include "base/object.h"
 
 /* An array of {id, number, user, account, partition, state, reason, hosts, name, submit, start,
- * end, limit} and what queue_add_resources() adds, newest first, for all that the controller
+ * end, limit, tasks} and what queue_add_resources() adds, newest first, for all that the controller
  * remembers. */
 json_t *survey_jobs(char **env, GError **error);
 
 /* The same from the accounting, for USER's jobs of the last DAYS. */
 json_t *survey_history(char **env, const char *user, guint days, GError **error);
+
+/* The same from both, for the tasks or parts of USER's job JOB, in their order. */
+json_t *survey_tasks(char **env, const char *user, const char *job, GError **error);
 
 /* An array of {name, state, works, reason, partitions, gpu_type}, with cores, megabytes, gpus and
  * shards, and each of those with "used_" before it. */
@@ -17,6 +20,3 @@ json_t *survey_nodes(char **env, GError **error);
 
 /* {milliseconds, bytes} of cores and memory, by job, for the running JOBS: an array of numbers. */
 json_t *survey_use(char **env, const json_t *jobs);
-
-/* {script, command} of JOB as it was submitted. Each is "" where Slurm does not have it. */
-json_t *survey_submission(char **env, const char *job);

@@ -1,6 +1,6 @@
 // The menus of apps, and the form that starts one.
 import { useState } from "preact/hooks";
-import { call, useApi } from "../api";
+import { ApiError, call, useApi } from "../api";
 import { size, span } from "../format";
 import { Await, Dialog, Empty, Field, Form, Page, useMe, type Values, type View } from "../parts";
 import { go } from "../router";
@@ -84,6 +84,8 @@ function StartForm({
     const [account, setAccount] = useState(
         [last.account, offers.account].find((name) => accounts.includes(name ?? "")) ?? accounts[0] ?? "",
     );
+    // With it, pressing Start again after a lost reply does not start a second session.
+    const [key] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
     const [partition, setPartition] = useState(last.partition);
     const fitting = open.filter((offer) => offer.accounts.includes(account));
     const offer = fitting.find((each) => each.name === partition) ?? fitting.find((each) => each.default) ?? fitting[0];
@@ -108,6 +110,7 @@ function StartForm({
                 cores: values.cores ? Number(values.cores) : undefined,
                 memory: values.memory ? `${Math.round(Number(values.memory) * 1024)}M` : undefined,
                 fields,
+                key,
             });
             localStorage.setItem(memo, JSON.stringify(values));
             if (!tab) return go(`/starting/${launch.id}`);
@@ -115,7 +118,11 @@ function StartForm({
             tab.location = `${location.origin}/starting/${launch.id}`;
         } catch (error) {
             tab?.close();
-            throw error;
+            if (!(error instanceof ApiError) || ![0, 200, 502, 504].includes(error.status)) throw error;
+            throw new Error(
+                "It is not known whether the app was started. Press Start again: it will not start twice.",
+                { cause: error },
+            );
         }
     };
     return (

@@ -1,12 +1,14 @@
 // One job: why, what it uses, and what it prints.
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { Lines } from "../chart";
-import { count, encoded, moment, size, span } from "../format";
+import { count, encoded, moment, sentence, size, span } from "../format";
 import { Await, Card, Empty, Outcome, Page, Tabs, type View } from "../parts";
 import type { Jobs, Why } from "../types";
-import { JobState } from "./jobs";
+import { JobList, JobState, useReloadOn } from "./jobs";
 import { Log } from "./log";
+
+const ACTIVE = ["PENDING", "RUNNING", "CONFIGURING", "SUSPENDED"];
 
 interface Use {
     cpu: { at: number; bytes: number; millicores: number | null }[];
@@ -20,8 +22,9 @@ export const Findings = ({ why }: { why: Why }): View => (
 );
 
 function Charts({ id, why, runs }: { id: string; why: Why; runs: boolean }): View {
-    const use = useApi<Use>(`/jobs/${id}/use`, runs ? 15 : 0).data;
-    if (!use?.cpu.length && !use?.gpu.length)
+    const { data: use, error } = useApi<Use>(`/jobs/${id}/use`, runs ? 15 : 0);
+    if (!use) return <Empty>{error ? sentence(error) : "Loading…"}</Empty>;
+    if (!use.cpu.length && !use.gpu.length)
         return <Empty>Nothing was measured{runs ? " yet. The first figures come within a minute." : "."}</Empty>;
     const nodes = [...new Set(use.gpu.map((point) => point.node))];
     return (
@@ -31,7 +34,9 @@ function Charts({ id, why, runs }: { id: string; why: Why; runs: boolean }): Vie
                 most={100}
                 show={(value) => `${value}%`}
                 lines={nodes.map((node) =>
-                    use.gpu.filter((point) => point.node === node).map((point) => [point.at, point.percent ?? 0]),
+                    use.gpu
+                        .filter((point) => point.node === node && point.percent !== null)
+                        .map((point) => [point.at, point.percent ?? 0]),
                 )}
             />
             <Lines
@@ -54,24 +59,28 @@ function Charts({ id, why, runs }: { id: string; why: Why; runs: boolean }): Vie
     );
 }
 
-function Details({ details }: { details: Why["details"] }): View {
+function Details({ id, why: { details, tasks } }: { id: string; why: Why }): View {
+    const array = id.includes("_") && id.split("_")[0];
     const number = (key: string): number => Number(details[key] ?? 0);
     const rows = {
         Name: details.name,
+        Array: array && <a href={`/jobs/${array}`}>Job {array}</a>,
         Project: details.account,
         Partition: details.partition,
-        Nodes: details.hosts,
-        Request: [
-            number("gpus") + number("shards") > 0 && count(number("gpus") + number("shards"), "GPU"),
-            count(number("cores"), "core"),
-            size(number("megabytes") * 2 ** 20),
-            span(number("limit")),
-        ]
-            .filter(Boolean)
-            .join(", "),
+        Nodes: !tasks && details.hosts,
+        [tasks ? "Request of one task" : "Request"]:
+            details.limit !== undefined &&
+            [
+                number("gpus") + number("shards") > 0 && count(number("gpus") + number("shards"), "GPU"),
+                count(number("cores"), "core"),
+                size(number("megabytes") * 2 ** 20),
+                span(number("limit")),
+            ]
+                .filter(Boolean)
+                .join(", "),
         Submitted: moment(details.submit ?? 0),
-        Started: moment(details.start ?? 0),
-        Ended: moment(details.end ?? 0),
+        Started: !tasks && moment(details.start ?? 0),
+        Ended: !tasks && moment(details.end ?? 0),
         Folder: details.directory && (
             <a href={`/files?path=${encoded(String(details.directory))}`}>{details.directory}</a>
         ),
@@ -91,21 +100,45 @@ function Details({ details }: { details: Why["details"] }): View {
     );
 }
 
-export function JobPage({ id }: { id: string }): View {
-    // The queue costs Slurm nothing, and `why` does. So that is asked again only when the state changes.
-    const queued = useApi<Jobs>(`/jobs?id=${id}&limit=1`, 2).data?.jobs[0];
-    const isActive = ["PENDING", "RUNNING", "SUSPENDED"].includes(queued?.state ?? "");
-    const why = useApi<Why>(`/jobs/${id}?state=${queued?.state ?? ""}`);
+function Output({ id, why, isActive }: { id: string; why: Why; isActive: boolean }): View {
     const [stream, setStream] = useState("Output");
+    return (
+        <>
+            <Card title="Use over time">
+                <Charts id={id} why={why} runs={isActive} />
+            </Card>
+            <Card title="Log" actions={<Tabs names={["Output", "Error"]} chosen={stream} onChoose={setStream} />}>
+                <Log key={stream} path={`/jobs/${id}/log?stream=${stream.toLowerCase()}&`} follows={isActive} />
+            </Card>
+        </>
+    );
+}
+
+export function JobPage({ id }: { id: string }): View {
+    // The queue costs Slurm nothing, and `why` does. So that is asked again only when a state in the queue changes.
+    const queue = useApi<Jobs>(`/jobs?id=${encodeURIComponent(id.replace(/_.*/, ""))}&limit=1`, 2);
+    const why = useApi<Why>(`/jobs/${id}`);
+    const known = why.data?.state;
+    const version = queue.error ?? JSON.stringify(queue.data?.tasks);
+    useReloadOn(version, why.reload);
+    // The job can change between the first two answers, and then the queue never shows a change.
+    const isBehind = Boolean(known && queue.data?.total && ACTIVE.includes(known) && !queue.data.tasks?.[known]);
+    useEffect(() => void (isBehind && why.reload()), [isBehind, why.reload]);
+    const isActive = ACTIVE.includes(known ?? "");
+    // While Slurm is silent, the last answer about a job that had not ended may no longer be true.
+    const state = isActive && (queue.error ?? why.error) ? "UNKNOWN" : known;
+    const tasks = why.data?.tasks;
     const action = useAction(why.reload);
-    const cancel = (): void => void (confirm(`Cancel job ${id}?`) && action.run(() => call("DELETE", `/jobs/${id}`)));
-    const state = why.data?.state ?? queued?.state;
+    const question = tasks ? `Cancel all tasks of job ${id} that have not ended?` : `Cancel job ${id}?`;
+    const cancel = (): void => void (confirm(question) && action.run(() => call("DELETE", `/jobs/${id}`)));
     return (
         <Page
             title={`Job ${id}`}
             actions={
                 <>
-                    {state && <JobState state={state} />}
+                    {tasks && state !== "UNKNOWN"
+                        ? Object.entries(tasks).map(([each, number]) => <JobState state={each} tasks={number} />)
+                        : state && <JobState state={state} />}
                     {isActive && (
                         <button class="danger" onClick={cancel}>
                             Cancel job
@@ -135,25 +168,16 @@ export function JobPage({ id }: { id: string }): View {
                                 <Findings why={found} />
                             </Card>
                             <Card title="Details">
-                                <Details details={found.details} />
+                                <Details id={id} why={found} />
                             </Card>
                         </div>
-                        {state !== "PENDING" && (
-                            <>
-                                <Card title="Use over time">
-                                    <Charts id={id} why={found} runs={isActive} />
-                                </Card>
-                                <Card
-                                    title="Log"
-                                    actions={<Tabs names={["Output", "Error"]} chosen={stream} onChoose={setStream} />}
-                                >
-                                    <Log
-                                        key={stream}
-                                        path={`/jobs/${id}/log?stream=${stream.toLowerCase()}&`}
-                                        follows={isActive}
-                                    />
-                                </Card>
-                            </>
+                        {tasks ? (
+                            <Card title="Tasks">
+                                <JobList path={`/history?id=${id}&`} seconds={0} version={found} />
+                            </Card>
+                        ) : (
+                            found.details.start &&
+                            known !== "PENDING" && <Output id={id} why={found} isActive={isActive} />
                         )}
                     </>
                 )}

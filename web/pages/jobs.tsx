@@ -1,11 +1,12 @@
 // Lists of jobs.
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useApi } from "../api";
 import { count, jobLink, moment, now, span } from "../format";
 import { Await, Badge, Card, Page, Pager, Table, Tabs, type Tone, useMe, type View } from "../parts";
 import type { Job, Jobs } from "../types";
 
 const STEP = 50;
+const ID_SHOWN = 30;
 const TONES: Record<string, Tone> = {
     RUNNING: "info",
     PENDING: "warn",
@@ -13,14 +14,21 @@ const TONES: Record<string, Tone> = {
     COMPLETING: "plain",
     CANCELLED: "plain",
     REQUEUED: "plain",
+    CONFIGURING: "info",
     SUSPENDED: "warn",
+    UNKNOWN: "warn",
 };
 
-export const JobState = ({ state }: { state: string }): View => (
+/** With TASKS, it says how many are in that state. */
+export const JobState = ({ state, tasks }: { state: string; tasks?: number }): View => (
     <Badge tone={TONES[state] ?? "bad"}>
+        {tasks !== undefined && `${tasks} `}
         {state === "PENDING" ? "waiting" : state.toLowerCase().replaceAll("_", " ")}
     </Badge>
 );
+
+/** A list of tasks can be of any length. */
+const shortId = (id: string): string => (id.length > ID_SHOWN ? `${id.slice(0, ID_SHOWN)}…]` : id);
 
 function timeOf(job: Job): string {
     if (job.state === "PENDING") return job.start > now() ? `starts by ${moment(job.start)}` : job.reason;
@@ -44,10 +52,11 @@ export function JobTable({ jobs, withUsers }: { jobs: Job[]; withUsers?: boolean
                 )
             }
             columns={{
-                Job: (job) => (job.user === me.user ? <a href={jobLink(job.id)}>{job.id}</a> : job.id),
+                Job: (job) =>
+                    job.user === me.user ? <a href={jobLink(job.id)}>{shortId(job.id)}</a> : shortId(job.id),
                 Name: (job) => <span class="name">{job.name}</span>,
                 ...(withUsers && { User: (job: Job) => job.user }),
-                State: (job) => <JobState state={job.state} />,
+                State: (job) => <JobState state={job.state} tasks={job.tasks > 1 ? job.tasks : undefined} />,
                 "-Time": timeOf,
                 "-Has": (job) =>
                     [job.gpus && count(job.gpus, "GPU"), job.shards && "a shared GPU", count(job.cores, "core")]
@@ -59,9 +68,20 @@ export function JobTable({ jobs, withUsers }: { jobs: Job[]; withUsers?: boolean
     );
 }
 
-function List({ path, seconds }: { path: string; seconds: number }): View {
+/** Calls RELOAD when VERSION changes from one value that is defined to another. */
+export function useReloadOn(version: unknown, reload: () => void): void {
+    const seen = useRef(version);
+    useEffect(() => {
+        if (seen.current !== undefined && version !== undefined && seen.current !== version) reload();
+        seen.current = version ?? seen.current;
+    }, [version, reload]);
+}
+
+/** PATH ends where a parameter can follow. The list loads again every SECONDS, and when VERSION changes. */
+export function JobList({ path, seconds, version }: { path: string; seconds: number; version?: unknown }): View {
     const [offset, setOffset] = useState(0);
     const page = useApi<Jobs>(`${path}limit=${STEP}&offset=${offset}`, seconds);
+    useReloadOn(version, page.reload);
     return (
         <Await from={page}>
             {(found) => (
@@ -95,7 +115,7 @@ export function JobsPage(): View {
         >
             <Card>
                 <Tabs names={Object.keys(lists)} chosen={chosen} onChoose={choose} />
-                <List key={path} path={path} seconds={path.startsWith("/jobs") ? 3 : 0} />
+                <JobList key={path} path={path} seconds={path.startsWith("/jobs") ? 3 : 0} />
             </Card>
         </Page>
     );

@@ -33,6 +33,7 @@ export function Log({ path, follows }: { path: string; follows: boolean }): View
                     if (tail && !isOver)
                         setText((old) => ((goesOn ? old : tail.from ? "…\n" : "") + tail.text).slice(-KEPT));
                     next = tail?.next ?? next;
+                    if (tail) setError("");
                 } catch (failure) {
                     setError(messageOf(failure));
                 }
@@ -44,18 +45,21 @@ export function Log({ path, follows }: { path: string; follows: boolean }): View
     useLayoutEffect(() => void (isAtEnd.current && box.current?.scrollTo(0, box.current.scrollHeight)), [text]);
     if (!text) return <Empty>{text === undefined ? sentence(error) || "Loading…" : "It has printed nothing."}</Empty>;
     return (
-        <pre
-            class="log"
-            ref={box}
-            tabIndex={0}
-            role="log"
-            aria-live="off"
-            aria-label="Output"
-            onScroll={({ currentTarget: at }) =>
-                (isAtEnd.current = at.scrollHeight - at.scrollTop - at.clientHeight < 30)
-            }
-        >
-            {tidy(text)}
-        </pre>
+        <>
+            {error && <p class="faint">This may not be up to date. {sentence(error)}</p>}
+            <pre
+                class="log"
+                ref={box}
+                tabIndex={0}
+                role="log"
+                aria-live="off"
+                aria-label="Output"
+                onScroll={({ currentTarget: at }) =>
+                    (isAtEnd.current = at.scrollHeight - at.scrollTop - at.clientHeight < 30)
+                }
+            >
+                {tidy(text)}
+            </pre>
+        </>
     );
 }

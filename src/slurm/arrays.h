@@ -1,0 +1,15 @@
+/* Counting the tasks of job arrays, and summing up their states. */
+#pragma once
+
+#include "base/object.h"
+
+/* How many tasks ID stands for. Slurm gives those that have not started one row between them, with
+ * an id such as "12_[1-9:2,20%4]". Any other id is one task. */
+gint64 arrays_count_tasks(const char *id);
+
+/* Adds COUNT to the number under STATE in the object COUNTS. */
+void arrays_tally(json_t *counts, const char *state, gint64 count);
+
+/* One state for all the tasks in COUNTS. It is an active one while any task is, and COMPLETED only
+ * if every task is. NULL if there are none. */
+const char *arrays_overall_state(const json_t *counts);
