@@ -78,7 +78,7 @@ static void pass_on(int fd, gpointer directory)
     const char *line = NULL;
     http_count_in();
     sockets_limit_time(fd, HEAD_TIMEOUT);
-    for (ssize_t count = 0; !(line && strchr(line + 2, '\n')) &&
+    for (ssize_t count = 0; !strstr(head, "\r\n\r\n") &&
                             (count = read(fd, head + length, HEAD_MAX - length)) > 0;
          line = strstr(head, "\r\n"))
         head[length += count] = '\0';
@@ -89,7 +89,7 @@ static void pass_on(int fd, gpointer directory)
             : NULL;
     files_autoclose int app = id ? tunnel_open(directory, id) : -1;
     if (app >= 0 && sockets_send(app, head, length))
-        sockets_join(fd, app);
+        sign_ins_join(head, fd, app);
     http_count_out();
 }
 

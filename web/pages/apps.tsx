@@ -1,15 +1,19 @@
 // The menus of apps, and the form that starts one.
 import { useState } from "preact/hooks";
 import { ApiError, call, useApi } from "../api";
+import { Field, Form, type Values } from "../form";
 import { size, span } from "../format";
-import { Await, Dialog, Empty, Field, Form, Page, useMe, type Values, type View } from "../parts";
+import { Await, Dialog, Empty, Page, useMe, type View } from "../parts";
 import { go } from "../router";
 import type { App, Launch, Menu, Offer, Offers } from "../types";
 import { Launches } from "./launches";
 
+/** What the form held at the last start, by the names of its fields. */
+type Choices = Record<string, string | undefined>;
+
 const HOURS = [0.5, 1, 2, 4, 8, 12, 24, 48, 72, 168];
 
-function Resources({ offer, app, last }: { offer: Offer; app: App; last: Values }): View {
+function Resources({ offer, app, last }: { offer: Offer; app: App; last: Choices }): View {
     const times = [
         ...HOURS.map((hours) => hours * 3600).filter((seconds) => seconds < offer.max_seconds),
         offer.max_seconds,
@@ -78,7 +82,7 @@ function StartForm({
     onStart: () => void;
 }): View {
     const memo = `${useMe().user} ${app.name}`;
-    const last = JSON.parse(localStorage.getItem(memo) ?? "{}") as Values;
+    const last = JSON.parse(localStorage.getItem(memo) ?? "{}") as Choices;
     const open = offers.partitions.filter((offer) => !menu.partitions.length || menu.partitions.includes(offer.name));
     const accounts = [...new Set(open.flatMap((offer) => offer.accounts))];
     const [account, setAccount] = useState(
@@ -107,12 +111,13 @@ function StartForm({
                 time: values.time,
                 gpus: Number(values.gpus ?? 0),
                 gpu_type: values.gpu_type,
-                cores: values.cores ? Number(values.cores) : undefined,
+                cores: values.cores,
                 memory: values.memory ? `${Math.round(Number(values.memory) * 1024)}M` : undefined,
                 fields,
                 key,
             });
-            localStorage.setItem(memo, JSON.stringify(values));
+            const choices = Object.entries(values).map(([name, value]) => [name, String(value)]);
+            localStorage.setItem(memo, JSON.stringify(Object.fromEntries(choices)));
             if (!tab) return go(`/starting/${launch.id}`);
             tab.opener = null;
             tab.location = `${location.origin}/starting/${launch.id}`;
@@ -126,7 +131,7 @@ function StartForm({
         }
     };
     return (
-        <Form submit="Start" send={start} after={onStart}>
+        <Form name="launch" about={app.name} submit="Start" send={start} after={onStart}>
             <div class="fields">
                 {accounts.length > 1 && (
                     <Field label="Project" name="account" initial={account} choices={accounts} onChange={setAccount} />
