@@ -42,13 +42,16 @@ export interface Job {
     gpus: number;
     shards: number;
     megabytes: number;
+    tasks: number;
 }
 export interface Jobs {
     total: number;
     jobs: Job[];
+    tasks?: Record<string, number>;
 }
 export interface Why {
     state: string | null;
+    tasks?: Record<string, number>;
     details: Record<string, string | number | undefined>;
     findings: { kind: string; text: string }[];
 }
@@ -118,7 +121,10 @@ export interface Launch {
     app: string;
     title: string;
     submitted: number;
-    phase: "submitted" | "starting" | "ready" | "ended";
+    phase: "submitted" | "starting" | "ready" | "ended" | "unknown";
+    state: "waiting" | "starting" | "ready" | "stopping" | "ended" | "failed" | "unknown";
+    reason: string;
+    job_state: string;
     host: string;
     status: number | null;
 }

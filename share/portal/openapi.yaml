@@ -343,7 +343,7 @@ paths:
         default: {$ref: "#/components/responses/Refusal"}
   /jobs:
     get:
-      summary: The caller's jobs that wait, run or have just ended, newest first, as of some seconds ago. name is a prefix; all is for administrators.
+      summary: The caller's jobs that wait, run or have just ended, newest first, as of some seconds ago. name is a prefix; all is for administrators. With id, tasks has the number of its tasks in each state.
       parameters:
         - {name: offset, in: query, schema: {type: integer}}
         - {name: limit, in: query, schema: {type: integer}}
@@ -357,7 +357,7 @@ paths:
           content: {application/json: {schema: {$ref: '#/components/schemas/Jobs'}}}
         default: {$ref: "#/components/responses/Refusal"}
     post:
-      summary: Submits a script. options and arguments are split as by a shell, with nothing expanded.
+      summary: Submits a script. options and arguments are split as by a shell, with nothing expanded. With from, the job gets the environment of that earlier job. A repeat with the same key and content gives the same job. 503 means that the outcome is unknown, and that it is safe to repeat the call.
       requestBody:
         content:
           application/json:
@@ -370,6 +370,9 @@ paths:
                 options: {type: string}
                 arguments: {type: string}
                 command: {type: string, description: 'Ignored, so that the answer of GET /jobs/{id}/script can be posted.'}
+                from: {type: string}
+                key: {type: string}
+                warnings: {type: array, items: {type: string}}
       responses:
         "200":
           description: Done.
@@ -398,6 +401,7 @@ paths:
                 properties:
                   job: {type: string}
                   state: {type: [string, 'null']}
+                  tasks: {type: object, additionalProperties: {type: integer}}
                   details: {type: object}
                   findings: {type: array, items: {$ref: '#/components/schemas/Cause'}}
         default: {$ref: "#/components/responses/Refusal"}
@@ -442,7 +446,7 @@ paths:
     parameters:
       - {name: id, in: path, required: true, schema: {type: string}}
     get:
-      summary: What POST /jobs needs to submit it again.
+      summary: What POST /jobs needs to submit it again. warnings names what will differ from the first time.
       responses:
         "200":
           description: Done.
@@ -450,18 +454,21 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [script, directory, options, arguments, command]
+                required: [script, directory, options, arguments, command, from, warnings]
                 properties:
                   script: {type: string}
                   directory: {type: string}
                   options: {type: string}
                   arguments: {type: string}
                   command: {type: string}
+                  from: {type: string}
+                  warnings: {type: array, items: {type: string}}
         default: {$ref: "#/components/responses/Refusal"}
   /history:
     get:
-      summary: The caller's jobs of the last days, 30 by default, from Slurm's accounting.
+      summary: The caller's jobs of the last days, 30 by default, from Slurm's accounting. With id, the tasks of that job instead.
       parameters:
+        - {name: id, in: query, schema: {type: string}}
         - {name: days, in: query, schema: {type: integer}}
         - {name: offset, in: query, schema: {type: integer}}
         - {name: limit, in: query, schema: {type: integer}}
@@ -524,7 +531,7 @@ paths:
         default: {$ref: "#/components/responses/Refusal"}
   /launches:
     get:
-      summary: The caller's app sessions. phase is submitted, starting, ready or ended; GET /jobs has Slurm's view. A browser opens one at /open/{id}, outside this API.
+      summary: The caller's app sessions. state is waiting, starting, ready, stopping, ended, failed or unknown, and reason says why. phase is submitted, starting, ready, ended or unknown. A browser opens one at /open/{id}, outside this API.
       responses:
         "200":
           description: Done.
@@ -537,7 +544,7 @@ paths:
                   launches: {type: array, items: {$ref: '#/components/schemas/Launch'}}
         default: {$ref: "#/components/responses/Refusal"}
     post:
-      summary: Starts an app. time and memory have units, as in 2h and 8G.
+      summary: Starts an app. time and memory have units, as in 2h and 8G. A repeat with the same key and content gives the same session.
       requestBody:
         content:
           application/json:
@@ -554,6 +561,7 @@ paths:
                 cores: {type: integer}
                 memory: {type: string}
                 fields: {type: object, additionalProperties: {type: string}}
+                key: {type: string}
       responses:
         "200":
           description: Done.
@@ -703,7 +711,7 @@ paths:
         default: {$ref: "#/components/responses/Refusal"}
   /uploads:
     get:
-      summary: How much of an upload has arrived. key is any text that tells this content from another.
+      summary: How much of an upload has arrived. key is any text that tells this content from another. complete says that the upload with that key has just finished.
       parameters:
         - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
         - {name: key, in: query, schema: {type: string}}
@@ -714,13 +722,14 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [offset, exists]
+                required: [offset, exists, complete]
                 properties:
                   offset: {type: integer}
                   exists: {type: boolean}
+                  complete: {type: boolean}
         default: {$ref: "#/components/responses/Refusal"}
     patch:
-      summary: Adds a piece of up to 16 MB. The file appears when it has its size.
+      summary: Adds a piece of up to 16 MB. The file appears when it has its size. It is safe to send a piece again.
       parameters:
         - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
         - {name: key, in: query, schema: {type: string}}
@@ -1364,8 +1373,9 @@ components:
         cluster: {$ref: '#/components/schemas/Cluster'}
     Job:
       type: object
-      required: [id, number, name, user, account, partition, state, reason, hosts, submit, start, end, limit, nodes, cores, megabytes, gpus, shards]
+      required: [id, number, name, user, account, partition, state, reason, hosts, submit, start, end, limit, nodes, cores, megabytes, gpus, shards, tasks]
       properties:
+        tasks: {type: integer}
         id: {type: string}
         number: {type: integer}
         name: {type: string}
@@ -1391,6 +1401,7 @@ components:
         at: {type: integer}
         total: {type: integer}
         jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}
+        tasks: {type: object, additionalProperties: {type: integer}}
     Node:
       type: object
       required: [name, state, works, reason, partitions, gpu_type, gpus, used_gpus, shards, used_shards, cores, used_cores, megabytes, used_megabytes]
@@ -1562,13 +1573,16 @@ components:
         apps: {type: array, items: {$ref: '#/components/schemas/App'}}
     Launch:
       type: object
-      required: [id, app, title, submitted, phase, host, status]
+      required: [id, app, title, submitted, phase, state, reason, job_state, host, status]
       properties:
         id: {type: string}
         app: {type: string}
         title: {type: string}
         submitted: {type: integer}
         phase: {type: string}
+        state: {type: string}
+        reason: {type: string}
+        job_state: {type: string}
         host: {type: string}
         status: {type: [integer, 'null']}
     Place:

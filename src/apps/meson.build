@@ -1,5 +1,6 @@
 core_sources += files(
   'launch.c',
+  'launch_state.c',
   'offers.c',
   'runner.c',
   'shelf.c',

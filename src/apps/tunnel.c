@@ -40,22 +40,33 @@ static gboolean check_proof(int fd, const Greeting *greeting, guchar speaker, co
     return is_right;
 }
 
-int tunnel_open(const char *directory, const char *id)
+static int open_within(const char *directory, const char *id, guint timeout)
 {
     g_autofree char *path = launch_file(directory, id, "state");
     g_autoptr(json_t) state = path ? files_load_json(path, LAUNCH_FORMAT, NULL) : NULL;
     const char *key = object_text(state, "key");
     files_autoclose int fd = *key ? sockets_connect_tcp(object_text(state, "host"),
-                                                        object_number(state, "port"), TIMEOUT)
+                                                        object_number(state, "port"), timeout)
                                   : -1;
     Greeting greeting = {0};
     randombytes_buf(greeting.head, NONCE_BYTES);
-    sockets_limit_time(fd, TIMEOUT);
+    sockets_limit_time(fd, timeout);
     return fd >= 0 && sockets_send(fd, greeting.head, NONCE_BYTES) &&
                    sockets_receive(fd, greeting.node, NONCE_BYTES) &&
                    check_proof(fd, &greeting, 'n', key) && send_proof(fd, &greeting, 'h', key)
                ? g_steal_fd(&fd)
                : -1;
+}
+
+int tunnel_open(const char *directory, const char *id)
+{
+    return open_within(directory, id, TIMEOUT);
+}
+
+gboolean tunnel_probe(const char *directory, const char *id, guint timeout)
+{
+    files_autoclose int fd = open_within(directory, id, timeout);
+    return fd >= 0;
 }
 
 gboolean tunnel_accept(int fd, const char *key)

@@ -8,5 +8,8 @@
 /* For the head: gives a descriptor that leads to the app of the job ID, or -1. */
 int tunnel_open(const char *directory, const char *id);
 
+/* For the head: TRUE if the job of that app answers within TIMEOUT seconds. */
+gboolean tunnel_probe(const char *directory, const char *id, guint timeout);
+
 /* For the node. */
 gboolean tunnel_accept(int fd, const char *key);

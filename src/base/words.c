@@ -97,6 +97,17 @@ const char *words_plural(guint64 count)
     return count == 1 ? "" : "s";
 }
 
+char *words_quote(const char *const *words)
+{
+    GString *line = g_string_new(NULL);
+    for (const char *const *word = words; *word; word++) {
+        gsize plain = strspn(*word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_@%+=:,./-");
+        g_autofree char *shown = plain && !(*word)[plain] ? g_strdup(*word) : g_shell_quote(*word);
+        g_string_append_printf(line, "%s%s", word == words ? "" : " ", shown);
+    }
+    return g_string_free(line, FALSE);
+}
+
 GPtrArray *words_split(const char *text, const char *separators)
 {
     GPtrArray *words = words_new();

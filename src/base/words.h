@@ -15,6 +15,9 @@ gboolean words_contain(const GPtrArray *words, const char *word);
 void words_sort(GPtrArray *words);
 char *words_join(const GPtrArray *words, const char *separator);
 
+/* WORDS on one line, each quoted where a shell needs that to read it back. */
+char *words_quote(const char *const *words);
+
 /* The parts of TEXT between any of the characters in SEPARATORS, without empty ones. TEXT may be
  * NULL. */
 GPtrArray *words_split(const char *text, const char *separators);

@@ -7,6 +7,7 @@ portal_sources += files(
   'renewal.c',
   'session.c',
   'sign_ins.c',
+  'submissions.c',
   'terminals.c',
   'uploads.c',
   'work.c',

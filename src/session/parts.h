@@ -19,6 +19,11 @@ typedef struct {
     char **complaints;
 } Errand;
 
+/* In this environment, the command that follows these words runs in DIRECTORY after the user's
+ * profile. */
+char **errand_environment(const Instance *instance);
+GPtrArray *errand_login_words(const char *directory);
+
 /* The error has the program's own words. */
 gboolean errand_run(const Instance *instance, const Errand *errand, GError **error);
 

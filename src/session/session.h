@@ -12,8 +12,8 @@ gboolean session_serve(const Instance *instance, const Route *routes, GError **e
 HttpHandler relay_to_gate, relay_to_tarn;
 HttpHandler relay_roster, relay_usage, relay_quota, relay_nodes, relay_restore;
 
-HttpHandler work_submit, work_check, work_describe, work_cancel, work_log, work_script, work_use,
-    work_history, work_offers;
+HttpHandler submissions_submit, submissions_check, submissions_show;
+HttpHandler work_describe, work_cancel, work_log, work_use, work_history, work_offers;
 HttpHandler launches_menus, launches_list, launches_start, launches_stop, launches_log;
 HttpHandler browse_places, browse_notices, browse_list, browse_download, browse_read,
     browse_make_folder, browse_move, browse_remove;

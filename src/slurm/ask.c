@@ -12,6 +12,8 @@ char *ask_text(char **env, const char *const *argv, guint timeout, GError **erro
 {
     g_auto(GStrv) own =
         g_environ_setenv(env ? g_strdupv(env) : g_get_environ(), "SLURM_TIME_FORMAT", "%s", TRUE);
+    /* Otherwise Slurm cuts a long list of an array's tasks short. */
+    own = g_environ_setenv(own, "SLURM_BITSTR_LEN", "0", TRUE);
     char *printed = NULL;
     run_to_end(&(Run){.argv = argv, .env = own, .timeout = timeout}, &printed, error);
     return printed;
@@ -59,6 +61,15 @@ char *ask_make_mark(void)
     char *mark = g_uuid_string_random();
     *mark = '#';
     return mark;
+}
+
+char *ask_format(const char *names, const char *mark)
+{
+    g_autofree char *end = g_strconcat(":", mark, ",", NULL);
+    GString *option = g_string_new(names);
+    g_string_replace(option, " ", end, 0);
+    g_string_append_printf(g_string_prepend(option, "--Format="), ":%s", mark);
+    return g_string_free(option, FALSE);
 }
 
 void ask_split_marked(char *printed, const char *mark, guint fields, AskTake *take, gpointer data)

@@ -21,6 +21,9 @@ GPtrArray *ask_rows(char **env, const char *const *argv, guint timeout, guint fi
 /* A job's name or path may hold any bytes, so each field ends in a mark that nobody can foresee. */
 char *ask_make_mark(void);
 
+/* The option that makes squeue or sinfo print the fields in NAMES, which blanks separate. */
+char *ask_format(const char *names, const char *mark);
+
 /* Calls TAKE for each row of FIELDS in PRINTED, which it cuts up. */
 typedef void AskTake(char **field, gpointer data);
 void ask_split_marked(char *printed, const char *mark, guint fields, AskTake *take, gpointer data);

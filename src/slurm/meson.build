@@ -1,5 +1,6 @@
 core_sources += files(
   'accounting.c',
+  'arrays.c',
   'ask.c',
   'associations.c',
   'control.c',
@@ -7,6 +8,7 @@ core_sources += files(
   'interactive.c',
   'jobs.c',
   'live.c',
+  'lookup.c',
   'ping.c',
   'probe.c',
   'queue.c',

@@ -7,6 +7,7 @@
 #include "slurm/history.h"
 #include "slurm/jobs.h"
 #include "slurm/live.h"
+#include "slurm/lookup.h"
 #include "slurm/queue.h"
 #include "slurm/release.h"
 #include "slurm/remains.h"
@@ -71,7 +72,8 @@ static void read_objects(void)
                          survey_history(NULL, "a", 1, NULL),
                          survey_nodes(NULL, NULL),
                          survey_use(NULL, jobs),
-                         survey_submission(NULL, "1"),
+                         survey_tasks(NULL, "a", "1", NULL),
+                         lookup_job(NULL, "1", NULL),
                          usage_counters(NULL, NULL)};
     for (guint i = 0; i < G_N_ELEMENTS(objects); i++)
         json_decref(objects[i]);
