@@ -20,7 +20,6 @@
 #include "slurm/release.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,14 +51,8 @@ static gboolean get_ssh(gboolean dry_run, GError **error)
 
 static json_t *ask(const Invitation *invitation, const char *verb, json_t *args, GError **error)
 {
-    /* The key never reaches a disk. */
-    files_autoclose int key = memfd_create("invitation", MFD_CLOEXEC);
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), key);
-    fchmod(key, 0600);
-    dprintf(key, "%s", invitation->private_key);
     g_autoptr(GError) cause = NULL;
-    json_t *reply = link_ask(&(LinkPeer){invitation->address, invitation->head_key, path}, verb,
-                             args, LINK_SLOW, &cause);
+    json_t *reply = invitation_ask(invitation, verb, args, &cause);
     gboolean is_late = clock_now() >= invitation->expires;
     if (g_error_matches(cause, TARN_ERROR, TARN_ERROR_DENIED))
         error_fail(error, "the invitation has %s; 'tarn node invite' on the head makes another",

@@ -1,5 +1,6 @@
 #include "admin/revival.h"
 
+#include "admin/head_invitation.h"
 #include "base/error.h"
 #include "base/sockets.h"
 #include "base/walk.h"
@@ -7,6 +8,8 @@
 #include "booking/when.h"
 #include "cluster/archive.h"
 #include "cluster/database.h"
+#include "cluster/head_copies.h"
+#include "cluster/held_backups.h"
 #include "cluster/lifecycle.h"
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
@@ -44,19 +47,40 @@ static gboolean fetch(const RevivalOptions *options, const char *path, GError **
            backup_fetch_head(options->repository, options->key_file, options->cluster, path, error);
 }
 
-static gboolean unpack(Revival *revival, const char *work, GError **error)
+/* The file or directory to restore from. What comes from elsewhere is fetched into WORK. */
+static char *find_source(const Revival *revival, const char *work, GError **error)
 {
     const RevivalOptions *options = revival->options;
+    const Instance *present = revival->present;
+    g_autofree char *fetched = g_build_filename(work, "fetched", NULL);
+    if (options->source)
+        return g_strdup(options->source);
+    if (options->repository)
+        return fetch(options, fetched, error) ? g_steal_pointer(&fetched) : NULL;
+    if (options->invitation)
+        return head_invitation_fetch(options->invitation, fetched, error)
+                   ? g_steal_pointer(&fetched)
+                   : NULL;
+    if (instance_has(present, HELD_BACKUPS_LATEST))
+        return instance_path(present, HELD_BACKUPS_LATEST);
+    g_autofree char *own = g_build_filename(present->state, ARCHIVE_LATEST, NULL);
+    if (access(own, F_OK) == 0)
+        return g_steal_pointer(&own);
+    error_fail(error,
+               "this machine has no backup. Run 'tarn head invite' on another machine of the "
+               "cluster, and paste its line here; or name a file, or a --repository");
+    return NULL;
+}
+
+static gboolean unpack(Revival *revival, const char *work, GError **error)
+{
     g_autofree char *dir = g_build_filename(work, "cluster", NULL);
-    g_autofree char *own = options->repository
-                               ? g_build_filename(work, "fetched", NULL)
-                               : g_build_filename(revival->present->state, ARCHIVE_LATEST, NULL);
-    if (!files_remove_tree(work, error) || !files_make_dir(work, 0700, NULL, error) ||
-        (options->repository && !fetch(options, own, error)))
+    if (!files_remove_tree(work, error) || !files_make_dir(work, 0700, NULL, error))
         return FALSE;
-    if (!options->source && access(own, F_OK) < 0)
-        return error_fail(error, "this machine has no backup; name a file, or a --repository");
-    revival->made = archive_unpack(options->source ? options->source : own, dir, error);
+    g_autofree char *source = find_source(revival, work, error);
+    if (!source)
+        return FALSE;
+    revival->made = archive_unpack(source, dir, error);
     revival->backup = revival->made ? instance_open(work, error) : NULL;
     const Target *target = revival->backup ? revival->backup->target : NULL;
     return target && ((target->is_head && !target->owner) ||
@@ -191,8 +215,12 @@ static gboolean revive(Revival *revival, const char *work, GError **error)
     g_autofree char *latest = g_build_filename(revival->present->state, ARCHIVE_LATEST, NULL);
     if (!check_present(revival, error))
         return FALSE;
-    if (options->history && !options->people && !options->source && !options->repository &&
-        access(latest, F_OK) < 0) {
+    gboolean has_source = options->source || options->repository || options->invitation;
+    if (options->history && !options->people && !has_source && access(latest, F_OK) < 0) {
+        if (head_copies_exist(revival->present))
+            return error_fail(error,
+                              "this machine has no backup, and others hold copies. Run 'tarn "
+                              "head invite' on one, and add --history to its line");
         words_add(revival->report, "There is no backup, so the history starts anew.");
         return replace_history(revival, error);
     }

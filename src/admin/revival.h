@@ -4,7 +4,9 @@
 #include "cluster/instance.h"
 
 typedef struct {
-    const char *source;     /* as archive_unpack() takes it; NULL for the newest in the state */
+    const char *source; /* as archive_unpack() takes it; NULL for the newest in the state */
+    const char
+        *invitation; /* pasted, from another machine that holds a copy; in place of a source */
     const char *repository; /* restic's, in place of a source */
     const char *key_file;   /* of that */
     const char *cluster;    /* in that; may be NULL */

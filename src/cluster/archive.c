@@ -126,9 +126,8 @@ static gboolean stage_outside(const Instance *instance, const Site *site, const 
 }
 
 /* A file that loses its other name meanwhile counts as changed. */
-static gboolean pack(const char *stage, const char *draft, GError **error)
+static gboolean pack(const char *stage, int fd, GError **error)
 {
-    files_autoclose int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     int status = -1;
     g_autoptr(GError) failure = NULL;
     Run run = {.argv = WORDS("nice", "tar", "--create", "--use-compress-program=gzip -1",
@@ -136,9 +135,9 @@ static gboolean pack(const char *stage, const char *draft, GError **error)
                .sink = fd,
                .status = &status,
                .timeout = TIMEOUT};
-    if (fd >= 0 && !run_to_end(&run, NULL, &failure) && status != TAR_SAW_CHANGES)
+    if (!run_to_end(&run, NULL, &failure) && status != TAR_SAW_CHANGES)
         return error_fail(error, "%s", failure->message);
-    return (fd >= 0 && fsync(fd) == 0) || error_errno(error, "cannot write %s", draft);
+    return fsync(fd) == 0 || error_errno(error, "cannot write the backup");
 }
 
 /* Keeps the newest few, and the last of each of a few earlier days. */
@@ -169,27 +168,68 @@ static void await_queue(const Instance *instance)
         sleep(SAVE_LAG - age);
 }
 
-char *archive_make(const Instance *instance, const Site *site, GError **error)
+static gboolean write_archive(const Instance *instance, const Site *site, int fd, GError **error)
 {
+    /* This makes the key of people's backups, which must be in here before it is first used. A
+     * fault in their settings is for those backups to report. */
+    g_autoptr(Restic) restic = restic_open(site, instance->target, NULL);
     await_queue(instance);
     g_autofree char *stage = instance_path(instance, STAGE);
+    gboolean is_made = stage_state(instance, stage, error) &&
+                       stage_accounting(instance, stage, error) &&
+                       stage_outside(instance, site, stage, error) && pack(stage, fd, error);
+    files_remove_tree(stage, NULL);
+    return is_made;
+}
+
+char *archive_add(const char *directory, const char *draft, gint64 made, GError **error)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(made);
+    if (!time) {
+        error_fail(error, "%s has no valid time", draft);
+        return NULL;
+    }
+    g_autofree char *name = g_date_time_format(time, "head-%Y%m%d-%H%M%S.tar.gz");
+    g_autofree char *final = g_build_filename(directory, name, NULL);
+    g_autofree char *latest = g_build_filename(directory, ARCHIVE_LATEST_NAME, NULL);
+    if (rename(draft, final) < 0) {
+        error_errno(error, "cannot make %s", final);
+        return NULL;
+    }
+    if (!files_link(name, latest, error))
+        return NULL;
+    thin_out(directory, name);
+    return g_steal_pointer(&final);
+}
+
+char *archive_make(const Instance *instance, const Site *site, GError **error)
+{
     g_autofree char *home = g_build_filename(instance->state, ARCHIVE_DIR, NULL);
     g_autofree char *draft = g_build_filename(home, "unfinished.tar.gz", NULL);
-    g_autofree char *latest = g_build_filename(instance->state, ARCHIVE_LATEST, NULL);
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *name = g_date_time_format(now, "head-%Y%m%d-%H%M%S.tar.gz");
-    g_autofree char *final = g_build_filename(home, name, NULL);
-    gboolean is_made = files_make_dir(home, 0700, NULL, error) &&
-                       stage_state(instance, stage, error) &&
-                       stage_accounting(instance, stage, error) &&
-                       stage_outside(instance, site, stage, error) && pack(stage, draft, error) &&
-                       (rename(draft, final) == 0 || error_errno(error, "cannot make %s", final)) &&
-                       files_link(name, latest, error);
-    files_remove_tree(stage, NULL);
+    if (!files_make_dir(home, 0700, NULL, error))
+        return NULL;
+    files_autoclose int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        error_errno(error, "cannot write %s", draft);
+        return NULL;
+    }
+    char *path = write_archive(instance, site, fd, error)
+                     ? archive_add(home, draft, clock_now(), error)
+                     : NULL;
     unlink(draft);
-    if (is_made)
-        thin_out(home, name);
-    return is_made ? g_steal_pointer(&final) : NULL;
+    return path;
+}
+
+int archive_make_unnamed(const Instance *instance, const Site *site, GError **error)
+{
+    g_autofree char *path = g_build_filename(instance->state, ".backup-XXXXXX", NULL);
+    files_autoclose int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        error_errno(error, "cannot make a file in %s", instance->state);
+        return -1;
+    }
+    unlink(path);
+    return write_archive(instance, site, fd, error) ? g_steal_fd(&fd) : -1;
 }
 
 static char *find_instance(const char *top)

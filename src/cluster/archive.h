@@ -10,7 +10,8 @@
 #include "cluster/instance.h"
 
 #define ARCHIVE_DIR "backups" /* below the state directory */
-#define ARCHIVE_LATEST ARCHIVE_DIR "/latest.tar.gz"
+#define ARCHIVE_LATEST_NAME "latest.tar.gz"
+#define ARCHIVE_LATEST ARCHIVE_DIR "/" ARCHIVE_LATEST_NAME
 #define ARCHIVE_OUTSIDE "outside"
 
 /* FALSE for the parts of an instance's directory that no backup holds. */
@@ -19,6 +20,13 @@ gboolean archive_takes(const char *part);
 /* Makes one while the cluster runs, deletes those that are past keeping, and gives its path. The
  * caller must not hold the instance. */
 char *archive_make(const Instance *instance, const Site *site, GError **error);
+
+/* The same in a file that has no name, and so is not kept. Returns its descriptor, or -1. */
+int archive_make_unnamed(const Instance *instance, const Site *site, GError **error);
+
+/* Moves the finished backup DRAFT, of the time MADE, to its name in DIRECTORY as the latest one.
+ * Deletes those that are past keeping, and gives its path. */
+char *archive_add(const char *directory, const char *draft, gint64 made, GError **error);
 
 /* Fills the new directory INTO from SOURCE: such a file, or a copy of a stopped head's state or
  * instance, which may be in a tar file. All of it becomes root's. Gives the backup's time, or 0. */

@@ -9,7 +9,7 @@
 /* In a service's directory: a checksum of all that the service reads at its start. */
 #define SUPERVISOR_INPUTS "inputs"
 
-/* Starts s6, unless it runs. Every service but the watch stays down. */
+/* Starts s6, unless it runs. Every service but the watch and the alerts stays down. */
 gboolean supervisor_start(const Instance *instance, GError **error);
 
 /* What systemd runs: turns the caller into s6. Returns only on failure, with an exit status. */
