@@ -203,9 +203,13 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 
 *head backup*
 	Back up the site file, keys, people, the queue and the history now, as the
-	head does each hour.
+	head does each hour, and copy that to two other machines.
 
-*head restore* [*--history*] [*--people*] [_FILE_ | *--repository* _URL_ *--password-file* _FILE_ [*--name* _CLUSTER_]]
+*head invite*
+	On a machine that holds such a copy, print the line that restores it on a
+	new head.
+
+*head restore* [*--history*] [*--people*] [_FILE_ | *--invitation* | *--repository* _URL_ *--password-file* _FILE_ [*--name* _CLUSTER_]]
 	Make this machine the head, as of that backup or else of its own newest.
 	*--history* and *--people* replace only that part.
 

@@ -4,6 +4,7 @@
 #include "base/hostlist.h"
 #include "base/words.h"
 #include "cluster/certificate.h"
+#include "cluster/head_copies.h"
 #include "cluster/health.h"
 #include "cluster/link.h"
 #include "cluster/node_probe.h"
@@ -66,6 +67,8 @@ static guint visit_members(Visit *visit)
         judge_member(visit, answer, faults);
         record(visit, answer->member->name, faults);
     }
+    head_copies_check(visit->instance, answers, faults);
+    record(visit, target->name, faults);
     g_autoptr(GPtrArray) absent = g_ptr_array_new();
     const Site *site = visit->site;
     for (guint i = 0;

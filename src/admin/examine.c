@@ -8,6 +8,7 @@
 #include "cluster/database.h"
 #include "cluster/gatecall.h"
 #include "cluster/health.h"
+#include "cluster/held_backups.h"
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
 #include "cluster/supervisor.h"
@@ -176,6 +177,7 @@ json_t *examine_machine(const Instance *instance, GError **error)
         health_probe(instance, WORDS("steward", "strays"), faults);
     }
     json_t *report = examine_describe(instance);
+    json_object_set_new(report, "head_backup", held_backups_describe(instance));
     json_object_set_new(report, "faults", faults_to_json(faults));
     return report;
 }

@@ -7,6 +7,8 @@
 #include "render/render.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define INVITATIONS "link/invitations"
@@ -41,6 +43,7 @@ static gboolean publish(const Instance *instance, GError **error)
         return FALSE;
     g_autofree char *pattern = file_of(instance, "*");
     g_autoptr(GPtrArray) paths = files_match(pattern);
+    const char *role = instance->target->is_head ? "guest" : "new-head";
     g_autoptr(GString) lines = g_string_new(NULL);
     for (const char *const *path = words_of(paths); *path; path++) {
         g_autoptr(json_t) stored = load(*path);
@@ -49,8 +52,8 @@ static gboolean publish(const Instance *instance, GError **error)
             continue;
         }
         g_autofree char *id = text_digest(object_text(stored, "key"), ID_LENGTH);
-        g_autofree char *line = render_link_key(instance->target, object_text(stored, "key"),
-                                                "guest", id, object_number(stored, "expires"));
+        g_autofree char *line = render_link_key(instance->target, object_text(stored, "key"), role,
+                                                id, object_number(stored, "expires"));
         g_string_append(lines, line);
     }
     g_autofree char *guests = instance_path(instance, TARGET_LINK_GUESTS);
@@ -88,9 +91,9 @@ char *invitation_make(const Instance *instance, const char *name, gint64 expires
                                          "expires", (json_int_t)expires);
     if (!files_save_json(path, INVITATION_FORMAT, stored, error) || !publish(instance, error))
         return NULL;
-    const Member *head = instance->target->members->pdata[0];
-    g_autofree char *text = g_strdup_printf(PREFIX ",%s,%" G_GINT64_FORMAT ",%s,%s", head->address,
-                                            expires, head->key, body);
+    const Member *self = member_list_find(instance->target->members, instance->target->name);
+    g_autofree char *text = g_strdup_printf(PREFIX ",%s,%" G_GINT64_FORMAT ",%s,%s", self->address,
+                                            expires, self->key, body);
     g_autofree char *check = text_digest(text, CHECK_LENGTH);
     return g_strjoin(",", text, check, NULL);
 }
@@ -125,6 +128,17 @@ void invitation_free(Invitation *invitation)
     g_free(invitation->head_key);
     g_free(invitation->private_key);
     g_free(invitation);
+}
+
+json_t *invitation_ask(const Invitation *invitation, const char *verb, json_t *args, GError **error)
+{
+    /* The key never reaches a disk. */
+    files_autoclose int key = memfd_create("invitation", MFD_CLOEXEC);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), key);
+    fchmod(key, 0600);
+    dprintf(key, "%s", invitation->private_key);
+    return link_ask(&(LinkPeer){invitation->address, invitation->head_key, path}, verb, args,
+                    LINK_SLOW, error);
 }
 
 char *invitation_look_up(const Instance *instance, const char *id, GError **error)

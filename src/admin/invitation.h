@@ -1,5 +1,6 @@
 /* An invitation is a key that the head's sshd admits until it is used or expires. The line that is
- * pasted holds its private half, and the head's address and public key. */
+ * pasted holds its private half, and the head's address and public key. Another machine's
+ * invitations are for a new head; see admin/head_invitation.h. */
 #pragma once
 
 #include "cluster/link.h"
@@ -19,6 +20,10 @@ char *invitation_make(const Instance *instance, const char *name, gint64 expires
 Invitation *invitation_parse(const char *text, GError **error);
 void invitation_free(Invitation *invitation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invitation, invitation_free)
+
+/* As link_ask(), to the machine that made INVITATION. */
+json_t *invitation_ask(const Invitation *invitation, const char *verb, json_t *args,
+                       GError **error);
 
 /* On the head: the name that the invitation ID is for, or "" for any. Fails if it is void. */
 char *invitation_look_up(const Instance *instance, const char *id, GError **error);

@@ -4,6 +4,7 @@ core_sources += files(
   'changes.c',
   'doctor.c',
   'examine.c',
+  'head_invitation.c',
   'invitation.c',
   'join.c',
   'machines.c',

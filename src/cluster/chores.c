@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "booking/when.h"
 #include "cluster/archive.h"
+#include "cluster/head_copies.h"
 #include "cluster/logs.h"
 #include "cluster/notices.h"
 #include "cluster/population.h"
@@ -61,6 +62,11 @@ static gboolean is_shared(G_GNUC_UNUSED const Site *site, const Target *target)
     return !target->owner;
 }
 
+static gboolean has_other_machines(G_GNUC_UNUSED const Site *site, const Target *target)
+{
+    return target->members->len > 1;
+}
+
 static gboolean count_and_warn(const Shift *shift, gboolean afresh, GError **error)
 {
     g_autoptr(json_t) rows = quota_apply(shift->estate, afresh, shift->said, error) &&
@@ -113,6 +119,11 @@ static gboolean back_up_head(const Shift *shift, GError **error)
     return TRUE;
 }
 
+static gboolean copy_head(const Shift *shift, GError **error)
+{
+    return head_copies_update(shift->instance, shift->estate->site, shift->said, error);
+}
+
 static const struct {
     const char *name;
     const char *lock;
@@ -128,6 +139,8 @@ static const struct {
     {"backup", "backup", DAY, has_backups, back_up, "backup", "tarn backup"},
     {"trial", "backup", 7 * DAY, uses_restic, try_backups, "trial restore", "tarn backup test"},
     {"head", "head", HOUR, is_shared, back_up_head, "backup of the head", "tarn head backup"},
+    {"copy", "head", 2 * MINUTE, has_other_machines, copy_head, "copy of the head's backup",
+     "tarn head backup"},
 };
 
 static json_t *load(const Instance *instance, Chore chore)
@@ -173,7 +186,7 @@ static gboolean is_due(const Instance *instance, const Site *site, Chore chore,
     gint64 last = MAX(begun, object_number(record, "since"));
     if (period == DAY)
         return last < last_night(site, now) || last > now;
-    return ABS(now - (chore == CHORE_HEAD ? last : begun)) >= period;
+    return ABS(now - (chore == CHORE_HEAD || chore == CHORE_COPY ? last : begun)) >= period;
 }
 
 /* Marked as a service, so that `down` ends it. */

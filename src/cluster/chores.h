@@ -12,6 +12,7 @@ typedef enum {
     CHORE_BACKUP,  /* nightly */
     CHORE_TRIAL,   /* weekly, of the backups */
     CHORE_HEAD,    /* hourly: the head's backup of itself */
+    CHORE_COPY,    /* every two minutes: keeps copies of that on other machines */
     CHORE_COUNT,
 } Chore;
 

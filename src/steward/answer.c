@@ -3,6 +3,7 @@
 #include "admin/adopt.h"
 #include "admin/apply.h"
 #include "admin/examine.h"
+#include "admin/head_invitation.h"
 #include "admin/invitation.h"
 #include "admin/machines.h"
 #include "admin/stock.h"
@@ -14,6 +15,7 @@
 #include "cluster/alerts.h"
 #include "cluster/bundle.h"
 #include "cluster/gatecall.h"
+#include "cluster/held_backups.h"
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
 #include "cluster/roster.h"
@@ -226,6 +228,27 @@ static json_t *leave(const Request *request, GError **error)
     return instance_detach_tarn(request->instance, "leave", error) ? json_object() : NULL;
 }
 
+static json_t *backup_status(const Request *request, G_GNUC_UNUSED GError **error)
+{
+    return json_pack("{so}", "head_backup", held_backups_describe(request->instance));
+}
+
+static json_t *backup_put(const Request *request, GError **error)
+{
+    return held_backups_put(request->instance, request->args, error) ? json_object() : NULL;
+}
+
+static json_t *backup_remove(const Request *request, GError **error)
+{
+    return held_backups_remove(request->instance, error) ? json_object() : NULL;
+}
+
+static json_t *backup_get(const Request *request, GError **error)
+{
+    return head_invitation_serve(request->instance, request->caller->name,
+                                 object_number(request->args, "offset"), error);
+}
+
 static const struct {
     const char *role;
     const char *verb;
@@ -250,6 +273,10 @@ static const struct {
     {"member", "desk", desk},
     {"head", "recall", recall},
     {"member", "mail-settings", mail_settings},
+    {"head", "backup status", backup_status},
+    {"head", "backup put", backup_put},
+    {"head", "backup remove", backup_remove},
+    {"new-head", "backup get", backup_get},
 };
 
 static gboolean check_caller(const Instance *instance, const Caller *caller, GError **error)
@@ -261,7 +288,7 @@ static gboolean check_caller(const Instance *instance, const Caller *caller, GEr
     const struct passwd *link = getpwnam(is_local ? RENDER_GATE_USER : RENDER_LINK_USER);
     if (!peer || !link || g_ascii_strtoull(peer, NULL, 10) != link->pw_uid)
         return error_fail(error, "only tarn's sshd and its gate may call the steward");
-    gboolean is_for_members = g_strv_contains(WORDS("head", "relay"), caller->role);
+    gboolean is_for_members = g_strv_contains(WORDS("head", "new-head", "relay"), caller->role);
     return (is_for_members != target->is_head &&
             (!g_str_equal(caller->role, "member") ||
              member_list_find(target->members, caller->name))) ||
