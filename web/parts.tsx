@@ -1,13 +1,12 @@
 // What the pages are built from.
 import { type ComponentChildren, createContext, type JSX } from "preact";
-import { useContext, useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
-import { type Action, type Loaded, useAction } from "./api";
+import { useContext, useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import type { Action, Loaded } from "./api";
 import { sentence } from "./format";
 import type { Me } from "./types";
 
 export type View = JSX.Element | null;
 export type Tone = "good" | "warn" | "bad" | "plain" | "info";
-export type Values = Record<string, string>;
 interface Parent {
     children?: ComponentChildren;
 }
@@ -177,110 +176,6 @@ export const Meter = ({ label, percent }: { label: string; percent: number }): V
         <i style={{ width: `${Math.min(percent, 100)}%` }} />
     </div>
 );
-
-interface FieldProps {
-    label: string;
-    name: string;
-    hint?: string;
-    initial?: string | number;
-    type?: string;
-    required?: boolean;
-    min?: number;
-    max?: number;
-    step?: string;
-    autocomplete?: string;
-    placeholder?: string;
-    rows?: number;
-    /** Values, with or without their labels. */
-    choices?: (string | [string, string])[];
-    onChange?: (value: string) => void;
-}
-
-export function Field({ label, hint, initial, choices, rows, onChange, type, ...rest }: FieldProps): View {
-    const id = useId();
-    const shared = {
-        id,
-        name: rest.name,
-        required: rest.required,
-        "aria-describedby": hint && `${id}-hint`,
-        onChange: (event: Event) => onChange?.((event.target as HTMLInputElement).value),
-    };
-    const pairs = choices?.map((choice) => (typeof choice === "string" ? [choice, choice] : choice));
-    const control = useRef<HTMLSelectElement>(null);
-    useLayoutEffect(() => {
-        if (control.current && pairs?.some(([value]) => value === String(initial)))
-            control.current.value = String(initial);
-    }, [initial]);
-    if (type === "checkbox")
-        return (
-            <label class="check">
-                <input type="checkbox" {...shared} /> {label}
-            </label>
-        );
-    return (
-        <div class="field">
-            <label for={id}>{label}</label>
-            {pairs ? (
-                <select ref={control} {...shared}>
-                    {pairs.map(([value, text]) => (
-                        <option key={value} value={value}>
-                            {text}
-                        </option>
-                    ))}
-                </select>
-            ) : rows ? (
-                <textarea rows={rows} defaultValue={initial} placeholder={rest.placeholder} {...shared} />
-            ) : (
-                <input
-                    type={type as "text" | undefined}
-                    defaultValue={initial}
-                    autocapitalize="off"
-                    {...rest}
-                    {...shared}
-                />
-            )}
-            {hint && (
-                <small id={`${id}-hint`} class="faint">
-                    {hint}
-                </small>
-            )}
-        </div>
-    );
-}
-
-interface FormProps extends Parent {
-    submit: string;
-    send: (values: Values) => Promise<unknown>;
-    after?: () => void;
-    clears?: boolean;
-    extra?: ComponentChildren;
-}
-
-export function Form({ submit, send, after, clears, extra, children }: FormProps): View {
-    const action = useAction(after);
-    const onSubmit = (event: SubmitEvent): void => {
-        event.preventDefault();
-        const form = event.target as HTMLFormElement;
-        const values = Object.fromEntries(new FormData(form)) as Values;
-        void action.run(async () => {
-            const reply = await send(values);
-            if (clears) form.reset();
-            return reply;
-        });
-    };
-    return (
-        <form class="stack" onSubmit={onSubmit}>
-            {children}
-            <Outcome of={action} />
-            <div class="row">
-                <button class="primary" aria-busy={action.busy}>
-                    {submit}
-                </button>
-                {extra}
-            </div>
-        </form>
-    );
-}
 
 export function Dialog({ title, onClose, children }: Parent & { title: string; onClose: () => void }): View {
     const dialog = useRef<HTMLDialogElement>(null);

@@ -305,6 +305,11 @@ print(call.makefile().read())' "{\"format\": 1, \"verb\": \"$2\", \"args\": $3}"
     run -1 tarn request approve "$id"
     contains "$output" "has a quota of 50 GB already"
     equal "$(limit_of /scratch/dee)" 50
+
+    # Earlier releases stored such a request, and it may still be waiting.
+    as root sqlite3 -cmd '.timeout 60000' /var/lib/tarn/cluster/store/store.db "UPDATE requests SET project = 'blue', amount = 1 << 40 WHERE id = $id"
+    run -1 tarn request approve "$id"
+    contains "$output" "the project blue has no quota there"
 }
 
 @test "a request is refused if a part of it would be dropped" {

@@ -55,7 +55,9 @@ async function submitJob(job: object): Promise<string> {
         return (await call<{ id: string }>("POST", "/jobs", job)).id;
     } catch (error) {
         if (!(error instanceof ApiError && NO_ANSWER.includes(error.status))) throw error;
-        throw new Error("it is not known whether the job was submitted. Look under Jobs before you submit it again");
+        throw new Error(
+            "it is not known whether the job was submitted. Submit it again: it will not be submitted twice",
+        );
     }
 }
 
@@ -75,8 +77,11 @@ function Composer({ job, templates }: { job: Job; templates?: Record<string, str
         text.current?.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
     };
     const submit = async (values: Values): Promise<void> => {
+        // Every try of one draft has the same key, so that the server submits it once.
+        const key = draft.texts.key ?? crypto.randomUUID();
+        draft.set({ key });
         const { options, arguments: words } = values;
-        go(`/jobs/${await submitJob({ script, directory, options, arguments: words })}`);
+        go(`/jobs/${await submitJob({ script, directory, options, arguments: words, from: job.from, key })}`);
     };
     return (
         <div class="halves unequal">
@@ -164,7 +169,7 @@ const FromFile = ({ path }: { path: string }): View => (
 );
 
 export function Compose(): View {
-    const job = rawQuery("from").replace(/[^\d_+]/g, "");
+    const job = readable(rawQuery("from")).replace(/[^\d_+]/g, "");
     return (
         <Page title={job ? `Resubmit job ${job}` : "New job"}>
             {job ? <Again job={job} /> : rawQuery("path") ? <FromFile path={rawQuery("path")} /> : <Fresh />}
