@@ -16,6 +16,7 @@
 #include "gpu/checks.h"
 #include "host/hosts.h"
 #include "host/packages.h"
+#include "host/prior_work.h"
 #include "host/system.h"
 #include "slurm/release.h"
 
@@ -118,6 +119,7 @@ static void preview(const Instance *instance, const Site *site, const Hardware *
     if (node && node->group->gpus)
         gpu_check(node->group->gpus, faults);
     faults_note(faults, notes);
+    takeover_preview(site, target, report);
     g_autoptr(GPtrArray) adoption = adopt_preview(target, site);
     if (adoption->len)
         words_add(report, "Its own files and accounts stay as they are until you run 'tarn adopt' "
@@ -147,14 +149,15 @@ static gboolean enrol(const Instance *trial, const Site *site, const Invitation 
     instance->target->name = g_strdup(trial->target->name);
     lifecycle_remember(instance->target, NULL);
     generation_remove(instance);
-    if (bundle_store(instance, bundle, error) && reconcile_member(instance, NULL, notes, error))
+    if (bundle_store(instance, bundle, error) && prior_work_record(error) &&
+        reconcile_member(instance, NULL, notes, error))
         return TRUE;
     g_prefix_error(error, "this machine has joined, but did not start ('tarn up' tries again): ");
     return FALSE;
 }
 
 gboolean join_cluster(const char *state, const Invitation *invitation, gboolean dry_run,
-                      GPtrArray *report, GPtrArray *notes, GError **error)
+                      TakeoverConsent consent, GPtrArray *report, GPtrArray *notes, GError **error)
 {
     g_autoptr(Instance) trial = instance_open(state, error);
     if (!trial || !check_machine(trial, error) || !get_ssh(dry_run, error))
@@ -175,6 +178,10 @@ gboolean join_cluster(const char *state, const Invitation *invitation, gboolean 
         preview(trial, site, hardware, report, notes);
         return TRUE;
     }
+    /* A machine that joins anew has been asked before. */
+    if (!takeover_announce(site, target,
+                           instance_has(trial, "site.yaml") ? TAKEOVER_CONFIRMED : consent, error))
+        return FALSE;
     words_add(report, "This machine has joined %s as the %s %s.", site->name,
               target->node ? "node" : "login machine", target->name);
     return enrol(trial, site, invitation, notes, error);

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "admin/invitation.h"
+#include "cluster/takeover.h"
 
 /* Changes nothing, and leaves the invitation good, until every check has passed; with DRY_RUN, not
  * then either. REPORT gets what happens or would, and NOTES what the administrator should know. */
 gboolean join_cluster(const char *state, const Invitation *invitation, gboolean dry_run,
-                      GPtrArray *report, GPtrArray *notes, GError **error);
+                      TakeoverConsent consent, GPtrArray *report, GPtrArray *notes, GError **error);

@@ -16,10 +16,12 @@
 #include "cluster/roster.h"
 #include "cluster/supervisor.h"
 #include "fabric/fabric.h"
+#include "host/prior_work.h"
 #include "host/system.h"
 #include "host/unit.h"
 #include "site/load.h"
 #include "slurm/control.h"
+#include "storage/closed_homes.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -63,23 +65,50 @@ gboolean lifecycle_check_unused(const Instance *instance, GError **error)
     return TRUE;
 }
 
-static gboolean halt(const Instance *instance, GError **error)
+static gboolean stop_services(const Instance *instance, GError **error)
 {
     const Target *target = instance->target;
     if (supervisor_is_running(instance))
         supervisor_await_conversion(instance);
-    if ((target->systemd && !unit_remove(error)) || !supervisor_stop(instance, error))
+    if (target->systemd && !unit_remove(error))
         return FALSE;
+    return supervisor_stop(instance, error);
+}
+
+static void restore_system(const Instance *instance)
+{
+    const Target *target = instance->target;
     if (!target->owner && target->root) {
         system_restore(target);
         fabric_unconfigure();
     }
     generation_remove(instance);
     alias_remove(instance);
+}
+
+static gboolean halt(const Instance *instance, GError **error)
+{
+    if (!stop_services(instance, error))
+        return FALSE;
+    restore_system(instance);
     return TRUE;
 }
 
-/* The site of a start that was given none. A new head gets a file for its administrator to edit. */
+/* As halt(), for a machine that goes back to how it was used before, and is not only restarted. */
+static gboolean hand_back(const Instance *instance, GPtrArray *notes, GError **error)
+{
+    const Target *target = instance->target;
+    if (!stop_services(instance, error))
+        return FALSE;
+    if (!target->owner && target->root) {
+        closed_homes_reopen(target, notes);
+        prior_work_forget();
+    }
+    restore_system(instance);
+    return TRUE;
+}
+
+/* The site of a start that was given none. */
 static Site *usual_site(const Instance *instance, gboolean is_shared, GError **error)
 {
     const Target *target = instance->target;
@@ -89,10 +118,7 @@ static Site *usual_site(const Instance *instance, gboolean is_shared, GError **e
         return describe_this_machine("personal", error);
     if (access(INSTANCE_SYSTEM_SITE, F_OK) == 0)
         return site_load(INSTANCE_SYSTEM_SITE, error);
-    g_autoptr(Site) site = describe_this_machine("cluster", error);
-    return site && files_write(INSTANCE_SYSTEM_SITE, site->text, 0644, error)
-               ? g_steal_pointer(&site)
-               : NULL;
+    return describe_this_machine("cluster", error);
 }
 
 void lifecycle_remember(Target *target, const char *site_file)
@@ -127,6 +153,11 @@ static gboolean start_head(Instance *instance, Site *given, const char *site_fil
     if (!site || !lifecycle_check_name(instance, site, error) ||
         (instance->target && !roster_check_site(instance->target, site, error)))
         return FALSE;
+    /* A new head that described itself gets a file for its administrator to edit. */
+    if (is_shared && own && !instance_has(instance, "site.yaml") &&
+        access(INSTANCE_SYSTEM_SITE, F_OK) < 0 &&
+        !files_write(INSTANCE_SYSTEM_SITE, site->text, 0644, error))
+        return FALSE;
     if (is_shared && !instance->target)
         found_head(instance, site);
 
@@ -148,7 +179,7 @@ static gboolean start_head(Instance *instance, Site *given, const char *site_fil
         return FALSE;
     }
     if (instance->target && instance->target->root && !had_unit)
-        halt(instance, NULL);
+        hand_back(instance, notes, NULL);
     return FALSE;
 }
 
@@ -184,8 +215,27 @@ static gboolean check_shared(const Instance *instance, const Site *site, gboolea
             (unit_is_enabled() || system_check_no_slurm(error)));
 }
 
-gboolean lifecycle_up(const char *state, const char *site_file, gboolean personal, GPtrArray *notes,
-                      GError **error)
+/* Works on an instance of its own, which is never saved. */
+static gboolean announce(const char *state, const Site *given, TakeoverConsent consent,
+                         GError **error)
+{
+    g_autoptr(Instance) trial = instance_open(state, error);
+    if (!trial)
+        return FALSE;
+    g_autoptr(Site) usual = given ? NULL : usual_site(trial, TRUE, error);
+    const Site *site = given ? given : usual;
+    if (!site)
+        return FALSE;
+    if (!trial->target)
+        found_head(trial, site);
+    if (!capabilities_find_shared(trial, site, error))
+        return FALSE;
+    gboolean has_run = instance_has(trial, "site.yaml");
+    return takeover_announce(site, trial->target, has_run ? TAKEOVER_CONFIRMED : consent, error);
+}
+
+gboolean lifecycle_up(const char *state, const char *site_file, gboolean personal,
+                      TakeoverConsent consent, GPtrArray *notes, GError **error)
 {
     g_autoptr(Site) site = site_file ? site_load(site_file, error) : NULL;
     g_autoptr(Instance) seen = *error ? NULL : instance_open(state, error);
@@ -199,6 +249,9 @@ gboolean lifecycle_up(const char *state, const char *site_file, gboolean persona
                           site_file, site->nodes->len, site_file);
     if ((is_shared && !check_shared(seen, site, personal, error)) ||
         (!seen->target && !lifecycle_check_unused(seen, error)))
+        return FALSE;
+    gboolean takes_over = is_shared && !instance_has(seen, TARGET_RUN);
+    if (takes_over && !announce(state, site, consent, error))
         return FALSE;
 
     umask(022);
@@ -216,9 +269,13 @@ gboolean lifecycle_up(const char *state, const char *site_file, gboolean persona
     /* systemd leaves nothing of a stopped unit but the jobs, which may go on. */
     if (instance->target && !instance->target->systemd && !halt(instance, error))
         return FALSE;
-    return instance->target && !instance->target->is_head
-               ? reconcile_member(instance, NULL, notes, error)
-               : start_head(instance, site, site_file, is_shared, notes, error);
+    if (takes_over && !prior_work_record(error))
+        return FALSE;
+    gboolean is_up = instance->target && !instance->target->is_head
+                         ? reconcile_member(instance, NULL, notes, error)
+                         : start_head(instance, site, site_file, is_shared, notes, error);
+    /* People may have started more while the packages were installed. */
+    return is_up && (!takes_over || prior_work_record(error));
 }
 
 static void vacate(const Instance *instance, GPtrArray *notes)
@@ -253,5 +310,5 @@ gboolean lifecycle_down(const char *state, GPtrArray *notes, GError **error)
         supervisor_service_is_ready(instance,
                                     instance->target->is_head ? SERVICE_SLURMCTLD : SERVICE_SLURMD))
         vacate(instance, notes);
-    return halt(instance, error);
+    return hand_back(instance, notes, error);
 }

@@ -2,13 +2,13 @@
  * user. ERROR must not be NULL. */
 #pragma once
 
-#include "cluster/instance.h"
+#include "cluster/takeover.h"
 
 /* Starts the instance in STATE from SITE_FILE or, if that is NULL, from the site that it last ran
  * or from this machine's hardware. If a head's fresh start fails, nothing is left running; a
- * member keeps trying. */
-gboolean lifecycle_up(const char *state, const char *site_file, gboolean personal, GPtrArray *notes,
-                      GError **error);
+ * member keeps trying. CONSENT matters only for the first start of a shared cluster. */
+gboolean lifecycle_up(const char *state, const char *site_file, gboolean personal,
+                      TakeoverConsent consent, GPtrArray *notes, GError **error);
 
 /* Running batch jobs go back in the queue. The queue, the history and the logs stay. */
 gboolean lifecycle_down(const char *state, GPtrArray *notes, GError **error);

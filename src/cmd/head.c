@@ -62,7 +62,7 @@ static int revive(const RevivalOptions *chosen)
     fflush(stdout);
     if (!is_in_place)
         return cli_fail(error);
-    if (!lifecycle_up(state, NULL, FALSE, notes, &error)) {
+    if (!lifecycle_up(state, NULL, FALSE, TAKEOVER_CONFIRMED, notes, &error)) {
         g_prefix_error(&error, "it did not start. Mend this and run 'tarn up', with a changed site "
                                "file if that is needed: ");
         return cli_fail(error);

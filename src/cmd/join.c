@@ -11,7 +11,12 @@
 int cmd_join(char **argv)
 {
     gboolean dry_run = FALSE;
-    const GOptionEntry options[] = {{.long_name = "dry-run", .arg_data = &dry_run}, {0}};
+    gboolean yes = FALSE;
+    const GOptionEntry options[] = {
+        {.long_name = "dry-run", .arg_data = &dry_run},
+        {.long_name = "yes", .arg_data = &yes},
+        {0},
+    };
     const char *given = cli_parse(&(CliSpec){"join", options, 0, 1, FALSE}, argv)[0];
     if (!given && isatty(STDIN_FILENO))
         return cli_usage("join",
@@ -24,7 +29,8 @@ int cmd_join(char **argv)
     g_autoptr(GPtrArray) report = words_new();
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(Invitation) invitation = invitation_parse(given ? given : pasted, &error);
-    if (!invitation || !join_cluster(state, invitation, dry_run, report, notes, &error))
+    TakeoverConsent consent = yes ? TAKEOVER_CONFIRMED : TAKEOVER_ASK;
+    if (!invitation || !join_cluster(state, invitation, dry_run, consent, report, notes, &error))
         return cli_fail(error);
     cli_print_lines(report);
     cli_print_notes(notes);

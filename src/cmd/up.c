@@ -41,7 +41,9 @@ int cmd_up(char **argv)
 {
     gboolean personal = FALSE;
     gboolean only_install = FALSE;
+    gboolean yes = FALSE;
     const GOptionEntry options[] = {
+        {.long_name = "yes", .arg_data = &yes},
         {.long_name = "personal", .arg_data = &personal},
         {.long_name = "install-only", .arg_data = &only_install},
         {0},
@@ -52,7 +54,8 @@ int cmd_up(char **argv)
     g_autofree char *state = cli_state(TRUE);
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(GError) error = NULL;
-    if (!lifecycle_up(state, site, personal, notes, &error))
+    if (!lifecycle_up(state, site, personal, yes ? TAKEOVER_CONFIRMED : TAKEOVER_ASK, notes,
+                      &error))
         return cli_fail(error);
     g_autoptr(Instance) instance = instance_open(state, &error);
     if (!instance)

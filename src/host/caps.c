@@ -4,24 +4,37 @@
 #include "base/files.h"
 #include "base/run.h"
 #include "base/size.h"
+#include "base/text.h"
+#include "base/wait.h"
 #include "base/words.h"
+#include "host/prior_work.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <syslog.h>
 #include <unistd.h>
 
-#define CAPPED "/run/tarn/capped" /* a file for each slice */
+#define CAPPED "/run/tarn/capped" /* a file for each slice and scope */
 #define CGROUPS "/sys/fs/cgroup"
 #define SHARE_OF_MACHINE 4
 #define LEAST_MEMORY (2 * SIZE_GIB)
+#define TASKS 4096
+#define SESSION_TIMEOUT 30
 
 typedef struct {
     guint cores;
     guint64 memory;
     GPtrArray *gpu_majors; /* words */
 } Caps;
+
+static void caps_clear(Caps *caps)
+{
+    g_ptr_array_unref(caps->gpu_majors);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Caps, caps_clear)
 
 static void find_gpu_majors(const Target *target, GPtrArray *majors)
 {
@@ -51,17 +64,91 @@ static void allow_other_devices(GPtrArray *argv, const Caps *caps)
     }
 }
 
-static gboolean cap_slice(const Caps *caps, gboolean is_node, uid_t uid, GError **error)
+static GPtrArray *list_properties(const Caps *caps, const Target *target)
+{
+    GPtrArray *properties = words_new();
+    words_add(properties, "CPUQuota=%u%%", caps->cores * 100);
+    words_add(properties, "MemoryMax=%" G_GUINT64_FORMAT, caps->memory);
+    words_add(properties, "TasksMax=%d", TASKS);
+    if (target->node)
+        allow_other_devices(properties, caps);
+    return properties;
+}
+
+static gboolean cap_unit(const char *unit, const GPtrArray *properties, GError **error)
+{
+    g_autofree char *mark = g_build_filename(CAPPED, unit, NULL);
+    g_autoptr(GPtrArray) argv = words_split("systemctl set-property --runtime", " ");
+    words_add(argv, "%s", unit);
+    words_extend(argv, words_of(properties));
+    return files_write(mark, "", 0644, error) && run_system(words_of(argv), 0, NULL, error);
+}
+
+gboolean caps_is_exceeded(const char *group, guint64 memory)
+{
+    g_autofree char *tasks_file = g_build_filename(group, "pids.current", NULL);
+    g_autofree char *tasks = files_peek(tasks_file);
+    g_autofree char *memory_file = g_build_filename(group, "memory.stat", NULL);
+    g_autofree char *text = files_peek(memory_file);
+    g_autoptr(GPtrArray) words = words_split(text, " \n");
+    guint64 held = 0;
+    for (guint i = 0; i + 1 < words->len; i += 2)
+        if (g_strv_contains(WORDS("anon", "shmem"), words->pdata[i]))
+            held += text_number(words->pdata[i + 1]);
+    return held > memory || (tasks && text_number(tasks) > TASKS);
+}
+
+/* A limit on the slice would also land on all that the user already runs. That would kill or slow
+ * prior work, and whatever holds more than the limit, as after the site has lowered it. */
+static gboolean must_spare_slice(const Caps *caps, uid_t uid)
+{
+    g_autofree char *group = g_strdup_printf(CGROUPS "/user.slice/user-%u.slice", uid);
+    g_autofree char *mark = g_strdup_printf(CAPPED "/user-%u.slice", uid);
+    if (caps_is_exceeded(group, caps->memory))
+        return TRUE;
+    return access(mark, F_OK) < 0 && prior_work_runs_as(uid);
+}
+
+static gboolean cap_slice(uid_t uid, const GPtrArray *properties, GError **error)
 {
     g_autofree char *slice = g_strdup_printf("user-%u.slice", uid);
-    g_autofree char *mark = g_build_filename(CAPPED, slice, NULL);
-    g_autoptr(GPtrArray) argv = words_split("systemctl set-property --runtime", " ");
-    words_add(argv, "%s", slice);
-    words_add(argv, "CPUQuota=%u%%", caps->cores * 100);
-    words_add(argv, "MemoryMax=%" G_GUINT64_FORMAT, caps->memory);
-    if (is_node)
-        allow_other_devices(argv, caps);
-    return files_write(mark, "", 0644, error) && run_system(words_of(argv), 0, NULL, error);
+    return cap_unit(slice, properties, error);
+}
+
+/* The scope of UID's that SSHD is moved into; NULL if that does not happen. */
+static char *await_session_scope(uid_t uid, pid_t sshd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cgroup", sshd);
+    g_autofree char *start = g_strdup_printf("/user-%u.slice/session-", uid);
+    for (Wait wait = wait_begin(SESSION_TIMEOUT); wait_again(&wait);) {
+        g_autofree char *groups = files_peek(path);
+        if (!groups)
+            return NULL;
+        const char *found = strstr(groups, start);
+        if (found) {
+            const char *scope = strchr(found + 1, '/') + 1;
+            return g_strndup(scope, strcspn(scope, "/\n"));
+        }
+    }
+    return NULL;
+}
+
+/* pam_systemd makes a login's scope only after tarn's module has returned. So a process stays
+ * behind, without the module's pipes, and limits the scope as soon as it is there. */
+static gboolean cap_session(uid_t uid, pid_t sshd, const GPtrArray *properties, GError **error)
+{
+    pid_t pid = fork();
+    if (pid != 0)
+        return pid > 0 || error_errno(error, "cannot start a process");
+    int null = open("/dev/null", O_RDWR);
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        dup2(null, stream);
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    setsid();
+    g_autofree char *scope = await_session_scope(uid, sshd);
+    if (scope && !cap_unit(scope, properties, error))
+        syslog(LOG_AUTHPRIV | LOG_ERR, "%s has no limits: %s", scope, (*error)->message);
+    _exit(0);
 }
 
 /* SETTINGS lists files and values in turn. CONTROLLER is "" in version 2. */
@@ -101,7 +188,10 @@ static gboolean cap_emulated(const Caps *caps, Cgroups version, uid_t uid, pid_t
     g_autofree char *memory = g_strdup_printf("%" G_GUINT64_FORMAT, caps->memory);
     g_autofree char *cores = first_cores(caps->cores);
     if (version == CGROUPS_V2)
-        return enter_group("", uid, pid, WORDS("memory.max", memory, "cpuset.cpus", cores), error);
+        return enter_group(
+            "", uid, pid,
+            WORDS("memory.max", memory, "cpuset.cpus", cores, "pids.max", G_STRINGIFY(TASKS)),
+            error);
     g_autofree char *banks = files_peek(CGROUPS "/cpuset/cpuset.mems");
     g_autoptr(GPtrArray) denials = words_new();
     for (guint i = 0; i < caps->gpu_majors->len; i++) {
@@ -111,38 +201,63 @@ static gboolean cap_emulated(const Caps *caps, Cgroups version, uid_t uid, pid_t
     return enter_group("memory", uid, pid, WORDS("memory.limit_in_bytes", memory), error) &&
            enter_group("cpuset", uid, pid,
                        WORDS("cpuset.mems", banks ? banks : "0", "cpuset.cpus", cores), error) &&
+           enter_group("pids", uid, pid, WORDS("pids.max", G_STRINGIFY(TASKS)), error) &&
            enter_group("devices", uid, pid, words_of(denials), error);
+}
+
+static Caps find_caps(const Site *site, const Target *target)
+{
+    guint64 memory = (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)sysconf(_SC_PAGESIZE);
+    GPtrArray *majors = words_new();
+    if (target->node)
+        find_gpu_majors(target, majors);
+    return (Caps){site->login.cores ? site->login.cores
+                                    : MAX(sysconf(_SC_NPROCESSORS_ONLN) / SHARE_OF_MACHINE, 1),
+                  site->login.memory ? site->login.memory
+                                     : MAX(memory / SHARE_OF_MACHINE, LEAST_MEMORY),
+                  majors};
 }
 
 gboolean caps_apply(const Site *site, const Target *target, uid_t uid, pid_t sshd, GError **error)
 {
-    guint64 memory = (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)sysconf(_SC_PAGESIZE);
-    g_autoptr(GPtrArray) majors = words_new();
-    if (target->node)
-        find_gpu_majors(target, majors);
-    Caps caps = {site->login.cores ? site->login.cores
-                                   : MAX(sysconf(_SC_NPROCESSORS_ONLN) / SHARE_OF_MACHINE, 1),
-                 site->login.memory ? site->login.memory
-                                    : MAX(memory / SHARE_OF_MACHINE, LEAST_MEMORY),
-                 majors};
-    if (target->systemd)
-        return cap_slice(&caps, target->node != NULL, uid, error);
-    return !target->cgroups || cap_emulated(&caps, target->cgroups, uid, sshd, error);
+    g_auto(Caps) caps = find_caps(site, target);
+    if (!target->systemd)
+        return !target->cgroups || cap_emulated(&caps, target->cgroups, uid, sshd, error);
+    g_autoptr(GPtrArray) properties = list_properties(&caps, target);
+    return must_spare_slice(&caps, uid) ? cap_session(uid, sshd, properties, error)
+                                        : cap_slice(uid, properties, error);
+}
+
+gboolean caps_confine_command(const Site *site, const Target *target, uid_t uid, GPtrArray *prefix,
+                              GError **error)
+{
+    if (!target->systemd)
+        return caps_apply(site, target, uid, getpid(), error);
+    g_auto(Caps) caps = find_caps(site, target);
+    g_autoptr(GPtrArray) properties = list_properties(&caps, target);
+    words_extend(prefix, WORDS("systemd-run", "--scope", "--quiet", "--collect",
+                               "--property=BindsTo=tarn.service"));
+    words_add(prefix, "--slice=user-%u.slice", uid);
+    if (!must_spare_slice(&caps, uid))
+        return cap_slice(uid, properties, error);
+    for (const char *const *property = words_of(properties); *property; property++)
+        words_add(prefix, "--property=%s", *property);
+    return TRUE;
 }
 
 void caps_lift(const Target *target)
 {
-    g_autoptr(GPtrArray) slices = files_list(CAPPED);
-    for (guint i = 0; i < slices->len; i++) {
+    g_autoptr(GPtrArray) units = files_list(CAPPED);
+    for (guint i = 0; i < units->len; i++) {
         g_autofree char *pattern =
-            g_strdup_printf("/run/systemd/system.control/%s.d/"
-                            "50-{CPUQuota,MemoryMax,DevicePolicy,DeviceAllow}.conf",
-                            words_of(slices)[i]);
+            g_strdup_printf("/run/systemd/{system.control,transient}/%s.d/"
+                            "50-{CPUQuota,MemoryMax,TasksMax,DevicePolicy,DeviceAllow}.conf",
+                            words_of(units)[i]);
         g_autoptr(GPtrArray) files = files_match(pattern);
         for (guint j = 0; j < files->len; j++)
             unlink(files->pdata[j]);
     }
     files_remove_tree(CAPPED, NULL);
-    if (slices->len && target->systemd)
+    if (units->len && target->systemd)
         run_system(WORDS("systemctl", "daemon-reload"), 0, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 #include "base/walk.h"
 #include "base/words.h"
 #include "host/mounts.h"
-#include "storage/homes.h"
+#include "storage/closed_homes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -174,7 +174,8 @@ static void apply_to_area(Pass *pass, json_t *summaries, GPtrArray *notes)
     json_object_set_new(pass->ledger, key, json_string(place));
     for (guint i = 0; i < holdings->len; i++) {
         const Holding *holding = holdings->pdata[i];
-        if (!json_object_get(entries, holding->key) && homes_guard(holding, notes))
+        if (!json_object_get(entries, holding->key) &&
+            closed_homes_guard(pass->estate->target, holding, notes))
             json_object_set_new(entries, holding->key, json_object());
         if (json_object_get(entries, holding->key))
             limit(pass, holding, json_object_get(entries, holding->key));
@@ -218,6 +219,7 @@ gboolean quota_apply(const Estate *estate, gboolean afresh, GPtrArray *notes, GE
     g_autoptr(json_t) ledger = lock < 0 ? NULL : load_whole_ledger(target, error);
     if (!ledger)
         return FALSE;
+    closed_homes_close_again(target, notes);
     g_autoptr(json_t) record = json_pack("{so}", "areas", quota_load_summary(target));
     g_autoptr(json_t) old_ledger = json_deep_copy(ledger);
     g_autoptr(json_t) old_record = json_deep_copy(record);

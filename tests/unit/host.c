@@ -1,5 +1,7 @@
 /* What tarn writes into the system's own files. */
+#include "base/files.h"
 #include "base/words.h"
+#include "host/caps.h"
 #include "host/exports.h"
 #include "host/hosts.h"
 #include "site/load.h"
@@ -67,6 +69,22 @@ static void exports_name_members_and_the_heads_own_areas(void)
     g_assert_cmpstr(none, ==, "");
 }
 
+/* The files stand in for a control group's. */
+static void a_cap_is_exceeded_by_tasks_or_by_memory_but_not_by_cached_files(void)
+{
+    g_autofree char *group = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *memory = g_build_filename(group, "memory.stat", NULL);
+    g_autofree char *tasks = g_build_filename(group, "pids.current", NULL);
+    g_assert_false(caps_is_exceeded(group, 1));
+    files_write(memory, "anon 600\nfile 9000\nshmem 300\nanon_thp 500\n", 0644, NULL);
+    files_write(tasks, "12\n", 0644, NULL);
+    g_assert_false(caps_is_exceeded(group, 900));
+    g_assert_true(caps_is_exceeded(group, 899));
+    files_write(tasks, "5000\n", 0644, NULL);
+    g_assert_true(caps_is_exceeded(group, 900));
+    files_remove_tree(group, NULL);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -75,5 +93,7 @@ int main(int argc, char **argv)
                     rewriting_is_stable_and_can_be_undone);
     g_test_add_func("/host/exports-name-members-and-the-heads-own-areas",
                     exports_name_members_and_the_heads_own_areas);
+    g_test_add_func("/host/a-cap-is-exceeded-by-tasks-or-memory",
+                    a_cap_is_exceeded_by_tasks_or_by_memory_but_not_by_cached_files);
     return g_test_run();
 }
