@@ -17,13 +17,15 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 *validate* [*--json*] _SITE_
 	Report every error in a site file, with line, column and remedy.
 
-*up* [*--personal*] [*--install-only*] [_SITE_]
+*up* [*--personal*] [*--yes*] [*--install-only*] [_SITE_]
 	Start a cluster, and return when jobs can run. As root, make this machine
 	the head of a shared cluster, which starts at every boot. With *--personal*,
 	the default without root, make it a one-user cluster on loopback. Without
 	_SITE_, use the site file that was last given, or describe this machine. On a
 	running machine, start what is down. A first start that fails leaves nothing
-	running. *--install-only* installs the packages for a personal cluster or a
+	running. On a machine where people are working, it first says what will
+	change, and asks; *--yes* answers for a script.
+	*--install-only* installs the packages for a personal cluster or a
 	rehearsal, and starts nothing.
 
 *status* [*--json*]
@@ -90,9 +92,9 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	Print a line to paste on a new machine. It works once, for 1h by default and
 	30d at most. With _NAMES_, print one for each, up to 1,000.
 
-*join* [*--dry-run*] [_INVITATION_]
+*join* [*--dry-run*] [*--yes*] [_INVITATION_]
 	Make this machine a member. Without _INVITATION_, read it from standard
-	input, where other users cannot see it.
+	input, where other users cannot see it. It asks first, as *up* does.
 
 *adopt* [*--dry-run*]
 	Bring this machine's accounts and homes into the cluster, deleting nothing.

@@ -48,5 +48,6 @@ core_sources += files(
   'submission.c',
   'submit.c',
   'supervisor.c',
+  'takeover.c',
   'terms.c',
 )

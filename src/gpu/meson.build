@@ -3,6 +3,7 @@ core_sources += files(
   'cuda.c',
   'inventory.c',
   'nvml.c',
+  'processes.c',
   'sample.c',
   'xid.c',
 )

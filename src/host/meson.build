@@ -9,6 +9,7 @@ core_sources += files(
   'mounts.c',
   'packages.c',
   'ports.c',
+  'prior_work.c',
   'sshd.c',
   'system.c',
   'unit.c',

@@ -37,18 +37,6 @@ static gboolean is_admitted(const Instance *instance, const char *user)
     return until && text_number(until) > clock_now();
 }
 
-/* As a login, it gets the user's share of the machine and none of its GPUs. */
-static gboolean confine(const Site *site, const Target *target, uid_t uid, GPtrArray *prefix,
-                        GError **error)
-{
-    if (target->systemd) {
-        words_extend(prefix, WORDS("systemd-run", "--scope", "--quiet", "--collect",
-                                   "--property=BindsTo=tarn.service"));
-        words_add(prefix, "--slice=user-%u.slice", uid);
-    }
-    return caps_apply(site, target, uid, getpid(), error);
-}
-
 json_t *usher_start_session(const Instance *instance, const char *user, const char *predecessor,
                             GError **error)
 {
@@ -73,7 +61,8 @@ json_t *usher_start_session(const Instance *instance, const char *user, const ch
         return NULL;
     }
     g_autoptr(GPtrArray) prefix = words_new();
-    if (!is_operator && !is_sudoer && !confine(site, instance->target, uid, prefix, error))
+    if (!is_operator && !is_sudoer &&
+        !caps_confine_command(site, instance->target, uid, prefix, error))
         return NULL;
     words_extend(prefix, WORDS("setpriv", "--init-groups"));
     words_add(prefix, "--reuid=%u", uid);

@@ -1,5 +1,6 @@
 core_sources += files(
   'backup.c',
+  'closed_homes.c',
   'denials.c',
   'elapsed.c',
   'engine.c',
