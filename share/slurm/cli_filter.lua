@@ -37,11 +37,22 @@ function slurm_cli_pre_submit(options, part)
     if submission then
         pcall(submission().send, options)
     end
+    -- The cluster's default is to append, which only a requeued job wants.
+    local is_requeued = (os.getenv("SLURM_RESTART_COUNT") or "0") ~= "0"
+    if options.type == "srun" and not options["open-mode"] and not is_requeued then
+        options["open-mode"] = "truncate"
+    end
     local shards = options.type == "srun" and loadfile(here .. "shards.lua")
     return shards and shards()(options) or slurm.SUCCESS
 end
 
-function slurm_cli_setup_defaults()
+--- A job that is submitted from another takes nothing of that job's allocation.
+---@param options table
+function slurm_cli_setup_defaults(options)
+    local is_new_job = options.type == "salloc" or options.type == "sbatch"
+    if is_new_job and (os.getenv("SLURM_JOB_ID") or os.getenv("SLURM_TMPDIR")) then
+        assert(package.loadlib(here .. "tarn-unset-job.so", "unset_job"))()
+    end
     return slurm.SUCCESS
 end
 

@@ -31,11 +31,11 @@ dofile("/job_submit.lua")
 features = dofile("/partitions.lua").features
 
 ---@param job table without the fields that are unset
----@param known table budgets, and Slurm's reservations and partitions
+---@param known table budgets, the user's backlog, and Slurm's reservations and partitions
 ---@return table
 function submit(job, known)
     notices, facts, slurm.reservations = {}, known, known.reservations
-    local code, nodes = tarn_job_submit(setmetatable(job, {__index = UNSET}), known.partitions)
+    local code, nodes = tarn_job_submit(setmetatable(job, {__index = UNSET}), known.partitions, known.backlog)
     for field, unset in pairs(UNSET) do
         job[field] = job[field] ~= unset and job[field] or nil
     end

@@ -15,6 +15,7 @@ local INVALID_PARTITION, NO_PARTITION, NO_SUCH_NODES, INVALID_FEATURE, INVALID_G
 local SPELLINGS = gpus.SPELLINGS
 local GPU_OPTIONS = "gres gpus gpus-per-node gpus-per-task gpus-per-socket"
 local COMMENT_MAX = 1024
+local ARRAY_INDEX_MAX = 100000
 
 local by_name, tiers, names, default, has_core_kinds = {}, {}, {}, nil, false
 for _, partition in ipairs(partitions) do
@@ -197,6 +198,62 @@ local function check_fit(job)
     return all
 end
 
+--- For --gpus alone, Slurm takes GPUs from any nodes, and the job's one task sees only those of the
+--- first. So such a job is held to one node, unless no node has that many.
+---@param job table
+local function keep_gpus_together(job)
+    local request = gpus.parse(job.tres_per_job)
+    local is_laid_out = given(job.max_nodes) or (given(job.min_nodes) or 1) > 1 or (given(job.num_tasks) or 1) > 1
+        or given(job.ntasks_per_node, slurm.NO_VAL16) or given(job.ntasks_per_tres, slurm.NO_VAL16)
+        or gpus.parse(job.tres_per_node) or gpus.parse(job.tres_per_task) or gpus.parse(job.tres_per_socket)
+        or (job.req_nodes or ""):find("[,[]")
+    if not request or request.count < 2 or is_laid_out then
+        return
+    end
+    local on_one_node = setmetatable({min_nodes = 1, max_nodes = 1}, {__index = job})
+    for name in job.partition:gmatch("[^,]+") do
+        if by_name[name] and not fit.objection(on_one_node, by_name[name], partitions.features) then
+            job.min_nodes, job.max_nodes = 1, 1
+        end
+    end
+end
+
+--- How many tasks INDICES name, as --array takes them. The count stops once it is above MOST.
+---@param indices string
+---@param most integer
+---@return integer
+local function count_tasks(indices, most)
+    local seen, count = {}, 0
+    for range in indices:match("^[^%%]*"):gmatch("[^,]+") do
+        local first, last, step = range:match("(%d+)%-?%s*(%d*):?(%d*)")
+        first = tonumber(first) or 0
+        for index = first, math.min(tonumber(last) or first, ARRAY_INDEX_MAX), math.max(tonumber(step) or 1, 1) do
+            count = count + (seen[index] and 0 or 1)
+            seen[index] = true
+        end
+        if count > most then
+            break
+        end
+    end
+    return count
+end
+
+--- Slurm enforces the limit, but refuses with no figures. Only `tarn check` knows the BACKLOG: the
+--- controller's slurm.jobs may refer to records that it has freed.
+---@param job table
+---@param backlog table<string, integer> the user's jobs in the queue, by QOS
+local function check_queue_limit(job, backlog)
+    local most, queued = partitions.max_queued, backlog[job.qos or "normal"] or 0
+    local tasks = job.array_inx and count_tasks(job.array_inx, most) or 1
+    if tasks > most then
+        refuse(slurm.ESLURM_ACCOUNTING_POLICY, "array", "a user may have %d jobs in the queue, and each task of an "
+            .. "array counts (QOSMaxSubmitJobPerUserLimit); submit it in parts, or let each task do more", most)
+    elseif queued + tasks > most then
+        slurm.log_user("%s", ("A user may have %d jobs in the queue, and you have %d, so Slurm refuses %d more now. "
+            .. "Submit again when some have ended."):format(most, queued, tasks), "array", "queue")
+    end
+end
+
 --- The fewest GPUs that the job can hold, and whether it gets them with whole nodes.
 ---@param job table
 ---@param partition table
@@ -374,8 +431,9 @@ local function note_output(job)
 end
 
 ---@param job table
+---@param backlog table<string, integer>|nil
 ---@return table[] kinds of node that can run it
-local function submit(job)
+local function submit(job, backlog)
     submission.receive(job)
     local partition = place(job)
     if partition.kind == "preemptible" then
@@ -386,6 +444,8 @@ local function submit(job)
     if objection then
         refuse(INVALID_GRES, "tmp", "%s", objection)
     end
+    check_queue_limit(job, backlog or {})
+    keep_gpus_together(job)
     local kinds = check_fit(job)
     for name in job.partition:gmatch("[^,]+") do
         if by_name[name] and not partition.shared then
@@ -449,8 +509,8 @@ local function verdict(tell, ok, refusal)
 end
 
 --- For `tarn check`: also gives the kinds of node that can run the job.
-function tarn_job_submit(job, slurm_partitions)
-    local ok, result = pcall(submit, job)
+function tarn_job_submit(job, slurm_partitions, backlog)
+    local ok, result = pcall(submit, job, backlog)
     if ok then
         windows.notify(job, slurm_partitions)
     end

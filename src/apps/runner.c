@@ -107,6 +107,12 @@ int runner_serve(const char *directory, gboolean only_loopback, const char *cons
     sodium_bin2hex(runner.key, sizeof runner.key, key, sizeof key);
     runner.socket = g_build_filename(private, "app.socket", NULL);
     g_setenv("APP_SOCKET", runner.socket, TRUE);
+    /* An app is a place to type commands in, like sinteractive. Given a number of tasks, programs
+     * such as Lightning expect srun to start their processes, and start none themselves. */
+    g_unsetenv("SLURM_NTASKS");
+    g_unsetenv("SLURM_NPROCS");
+    /* This was meant only for the app's own submission. */
+    g_unsetenv("TARN_NO_CHECK");
     runner.listener = sockets_listen_tcp(only_loopback, &port);
     if (runner.listener < 0)
         return !error_errno(error, "cannot listen for the portal");

@@ -37,7 +37,7 @@ static Setting *pass_on(Check *check, Request *request, const json_t *notices)
             request_blame(check, request, setting, *kind ? SEVERITY_WARNING : SEVERITY_ERROR,
                           *kind ? kind : KIND, "%s", text);
         if (remark)
-            remark->is_repeated = TRUE;
+            remark->is_repeated = !g_str_equal(kind, "queue"); /* the controller does not say it */
         culprit = *kind ? culprit : setting;
     }
     return culprit;

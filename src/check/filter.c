@@ -74,6 +74,9 @@ json_t *filter_run(Filter *filter, const json_t *job)
         "{sO? sO? so?}", "reservations", reservations, "budgets",
         scene->is_hurried ? NULL : scene_ask_gate(scene, "project balances"), "partitions",
         json_object_size(reservations) ? describe_partitions(scene->site) : NULL);
+    /* Before a submission, only an array is worth the question. */
+    if (!scene->is_hurried || json_object_get(job, "array_inx"))
+        json_object_set(known, "backlog", (json_t *)scene_backlog(scene));
     lua_getglobal(filter->lua, "submit");
     luajson_push(filter->lua, job);
     luajson_push(filter->lua, known);

@@ -132,6 +132,7 @@ static void add_plain_fields(json_t *job, const Request *request)
         gint64 (*read)(const char *text);
     } fields[] = {
         {"account", "account", NULL},
+        {"array", "array_inx", NULL},
         {"constraint", "features", NULL},
         {"nodelist", "req_nodes", NULL},
         {"partition", "partition", NULL},

@@ -1,7 +1,10 @@
 #include "check/scene.h"
 
+#include "slurm/backlog.h"
 #include "slurm/live.h"
 #include "slurm/release.h"
+
+#define BACKLOG_TIMEOUT 3
 
 void scene_clear(Scene *scene)
 {
@@ -64,6 +67,13 @@ const json_t *scene_reservations(Scene *scene)
     if (must_ask(scene, "reservations"))
         keep(scene, "reservations", live_reservations(scene->env));
     return recall(scene, "reservations");
+}
+
+const json_t *scene_backlog(Scene *scene)
+{
+    if (must_ask(scene, "backlog"))
+        keep(scene, "backlog", backlog_count(scene->env, g_get_user_name(), BACKLOG_TIMEOUT));
+    return json_object_get(recall(scene, "backlog"), g_get_user_name());
 }
 
 const json_t *scene_ask_gate(Scene *scene, const char *verb)

@@ -38,6 +38,9 @@ const json_t *scene_rights(Scene *scene);
 const json_t *scene_partitions(Scene *scene);
 const json_t *scene_reservations(Scene *scene);
 
+/* How many jobs the caller has in the queue, by QOS. */
+const json_t *scene_backlog(Scene *scene);
+
 const json_t *scene_ask_gate(Scene *scene, const char *verb);
 
 /* TRUE if the nodes have the absolute PATH as this machine has it. */

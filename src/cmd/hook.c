@@ -26,15 +26,15 @@
 #define TRASH "trash"
 #define ENDED "ended"
 #define WISHES ".tarn-rescue"
-#define PRIVATE_TMP "tmp" /* Slurm keeps the jobs' /tmp here */
 #define NAME_SIZE 64
 #define SETTINGS_SIZE 65536
 #define SWEEP_NICENESS 10
+#define PREEMPTION_SECONDS "15"
 
 /* Each line of hook.conf, ended by a NUL. */
 static char settings[SETTINGS_SIZE];
 
-static int fail(const char *what, const char *name)
+int hook_fail(const char *what, const char *name)
 {
     fprintf(stderr, "tarn-hook: cannot %s %s: %s\n", what, name, strerror(errno));
     return 1;
@@ -246,7 +246,7 @@ static int discard(const char *program, int jobs, const char *name)
         return 0;
     int trash = open_own(jobs, TRASH, 0700);
     if (trash < 0 || !move_aside(jobs, name, trash))
-        return fail("discard the directory of job", name);
+        return hook_fail("discard the directory of job", name);
     sweep(trash);
     return 0;
 }
@@ -264,7 +264,7 @@ static void meter(const char *job)
     snprintf(path, sizeof path, "%s/run/services/meter/supervise/control", hook_setting("root"));
     if (entry >= 0 && (dprintf(entry, "%s", gpus) < 0 ||
                        write(open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC), "u", 1) < 0))
-        fail("meter the GPUs of job", job);
+        hook_fail("meter the GPUs of job", job);
 }
 
 static int prolog(const char *program, int jobs, const char *job)
@@ -272,17 +272,17 @@ static int prolog(const char *program, int jobs, const char *job)
     unsigned uid = 0;
     unsigned gid = 0;
     if (!read_number("SLURM_JOB_UID", &uid) || !read_number("SLURM_JOB_GID", &gid))
-        return fail("tell the owner of job", job);
+        return hook_fail("tell the owner of job", job);
     if (discard(program, jobs, job) != 0)
         return 1;
     if (mkdirat(jobs, job, 0700) < 0 || fchmodat(jobs, job, 0700, 0) < 0 ||
         (geteuid() == 0 && fchownat(jobs, job, uid, gid, AT_SYMLINK_NOFOLLOW) < 0))
-        return fail("make the directory of job", job);
+        return hook_fail("make the directory of job", job);
     if (is_capped("") && !ask_steward(program, "cap", job, NULL))
-        fail("cap the directory of job", job);
+        hook_fail("cap the directory of job", job);
     /* Most jobs need no proxy, so one without a credential still starts. */
     if (*hook_setting("proxy") && !ask_steward(program, "credential", job, getenv("SLURM_JOB_UID")))
-        fail("get a credential for job", job);
+        hook_fail("get a credential for job", job);
     meter(job);
     return 0;
 }
@@ -294,6 +294,12 @@ static int epilog(const char *program, int jobs, const char *job)
     unlink(path);
     snprintf(path, sizeof path, "%s/run/gpu-jobs/%s", hook_setting("root"), job);
     unlink(path);
+    hook_remove_process_group(job);
+    const char *partition = getenv("SLURM_JOB_PARTITION");
+    if (partition && strcmp(partition, "preemptible") == 0)
+        run((const char *[]){"/usr/bin/timeout", PREEMPTION_SECONDS,
+                             beside(program, "record-preemption", path), job,
+                             getenv("SLURMD_NODENAME"), NULL});
     return discard(program, jobs, job);
 }
 
@@ -303,11 +309,13 @@ static int reset(const char *program, int jobs)
     int trash = open_own(jobs, TRASH, 0700);
     DIR *listing = trash < 0 ? NULL : fdopendir(jobs);
     if (!listing)
-        return fail("open", TRASH);
+        return hook_fail("open", TRASH);
     for (const struct dirent *entry; (entry = readdir(listing));) {
         const char *name = entry->d_name;
         bool is_job = name[strspn(name, "0123456789")] == '\0';
-        if (is_job ? !hand_over(jobs, name) : strcmp(name, PRIVATE_TMP) == 0)
+        if (is_job)
+            hook_remove_process_group(name);
+        if (is_job ? !hand_over(jobs, name) : strcmp(name, HOOK_PRIVATE_TMP) == 0)
             move_aside(jobs, name, trash);
     }
     if (unlinkat(jobs, TRASH, AT_REMOVEDIR) < 0)
@@ -321,12 +329,14 @@ static int reset(const char *program, int jobs)
 int main(int argc, char **argv)
 {
     if (!read_settings(argv[0]))
-        return fail("read the settings of", argv[0]);
+        return hook_fail("read the settings of", argv[0]);
+    if (argc == 2 && strcmp(argv[1], "--task-setup") == 0)
+        return hook_serve_setup();
     bool resetting = argc == 2 && strcmp(argv[1], "--reset") == 0;
     const char *context = getenv("SLURM_SCRIPT_CONTEXT");
     unsigned id = 0;
     if (!resetting && (!context || !read_number("SLURM_JOB_ID", &id)))
-        return fail("run outside", "Slurm");
+        return hook_fail("run outside", "Slurm");
     char job[NAME_SIZE];
     snprintf(job, sizeof job, "%u", id);
     if (!resetting && strcmp(context, "prolog_task") == 0) {
@@ -339,7 +349,7 @@ int main(int argc, char **argv)
     umask(022);
     int jobs = open_own(AT_FDCWD, hook_setting("job_dirs"), 0755);
     if (jobs < 0)
-        return fail("use as tarn's own directory", hook_setting("job_dirs"));
+        return hook_fail("use as tarn's own directory", hook_setting("job_dirs"));
     if (resetting)
         return reset(argv[0], jobs);
     if (strcmp(context, "prolog_slurmd") != 0)

@@ -1,8 +1,29 @@
-/* What the hook's two halves share. Like them, it needs only the C library. */
+/* What the parts of the hook share. Like them, it needs only the C library. */
 #pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#define HOOK_PRIVATE_TMP "tmp" /* below the jobs' directories; Slurm keeps their /tmp here */
 
 /* The value of KEY in hook.conf, or "". */
 const char *hook_setting(const char *key);
 
+/* Logs that WHAT could not be done to NAME, with errno, and gives 1. */
+int hook_fail(const char *what, const char *name);
+
 /* The TaskProlog. Slurm applies the lines that it prints to the task's environment. */
 int hook_prepare_task(const char *job);
+
+/* Answers one call to the task-setup service, whose connection is the standard input and output. */
+int hook_serve_setup(void);
+
+/* Writes the names of TASK's output files that are still unwritten to LIST, each ended by a NUL. */
+void hook_list_output(pid_t task, FILE *list);
+
+/* How many processes and threads the whole machine can have; 0 if that is unknown. */
+unsigned long long hook_kernel_process_limit(void);
+
+/* Removes what capped JOB's processes, once they have all ended. */
+void hook_remove_process_group(const char *job);

@@ -1,11 +1,14 @@
-/* The half of the hook that runs as the user, before each task. */
+/* The part of the hook that runs as the user, before each task. */
 #include "cmd/hook.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 /* Takes the GPUs out of a list of resources in the task's environment. */
@@ -39,7 +42,88 @@ static void give_directory(const char *path)
         printf("export TMPDIR=%s\n", path);
     /* APPTAINER_BIND, which adds to this, is left to the user. */
     const char *binds = hook_setting("binds");
-    printf("export APPTAINER_BINDPATH=%s%s%s\n", binds, *binds ? "," : "", path);
+    char *all = NULL;
+    if (asprintf(&all, "%s%s%s", binds, *binds ? "," : "", path) < 0)
+        return;
+    printf("export APPTAINER_BINDPATH=%s\n", all);
+    /* The profile, which may be read below, would otherwise put its own value in. */
+    setenv("APPTAINER_BINDPATH", all, 1);
+    free(all);
+}
+
+/* A login's runtime directory is on another machine, or goes when the login ends. */
+static void drop_login_session(void)
+{
+    const char *directory = getenv("XDG_RUNTIME_DIR");
+    if (directory && (strstr(directory, "/run/user/") || access(directory, W_OK) < 0))
+        puts("unset XDG_RUNTIME_DIR");
+    const char *bus = getenv("DBUS_SESSION_BUS_ADDRESS");
+    if (bus && strstr(bus, "/run/user/"))
+        puts("unset DBUS_SESSION_BUS_ADDRESS");
+    puts("unset XDG_SESSION_ID");
+}
+
+/* All of one user's jobs on a node together get half of the processes that the kernel allows. */
+static void limit_user_processes(void)
+{
+    rlim_t most = hook_kernel_process_limit() / 2;
+    struct rlimit limit;
+    if (!most || getrlimit(RLIMIT_NPROC, &limit) < 0 || limit.rlim_max <= most)
+        return;
+    limit = (struct rlimit){limit.rlim_cur < most ? limit.rlim_cur : most, most};
+    prlimit(getppid(), RLIMIT_NPROC, &limit, NULL);
+}
+
+/* Calls the service in hook_setup.c, and gives its answer; NULL if it is not running. */
+static FILE *call_setup(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/run/task-setup", hook_setting("root"));
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+        return fdopen(fd, "r");
+    puts("print tarn: this node's task-setup service is down, so the job has no cap on processes");
+    return NULL;
+}
+
+/* The tasks of a personal cluster have not changed user, so the hook can look for itself. */
+static FILE *list_own_output(void)
+{
+    FILE *list = fmemopen(NULL, 2 * PATH_MAX + 2, "w+");
+    if (list) {
+        hook_list_output(getppid(), list);
+        rewind(list);
+    }
+    return list;
+}
+
+/* Slurm cannot replace a job's output at first and append after a requeue. So it always appends,
+ * and the first attempt empties the files. For steps, cli_filter.lua chooses the mode. */
+static bool replaces_output(void)
+{
+    const char *attempts = getenv("SLURM_RESTART_COUNT");
+    bool is_requeued = attempts && strcmp(attempts, "0") != 0;
+    return !getenv("SLURM_STEP_ID") && !is_requeued && !getenv("SLURM_OPEN_MODE");
+}
+
+static void set_up_task(void)
+{
+    bool is_shared = *hook_setting("kind");
+    if (is_shared)
+        limit_user_processes();
+    FILE *outputs = is_shared ? call_setup() : list_own_output();
+    if (!outputs)
+        return;
+    /* The service has finished when its answer ends. */
+    char *path = NULL;
+    for (size_t size = 0; getdelim(&path, &size, '\0', outputs) > 0;) {
+        struct stat status;
+        if (replaces_output() && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+            status.st_size > 0 && truncate(path, 0) < 0)
+            puts("print tarn: cannot empty this file, so the lines above are an earlier job's");
+    }
+    free(path);
+    fclose(outputs);
 }
 
 static void give_gpus(void)
@@ -91,7 +175,8 @@ static void give_modules(void)
 }
 
 /* What differs between this node and the machine that made the environment; NULL if nothing does
- * that matters. One that no login shell made is taken to be from the head. */
+ * that matters. One that no login shell made is taken to be from the head, and lacks the profile.
+ */
 static const char *find_difference(void)
 {
     const char *architecture = getenv("TARN_ARCH");
@@ -99,20 +184,26 @@ static const char *find_difference(void)
     if (strcmp(architecture ? architecture : hook_setting("head_architecture"),
                hook_setting("architecture")) != 0)
         return "architecture";
-    return getenv("TARN_BY_GROUP") && strcmp(group ? group : "", hook_setting("group")) != 0
-               ? "group"
-               : NULL;
+    if (getenv("TARN_BY_GROUP") && strcmp(group ? group : "", hook_setting("group")) != 0)
+        return "group";
+    bool has_profile = architecture && getenv("SCRATCH");
+    return *hook_setting("kind") && !has_profile ? "profile" : NULL;
 }
 
 int hook_prepare_task(const char *job)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", hook_setting("job_dirs"), job);
+    set_up_task();
+    drop_login_session();
     give_directory(path);
     give_gpus();
     give_credential(job);
     give_modules();
     puts("unset TARN_SUBMISSION");
+    /* --export says what the job takes from its submitter. Slurm would apply it to each srun too,
+     * which would then lack what the script has set. */
+    puts("unset SLURM_EXPORT_ENV");
     printf("export TARN_NODE_GROUP=%s\n", hook_setting("group"));
     const char *difference = find_difference();
     if (!difference)

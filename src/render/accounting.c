@@ -36,10 +36,12 @@ static void add_qos(GPtrArray *entries, const char *name, const char *format, ..
 static void add_limits(GPtrArray *entries, const Site *site)
 {
     add_qos(entries, ACCOUNTING_BUILT_IN_QOS,
-            "MaxTRESPerUser=gres/gpu=%d MaxTRESPerAccount=gres/gpu=%d",
-            limit_of(site->max_gpus_per_user), limit_of(site->max_gpus_per_project));
+            "MaxTRESPerUser=gres/gpu=%d MaxTRESPerAccount=gres/gpu=%d MaxSubmitJobsPerUser=%d",
+            limit_of(site->max_gpus_per_user), limit_of(site->max_gpus_per_project),
+            limit_of(site->max_queued_per_user));
     if (site->preempt_warning.value)
-        add_qos(entries, SITE_PREEMPTIBLE, "Priority=0");
+        add_qos(entries, SITE_PREEMPTIBLE, "Priority=0 MaxSubmitJobsPerUser=%d",
+                limit_of(site->max_queued_per_user));
     guint gpus = site_capacity(site->nodes).gpus;
     if (site->kept_gpus.value)
         add_qos(entries, LONG_QOS, "GrpTRES=gres/gpu=%u",

@@ -141,6 +141,7 @@ char *render_policy(const Site *site, const Target *target)
     g_autofree char *list = join_keys(features);
     g_autofree char *padded = g_strconcat(" ", list, " ", NULL);
     g_string_append_printf(table, "    local_disk = %u", largest_disk(site, target));
+    append_number(table, "max_queued", site->max_queued_per_user.value);
     append_text(table, "features", padded);
     return g_string_free(g_string_append(table, ",\n}\n"), FALSE);
 }
@@ -157,6 +158,8 @@ void parts_policy(GPtrArray *files, const Site *site, const Target *target)
         add_fixed(files, *name, 0644);
     if (target->is_head && site->preempt_warning.value)
         add_fixed(files, "requeue-preempted", 0755);
+    if (target->node && site->preempt_warning.value)
+        add_fixed(files, "record-preemption", 0755);
     if (parts_shares_gpus(site))
         add_fixed(files, "shards.lua", 0644);
 }

@@ -7,6 +7,10 @@
 #define TIERS_MAX 20
 #define COUNT_MAX 1000000
 #define JOBS_PER_GPU_MAX 64
+/* Slurm's queue holds 300,000 jobs. One user may fill this cap twice, with preemptible jobs. */
+#define DEFAULT_MAX_QUEUED 10000
+#define MAX_QUEUED_MOST 100001
+#define PROCESSES_LEAST 64
 #define IDLE_LEAST 5
 #define DEFAULT_MAX_TIME (7 * DURATION_DAY)
 
@@ -223,6 +227,12 @@ void sections_read_scheduling(Site *site, const Value *value, Findings *findings
         read_tiers(site, section_get(&section, "by_walltime"), max_time, findings);
     site->max_gpus_per_user = read_limit(&section, "max_gpus_per_user");
     site->max_gpus_per_project = read_limit(&section, "max_gpus_per_project");
+    site->max_queued_per_user =
+        field_count(section_get(&section, "max_queued_per_user"), 1, MAX_QUEUED_MOST, findings);
+    if (!site->max_queued_per_user.value)
+        site->max_queued_per_user.value = DEFAULT_MAX_QUEUED;
+    site->max_processes_per_job = field_count(section_get(&section, "max_processes_per_job"),
+                                              PROCESSES_LEAST, COUNT_MAX, findings);
     read_kept_gpus(site, section_get(&section, "keep_for_short_jobs"), findings);
     read_idle_gpus(site, section_get(&section, "idle_gpus"), findings);
 

@@ -39,8 +39,9 @@ static void explain_memory(const Inquiry *inquiry, const json_t *attempt, json_t
             ? story_size(peak)
             : story_keep(g_strdup_printf("at least that (%s was last measured)", story_size(peak)));
     story_add(findings, "memory",
-              "It ran out of memory: it asked for %s%s, and its peak was %s. %s", story_size(asked),
-              nodes > 1 ? " on each node" : "", seen,
+              "It ran out of memory: it asked for %s%s, and its peak was %s. %s Files in /dev/shm "
+              "count as memory too.",
+              story_size(asked), nodes > 1 ? " on each node" : "", seen,
               advise_memory(inquiry, attempt, MAX(2 * asked, peak * 5 / 4)));
 }
 
@@ -103,18 +104,43 @@ static void explain_cancel(const json_t *attempt, json_t *findings)
         story_add(findings, "cancelled", "Slurm cancelled it.");
 }
 
+/* Somebody cancelled it after the warning. Jobs of srun and salloc may end so by themselves. */
+static gboolean is_cancelled_batch(const json_t *attempt)
+{
+    return object_flag(attempt, "is_batch") &&
+           g_str_equal(object_text(attempt, "state"), "CANCELLED");
+}
+
+static void explain_preemption(const Inquiry *inquiry, const json_t *attempt, json_t *findings)
+{
+    const char *sequel = "It was put back in the queue.";
+    if (!object_flag(attempt, "is_batch"))
+        sequel = "Only a batch job is put back in the queue, so start it again yourself.";
+    else if (!object_flag(attempt, "is_requeued"))
+        sequel = story_keep(g_strdup_printf(
+            "It was not put back in the queue, as happens with --no-requeue. To run it again: "
+            "tarn resubmit %s",
+            object_text(attempt, "id")));
+    gint64 warning = (gint64)inquiry->site->preempt_warning.value;
+    story_add(findings, "preempted", "It was preempted: another job needed its place%s. %s",
+              warning ? story_keep(g_strdup_printf(", and it had %s to save its work",
+                                                   story_duration(warning)))
+                      : "",
+              sequel);
+}
+
 static void explain_state(const Inquiry *inquiry, const json_t *attempt, gboolean asks,
                           json_t *findings)
 {
     const char *state = object_text(attempt, "state");
-    if (g_str_equal(state, "TIMEOUT"))
+    if (object_flag(attempt, "is_preempted") && !is_cancelled_batch(attempt))
+        explain_preemption(inquiry, attempt, findings);
+    else if (g_str_equal(state, "TIMEOUT"))
         explain_timeout(inquiry, attempt, findings);
     else if (g_str_equal(state, "NODE_FAIL") || g_str_equal(state, "BOOT_FAIL"))
         explain_node(inquiry, attempt, asks, findings);
     else if (g_str_equal(state, "CANCELLED") && !json_array_size(findings))
         explain_cancel(attempt, findings);
-    else if (g_str_equal(state, "PREEMPTED"))
-        story_add(findings, "preempted", "It gave way to another job, as a preemptible job does.");
     else if (g_str_equal(state, "REQUEUED"))
         story_add(findings, "requeued", "It was put back in the queue.");
     else if (g_str_equal(state, "DEADLINE"))

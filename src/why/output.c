@@ -51,9 +51,25 @@ static const struct {
     {"quota", "Disk quota exceeded", TRUE,
      "A disk quota was full. 'tarn quota' shows which, and 'tarn quota scan DIR' what takes the "
      "space."},
+    {"disk",
+     "/dev/shm[^\\n]*No space left on device|No space left on device[^\\n]*/dev/shm|"
+     "insufficient shared memory|out of shared memory|unable to write to file </torch_",
+     TRUE,
+     "It filled /dev/shm, whose files count as the job's memory. Ask for more with --mem, or keep "
+     "the files in $SLURM_TMPDIR."},
     {"disk", "No space left on device", TRUE,
      "A disk or a quota was full. 'tarn quota' shows yours; for $SLURM_TMPDIR, ask for more with "
-     "--tmp."},
+     "--tmp. /dev/shm counts as memory, and grows with --mem."},
+    {"processes",
+     "fork: (retry: )?Resource temporarily unavailable|[Cc]an(no|')t fork|can't start new thread|"
+     "pthread_create failed|Thread creation failed: Resource|unable to create (new )?native thread|"
+     "os\\.fork\\(\\)[^\\n]*[\\s^~]*BlockingIOError",
+     TRUE,
+     "It could not start a process or thread, probably since it had reached the cap on a job's "
+     "processes. Start fewer at once, or ask for a higher cap with 'tarn request new help'."},
+    {"queue", "QOSMaxSubmitJobPerUserLimit", TRUE,
+     "A job that it submitted was refused, since its owner would have had more jobs in the queue "
+     "than a user may. Each task of an array counts; 'tarn guide arrays' has the limit."},
     {"step", "Unable to create step for job|srun: error: Only allocated", TRUE,
      "An srun asked for more than the job has. 'tarn check' finds these."},
     {"gpu", "No CUDA GPUs are available|no CUDA-capable device is detected|CUDA_ERROR_NO_DEVICE",
@@ -207,10 +223,10 @@ void output_explain(const Inquiry *inquiry, const json_t *attempt, json_t *findi
                 : access(directory, W_OK) < 0 ? "you cannot write in that directory"
                                               : "see whether 'tarn quota' shows a full quota");
     }
-    /* Slurm adds to a file that is there. */
+    /* Jobs may share a file, or append to it. */
     gboolean is_own = text_matches(pattern_of(attempt, "error"), "%\\d*[jJA]");
     const char *where =
-        is_own ? "Its output says" : "Its output file, which may hold earlier jobs' too, says";
+        is_own ? "Its output says" : "Its output file, which may hold other jobs' too, says";
     for (guint i = 0; text->len && i < G_N_ELEMENTS(signs); i++)
         if (signs[i].counts_if_completed || !is_completed)
             look_for(signs[i].kind, signs[i].pattern, signs[i].advice, text->str, where, findings);

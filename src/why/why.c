@@ -57,6 +57,20 @@ static gboolean lags(const Case *known)
     return FALSE;
 }
 
+/* Sets "is_requeued" in each attempt that another follows, or that waits to run again. */
+static void mark_requeued(const Case *known)
+{
+    g_autoptr(json_t) live = group(known->live, "id", NULL);
+    const char *id = NULL;
+    json_t *attempts = NULL;
+    json_object_foreach (known->tasks, id, attempts) {
+        gboolean goes_on = story_is_active(story_last_of(json_object_get(live, id)));
+        for (size_t i = 0; i < json_array_size(attempts); i++)
+            json_object_set_new(json_array_get(attempts, i), "is_requeued",
+                                json_boolean(goes_on || i + 1 < json_array_size(attempts)));
+    }
+}
+
 static gboolean gather(Case *known, GError **error)
 {
     char **env = known->inquiry.env;
@@ -68,6 +82,7 @@ static gboolean gather(Case *known, GError **error)
         known->live = queue_list(env, known->job, NULL);
         g_autoptr(json_t) history = history_read(env, known->job, &failure);
         known->tasks = group(history, "id", only);
+        mark_requeued(known);
         if (failure || !lags(known))
             break;
     }
