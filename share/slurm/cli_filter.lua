@@ -4,6 +4,9 @@ local here = debug.getinfo(1, "S").source:match("^@(.*/)")
 -- With the start and the kill, a check that hangs costs less than a second.
 local LIMIT = "0.9"
 
+-- The module submission.lua, once sbatch has loaded it.
+local submission
+
 ---@param word string
 ---@return string
 local function quoted(word)
@@ -33,9 +36,10 @@ function slurm_cli_pre_submit(options, part)
     if not is_step and options.type ~= "scrontab" and (os.getenv("TARN_NO_CHECK") or "") == "" then
         pcall(explain, options, part)
     end
-    local submission = options.type == "sbatch" and part == 0 and loadfile(here .. "submission.lua")
-    if submission then
-        pcall(submission().send, options)
+    local load_submission = options.type == "sbatch" and part == 0 and loadfile(here .. "submission.lua")
+    if load_submission then
+        submission = load_submission()
+        pcall(submission.send, options)
     end
     -- The cluster's default is to append, which only a requeued job wants.
     local is_requeued = (os.getenv("SLURM_RESTART_COUNT") or "0") ~= "0"
@@ -56,6 +60,9 @@ function slurm_cli_setup_defaults(options)
     return slurm.SUCCESS
 end
 
-function slurm_cli_post_submit()
+function slurm_cli_post_submit(part, job)
+    if submission and part == 0 then
+        pcall(submission.record, ("%d"):format(job))
+    end
     return slurm.SUCCESS
 end

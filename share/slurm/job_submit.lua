@@ -434,7 +434,7 @@ end
 ---@param backlog table<string, integer>|nil
 ---@return table[] kinds of node that can run it
 local function submit(job, backlog)
-    submission.receive(job)
+    local key = submission.receive(job)
     local partition = place(job)
     if partition.kind == "preemptible" then
         job.qos = "preemptible"
@@ -456,6 +456,7 @@ local function submit(job, backlog)
     choose_cores(job, partition)
     default_memory(job, partition)
     note_output(job)
+    submission.note_key(job, key)
     return kinds
 end
 

@@ -1,10 +1,13 @@
 /* tarn-filter STATE PID COMMAND PART [OPTIONS]: what cli_filter.lua runs, for the sbatch, srun or
  * salloc with that PID. It is a program of its own since every submission waits for it, and tarn's
- * other libraries take longer to load than it takes to check. */
+ * other libraries take longer to load than it takes to check.
+ *
+ * tarn-filter STATE PID record NAME saves the record of that sbatch; see cluster/submission.h. */
 #include "base/words.h"
 #include "check/check.h"
 #include "check/options.h"
 #include "cluster/scenery.h"
+#include "cluster/submission.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -92,6 +95,8 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8");
     g_autofree char *state = argc >= 5 ? realpath(argv[1], NULL) : NULL;
     g_autoptr(Instance) instance = state ? instance_open(state, NULL) : NULL;
+    if (instance && instance->target && g_str_equal(argv[3], "record"))
+        return submission_record(instance, argv[2], argv[4], NULL) ? EXIT_SUCCESS : EXIT_FAILURE;
     g_autoptr(Site) site = instance && instance->target ? instance_load_site(instance, NULL) : NULL;
     if (!site)
         return EXIT_FAILURE;

@@ -10,9 +10,12 @@
 #include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
 #include "cluster/gpuruns.h"
+#include "slurm/arrays.h"
 #include "slurm/history.h"
 #include "slurm/jobs.h"
+#include "slurm/lookup.h"
 #include "slurm/queue.h"
+#include "why/array.h"
 #include "why/story.h"
 
 #include <string.h>
@@ -71,6 +74,17 @@ static void mark_requeued(const Case *known)
     }
 }
 
+/* TRUE if the accounting has the end of every task. */
+static gboolean has_ended(const Case *known)
+{
+    const char *id = NULL;
+    json_t *attempts = NULL;
+    json_object_foreach (known->tasks, id, attempts)
+        if (story_is_active(story_last_of(attempts)))
+            return FALSE;
+    return json_object_size(known->tasks) > 0;
+}
+
 static gboolean gather(Case *known, GError **error)
 {
     char **env = known->inquiry.env;
@@ -81,11 +95,18 @@ static gboolean gather(Case *known, GError **error)
         json_decref(known->tasks);
         known->live = queue_list(env, known->job, NULL);
         g_autoptr(json_t) history = history_read(env, known->job, &failure);
+        if (known->live)
+            lookup_add_outputs(env, known->job, history);
         known->tasks = group(history, "id", only);
         mark_requeued(known);
         if (failure || !lags(known))
             break;
     }
+    if (!known->live && !has_ended(known))
+        return error_of_kind(error, TARN_ERROR_UNREACHABLE,
+                             "Slurm's controller does not answer, so the state of job %s is "
+                             "unknown; try again shortly",
+                             known->job);
     if (json_array_size(known->live) || json_object_size(known->tasks))
         return TRUE;
     return failure ? error_fail(error, "cannot ask Slurm about job %s: %s", known->job,
@@ -247,9 +268,11 @@ static json_t *explain(gpointer data, G_GNUC_UNUSED GError **error)
         array_explain(known, findings);
     else
         explain_one(&known->inquiry, attempts, live, findings);
+    json_t *counts = is_many ? array_count_states(known) : NULL;
+    const char *state = is_many ? arrays_overall_state(counts)
+                                : object_text(story_is_active(live) ? live : any, "state");
     json_t *answer =
-        json_pack("{ss ss? so so}", "job", known->job, "state",
-                  is_many ? NULL : object_text(story_is_active(live) ? live : any, "state"),
+        json_pack("{ss ss? so* so so}", "job", known->job, "state", state, "tasks", counts,
                   "details", describe(&known->inquiry, any), "findings", findings);
     json_decref(known->inquiry.runs);
     json_decref(known->inquiry.refusals);
@@ -282,13 +305,32 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error)
     }
     g_autoptr(json_t) forgotten = forgotten_ask(instance, json_pack("{ss}", "job", job), NULL);
     const json_t *notices = json_object_get(forgotten, "jobs");
-    if (g_strv_contains(WORDS("lost", "unknown"), object_text(json_array_get(notices, 0), "kind")))
+    if (forgotten_is_lost(json_array_get(notices, 0)))
         return add_notices(job, notices, NULL);
     g_autoptr(Site) site = instance_load_site(instance, error);
+    if (!site)
+        return NULL;
     g_auto(GStrv) env = instance_plain_environment(instance);
     Case known = {.inquiry = {instance, site, env, .now = 0}, .job = job};
     json_t *answer = NULL;
-    if (site && gather(&known, error)) {
+    g_autoptr(GError) failure = NULL;
+    gboolean is_found = gather(&known, &failure);
+    /* The controller may just have lost it in a crash, of which the notices come seconds later. */
+    if (known.live && !json_array_size(known.live) && !has_ended(&known)) {
+        g_autoptr(GError) pending = NULL;
+        json_decref(forgotten);
+        forgotten = forgotten_await(instance, json_pack("{ss}", "job", job), &pending);
+        notices = json_object_get(forgotten, "jobs");
+        if (g_error_matches(pending, TARN_ERROR, TARN_ERROR_UNREACHABLE)) {
+            g_clear_error(&failure);
+            failure = g_steal_pointer(&pending);
+            is_found = FALSE;
+        }
+    }
+    gboolean is_lost = forgotten_is_lost(json_array_get(notices, 0));
+    if (!is_found && !is_lost)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    if (is_found && !is_lost) {
         known.inquiry.now = clock_now();
         uid_t owner = object_number(
             story_last_of(json_object_iter_value(json_object_iter(known.tasks))), "uid");
@@ -298,7 +340,7 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error)
     }
     json_decref(known.live);
     json_decref(known.tasks);
-    return answer ? add_notices(job, notices, answer) : NULL;
+    return answer || is_lost ? add_notices(job, notices, answer) : NULL;
 }
 
 char *why_text(const json_t *answer)

@@ -5,8 +5,8 @@
 #include "cluster/instance.h"
 
 /* JOB is a number, or a task such as 12_3. Gives {job, state, details, findings}: the details as
- * `jobinfo` shows them, and an array of {kind, text}. It reads output only as the job's owner, whom
- * root becomes. */
+ * `jobinfo` shows them, and an array of {kind, text}. An array also has "tasks", their number by
+ * state. It reads output only as the job's owner, whom root becomes. */
 json_t *why_explain(const Instance *instance, const char *job, GError **error);
 
 /* The findings' texts, each on a line. */
