@@ -167,6 +167,7 @@
     <file>slurm/preemption.conf</file>
     <file>slurm/prolog.conf</file>
     <file>slurm/salvage.conf</file>
+    <file>slurm/record-preemption</file>
     <file>slurm/requeue-preempted</file>
     <file>slurm/settings.txt</file>
     <file>slurm/shards.lua</file>

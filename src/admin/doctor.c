@@ -1,6 +1,7 @@
 #include "admin/doctor.h"
 
 #include "admin/examine.h"
+#include "admin/queue_check.h"
 #include "base/hostlist.h"
 #include "base/words.h"
 #include "cluster/certificate.h"
@@ -107,6 +108,8 @@ static void visit_controller(Visit *visit, const char *head, GPtrArray *working)
         faults_add(faults, "partition", remedy, "the partition %s starts no jobs",
                    words_of(closed)[i]);
     }
+    if (closed && target->is_head)
+        queue_check(env, visit->site, faults);
     record(visit, head, faults);
     g_autoptr(GPtrArray) silent = node_probe_list_silent(visit->instance);
     for (guint i = 0; nodes && i < nodes->len; i++) {

@@ -8,6 +8,7 @@ core_sources += files(
   'invitation.c',
   'join.c',
   'machines.c',
+  'queue_check.c',
   'reboots.c',
   'renumber.c',
   'report.c',

@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 #define COMPANIONS                                                                                 \
-    WORDS("tarn-filter", "tarn-hook", "tarn-loopback.so", "tarn-pam.so", "tarn-portal")
+    WORDS("tarn-filter", "tarn-hook", "tarn-loopback.so", "tarn-pam.so", "tarn-portal",            \
+          "tarn-unset-job.so")
 
 gboolean furnish_stock(const char *dir, GError **error)
 {

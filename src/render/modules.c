@@ -121,6 +121,7 @@ static void add_hook_settings(GPtrArray *files, const Site *site, const Target *
     const Member *head = target->members->len ? target->members->pdata[0] : NULL;
     g_autofree char *kind = kind_of(site, target);
     g_autofree char *binds = shared_paths(site, target);
+    g_autofree char *processes = g_strdup_printf("%u", (guint)site->max_processes_per_job.value);
     /* clang-format off */
     const char *const *pairs = WORDS(
         "ROOT", target->root,
@@ -131,6 +132,7 @@ static void add_hook_settings(GPtrArray *files, const Site *site, const Target *
         "HEAD_ARCHITECTURE", head && head->architecture ? head->architecture : target->architecture,
         "GROUP", own_group(site, target)->name,
         "KIND", target->owner ? "" : kind,
+        "MAX_PROCESSES", processes,
         "BINDS", binds);
     /* clang-format on */
     parts_add(files, TARGET_RUN "/hook.conf", 0644, share_fill("slurm/hook.conf", pairs));

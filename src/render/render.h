@@ -59,6 +59,7 @@ typedef enum {
     SERVICE_STEWARD, /* answers the other machines, as root */
     SERVICE_GATE,    /* keeps people and projects, or relays to the head */
     SERVICE_DESK,    /* answers users about their storage, as root */
+    SERVICE_SETUP,   /* sets the limits of each task that starts, as root */
     SERVICE_SSHD,    /* lets the machines reach the steward, without privilege */
     SERVICE_LOGIN,   /* an emulated machine's sshd */
     SERVICE_PROXY,   /* lets jobs reach the listed domains */

@@ -6,9 +6,10 @@
 
 const char *service_name(Service service)
 {
-    static const char *const names[] = {
-        "munged", "mariadb", "slurmdbd", "slurmctld", "slurmd", "steward", "gate",   "desk",
-        "sshd",   "login",   "proxy",    "probe",     "alerts", "watch",   "portal", "nginx"};
+    static const char *const names[] = {"munged",  "mariadb", "slurmdbd", "slurmctld",  "slurmd",
+                                        "steward", "gate",    "desk",     "task-setup", "sshd",
+                                        "login",   "proxy",   "probe",    "alerts",     "watch",
+                                        "portal",  "nginx"};
     return names[service];
 }
 
@@ -16,6 +17,8 @@ gboolean service_runs_on(Service service, const Target *target)
 {
     if (service == SERVICE_SLURMD)
         return target->node != NULL;
+    if (service == SERVICE_SETUP)
+        return target->node && !target->owner;
     if (service == SERVICE_LOGIN)
         return target->stand_in;
     if (service == SERVICE_PROXY)
@@ -177,6 +180,11 @@ static GPtrArray *command_of(Service service, const Target *target)
         words_extend(argv, WORDS("front", target->root));
     } else if (service == SERVICE_NGINX) {
         add_nginx(argv, target);
+    } else if (service == SERVICE_SETUP) {
+        words_extend(argv, WORDS("s6-ipcserver", "-c1000", "-C1000", "-b1000"));
+        words_add(argv, "%s/" TARGET_TASK_SETUP_SOCKET, target->root);
+        words_add(argv, "%s/" TARGET_HOOK, target->root);
+        words_add(argv, "--task-setup");
     } else if (service >= SERVICE_STEWARD) {
         add_tarn(argv, service, target);
     } else {

@@ -22,6 +22,8 @@
 #define TARGET_LINK_MEMBERS "link/members"
 #define TARGET_LINK_GUESTS "link/guests"
 #define TARGET_LOOPBACK TARGET_ETC "/tarn-loopback.so"
+#define TARGET_UNSET_JOB TARGET_ETC "/tarn-unset-job.so"
+#define TARGET_TASK_SETUP_SOCKET "run/task-setup"
 #define TARGET_PAM TARGET_ETC "/tarn-pam.so"
 #define TARGET_SOFTWARE "run/software"
 #define TARGET_PROXY "run/proxy"

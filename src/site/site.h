@@ -200,14 +200,16 @@ typedef struct {
     GPtrArray *areas;         /* of StorageArea; always has "home" and "scratch" */
     Amount max_gpus_per_user;
     Amount max_gpus_per_project;
-    Amount kept_gpus;           /* GPUs that jobs longer than kept_time leave free */
-    Amount kept_time;           /* seconds */
-    Amount preempt_warning;     /* seconds; 0 without a preemptible tier */
-    Amount idle_warning;        /* seconds for which a job's GPUs may do nothing; 0 for ever */
-    Amount idle_end;            /* the same, until the job is ended */
-    gboolean existing_accounts; /* tarn makes none, and keeps only projects */
-    gboolean sign_up;           /* anyone may register, over ssh or in the portal */
-    GPtrArray *administrators;  /* words: users who need no root for people and requests */
+    Amount max_queued_per_user;   /* never 0 */
+    Amount max_processes_per_job; /* 0 to go by the job's memory */
+    Amount kept_gpus;             /* GPUs that jobs longer than kept_time leave free */
+    Amount kept_time;             /* seconds */
+    Amount preempt_warning;       /* seconds; 0 without a preemptible tier */
+    Amount idle_warning;          /* seconds for which a job's GPUs may do nothing; 0 for ever */
+    Amount idle_end;              /* the same, until the job is ended */
+    gboolean existing_accounts;   /* tarn makes none, and keeps only projects */
+    gboolean sign_up;             /* anyone may register, over ssh or in the portal */
+    GPtrArray *administrators;    /* words: users who need no root for people and requests */
     LoginPolicy login;
     MailPolicy mail;
     BackupPolicy backup;

@@ -15,7 +15,7 @@
     "--format=jobid,jobidraw,jobname,user,uid,account,partition,nodelist,workdir,reason,state,"    \
     "exitcode,submit,start,end,timelimitraw,totalcpu,admincomment,reqtres,alloctres,ntasks,"       \
     "nnodes,"                                                                                      \
-    "tresusageintot"
+    "tresusageintot,systemcomment"
 
 enum {
     ID,
@@ -41,6 +41,7 @@ enum {
     TASKS,
     NODES,
     USAGE,
+    SYSTEM_COMMENT,
     FIELDS
 };
 
@@ -101,6 +102,9 @@ static json_t *read_attempt(char **field)
         text_number(field[END]), "limit", ask_amount(field[LIMIT]) * 60, "cpu_seconds",
         history_read_seconds(field[CPU]), "output", noted(field[COMMENT], " output:"), "error",
         noted(field[COMMENT], " error:"));
+    /* See share/slurm/record-preemption. */
+    if (g_str_equal(field[SYSTEM_COMMENT], "preempted") || g_str_equal(field[STATE], "PREEMPTED"))
+        json_object_set_new(attempt, "is_preempted", json_true());
     field[STATE][strcspn(field[STATE], " ")] = '\0';
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
         json_object_set_new(attempt, texts[i].key, json_string_nocheck(field[texts[i].field]));

@@ -3,6 +3,7 @@ core_sources += files(
   'arrays.c',
   'ask.c',
   'associations.c',
+  'backlog.c',
   'control.c',
   'history.c',
   'interactive.c',
