@@ -1,22 +1,24 @@
 #include "admin/apply.h"
 
+#include "admin/affected_jobs.h"
+#include "admin/affected_people.h"
 #include "admin/changes.h"
+#include "admin/ineffective.h"
 #include "base/error.h"
 #include "base/wait.h"
 #include "base/words.h"
 #include "cluster/health.h"
 #include "cluster/lifecycle.h"
 #include "cluster/link.h"
+#include "cluster/population.h"
+#include "cluster/previous_site.h"
 #include "cluster/reconcile.h"
 #include "cluster/roster.h"
+#include "cluster/stranded.h"
 #include "cluster/terms.h"
 #include "host/mounts.h"
-#include "site/load.h"
 
-#include <string.h>
-#include <unistd.h>
-
-#define PREVIOUS "site.previous.yaml"
+#include <signal.h>
 
 json_t *apply_consider(const Instance *instance, const Site *site)
 {
@@ -65,89 +67,108 @@ static void ask_machines(const Instance *instance, const Site *site, const GPtrA
     }
 }
 
-static json_t *touched_jobs(const GPtrArray *jobs, const Site *current, const Site *site,
-                            GPtrArray *obstacles)
+/* A personal cluster has no store of people, and its owner is in each of the site's projects. */
+static json_t *preview_personal(const Site *current, const Site *site)
 {
-    json_t *touched = json_array();
-    guint lost = 0;
-    for (guint i = 0; i < jobs->len; i++) {
-        const SlurmJob *job = jobs->pdata[i];
-        gboolean is_lost = FALSE;
-        g_autofree char *effect = changes_effect_on(current, site, job, &is_lost);
-        lost += is_lost;
-        if (effect)
-            json_array_append_new(touched, json_pack("{ss ss sb sb ss}", "id", job->id, "user",
-                                                     job->user, "running", job->nodes->len > 0,
-                                                     "lost", is_lost, "effect", effect));
+    json_t *preview = json_object();
+    for (guint i = 0; i < current->projects->len; i++) {
+        const Project *project = current->projects->pdata[i];
+        if (!site_find_project(site, project->name))
+            object_append(preview, "removed", json_string(project->name));
     }
-    if (lost)
-        words_add(obstacles,
-                  "%u job%s would be lost. Let such jobs end ('tarn node drain' keeps others off "
-                  "their nodes), or move or cancel them",
-                  lost, words_plural(lost));
-    return touched;
+    return preview;
 }
 
-json_t *apply_plan(const Instance *instance, const Site *site, GError **error)
+static void find_obstacles(const Instance *instance, const Site *current, const Site *site,
+                           const GPtrArray *changes, GPtrArray *obstacles)
 {
     const Target *target = instance->target;
-    g_auto(GStrv) env = instance_plain_environment(instance);
-    g_autoptr(Site) current = instance_load_site(instance, error);
-    if (!current || !lifecycle_check_name(instance, site, error))
-        return NULL;
-    g_autoptr(GPtrArray) jobs = slurm_list_jobs(env, NULL, error);
-    if (!jobs) {
-        g_prefix_error(
-            error, "cannot tell which jobs the change touches ('tarn up' starts what is down): ");
-        return NULL;
-    }
-    g_autoptr(GPtrArray) changes = changes_describe(current, site);
-    g_autoptr(GPtrArray) obstacles = words_new();
     g_autoptr(GError) objection = NULL;
     if (target->owner && site->nodes->len > 1)
         words_add(obstacles, "the site has %u nodes, and a personal cluster is this machine alone",
                   site->nodes->len);
     if (!roster_check_site(target, site, &objection))
         words_add(obstacles, "%s", objection->message);
+    if (!previous_site_is(instance, site))
+        ineffective_find(target, current, site, obstacles);
     if (!target->owner)
         ask_machines(instance, site, changes, obstacles);
-    json_t *touched = touched_jobs(jobs, current, site, obstacles);
-    return json_pack("{so so so}", "changes", object_from_words(changes), "jobs", touched,
-                     "obstacles", object_from_words(obstacles));
 }
 
-gboolean apply_site(Instance *instance, Site *site, GPtrArray *notes, GError **error)
+json_t *apply_plan(const Instance *instance, const Site *site, GError **error)
 {
     g_autoptr(Site) current = instance_load_site(instance, error);
-    if (!current)
-        return FALSE;
-    g_autofree char *previous = instance_path(instance, PREVIOUS);
-    wait_catch_interrupts();
-    if (reconcile_head(instance, site, RECONCILE_STRICT, notes, error)) {
-        if (!site_has_backups(current))
-            terms_advise(instance, notes);
-        return g_str_equal(current->text, site->text) ||
-               files_store(previous, current->text, strlen(current->text), 0644, error);
+    if (!current || !lifecycle_check_name(instance, site, error))
+        return NULL;
+    g_autoptr(json_t) preview = instance->target->owner ? preview_personal(current, site)
+                                                        : population_preview(instance, site, error);
+    if (!preview)
+        return NULL;
+    g_autoptr(GPtrArray) changes = changes_describe(current, site);
+    g_autoptr(GPtrArray) obstacles = words_new();
+    find_obstacles(instance, current, site, changes, obstacles);
+    object_to_words(json_object_get(preview, "changes"), changes);
+    object_to_words(json_object_get(preview, "obstacles"), obstacles);
+    json_t *jobs = affected_jobs(instance, current, site, preview, obstacles, error);
+    if (!jobs) {
+        g_prefix_error(
+            error, "cannot tell which jobs the change touches ('tarn up' starts what is down): ");
+        return NULL;
     }
+    json_t *people = affected_people(current, json_object_get(preview, "before"), site,
+                                     json_object_get(preview, "after"));
+    return json_pack("{so so so so}", "changes", object_from_words(changes), "people", people,
+                     "jobs", jobs, "obstacles", object_from_words(obstacles));
+}
 
+/* Puts CURRENT back after a change has failed with ERROR. PREVIOUS is the text of the site that a
+ * rollback led to before that change, or NULL. */
+static gboolean undo(Instance *instance, Site *current, const char *previous, GPtrArray *notes,
+                     GError **error)
+{
     wait_settle_interrupt(error);
     g_autoptr(GError) cause = g_steal_pointer(error);
     g_autoptr(GError) second = NULL;
     g_ptr_array_set_size(notes, 0);
-    if (reconcile_head(instance, current, RECONCILE_TOLERANT, notes, &second))
+    if (reconcile_head(instance, current, RECONCILE_TOLERANT, notes, &second) &&
+        previous_site_store(instance, previous, &second))
         return error_fail(error, "%s\nThe change was rolled back, and the cluster runs as before",
                           cause->message);
     return error_fail(error, "%s\nRolling back failed too ('tarn up' tries again): %s",
                       cause->message, second->message);
 }
 
-Site *apply_previous_site(const Instance *instance, GError **error)
+gboolean apply_site(Instance *instance, Site *site, GPtrArray *notes, GError **error)
 {
-    g_autofree char *previous = instance_path(instance, PREVIOUS);
-    if (access(previous, F_OK) == 0)
-        return site_load(previous, error);
-    error_fail(error, "no change has been applied, so there is none to roll back");
-    return NULL;
+    g_autoptr(Site) current = instance_load_site(instance, error);
+    /* This records the site in force, against which the timer would finish a killed change. */
+    if (!current || !stranded_follow(instance, current, error))
+        return FALSE;
+    g_autofree char *previous = previous_site_text(instance);
+    if (!previous_site_prepare(instance, site, error))
+        return FALSE;
+    wait_catch_interrupts();
+    if (!reconcile_head(instance, site, RECONCILE_STRICT, notes, error))
+        return undo(instance, current, previous, notes, error);
+    if (!site_has_backups(current))
+        terms_advise(instance, notes);
+    g_autoptr(GError) untold = NULL;
+    if (!stranded_follow(instance, site, &untold))
+        words_add(notes, "the owners of jobs that cannot start are not told yet: %s",
+                  untold->message);
+    /* A rollback keeps the site that it goes to until here, so that a killed one can be repeated.
+     */
+    return g_str_equal(current->text, site->text) ||
+           previous_site_store(instance, current->text, error);
+}
+
+void apply_settle(Instance *instance)
+{
+    if (instance->target->owner || reconcile_is_settled(instance))
+        return;
+    g_autoptr(GPtrArray) notes = words_new();
+    /* The new site may be the cure for whatever fails here. */
+    reconcile_again(instance, notes, NULL);
 }
 
 gboolean apply_new_key(Instance *instance, GPtrArray *notes, GError **error)

@@ -4,16 +4,16 @@
 #include "base/object.h"
 #include "cluster/instance.h"
 
-/* What SITE would do, as `tarn apply --json` prints it: its "changes", the "jobs" that it touches,
- * and the "obstacles" that forbid it. */
+/* What SITE would do, as `tarn apply --json` prints it: its "changes", the "people" and "jobs"
+ * that it affects, and the "obstacles" that forbid it. */
 json_t *apply_plan(const Instance *instance, const Site *site, GError **error);
 
 /* Puts SITE in force on every machine that answers. If a service does not come up on any, puts the
  * old site back on all, and fails. ERROR must not be NULL. */
 gboolean apply_site(Instance *instance, Site *site, GPtrArray *notes, GError **error);
 
-/* The site that the last apply replaced. */
-Site *apply_previous_site(const Instance *instance, GError **error);
+/* Finishes what a killed change has left, so that a plan starts from the site in force. */
+void apply_settle(Instance *instance);
 
 /* Gives every machine a new munge key. No job starts meanwhile. */
 gboolean apply_new_key(Instance *instance, GPtrArray *notes, GError **error);

@@ -92,16 +92,109 @@ static void describe_surplus(const Site *site, const Site *other, const char *ve
     }
 }
 
+/* The set of nodes that are in another partition than the preemptible one. */
+static GHashTable *find_ordinary_nodes(const Site *site)
+{
+    GHashTable *set = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < site->partitions->len; i++) {
+        const Partition *partition = site->partitions->pdata[i];
+        const GPtrArray *nodes = site_partition_nodes(site, partition);
+        for (guint j = 0; partition->kind != PARTITION_PREEMPTIBLE && j < nodes->len; j++)
+            g_hash_table_add(set, nodes->pdata[j]);
+    }
+    return set;
+}
+
+/* Ordinary jobs never reach such a node, which is seldom what was meant. */
+static void describe_preemptible_only(const Site *before, const Site *after, GPtrArray *lines)
+{
+    g_autoptr(GHashTable) was_ordinary = find_ordinary_nodes(before);
+    g_autoptr(GHashTable) is_ordinary = find_ordinary_nodes(after);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    for (guint i = 0; i < after->nodes->len; i++) {
+        Node *node = after->nodes->pdata[i];
+        const Node *old = site_find_node(before, node->name);
+        if (!g_hash_table_contains(is_ordinary, node) &&
+            (!old || g_hash_table_contains(was_ordinary, old)))
+            g_ptr_array_add(nodes, node);
+    }
+    g_autofree char *list = site_hostlist(nodes);
+    if (nodes->len)
+        words_add(lines,
+                  "only the partition " SITE_PREEMPTIBLE " has %s, so no other job runs there. If "
+                  "that is not meant, add %s to another partition's 'nodes'",
+                  list, list);
+}
+
+static void describe_remounts(const Site *before, const Site *after, GPtrArray *lines)
+{
+    for (guint i = 0; i < after->areas->len; i++) {
+        const StorageArea *area = after->areas->pdata[i];
+        const StorageArea *old = site_find_area(before, area->name);
+        if (old && g_str_equal(old->path, area->path) &&
+            g_strcmp0(old->source, area->source) == 0 &&
+            g_strcmp0(old->options, area->options) != 0)
+            words_add(
+                lines,
+                "%s stays mounted as it is; each machine takes the new options at its next boot",
+                area->path);
+    }
+}
+
+static void describe_default_project(const Site *before, const Site *after, GPtrArray *lines)
+{
+    const Project *old = before->projects->pdata[0];
+    const Project *new = after->projects->pdata[0];
+    if (!g_str_equal(old->name, new->name))
+        words_add(lines, "the default project for new users becomes %s", new->name);
+}
+
+/* Adds the path of each value in AFTER, below PATH, that BEFORE does not have like that. */
+static void list_set_keys(const char *path, const Value *before, const Value *after,
+                          GPtrArray *keys)
+{
+    if (after->kind != VALUE_MAP) {
+        g_autofree char *old = text_of(before);
+        g_autofree char *new = text_of(after);
+        if (g_strcmp0(old, new) != 0)
+            words_add(keys, "%s", path);
+        return;
+    }
+    g_autoptr(GHashTable) old = index_of(before);
+    for (guint i = 0; i < after->keys->len; i++) {
+        const Value *key = after->keys->pdata[i];
+        g_autofree char *folded = document_fold_key(key->text);
+        g_autofree char *inner = g_strconcat(path, *path ? "." : "", key->text, NULL);
+        list_set_keys(inner, g_hash_table_lookup(old, folded), after->items->pdata[i], keys);
+    }
+}
+
+static Document *parse(const Site *site)
+{
+    g_autoptr(Findings) findings = findings_new("");
+    return document_parse(site->text, strlen(site->text), findings);
+}
+
+GPtrArray *changes_list_set_keys(const Site *before, const Site *after)
+{
+    g_autoptr(Document) old = parse(before);
+    g_autoptr(Document) new = parse(after);
+    GPtrArray *keys = words_new();
+    list_set_keys("", old->root, new->root, keys);
+    return keys;
+}
+
 GPtrArray *changes_describe(const Site *before, const Site *after)
 {
-    g_autoptr(Findings) old_findings = findings_new("");
-    g_autoptr(Findings) new_findings = findings_new("");
-    g_autoptr(Document) old = document_parse(before->text, strlen(before->text), old_findings);
-    g_autoptr(Document) new = document_parse(after->text, strlen(after->text), new_findings);
+    g_autoptr(Document) old = parse(before);
+    g_autoptr(Document) new = parse(after);
     GPtrArray *lines = words_new();
     compare("", old->root, new->root, lines);
     describe_surplus(after, before, "gains", lines);
     describe_surplus(before, after, "loses", lines);
+    describe_preemptible_only(before, after, lines);
+    describe_remounts(before, after, lines);
+    describe_default_project(before, after, lines);
     return lines;
 }
 
@@ -156,55 +249,39 @@ static const StorageArea *changed_area(const Site *before, const Site *after, gb
     return NULL;
 }
 
-static char *loss(const Site *before, const Site *after, const SlurmJob *job,
-                  const GPtrArray *partitions)
-{
-    char *why = NULL;
-    for (const char *const *name = words_of(partitions); !why && *name; name++)
-        if (site_find_partition(before, *name) && !site_find_partition(after, *name))
-            why = g_strdup_printf("its partition %s would be gone", *name);
-    for (const char *const *name = words_of(job->nodes); !why && *name; name++)
-        why = loss_on_node(before, after, *name);
-    const StorageArea *moved = why || !job->nodes->len ? NULL : changed_area(before, after, FALSE);
-    return moved ? g_strdup_printf("%s would move from under it", moved->path) : why;
-}
-
-static char *effect_of_limits(const Site *before, const Site *after, const SlurmJob *job,
-                              const char *name)
-{
-    const Partition *old = site_find_partition(before, name);
-    const Partition *new = site_find_partition(after, name);
-    if (!old || !new)
-        return NULL;
-    if (job->time_limit > new->max_time.value &&new->max_time.value < old->max_time.value) {
-        g_autofree char *limit = duration_format(new->max_time.value);
-        return g_strdup_printf(
-            job->nodes->len
-                ? "it runs on, past the new limit of %s in %s"
-                : "it cannot start until its time is lowered to the new limit of %s in %s",
-            limit, name);
-    }
-    guint64 gpus = site_gpus_per_job(after, new).value;
-    guint64 old_gpus = site_gpus_per_job(before, old).value;
-    if (!job->nodes->len && gpus && (!old_gpus || gpus < old_gpus))
-        return g_strdup_printf("it cannot start if it needs more than the new limit of %u GPU%s",
-                               (guint)gpus, words_plural(gpus));
-    g_autofree char *old_accounts = words_join(old->accounts, ",");
-    g_autofree char *accounts = words_join(new->accounts, ",");
-    if (!job->nodes->len && *accounts && !g_str_equal(accounts, old_accounts))
-        return g_strdup_printf("it cannot start unless its project is among %s", accounts);
-    return NULL;
-}
-
-char *changes_effect_on(const Site *before, const Site *after, const SlurmJob *job,
-                        gboolean *is_lost)
+char *changes_loss_of(const Site *before, const Site *after, const SlurmJob *job,
+                      const char *named_nodes)
 {
     g_autoptr(GPtrArray) partitions = words_split(job->partitions, ",");
-    char *effect = loss(before, after, job, partitions);
-    *is_lost = effect != NULL;
-    for (const char *const *name = words_of(partitions); !effect && *name; name++)
-        effect = effect_of_limits(before, after, job, *name);
-    const StorageArea *gone = effect ? NULL : changed_area(before, after, TRUE);
-    return gone ? g_strdup_printf("it fails if it uses %s, which is no longer shared", gone->path)
-                : effect;
+    for (const char *const *name = words_of(partitions); *name; name++)
+        if (site_find_partition(before, *name) && !site_find_partition(after, *name))
+            return g_strdup_printf("its partition %s would be gone", *name);
+    g_autoptr(GPtrArray) named = words_new();
+    hostlist_expand(named_nodes, SITE_MAX_NODES, named, NULL);
+    for (const char *const *name = words_of(named); *name; name++)
+        if (site_find_node(before, *name) && !site_find_node(after, *name))
+            return g_strdup_printf("the node %s, which it asks for, would be gone", *name);
+    for (const char *const *name = words_of(job->nodes); *name; name++) {
+        char *why = loss_on_node(before, after, *name);
+        if (why)
+            return why;
+    }
+    const StorageArea *moved = job->nodes->len ? changed_area(before, after, FALSE) : NULL;
+    return moved ? g_strdup_printf("%s would move from under it", moved->path) : NULL;
+}
+
+char *changes_overrun_of(const Site *before, const Site *after, const SlurmJob *job)
+{
+    const Partition *old = site_find_partition(before, job->partitions);
+    const Partition *new = site_find_partition(after, job->partitions);
+    if (!job->nodes->len || !old || !new || job->time_limit <= new->max_time.value ||
+        new->max_time.value >= old->max_time.value)
+        return NULL;
+    g_autofree char *limit = duration_format(new->max_time.value);
+    return g_strdup_printf("it runs on, past the new limit of %s in %s", limit, new->name);
+}
+
+const StorageArea *changes_area_gone(const Site *before, const Site *after)
+{
+    return changed_area(before, after, TRUE);
 }

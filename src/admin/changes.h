@@ -8,6 +8,15 @@
  * partitions. As words. */
 GPtrArray *changes_describe(const Site *before, const Site *after);
 
-/* What the change does to JOB, or NULL if nothing. *IS_LOST tells whether Slurm would end it. */
-char *changes_effect_on(const Site *before, const Site *after, const SlurmJob *job,
-                        gboolean *is_lost);
+/* The keys to which AFTER gives a new value, such as "storage.home.quota". As words. */
+GPtrArray *changes_list_set_keys(const Site *before, const Site *after);
+
+/* Why Slurm would end JOB, or NULL. NAMED_NODES is the host list of its --nodelist, or "". */
+char *changes_loss_of(const Site *before, const Site *after, const SlurmJob *job,
+                      const char *named_nodes);
+
+/* Says so if JOB runs, and has more time than its partition's new limit. Else NULL. */
+char *changes_overrun_of(const Site *before, const Site *after, const SlurmJob *job);
+
+/* The first storage area that AFTER no longer has, or NULL. */
+const StorageArea *changes_area_gone(const Site *before, const Site *after);

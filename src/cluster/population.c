@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "cluster/budgets.h"
 #include "cluster/gatecall.h"
+#include "cluster/previous_site.h"
 #include "cluster/proxy.h"
 #include "cluster/purging.h"
 #include "people/accounts.h"
@@ -14,6 +15,7 @@
 #include "slurm/associations.h"
 #include "storage/homes.h"
 #include "storage/quota.h"
+#include "storage/renames.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -21,6 +23,7 @@
 #define RESTORED_FILE "restored.json"
 #define RESTORED_FORMAT 1
 #define LEAVERS_FILE "run/leavers"
+#define JOBS_PER_MAIL 200
 
 json_t *population_load(const Instance *instance, GError **error)
 {
@@ -53,32 +56,57 @@ static gboolean tell_of_restore(const Instance *instance, GError **error)
     return reply || !record;
 }
 
+/* A real count and its preview differ only in whether the gate keeps its transaction. */
+static json_t *count(const Instance *instance, const Site *site, const json_t *previous,
+                     gboolean is_preview, json_t **rows, GError **error)
+{
+    json_t *projects = json_array();
+    for (guint i = 0; i < site->projects->len; i++) {
+        const Project *project = site->projects->pdata[i];
+        json_array_append_new(projects,
+                              json_pack("{ss si ss*}", "name", project->name, "share",
+                                        project->share, "renamed_from", project->renamed_from));
+    }
+    g_autoptr(Site) in_force = instance_load_site(instance, NULL);
+    gboolean is_change = !in_force || !g_str_equal(in_force->text, site->text);
+    gboolean is_rollback = !is_change || previous_site_is(instance, site);
+    const GPtrArray *adopted = instance->target->people;
+    *rows = gatecall(instance, "census",
+                     json_pack("{so so sb sb sb}", "projects", projects, "adopted",
+                               person_list_to_json(adopted), "is_change", is_change, "is_rollback",
+                               is_rollback, "dry_run", is_preview),
+                     error);
+    return *rows ? census_vet(*rows, site, adopted, previous) : NULL;
+}
+
 json_t *population_count(const Instance *instance, const Site *site, GPtrArray *notes,
                          GError **error)
 {
     if (!tell_of_restore(instance, error))
         return NULL;
-    g_autoptr(json_t) projects = json_array();
-    for (guint i = 0; i < site->projects->len; i++) {
-        const Project *project = site->projects->pdata[i];
-        json_array_append_new(projects,
-                              json_pack("{ss si}", "name", project->name, "share", project->share));
-    }
-    const GPtrArray *adopted = instance->target->people;
     g_autoptr(json_t) previous = population_load(instance, error);
-    g_autoptr(json_t) rows = previous ? gatecall(instance, "census",
-                                                 json_pack("{sO so}", "projects", projects,
-                                                           "adopted", person_list_to_json(adopted)),
-                                                 error)
-                                      : NULL;
-    if (!rows)
+    g_autoptr(json_t) rows = NULL;
+    g_autoptr(json_t) census =
+        previous ? count(instance, site, previous, FALSE, &rows, error) : NULL;
+    if (!census)
         return NULL;
-    g_autoptr(json_t) census = census_vet(rows, site, adopted, previous);
     object_to_words(json_object_get(rows, "notes"), notes);
     object_to_words(json_object_get(census, "refused"), notes);
     return json_equal(census, previous) || population_save(instance, census, error)
                ? g_steal_pointer(&census)
                : NULL;
+}
+
+json_t *population_preview(const Instance *instance, const Site *site, GError **error)
+{
+    g_autoptr(json_t) previous = population_load(instance, error);
+    g_autoptr(json_t) rows = NULL;
+    json_t *census = previous ? count(instance, site, previous, TRUE, &rows, error) : NULL;
+    if (!census)
+        return NULL;
+    json_t *preview = json_pack("{sO so}", "before", previous, "after", census);
+    json_object_update(preview, json_object_get(rows, "report"));
+    return preview;
 }
 
 static void evict(const Instance *instance, const json_t *census, GPtrArray *notes)
@@ -131,8 +159,41 @@ static json_t *wanted_associations(const Site *site, const json_t *census)
         if (object_flag(entry, "disabled"))
             json_object_set_new(barred, name, json_true());
     }
-    return json_pack("{ss so so so}", "qos", render_account_qos(site), "accounts", accounts,
-                     "users", users, "barred", barred);
+    return json_pack("{ss so so so sO*}", "qos", render_account_qos(site), "accounts", accounts,
+                     "users", users, "barred", barred, "renames", census_renames(census));
+}
+
+static gboolean mail_cancelled(const Instance *instance, json_t *cancelled, GError **error)
+{
+    if (!json_object_size(cancelled))
+        return TRUE;
+    json_t *lists = json_object();
+    const char *user = NULL;
+    json_t *jobs = NULL;
+    json_object_foreach (cancelled, user, jobs) {
+        g_autoptr(GString) list = g_string_new(NULL);
+        for (size_t i = 0; i < MIN(json_array_size(jobs), JOBS_PER_MAIL); i++)
+            g_string_append_printf(list, "  %s, in %s\n",
+                                   object_text(json_array_get(jobs, i), "id"),
+                                   object_text(json_array_get(jobs, i), "account"));
+        if (json_array_size(jobs) > JOBS_PER_MAIL)
+            g_string_append_printf(list, "  and %zu more\n", json_array_size(jobs) - JOBS_PER_MAIL);
+        json_object_set_new(lists, user, json_string(list->str));
+    }
+    g_autoptr(json_t) reply =
+        gatecall(instance, "job cancelled", json_pack("{so}", "lists", lists), error);
+    return reply != NULL;
+}
+
+static json_t *update_associations(const Instance *instance, char **env, const json_t *wanted,
+                                   GError **error)
+{
+    g_autoptr(json_t) outcome = json_object();
+    if (!associations_reconcile(env, wanted, outcome, error))
+        return NULL;
+    if (!mail_cancelled(instance, json_object_get(outcome, "cancelled"), error))
+        return NULL;
+    return g_steal_pointer(&outcome);
 }
 
 static gboolean account(const Instance *instance, const Site *site, const json_t *census,
@@ -141,13 +202,21 @@ static gboolean account(const Instance *instance, const Site *site, const json_t
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autoptr(json_t) wanted = wanted_associations(site, census);
     g_autofree char *mark = instance_path(instance, LEAVERS_FILE);
-    gboolean is_done = FALSE;
-    if (!files_write(mark, "", 0644, error) ||
-        !associations_reconcile(env, wanted, &is_done, error))
+    if (!files_write(mark, "", 0644, error))
         return FALSE;
-    if (is_done)
+    g_autoptr(json_t) outcome = update_associations(instance, env, wanted, error);
+    /* A renamed project's new account gets its budget before it gets the waiting jobs. */
+    if (!outcome || !budgets_enforce(instance, site, census, error))
+        return FALSE;
+    if (!associations_follow_renames(env, wanted, outcome, error))
+        return FALSE;
+    if (json_object_get(outcome, "to_move")) {
+        json_decref(outcome);
+        outcome = update_associations(instance, env, wanted, error);
+    }
+    if (outcome && !object_flag(outcome, "unfinished"))
         unlink(mark);
-    return budgets_enforce(instance, site, census, error);
+    return outcome != NULL;
 }
 
 typedef struct {
@@ -159,6 +228,7 @@ static gpointer house(gpointer data)
 {
     const Housing *housing = data;
     g_autoptr(GError) error = NULL;
+    renames_move_directories(&housing->estate, housing->notes);
     homes_update(&housing->estate, housing->notes);
     if (!quota_apply(&housing->estate, FALSE, housing->notes, &error))
         words_add(housing->notes, "quotas are not set: %s", error->message);

@@ -14,9 +14,14 @@ gboolean population_save(const Instance *instance, const json_t *census, GError 
 gboolean population_expect_restore(const Instance *instance, gint64 made, gboolean is_whole,
                                    GError **error);
 
-/* On the head, with the gate up: takes a new census and saves it. */
+/* On the head, with the gate up: takes a new census and saves it. Fails, with nothing changed, if
+ * SITE is not the one in force and lacks a project that has members. */
 json_t *population_count(const Instance *instance, const Site *site, GPtrArray *notes,
                          GError **error);
+
+/* What that would do, with nothing kept: the census "before" and "after", the "changes" and
+ * "obstacles" among the projects as sentences, and the names of the projects that are "removed". */
+json_t *population_preview(const Instance *instance, const Site *site, GError **error);
 
 /* Gives this machine the users and groups of CENSUS, and ends the processes of those who are
  * disabled. */

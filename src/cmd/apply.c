@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/words.h"
 #include "cluster/lifecycle.h"
+#include "cluster/previous_site.h"
 #include "cmd/cli.h"
 #include "guide/annex.h"
 #include "rehearse/handout.h"
@@ -12,8 +13,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#define JOBS_SHOWN 50
 
 typedef struct {
     gboolean dry_run;
@@ -27,23 +26,41 @@ static void print_list(const char *title, const json_t *list)
         printf("%s  %s\n", i ? "" : title, json_string_value(json_array_get(list, i)));
 }
 
+static void print_people(const json_t *effects)
+{
+    for (size_t i = 0; i < json_array_size(effects); i++) {
+        const json_t *effect = json_array_get(effects, i);
+        g_autoptr(GPtrArray) users = words_new();
+        object_to_words(json_object_get(effect, "users"), users);
+        g_autofree char *list = words_join(users, ", ");
+        printf("%s  %s: %s\n", i ? "" : "People whom it affects\n", list,
+               object_text(effect, "effect"));
+    }
+}
+
+static void print_jobs(const json_t *jobs)
+{
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        printf("%s  %s (%s, %s): %s\n", i ? "" : "Jobs that it touches\n", object_text(job, "id"),
+               object_text(job, "user"), object_flag(job, "running") ? "running" : "waiting",
+               object_text(job, "effect"));
+    }
+}
+
 static void print_plan(const json_t *plan)
 {
     const json_t *changes = json_object_get(plan, "changes");
     const json_t *jobs = json_object_get(plan, "jobs");
+    const json_t *obstacles = json_object_get(plan, "obstacles");
     print_list("Changes\n", changes);
     if (!json_array_size(changes))
         puts("No setting changes.");
-    else
-        puts(json_array_size(jobs) ? "Jobs that it touches" : "It touches no job.");
-    for (size_t i = 0; i < MIN(json_array_size(jobs), JOBS_SHOWN); i++) {
-        const json_t *job = json_array_get(jobs, i);
-        printf("  %s (%s, %s): %s\n", object_text(job, "id"), object_text(job, "user"),
-               object_flag(job, "running") ? "running" : "waiting", object_text(job, "effect"));
-    }
-    if (json_array_size(jobs) > JOBS_SHOWN)
-        printf("  and %zu more; --json lists all\n", json_array_size(jobs) - JOBS_SHOWN);
-    print_list("In the way\n", json_object_get(plan, "obstacles"));
+    print_people(json_object_get(plan, "people"));
+    print_jobs(jobs);
+    if (json_array_size(changes) && !json_array_size(jobs) && !json_array_size(obstacles))
+        puts("It touches no job.");
+    print_list("In the way\n", obstacles);
     fflush(stdout);
 }
 
@@ -72,7 +89,7 @@ static gboolean forward(const Site *site, const char *path, Flags flags, int *st
 static Site *usual_site(const Instance *instance, gboolean rollback, GError **error)
 {
     if (rollback)
-        return apply_previous_site(instance, error);
+        return previous_site_load(instance, error);
     if (instance->target->site_file)
         return site_load(instance->target->site_file, error);
     g_set_error_literal(error, TARN_ERROR, TARN_ERROR_USAGE,
@@ -85,6 +102,8 @@ static gboolean apply(Instance *instance, Site *site, const char *path, Flags fl
     const char *beside = path ? path : instance->target->site_file;
     g_autoptr(json_t) annex =
         flags.rollback ? json_null() : annex_collect(site, beside ? beside : "site.yaml", error);
+    if (annex && !flags.dry_run)
+        apply_settle(instance);
     g_autoptr(json_t) plan = annex ? apply_plan(instance, site, error) : NULL;
     if (!plan)
         return FALSE;

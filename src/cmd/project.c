@@ -27,7 +27,10 @@ int cmd_project(char **argv)
     static const AskVerb verbs[] = {
         {"project create", "project", "leader=! course ends= within= share=", NULL, NULL, NULL},
         {"project list", "", "", "name state share members leaders course ends within", NULL, NULL},
-        {"project set", "project", "course ends= within= share=", NULL, NULL, NULL},
+        {"project set", "project", "course no-course ends= within= share=", NULL, NULL, NULL},
+        {"project rename", "project name", "", NULL, NULL, NULL},
+        {"project close", "project", "", NULL, NULL, NULL},
+        {"project reopen", "project", "", NULL, NULL, NULL},
         {"project budget", "project hours", "per= from= until=", NULL, NULL, NULL},
         {"project members", "project", "", "user name email leader disabled", NULL, NULL},
         {"project add", "project user", "leader", NULL, NULL, NULL},

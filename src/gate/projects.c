@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "booking/when.h"
 #include "gate/enrol.h"
+#include "gate/project_rename.h"
 #include "gate/verbs.h"
 #include "people/budget.h"
 #include "people/names.h"
@@ -14,7 +15,10 @@
     " (SELECT json_group_array(person) FROM memberships WHERE project = name AND is_leader) AS "   \
     "json_leaders,"                                                                                \
     " (SELECT count(*) FROM memberships WHERE project = name) AS members, " PROJECTS_BUDGET        \
-    " FROM projects "
+    ", " PROJECTS_FORMER_NAMES ", iif(budget_minutes NOTNULL AND budget_from,"                     \
+    " date(budget_from, 'unixepoch', 'localtime'), NULL) AS budget_first_day,"                     \
+    " iif(budget_minutes NOTNULL AND budget_until,"                                                \
+    " date(budget_until - 1, 'unixepoch', 'localtime'), NULL) AS budget_last_day FROM projects "
 
 static gboolean give_project(Gate *gate, const char *name)
 {
@@ -40,15 +44,17 @@ static gboolean set_end(Gate *gate, const json_t *project, GError **error)
 {
     const char *name = object_text(project, "name");
     if (object_flag(project, "declared"))
-        return error_fail(error, "%s is in the site file, and lasts until you take it out of that",
-                          name);
+        return error_fail(
+            error,
+            "%1$s is in the site file, so it has no last day; 'tarn project close %1$s' ends it",
+            name);
     g_autoptr(GDateTime) day =
         is_none(gate_arg(gate, "ends")) ? NULL : read_day(gate, "ends", error);
     g_autofree char *date = day ? g_date_time_format(day, "%F") : NULL;
     const json_t *changed =
         store_row(gate->store,
-                  "UPDATE projects SET ends = ?1, state = iif(?1 < date('now', 'localtime'), "
-                  "'ended', 'open') WHERE name = ?2 RETURNING state",
+                  "UPDATE projects SET ends = ?1, state = " PROJECTS_STATE_AT_END(
+                      "?1") " WHERE name = ?2 RETURNING state",
                   TEXT(date), TEXT(name));
     gate_change(gate, "set the last day of %s to %s", name, date ? date : "none");
     if (g_str_equal(object_text(changed, "state"), "ended"))
@@ -100,28 +106,81 @@ void projects_make_course(Gate *gate, const char *name)
                   "%s has no directory, since the site file has no 'class' under 'storage'", name);
 }
 
+/* Says which directories the project no longer has, now that its kind has changed. */
+static void note_areas_left(Gate *gate, const char *name, Holders holders, const char *undo)
+{
+    for (guint i = 0; i < gate->site->areas->len; i++) {
+        const StorageArea *area = gate->site->areas->pdata[i];
+        g_autofree char *path = g_build_filename(area->path, name, NULL);
+        if (area->holders == holders && g_file_test(path, G_FILE_TEST_EXISTS))
+            words_add(
+                gate->notes,
+                "%s keeps its files, but is no longer the project's directory; %s undoes this",
+                path, undo);
+    }
+}
+
+static void unmake_course(Gate *gate, const char *name)
+{
+    store_run(gate->store, "UPDATE projects SET is_course = 0 WHERE name = ?", TEXT(name));
+    gate_change(gate, "made %s an ordinary project", name);
+    for (guint i = 0; i < gate->site->areas->len; i++) {
+        const StorageArea *area = gate->site->areas->pdata[i];
+        if (area->holders == HOLDERS_PROJECTS)
+            words_add(gate->said, "The project's directory is %s/%s.", area->path, name);
+    }
+    note_areas_left(gate, name, HOLDERS_COURSES, "--course");
+}
+
+static gboolean set_kind(Gate *gate, const json_t *project, GError **error)
+{
+    const char *name = object_text(project, "name");
+    gboolean makes_course = object_flag(gate->args, "course");
+    gboolean unmakes_course = object_flag(gate->args, "no_course");
+    if (makes_course && unmakes_course)
+        return error_fail(error, "give either --course or --no-course");
+    if (makes_course)
+        projects_make_course(gate, name);
+    if (makes_course && !object_flag(project, "course"))
+        note_areas_left(gate, name, HOLDERS_PROJECTS, "--no-course");
+    if (unmakes_course && object_flag(project, "course"))
+        unmake_course(gate, name);
+    return TRUE;
+}
+
 static gboolean set_policy(Gate *gate, const json_t *project, GError **error)
 {
-    if (object_flag(gate->args, "course"))
-        projects_make_course(gate, object_text(project, "name"));
+    if (!set_kind(gate, project, error))
+        return FALSE;
     return (!gate_has(gate, "ends") || set_end(gate, project, error)) &&
            (!gate_has(gate, "share") || set_share(gate, project, error)) &&
            (!gate_has(gate, "within") || set_within(gate, project, error)) &&
            give_project(gate, object_text(project, "name"));
 }
 
-gboolean projects_create(Gate *gate, GError **error)
+static gboolean check_name(const char *name, GError **error)
 {
-    g_autofree char *name = g_ascii_strdown(gate_arg(gate, "project"), -1);
     const char *objection = names_project_objection(name);
     if (objection)
         return error_fail(error, "'%s' cannot be a project's name: %s",
                           text_quotable(name, GATE_NAME_MAX), objection);
+    return TRUE;
+}
+
+gboolean projects_create(Gate *gate, GError **error)
+{
+    g_autofree char *name = g_ascii_strdown(gate_arg(gate, "project"), -1);
+    if (!check_name(name, error))
+        return FALSE;
     if (gate_project(gate, name, NULL))
         return error_fail(error,
                           "there is a project %1$s already; 'tarn project add %1$s USER --leader' "
                           "gives it a leader",
                           name);
+    const json_t *renamed = project_rename_find(gate, name);
+    if (renamed)
+        return error_fail(error, "%s was the name of the project %s; choose another name", name,
+                          object_text(renamed, "name"));
     const json_t *leader = gate_person(gate, gate_arg(gate, "leader"), error);
     if (!leader)
         return FALSE;
@@ -140,6 +199,76 @@ gboolean projects_set(Gate *gate, GError **error)
     const json_t *project = gate_project(gate, gate_arg(gate, "project"), error);
     words_add(gate->said, "Changed %s.", object_text(project, "name"));
     return project && set_policy(gate, project, error);
+}
+
+gboolean projects_rename(Gate *gate, GError **error)
+{
+    const json_t *project = gate_project(gate, gate_arg(gate, "project"), error);
+    const char *old = object_text(project, "name");
+    g_autofree char *name = g_ascii_strdown(gate_arg(gate, "name"), -1);
+    if (!project || !check_name(name, error))
+        return FALSE;
+    if (object_flag(project, "declared"))
+        return error_fail(error,
+                          "%1$s belongs to the site file. Under 'projects', write '%2$s: "
+                          "{renamed_from: %1$s}' in its place, and run 'tarn apply'",
+                          old, name);
+    if (!project_rename(gate, project, name, error))
+        return FALSE;
+    words_add(gate->said, "%s is now called %s, with its members, files, jobs and history.", old,
+              name);
+    return give_project(gate, name);
+}
+
+/* The project in the argument "project", unless it has left the site file with no members. */
+static const json_t *find_undropped(Gate *gate, GError **error)
+{
+    const json_t *project = gate_project(gate, gate_arg(gate, "project"), error);
+    if (!g_str_equal(object_text(project, "state"), "dropped"))
+        return project;
+    error_fail(error, "%s is no longer in the site file, and takes no jobs until it is back there",
+               object_text(project, "name"));
+    return NULL;
+}
+
+gboolean projects_close(Gate *gate, GError **error)
+{
+    const json_t *project = find_undropped(gate, error);
+    const char *name = object_text(project, "name");
+    if (!project)
+        return FALSE;
+    if (store_run(gate->store,
+                  "UPDATE projects SET state = 'closed' WHERE name = ? AND state != 'closed'",
+                  TEXT(name)))
+        gate_change(gate, "closed %s", name);
+    words_add(gate->said,
+              "%s is closed. Its waiting jobs are cancelled, and running ones go on. Its members "
+              "keep its files, and join no other project.",
+              name);
+    return give_project(gate, name);
+}
+
+gboolean projects_reopen(Gate *gate, GError **error)
+{
+    const json_t *project = find_undropped(gate, error);
+    const char *name = object_text(project, "name");
+    if (!project)
+        return FALSE;
+    if (store_run(gate->store,
+                  "UPDATE projects SET state = iif(ends < date('now', 'localtime'), 'ended', "
+                  "'open') WHERE name = ? AND state = 'closed'",
+                  TEXT(name)))
+        gate_change(gate, "reopened %s", name);
+    if (g_str_equal(object_text(project, "state"), "ended"))
+        return gate_check_open(project, error);
+    if (gate_check_open(gate_project(gate, name, NULL), NULL))
+        words_add(gate->said, "%s is open.", name);
+    else
+        words_add(gate->said,
+                  "%s is no longer closed, but has ended; 'tarn project set --ends' gives it more "
+                  "time.",
+                  name);
+    return give_project(gate, name);
 }
 
 gboolean projects_list(Gate *gate, G_GNUC_UNUSED GError **error)

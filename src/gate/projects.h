@@ -10,5 +10,14 @@
     "json_object('at', at, 'minutes', minutes)) FROM grants WHERE project = name))) AS "           \
     "json_budget"
 
+/* Another such column: the array of the names that the project had before. */
+#define PROJECTS_FORMER_NAMES                                                                      \
+    "(SELECT json_group_array(former_names.name) FROM former_names"                                \
+    " WHERE project = projects.name) AS json_former_names"
+
+/* The state of a project whose last day is the SQL expression DAY, which may be NULL. */
+#define PROJECTS_STATE_AT_END(day)                                                                 \
+    "iif(state = 'closed', state, iif(" day " < date('now', 'localtime'), 'ended', 'open'))"
+
 /* Says where its directory is. */
 void projects_make_course(Gate *gate, const char *name);

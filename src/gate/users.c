@@ -70,22 +70,41 @@ static const json_t *find_or_make(Gate *gate, const char *email, GError **error)
                : NULL;
 }
 
-gboolean users_add(Gate *gate, GError **error)
+/* Only a newcomer joins the site's first project by default. Which one is first can change, and
+ * repeating the command must not open another project to somebody. */
+static gboolean join_project(Gate *gate, const char *user, gboolean is_newcomer, GError **error)
 {
+    if (!gate_has(gate, "project") && !is_newcomer) {
+        words_add(gate->said,
+                  "%s is a user of the cluster already; --project adds them to a project.", user);
+        return TRUE;
+    }
     const Project *first = gate->site->projects->pdata[0];
     const json_t *project = gate_project(
         gate, gate_has(gate, "project") ? gate_arg(gate, "project") : first->name, error);
-    g_autofree char *email =
-        project && gate_check_open(project, error) ? gate_email(gate, "email", error) : NULL;
+    if (!project || !gate_check_open(project, error))
+        return FALSE;
+    const char *name = object_text(project, "name");
+    if (enrol_in_project(gate, user, name))
+        enrol_welcome(gate, gate_person(gate, user, NULL), name);
+    words_add(gate->said, "%s is a user of the cluster, in the project %s.", user, name);
+    return TRUE;
+}
+
+gboolean users_add(Gate *gate, GError **error)
+{
+    gboolean is_newcomer =
+        !store_row(gate->store, "SELECT 1 FROM people WHERE name IN (?1, lower(?1))",
+                   TEXT(gate_arg(gate, "user")));
+    g_autofree char *email = gate_email(gate, "email", error);
     const json_t *person = email ? find_or_make(gate, email, error) : NULL;
     const char *name = object_text(person, "name");
-    if (!person || !update(gate, name, error) ||
-        (gate_has(gate, "key") && !enrol_keys(gate, person, gate_arg(gate, "key"), error)))
+    if (!person || !update(gate, name, error))
         return FALSE;
-    if (enrol_in_project(gate, name, object_text(project, "name")))
-        enrol_welcome(gate, gate_person(gate, name, NULL), object_text(project, "name"));
-    words_add(gate->said, "%s is a user of the cluster, in the project %s.", name,
-              object_text(project, "name"));
+    if (gate_has(gate, "key") && !enrol_keys(gate, person, gate_arg(gate, "key"), error))
+        return FALSE;
+    if (!join_project(gate, name, is_newcomer, error))
+        return FALSE;
     if (object_flag(person, "disabled"))
         words_add(gate->notes, "the account is disabled; 'tarn user enable %s' opens it", name);
     return give_user(gate, name);

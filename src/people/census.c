@@ -20,6 +20,7 @@ typedef struct {
     const Site *site;
     GHashTable *adopted; /* Person, by name */
     GHashTable *taken;   /* the ids that were given out */
+    GHashTable *kept;    /* the projects of PREVIOUS that a row has continued */
 } Vetting;
 
 json_t *census_people(const json_t *census)
@@ -40,6 +41,23 @@ json_t *census_person(const json_t *census, const char *name)
 json_t *census_project(const json_t *census, const char *name)
 {
     return json_object_get(census_projects(census), name);
+}
+
+json_t *census_renames(const json_t *census)
+{
+    return json_object_get(census, "renames");
+}
+
+const char *census_current_name(const json_t *census, const char *name)
+{
+    const char *current = object_text(census_renames(census), name);
+    return *current ? current : name;
+}
+
+const char *census_first_name(const json_t *holder, const char *name)
+{
+    const char *first = object_text(holder, "first_name");
+    return *first ? first : name;
 }
 
 gboolean census_is_kind(const json_t *person, const char *kind)
@@ -75,29 +93,65 @@ static const char *claim_id(const Vetting *vetting, gint64 id, const json_t *bef
                                                                   : "its id was given out before";
 }
 
-static char *choose_group(const char *name, const json_t *before)
+/* A group with the project's own gid is left over from before a rename. */
+static char *choose_group(const char *name, gint64 gid, const json_t *before)
 {
     if (before)
         return g_strdup(object_text(before, "group"));
-    return g_strconcat(names_group_is_reserved(name) || getgrnam(name) ? "project-" : "", name,
-                       NULL);
+    const struct group *other = getgrnam(name);
+    gboolean is_taken = names_group_is_reserved(name) || (other && other->gr_gid != gid);
+    return g_strconcat(is_taken ? "project-" : "", name, NULL);
+}
+
+/* The name under which the previous census has the project of ROW, if it has it. */
+static const char *find_previous_name(const Vetting *vetting, const json_t *row)
+{
+    const char *name = census_current_name(vetting->previous, object_text(row, "name"));
+    if (census_project(vetting->previous, name))
+        return name;
+    const json_t *formers = json_object_get(row, "former_names");
+    for (size_t i = 0; i < json_array_size(formers); i++) {
+        const char *former = json_string_value(json_array_get(formers, i));
+        if (former && census_project(vetting->previous, former))
+            return former;
+    }
+    return name;
+}
+
+/* Former names come from root's own records, never from the row: root moves directories by them. */
+static void keep_names(json_t *project, const char *name, const json_t *before, const char *old)
+{
+    g_autoptr(GPtrArray) names = words_new();
+    object_to_words(json_object_get(before, "former_names"), names);
+    words_add(names, "%s", old);
+    for (const char *const *each = words_of(names); *each; each++)
+        if (!g_str_equal(*each, name))
+            object_append(project, "former_names", json_string(*each));
+    const char *first = census_first_name(before, old);
+    if (!g_str_equal(first, name))
+        json_object_set_new(project, "first_name", json_string(first));
 }
 
 static void vet_project(const Vetting *vetting, const json_t *row)
 {
     const char *name = object_text(row, "name");
-    const json_t *before = census_project(vetting->previous, name);
+    const char *old = find_previous_name(vetting, row);
+    json_t *before = census_project(vetting->previous, old);
     gint64 gid = object_number(row, "gid");
     const char *objection = names_project_objection(name);
+    if (!objection && census_project(vetting->census, name))
+        objection = "it is listed twice";
     if (!objection)
         objection = claim_id(vetting, gid, before, "gid");
     if (!objection && !before && getgrgid(gid))
         objection = "another group has its id";
+    if (!objection && before && !g_hash_table_add(vetting->kept, before))
+        objection = "it is listed twice";
     if (objection) {
         refuse(vetting, "project", name, objection);
         return;
     }
-    g_autofree char *group = choose_group(name, before);
+    g_autofree char *group = choose_group(name, gid, g_str_equal(old, name) ? before : NULL);
     json_t *project =
         json_pack("{sI ss sI sb sb}", "gid", (json_int_t)gid, "group", group, "share",
                   (json_int_t)CLAMP(object_number(row, "share"), 1, SITE_MAX_SHARE), "open",
@@ -105,7 +159,20 @@ static void vet_project(const Vetting *vetting, const json_t *row)
     /* budget_at() takes only numbers from it. */
     if (json_is_object(json_object_get(row, "budget")))
         json_object_set(project, "budget", json_object_get(row, "budget"));
+    keep_names(project, name, before, old);
     json_object_set_new(census_projects(vetting->census), name, project);
+}
+
+static void index_renames(json_t *census)
+{
+    const char *name = NULL;
+    json_t *project = NULL;
+    json_object_foreach (census_projects(census), name, project) {
+        const json_t *formers = json_object_get(project, "former_names");
+        for (size_t i = 0; i < json_array_size(formers); i++)
+            json_object_set_new(census_renames(census),
+                                json_string_value(json_array_get(formers, i)), json_string(name));
+    }
 }
 
 static json_t *describe(const char *kind, gint64 uid, gint64 gid, const char *group)
@@ -196,10 +263,17 @@ static void vet_domain(const Vetting *vetting, const json_t *row)
     const char *domain = object_text(row, "domain");
     const char *project = object_text(row, "project");
     if (!domains_is_rule(domain) || (*project && !census_project(vetting->census, project)) ||
-        json_array_size(domains) >= CENSUS_DOMAINS_MAX)
+        json_array_size(domains) >= CENSUS_DOMAINS_MAX) {
         refuse(vetting, "domain", domain, "it is no rule for a known project, or one too many");
-    else
-        json_array_append_new(domains, json_pack("{ss ss sI}", "domain", domain, "project", project,
+        return;
+    }
+    /* A job that was running when its project was renamed keeps the former name as its account. */
+    g_autoptr(GPtrArray) names = words_new();
+    words_add(names, "%s", project);
+    object_to_words(json_object_get(census_project(vetting->census, project), "former_names"),
+                    names);
+    for (const char *const *name = words_of(names); *name; name++)
+        json_array_append_new(domains, json_pack("{ss ss sI}", "domain", domain, "project", *name,
                                                  "until", (json_int_t)object_number(row, "until")));
 }
 
@@ -216,7 +290,9 @@ static void vet_quota(const Vetting *vetting, const json_t *row)
         if (json_is_integer(json_object_get(row, *key)))
             json_object_set_new(limits, *key,
                                 json_integer(CLAMP(object_number(row, *key), 0, LIMIT_MAX)));
-    g_autofree char *key = g_build_filename(area->name, holder, NULL);
+    const json_t *project =
+        area->holders == HOLDERS_PEOPLE ? NULL : census_project(vetting->census, holder);
+    g_autofree char *key = g_build_filename(area->name, census_first_name(project, holder), NULL);
     json_object_set_new(json_object_get(vetting->census, "quotas"), key, limits);
 }
 
@@ -233,7 +309,7 @@ static void carry_over(const Vetting *vetting, const char *part, const char *wha
     const char *name = NULL;
     json_t *entry = NULL;
     json_object_foreach (json_object_get(vetting->previous, part), name, entry) {
-        if (json_object_get(entries, name))
+        if (json_object_get(entries, name) || g_hash_table_contains(vetting->kept, entry))
             continue;
         json_t *copy = json_copy(entry);
         json_object_del(copy, "keys");
@@ -248,18 +324,24 @@ json_t *census_vet(const json_t *rows, const Site *site, const GPtrArray *adopte
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < adopted->len; i++)
         g_hash_table_insert(by_name, ((const Person *)adopted->pdata[i])->name, adopted->pdata[i]);
-    Vetting vetting = {json_pack("{si sI s{} s{} s[] s{} s[]}", "format", CENSUS_FORMAT, "revision",
-                                 (json_int_t)object_number(rows, "revision"), "people", "projects",
-                                 "domains", "quotas", "refused"),
-                       previous, site, by_name, taken};
+    Vetting vetting = {json_pack("{si sI s{} s{} s{} s[] s{} s[]}", "format", CENSUS_FORMAT,
+                                 "revision", (json_int_t)object_number(rows, "revision"), "people",
+                                 "projects", "renames", "domains", "quotas", "refused"),
+                       previous,
+                       site,
+                       by_name,
+                       taken,
+                       kept};
     remember_ids(&vetting, census_people(previous), "uid");
     remember_ids(&vetting, census_projects(previous), "gid");
     vet_all(&vetting, json_object_get(rows, "projects"), vet_project);
     vet_all(&vetting, json_object_get(rows, "people"), vet_person);
     vet_all(&vetting, json_object_get(rows, "keys"), vet_key);
     carry_over(&vetting, "projects", "project");
+    index_renames(vetting.census);
     vet_all(&vetting, json_object_get(rows, "memberships"), vet_membership);
     vet_all(&vetting, json_object_get(rows, "domains"), vet_domain);
     carry_over(&vetting, "people", "user");

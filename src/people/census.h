@@ -3,10 +3,12 @@
  *
  *   revision  of the store
  *   people    by name: kind, uid, gid, group, disabled, projects (the first is the default), keys
- *   projects  by name: gid, group, share, open, course, leader, budget (see budget.h)
+ *   projects  by name: gid, group, share, open, course, leader, budget (see budget.h); after a
+ *             rename also former_names, and first_name unless that is the present one
+ *   renames   the present name of a project, by each of its former names
  *   domains   an array of domain, project and until; "" and 0 stand for all, and for ever
- *   quotas    by AREA/NAME: bytes and files, where they differ from the area's; 0 for no limit
- *   refused   a sentence for each row that was not accepted
+ *   quotas    by AREA/FIRST-NAME: bytes and files, where they differ from the area's; 0 for no
+ * limit refused   a sentence for each row that was not accepted
  *
  * The kind is "managed" for an account that tarn made, "local" for one that root adopted from a
  * machine, and "existing" for one that every machine resolves by itself. Only the first has keys.
@@ -21,7 +23,7 @@
 
 /* ROWS is the gate's export, and may hold anything. ADOPTED is root's own list of Person. PREVIOUS,
  * which may be NULL, binds names to ids for good: whoever it has stays, without keys if their row
- * is gone or refused. */
+ * is gone or refused. A project may change its name, to one that no other has had. */
 json_t *census_vet(const json_t *rows, const Site *site, const GPtrArray *adopted,
                    const json_t *previous);
 
@@ -30,5 +32,14 @@ json_t *census_people(const json_t *census);
 json_t *census_projects(const json_t *census);
 json_t *census_person(const json_t *census, const char *name);
 json_t *census_project(const json_t *census, const char *name);
+
+json_t *census_renames(const json_t *census);
+
+/* The present name of the project that is or was called NAME, such as the account of an old job.
+ * It is NAME itself for any other word. */
+const char *census_current_name(const json_t *census, const char *name);
+
+/* The name that HOLDER, a person or project that is called NAME now, had first. */
+const char *census_first_name(const json_t *holder, const char *name);
 
 gboolean census_is_kind(const json_t *person, const char *kind);

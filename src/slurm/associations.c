@@ -3,13 +3,16 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "slurm/accounting.h"
+#include "slurm/ask.h"
 #include "slurm/jobs.h"
+#include "slurm/reservations.h"
 
 #include <string.h>
 
 /* Linux takes arguments of 128 kB. The controller sorts all its associations anew after each
  * command. */
 #define NAMES_BYTES 120000
+#define JOBS_PER_UPDATE 1000
 
 enum {
     ACCOUNT,
@@ -101,6 +104,12 @@ static void sort_user(const Batches *batches, const json_t *users, const char *u
                       json_string(user));
 }
 
+static const char *present_name(const json_t *wanted, const char *account)
+{
+    const char *name = object_text(json_object_get(wanted, "renames"), account);
+    return *name ? name : account;
+}
+
 char *associations_commands(const json_t *wanted, const char *existing, const char *defaults,
                             json_t *unwanted)
 {
@@ -122,8 +131,9 @@ char *associations_commands(const json_t *wanted, const char *existing, const ch
     GHashTableIter rest;
     g_hash_table_iter_init(&rest, left);
     for (char **has; g_hash_table_iter_next(&rest, NULL, (gpointer *)&has);) {
-        if (!(user = g_hash_table_lookup(ours, has[USER])) ||
-            !json_object_get(json_object_get(wanted, "accounts"), has[ACCOUNT]))
+        user = g_hash_table_lookup(ours, has[USER]);
+        if (!user || !json_object_get(json_object_get(wanted, "accounts"),
+                                      present_name(wanted, has[ACCOUNT])))
             continue;
         object_append(unwanted, user, json_string(has[ACCOUNT]));
         if (!g_str_equal(has[MOST_JOBS], "0"))
@@ -139,29 +149,44 @@ char *associations_commands(const json_t *wanted, const char *existing, const ch
     return g_string_free(commands, FALSE);
 }
 
-/* Takes the users who have jobs under those accounts out of UNWANTED. */
-static gboolean end_jobs(char **env, const json_t *wanted, json_t *unwanted, gboolean *is_done,
+/* Cancels the jobs that may not go on, and takes the users who still have jobs under those accounts
+ * out of UNWANTED. */
+static gboolean end_jobs(char **env, const json_t *wanted, json_t *unwanted, json_t *outcome,
                          GError **error)
 {
     g_autoptr(json_t) jobs = jobs_list_owners(env, error);
+    if (!jobs)
+        return FALSE;
     g_autoptr(GPtrArray) waiting = words_new();
     g_autoptr(GPtrArray) any = words_new();
     g_autoptr(GPtrArray) busy = words_new();
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
+        const char *id = object_text(job, "id");
         const char *user = object_text(job, "user");
         gboolean is_barred = object_flag(json_object_get(wanted, "barred"), user);
         if (!is_barred && !object_lists(unwanted, user, object_text(job, "account")))
             continue;
-        words_add(is_barred ? any : waiting, "%s", object_text(job, "id"));
         words_add(busy, "%s", user);
+        if (is_barred)
+            words_add(any, "%s", id);
+        if (is_barred || !object_flag(job, "waits"))
+            continue;
+        const char *account = present_name(wanted, object_text(job, "account"));
+        if (object_lists(json_object_get(wanted, "users"), user, account)) {
+            object_append(object_child(outcome, "to_move"), account, json_string(id));
+            continue;
+        }
+        words_add(waiting, "%s", id);
+        object_append(object_child(outcome, "cancelled"), user,
+                      json_pack("{ss ss}", "id", object_text(job, "label"), "account", account));
     }
     jobs_cancel(env, waiting, TRUE);
     jobs_cancel(env, any, FALSE);
     for (guint i = 0; i < busy->len; i++)
         json_object_del(unwanted, busy->pdata[i]);
-    *is_done = !busy->len;
-    return jobs != NULL;
+    json_object_set_new(outcome, "unfinished", json_boolean(busy->len > 0));
+    return TRUE;
 }
 
 /* A user's last accounts must go together: the default cannot go before the others. */
@@ -182,7 +207,7 @@ static gboolean remove_all(char **env, json_t *unwanted)
     return accounting_apply(env, commands->str, NULL);
 }
 
-gboolean associations_reconcile(char **env, const json_t *wanted, gboolean *is_done, GError **error)
+gboolean associations_reconcile(char **env, const json_t *wanted, json_t *outcome, GError **error)
 {
     g_autofree char *existing = accounting_list(
         env, "associations", "format=account,user,fairshare,qos,maxsubmitjobs", error);
@@ -191,11 +216,59 @@ gboolean associations_reconcile(char **env, const json_t *wanted, gboolean *is_d
     g_autoptr(json_t) unwanted = json_object();
     g_autofree char *commands =
         defaults ? associations_commands(wanted, existing, defaults, unwanted) : NULL;
-    *is_done = TRUE;
-    if (!commands || !accounting_apply(env, commands, error) ||
-        ((json_object_size(unwanted) || json_object_size(json_object_get(wanted, "barred"))) &&
-         !end_jobs(env, wanted, unwanted, is_done, error)))
+    if (!commands || !accounting_apply(env, commands, error))
         return FALSE;
-    *is_done = remove_all(env, unwanted) && *is_done;
+    gboolean concerns_jobs =
+        json_object_size(unwanted) || json_object_size(json_object_get(wanted, "barred"));
+    if (concerns_jobs && !end_jobs(env, wanted, unwanted, outcome, error))
+        return FALSE;
+    if (!remove_all(env, unwanted))
+        json_object_set_new(outcome, "unfinished", json_true());
+    return TRUE;
+}
+
+static gboolean move_reservations(char **env, const json_t *wanted, GError **error)
+{
+    g_autoptr(GPtrArray) reservations = reservations_list(env, error);
+    for (guint i = 0; reservations && i < reservations->len; i++) {
+        const Reservation *reservation = reservations->pdata[i];
+        g_autoptr(GPtrArray) old = words_split(reservation->accounts, ",");
+        g_autoptr(GPtrArray) present = words_new();
+        for (const char *const *account = words_of(old); *account; account++)
+            words_add(present, "%s", present_name(wanted, *account));
+        g_autofree char *list = words_join(present, ",");
+        if (g_str_equal(list, reservation->accounts))
+            continue;
+        if (!reservations_set_accounts(env, reservation->name, list, error))
+            return FALSE;
+    }
+    return reservations != NULL;
+}
+
+/* scontrol fails for a job that has started meanwhile, and goes on with the others. Any that it did
+ * not move keeps its old association busy, so a later round tries again. */
+static void move_jobs(char **env, const json_t *numbers, const char *account)
+{
+    g_autofree char *what = g_strconcat("Account=", account, NULL);
+    for (size_t first = 0; first < json_array_size(numbers); first += JOBS_PER_UPDATE) {
+        g_autoptr(GString) which = g_string_new("JobId");
+        for (size_t i = first; i < MIN(first + JOBS_PER_UPDATE, json_array_size(numbers)); i++)
+            g_string_append_printf(which, "%c%s", i == first ? '=' : ',',
+                                   json_string_value(json_array_get(numbers, i)));
+        ask_order(env, WORDS("scontrol", "update", which->str, what), 0, NULL);
+    }
+}
+
+gboolean associations_follow_renames(char **env, const json_t *wanted, const json_t *outcome,
+                                     GError **error)
+{
+    if (!json_object_size(json_object_get(wanted, "renames")))
+        return TRUE;
+    if (!move_reservations(env, wanted, error))
+        return FALSE;
+    const char *account = NULL;
+    json_t *numbers = NULL;
+    json_object_foreach (json_object_get(outcome, "to_move"), account, numbers)
+        move_jobs(env, numbers, account);
     return TRUE;
 }

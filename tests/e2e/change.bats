@@ -40,7 +40,7 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     contains "$output" "gains the node gpu3"
     contains "$output" "gains the partition third"
     contains "$output" "$STAYER (demo1, running): it runs on, past the new limit of 12h"
-    contains "$output" "$waiting (demo1, waiting): it cannot start until its time is lowered"
+    contains "$output" "$waiting (demo1, waiting): it can no longer start, and its owner is told: its time is over the limit of 12h"
     user scancel "$waiting"
     contains "$(tarn apply "$(edited '1i# only a remark')" --dry-run)" "No setting changes"
     run -1 tarn apply --rollback
@@ -62,6 +62,8 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     run -1 tarn apply "$(edited '$astorage: {data: }')"
     contains "$output" "gpu1 would take no jobs: /data holds files"
     run -1 tarn apply "$(edited 's/name: lab/name: other/')"
+    run -1 tarn apply "$(edited '$ahead: {name: boss}')"
+    contains "$output" "head.name: the head is this machine, head,"
     run -1 tarn apply "$(edited 's/2d/2 moons/')"
     contains "$output" "new.yaml:7:"
     in_force head
@@ -79,11 +81,24 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     user sbatch --test-only -N2 --gres=gpu:2 --wrap true
 }
 
-@test "people whose project goes belong to the site's first, also after a rollback" {
-    contains "$(tarn apply "$(edited '$aprojects: [vision, speech]')")" "2 users whose project is gone now belong to vision"
-    equal "$(user srun printenv SLURM_JOB_ACCOUNT)" vision
-    tarn apply --rollback
-    equal "$(user srun printenv SLURM_JOB_ACCOUNT)" general
+@test "the default project does not go while it has members" {
+    run -1 tarn apply "$(edited '$aprojects: [vision, speech]')"
+    contains "$output" "the project general is missing from the site file, and has members: demo1, demo2"
+    contains "$output" "$STAYER (demo1, running): its project general would be gone"
+    in_force head
+}
+
+@test "--rollback after a killed apply goes back to the site before that apply" {
+    tarn apply "$(edited '$aslurm: {KillWait: 42}')"
+    cp "$BATS_TEST_TMPDIR/new.yaml" "$BATS_TEST_TMPDIR/before.yaml"
+    as root tee /tmp/new.yaml <"$(edited '$aslurm: {KillWait: 43}')" >/dev/null
+    # The head saves the site before the other machines follow, so the kill falls between the two.
+    as root timeout $((60 * PATIENCE)) bash -c 'tarn apply /tmp/new.yaml &
+        until grep -q 43 /var/lib/tarn/cluster/site.yaml; do sleep 0.01; done; kill -9 $!'
+    run ! as root test -e /var/lib/tarn/cluster/run/settled
+    contains "$(tarn apply --rollback)" "slurm.KillWait: from 43 to 42"
+    SITE=$BATS_TEST_TMPDIR/before.yaml in_force gpu2
+    tarn apply "$SITE"
 }
 
 @test "without a file, apply reads the one that was edited; with no change it restarts nothing" {

@@ -160,6 +160,7 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
     run -1 as demo1 tarn request new quota scrach --amount 1TB
     contains "$output" "did you mean 'scratch'"
     run -1 as demo1 tarn request new domain 'pypi org'
+    tarn quota set scratch demo1 --size 1TB
     ids=("$(request demo1 quota /scratch --amount '1.5 TB')" "$(request demo1 domain pypi.org)" "$(request demo1 software GROMACS)")
     round
     round

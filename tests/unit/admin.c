@@ -1,10 +1,13 @@
 /* The plans behind adopt, apply, join and upgrade. */
+#include "admin/affected_people.h"
 #include "admin/changes.h"
+#include "admin/ineffective.h"
 #include "admin/renumber.h"
 #include "base/size.h"
 #include "base/words.h"
 #include "cluster/hardware.h"
 #include "cluster/record.h"
+#include "cluster/stranded.h"
 #include "people/accounts.h"
 #include "site/load.h"
 #include "slurm/release.h"
@@ -13,6 +16,9 @@
 #include <unistd.h>
 
 #define NAMES 6
+#define MEMBER_KEY                                                                                 \
+    "AAAAC3NzaC1lZDI1NTE5AAAAI"                                                                    \
+    "0123456789012345678901234567890123456789012"
 
 static Site *site_with(const char *node, const char *rest)
 {
@@ -91,7 +97,8 @@ static void changes_are_named_by_their_place(void)
     g_assert_cmpstr(
         text, ==,
         "nodes.n.memory: from 8 GB to 9 GB\nprojects: new, [a]\n"
-        "scheduling.by_walltime: from [1h, 1d] to [1h]\nthe cluster loses the partition upto-1d");
+        "scheduling.by_walltime: from [1h, 1d] to [1h]\nthe cluster loses the partition upto-1d\n"
+        "the default project for new users becomes a");
 }
 
 static void only_running_jobs_are_lost_to_a_change_of_their_node(void)
@@ -114,12 +121,157 @@ static void only_running_jobs_are_lost_to_a_change_of_their_node(void)
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Site) after = site_with(cases[i].node, cases[i].rest);
         SlurmJob job = {.partitions = (char[]){"main"}, .nodes = nodes};
-        gboolean is_lost = FALSE;
-        g_free(changes_effect_on(before, after, &job, &is_lost));
-        g_assert_cmpint(is_lost, ==, cases[i].is_lost);
+        g_autofree char *running = changes_loss_of(before, after, &job, "");
+        g_assert_cmpint(running != NULL, ==, cases[i].is_lost);
         job.nodes = none;
-        g_free(changes_effect_on(before, after, &job, &is_lost));
-        g_assert_false(is_lost);
+        g_assert_null(changes_loss_of(before, after, &job, "n2"));
+    }
+}
+
+static void a_node_that_only_preemptible_jobs_reach_is_pointed_out(void)
+{
+    const char *node = "cores: 8, memory: 8 GB";
+    g_autoptr(Site) before = site_with(node, "scheduling: {preemptible: true}");
+    g_autoptr(Site) after =
+        site_with(node, "scheduling: {preemptible: true, partitions: {main: {nodes: n1}}}");
+    g_autoptr(GPtrArray) lines = changes_describe(before, after);
+    g_autofree char *text = words_join(lines, "\n");
+    g_assert_nonnull(strstr(text, "only the partition preemptible has n2,"));
+    g_autoptr(GPtrArray) again = changes_describe(after, after);
+    g_assert_cmpuint(again->len, ==, 0);
+}
+
+/* Reads JSON that is written with single quotes. */
+static json_t *json_of(const char *text)
+{
+    g_autofree char *copy = g_strdelimit(g_strdup(text), "'", '"');
+    json_t *value = json_loads(copy, 0, NULL);
+    g_assert_nonnull(value);
+    return value;
+}
+
+static void a_change_strands_the_jobs_that_only_the_old_site_could_start(void)
+{
+    const char *usual = "cores: 8, memory: 16 GB, gpus: {type: a, count: 4}, features: [x, y]";
+    const char *no_x = "cores: 8, memory: 16 GB, gpus: {type: a, count: 4}, features: [y]";
+    const char *other_type = "cores: 8, memory: 16 GB, gpus: {type: b, count: 4}";
+    const char *half_memory = "cores: 8, memory: 8 GB, gpus: {type: a, count: 4}";
+    const char *half_cores = "cores: 4, memory: 16 GB, gpus: {type: a, count: 4}";
+    const struct {
+        const char *node, *rest, *request;
+        const char *objection; /* a part of it; NULL if the job is not stranded */
+    } cases[] = {
+        {other_type, "", "'tres_per_job': 'gres:gpu:a:1'", "no GPUs of type a"},
+        {other_type, "", "'tres_per_node': 'gres/gpu:a:1'", "no GPUs of type a"},
+        {other_type, "", "'tres_per_job': 'gres:gpu:1'", NULL},
+        {other_type, "", "'features': 'a'", "no node has a"},
+        {no_x, "", "'features': 'x&y'", "no node has x"},
+        {no_x, "", "'features': '[x*1&y*1]'", "no node has x"},
+        {no_x, "", "'features': 'x|y'", NULL},
+        {half_memory, "", "'min_mem_per_node': 12000", "of memory on a node"},
+        {half_memory, "", "'min_mem_per_node': 7000", NULL},
+        {half_memory, "", "'min_mem_per_node': 99000", NULL},
+        {half_memory, "", "'min_mem_per_cpu': 1900, 'cpus_per_task': 6, 'min_cpus': 6", "memory"},
+        {half_memory, "", "'min_mem_per_cpu': 1945, 'cpus_per_task': 6, 'min_cpus': 6", NULL},
+        {half_cores, "", "'cpus_per_task': 6, 'min_cpus': 6", "6 cores on a node"},
+        {half_cores, "", "'num_tasks': 6, 'min_cpus': 6", NULL},
+        {half_cores, "", "'num_tasks': 6, 'min_cpus': 6, 'max_nodes': 1", "6 tasks"},
+        {usual, "scheduling: {max_time: 1h}", "'time_limit': 61", "over the limit of 1h"},
+        {usual, "scheduling: {max_time: 1h}", "'time_limit': 61, 'time_min': 60", NULL},
+        {usual, "scheduling: {max_gpus_per_user: 2}", "'tres_per_job': 'gres:gpu:3'", "limit"},
+        {usual, "scheduling: {max_gpus_per_user: 2}", "'tres_per_job': 'gres:gpu:2'", NULL},
+        {usual, "scheduling: {partitions: {main: {max_nodes_per_job: 1}}}", "'min_nodes': 2",
+         "2 nodes"},
+        {usual, "scheduling: {partitions: {main: {nodes: n1}, more: {}}}", "'req_nodes': 'n2'",
+         "not in partition main"},
+        {usual, "projects: [p, q], scheduling: {partitions: {main: {accounts: [p]}}}",
+         "'account': 'q'", "does not admit the project q"},
+        {usual, "projects: [p, q], scheduling: {partitions: {main: {accounts: [p]}}}",
+         "'account': 'was-p'", NULL},
+    };
+    g_autoptr(Site) before = site_with(usual, "");
+    g_autoptr(Target) target = target_new();
+    g_autoptr(json_t) census = json_of("{'renames': {'was-p': 'p'}}");
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_test_message("%s", cases[i].request);
+        g_autoptr(Site) after = site_with(cases[i].node, cases[i].rest);
+        g_autofree char *text = g_strdup_printf(
+            "[{'partitions': 'main', 'request': {'min_cpus': 1, 'time_limit': 5, %s}}]",
+            cases[i].request);
+        g_autoptr(json_t) jobs = json_of(text);
+        const json_t *job = json_array_get(jobs, 0);
+        stranded_mark(target, before, after, census, jobs);
+        if (cases[i].objection)
+            g_assert_nonnull(strstr(object_text(job, "objection"), cases[i].objection));
+        else
+            g_assert_cmpstr(object_text(job, "objection"), ==, "");
+        stranded_mark(target, after, before, census, jobs);
+        g_assert_cmpint(object_flag(job, "is_freed"), ==, cases[i].objection != NULL);
+    }
+}
+
+static void only_the_people_whom_a_change_affects_are_named(void)
+{
+    const char *node = "cores: 8, memory: 8 GB";
+    g_autoptr(Site) before = site_with(node, "projects: [p, q], storage: {project: }");
+    g_autoptr(Site) after = site_with(
+        node, "projects: [p, q], storage: {project: {quota: 1 GB}}, people: "
+              "{administrators: [cy]}, scheduling: {partitions: {main: {accounts: [p]}}}");
+    g_autoptr(json_t) census = json_of(
+        "{'projects': {'p': {'open': true}, 'q': {'open': true}}, 'people': {'ann': {'projects': "
+        "['p', 'q']}, 'bob': {'projects': ['q']}, 'cy': {'projects': []}}}");
+    g_autoptr(json_t) effects = affected_people(before, census, after, census);
+    g_autoptr(json_t) expected = json_of(
+        "[{'effect': 'the default quota in /project falls to 1 GB', 'users': ['ann', 'bob']},"
+        " {'effect': 'they can no longer use the partition main', 'users': ['bob']},"
+        " {'effect': 'they become administrators', 'users': ['cy']}]");
+    g_assert_true(json_equal(effects, expected));
+    g_autoptr(json_t) none = affected_people(before, census, before, census);
+    g_assert_cmpuint(json_array_size(none), ==, 0);
+}
+
+static char *find_ineffective(const Target *target, const Site *before, const char *node,
+                              const char *rest)
+{
+    g_autoptr(Site) after = site_with(node, rest);
+    g_autoptr(GPtrArray) obstacles = words_new();
+    ineffective_find(target, before, after, obstacles);
+    return words_join(obstacles, "\n");
+}
+
+static void a_change_that_cannot_take_effect_is_an_obstacle(void)
+{
+    const char *usual = "cores: 8, memory: 8 GB";
+    const struct {
+        gboolean is_personal;
+        const char *node, *rest;
+        const char *key; /* that is refused; NULL for none */
+    } cases[] = {
+        {FALSE, usual, "head: {name: not-this-host}", "head.name:"},
+        {FALSE, usual, "head: {address: 192.0.2.254}", "head.address:"},
+        {FALSE, "cores: 4, memory: 8 GB", "", "nodes.n.cores:"},
+        {FALSE, "cores: 16, sockets: 2, memory: 4 GB", "", NULL},
+        {FALSE, "cores: 8, sockets: 4, memory: 8 GB", "", "nodes.n.sockets:"},
+        {FALSE, "cores: 8, threads_per_core: 2, memory: 8 GB", "", "nodes.n.threads_per_core:"},
+        {FALSE, "cores: 8, fast_cores: 0-3, memory: 8 GB", "", "nodes.n.fast_cores:"},
+        {FALSE, usual, "mail: {webhook: /no/such/file}", "mail.webhook:"},
+        {FALSE, usual, "backup: {environment_file: /no/such/file}", "backup.environment_file:"},
+        {TRUE, usual, "storage: {home: {quota: 1 GB}}", "storage.home.quota:"},
+        {TRUE, usual, "portal: {app_ports: 3000-3999}", "portal.app_ports:"},
+        {TRUE, usual, "projects: {p: {renamed_from: general}}", "projects.p.renamed_from:"},
+        {TRUE, usual, "portal: {sign_in_for: 2d}, scheduling: {max_time: 1h}", NULL},
+    };
+    g_autoptr(Site) before = site_with(usual, "");
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Target) target = target_new();
+        target->owner = cases[i].is_personal ? g_strdup("ann") : NULL;
+        g_autoptr(json_t) member =
+            json_of("{'name': 'n1', 'address': '192.0.2.1', 'key': '" MEMBER_KEY "', 'cores': 16, "
+                    "'sockets': 2, 'threads_per_core': 1}");
+        g_assert_nonnull(member_list_put_json(target->members, member));
+        g_autofree char *said = find_ineffective(target, before, cases[i].node, cases[i].rest);
+        g_test_message("%s", said);
+        g_assert_true(cases[i].key ? g_str_has_prefix(said, cases[i].key) : !*said);
     }
 }
 
@@ -183,6 +335,14 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/admin/renumbering-keeps-owners-apart", renumbering_keeps_owners_apart);
     g_test_add_func("/admin/changes-are-named-by-their-place", changes_are_named_by_their_place);
+    g_test_add_func("/admin/a-node-that-only-preemptible-jobs-reach-is-pointed-out",
+                    a_node_that_only_preemptible_jobs_reach_is_pointed_out);
+    g_test_add_func("/admin/a-change-strands-the-jobs-that-only-the-old-site-could-start",
+                    a_change_strands_the_jobs_that_only_the_old_site_could_start);
+    g_test_add_func("/admin/only-the-people-whom-a-change-affects-are-named",
+                    only_the_people_whom_a_change_affects_are_named);
+    g_test_add_func("/admin/a-change-that-cannot-take-effect-is-an-obstacle",
+                    a_change_that_cannot_take_effect_is_an_obstacle);
     g_test_add_func("/admin/only-running-jobs-are-lost-to-a-change-of-their-node",
                     only_running_jobs_are_lost_to_a_change_of_their_node);
     g_test_add_func("/admin/less-hardware-is-a-fault-and-more-a-note",

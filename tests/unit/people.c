@@ -248,6 +248,41 @@ static void an_id_stays_bound_to_its_name(void)
     g_assert_false(object_lists(census_person(second, "aa"), "keys", KEY));
 }
 
+static json_t *vet_projects(const char *projects, const json_t *previous)
+{
+    g_autoptr(Site) site = site_load(SOURCE_ROOT "/examples/lab.yaml", NULL);
+    g_autoptr(GPtrArray) adopted = person_list_new();
+    g_autofree char *text = g_strdup_printf("{'projects': [%s]}", projects);
+    g_autoptr(json_t) rows = json_loads(g_strdelimit(text, "'", '"'), 0, NULL);
+    return census_vet(rows, site, adopted, previous);
+}
+
+static void a_renamed_project_keeps_its_id_and_takes_no_others_name(void)
+{
+    g_autoptr(json_t) first =
+        vet_projects("{'name': 'pa', 'gid': 98761}, {'name': 'pb', 'gid': 98762}", NULL);
+    g_autoptr(json_t) second =
+        vet_projects("{'name': 'pc', 'gid': 98761, 'former_names': ['../x', 'other', 'pa']}, "
+                     "{'name': 'pd', 'gid': 98763, 'former_names': ['pb']}",
+                     first);
+    g_assert_null(census_project(second, "pa"));
+    g_assert_cmpstr(object_text(census_project(second, "pc"), "group"), ==, "pc");
+    g_assert_cmpstr(census_current_name(second, "pa"), ==, "pc");
+    g_assert_cmpstr(census_first_name(census_project(second, "pc"), "pc"), ==, "pa");
+    g_assert_cmpuint(json_object_size(census_renames(second)), ==, 1);
+    g_assert_null(census_project(second, "pd"));
+    g_assert_nonnull(census_project(second, "pb"));
+
+    g_autoptr(json_t) stolen = vet_projects("{'name': 'pa', 'gid': 98764}", second);
+    g_assert_null(census_project(stolen, "pa"));
+    g_assert_cmpstr(census_current_name(stolen, "pa"), ==, "pc");
+
+    /* A store from a backup does not know of the rename. */
+    g_autoptr(json_t) restored = vet_projects("{'name': 'pa', 'gid': 98761}", second);
+    g_assert_null(census_project(restored, "pc"));
+    g_assert_cmpstr(census_current_name(restored, "pc"), ==, "pa");
+}
+
 static void a_failed_statement_loses_the_whole_transaction(void)
 {
     g_autoptr(Store) store = store_open(":memory:", NULL);
@@ -305,6 +340,8 @@ int main(int argc, char **argv)
     g_test_add_func("/people/proposed-names-are-fit", proposed_names_are_fit);
     g_test_add_func("/people/a-budget-follows-the-calendar", a_budget_follows_the_calendar);
     g_test_add_func("/people/an-id-stays-bound-to-its-name", an_id_stays_bound_to_its_name);
+    g_test_add_func("/people/a-renamed-project-keeps-its-id-and-takes-no-others-name",
+                    a_renamed_project_keeps_its_id_and_takes_no_others_name);
     g_test_add_func("/people/a-failed-statement-loses-the-whole-transaction",
                     a_failed_statement_loses_the_whole_transaction);
     g_test_add_func("/people/a-block-leaves-the-file-as-it-was", a_block_leaves_the_file_as_it_was);

@@ -1,0 +1,115 @@
+#include "admin/affected_jobs.h"
+
+#include "admin/changes.h"
+#include "base/words.h"
+#include "cluster/stranded.h"
+#include "people/census.h"
+#include "slurm/job_requests.h"
+
+typedef struct {
+    const Site *before, *after;
+    const json_t *old_census, *census;
+    GHashTable *removed; /* the names of projects */
+} Change;
+
+/* DETAILS is the job's entry from job_requests_list(), here and below. */
+static const char *project_of(const json_t *census, const json_t *details)
+{
+    return census_current_name(census, object_text(json_object_get(details, "request"), "account"));
+}
+
+static void describe_prospects(const Change *change, const SlurmJob *job, const json_t *details,
+                               GPtrArray *effects)
+{
+    const char *objection = object_text(details, "objection");
+    gboolean waits = object_flag(details, "waits");
+    char *overrun = changes_overrun_of(change->before, change->after, job);
+    if (overrun)
+        g_ptr_array_add(effects, overrun);
+    else if (*objection && waits)
+        words_add(effects, "it can no longer start, and its owner is told: %s", objection);
+    else if (*objection)
+        words_add(effects, "it runs on, but could not start again: %s", objection);
+    else if (waits && object_flag(details, "is_freed"))
+        words_add(effects, "it can start again");
+}
+
+/* What happens to a job that is not lost, or NULL if nothing does. */
+static char *describe_effects(const Change *change, const SlurmJob *job, const json_t *details)
+{
+    g_autoptr(GPtrArray) effects = words_new();
+    const char *old_project = project_of(change->old_census, details);
+    const char *project = project_of(change->census, details);
+    if (!g_str_equal(old_project, project))
+        words_add(effects,
+                  object_flag(details, "waits") ? "it keeps its place, in the project %s"
+                                                : "it runs on, and counts for the project %s",
+                  project);
+    const StorageArea *gone = changes_area_gone(change->before, change->after);
+    if (gone)
+        words_add(effects, "it fails if it uses %s, which is no longer shared", gone->path);
+    describe_prospects(change, job, details, effects);
+    return effects->len ? words_join(effects, "; ") : NULL;
+}
+
+static char *describe_loss(const Change *change, const SlurmJob *job, const json_t *details)
+{
+    const char *project = project_of(change->census, details);
+    if (g_hash_table_contains(change->removed, project))
+        return g_strdup_printf("its project %s would be gone", project);
+    /* A rollback can give a project back its last day, which may have passed. */
+    if (object_flag(details, "waits") &&
+        object_flag(census_project(change->old_census, project), "open") &&
+        !object_flag(census_project(change->census, project), "open"))
+        return g_strdup_printf("its project %s would have ended", project);
+    return changes_loss_of(change->before, change->after, job,
+                           object_text(json_object_get(details, "request"), "req_nodes"));
+}
+
+static json_t *describe_all(const Change *change, const GPtrArray *jobs, const json_t *requests,
+                            GPtrArray *obstacles)
+{
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < json_array_size(requests); i++) {
+        json_t *details = json_array_get(requests, i);
+        g_hash_table_insert(by_id, (gpointer)object_text(details, "id"), details);
+    }
+    json_t *affected = json_array();
+    guint lost = 0;
+    for (guint i = 0; i < jobs->len; i++) {
+        const SlurmJob *job = jobs->pdata[i];
+        const json_t *details = g_hash_table_lookup(by_id, job->id);
+        g_autofree char *loss = describe_loss(change, job, details);
+        g_autofree char *effects = loss ? NULL : describe_effects(change, job, details);
+        lost += loss != NULL;
+        if (loss || effects)
+            json_array_append_new(affected,
+                                  json_pack("{ss ss sb sb ss}", "id", job->id, "user", job->user,
+                                            "running", job->nodes->len > 0, "lost", loss != NULL,
+                                            "effect", loss ? loss : effects));
+    }
+    if (lost)
+        words_add(obstacles,
+                  "%u job%s would be lost. Let such jobs end ('tarn node drain' keeps others off "
+                  "their nodes), or move or cancel them",
+                  lost, words_plural(lost));
+    return affected;
+}
+
+json_t *affected_jobs(const Instance *instance, const Site *before, const Site *after,
+                      const json_t *preview, GPtrArray *obstacles, GError **error)
+{
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    g_autoptr(GPtrArray) jobs = slurm_list_jobs(env, NULL, error);
+    g_autoptr(json_t) requests = jobs ? job_requests_list(env, error) : NULL;
+    if (!requests)
+        return NULL;
+    g_autoptr(GHashTable) removed = g_hash_table_new(g_str_hash, g_str_equal);
+    const json_t *names = json_object_get(preview, "removed");
+    for (size_t i = 0; i < json_array_size(names); i++)
+        g_hash_table_add(removed, (gpointer)json_string_value(json_array_get(names, i)));
+    const Change change = {before, after, json_object_get(preview, "before"),
+                           json_object_get(preview, "after"), removed};
+    stranded_mark(instance->target, before, after, change.census, requests);
+    return describe_all(&change, jobs, requests, obstacles);
+}

@@ -1,0 +1,200 @@
+#include "cluster/stranded.h"
+
+#include "base/clock.h"
+#include "base/words.h"
+#include "check/feasibility.h"
+#include "cluster/gatecall.h"
+#include "cluster/notices.h"
+#include "cluster/population.h"
+#include "site/load.h"
+#include "slurm/job_requests.h"
+
+#include <string.h>
+
+/* It has the text of the "site" that was last looked at and when that "changed". Its "jobs" holds,
+ * by the number of each stranded job, whether the owner has been told. */
+#define RECORD "stranded.json"
+#define RECORD_FORMAT 1
+
+/* For this long after a change, a job is stranded also if Slurm alone finds it unfit. */
+#define WATCH_SECONDS 600
+#define JOBS_PER_MAIL 200
+
+/* Slurm shows a job's default memory as if the job had asked for it, but works it out anew after a
+ * change. So a figure that is one of SITE's defaults is taken out of the request. */
+static void forget_default_memory(const Site *site, json_t *jobs)
+{
+    g_autoptr(json_t) defaults = json_object();
+    for (guint i = 0; i < site->partitions->len; i++) {
+        const Partition *partition = site->partitions->pdata[i];
+        json_object_set_new(defaults, partition->name,
+                            json_integer(site_default_megabytes(site, partition)));
+    }
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        json_t *request = json_object_get(job, "request");
+        g_autoptr(GPtrArray) partitions = words_split(object_text(job, "partitions"), ",");
+        for (const char *const *name = words_of(partitions); *name; name++)
+            if (object_number(request, "min_mem_per_cpu") == object_number(defaults, *name))
+                json_object_del(request, "min_mem_per_cpu");
+    }
+}
+
+void stranded_mark(const Target *target, const Site *before, const Site *after,
+                   const json_t *census, json_t *jobs)
+{
+    forget_default_memory(before, jobs);
+    forget_default_memory(after, jobs);
+    g_autoptr(Feasibility) old = feasibility_new(before, target, census);
+    g_autoptr(Feasibility) new = feasibility_new(after, target, census);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        json_t *job = json_array_get(jobs, i);
+        const char *old_objection = feasibility_objection(old, job);
+        const char *objection = feasibility_objection(new, job);
+        if (objection && !old_objection)
+            json_object_set_new(job, "objection", object_from_bytes(objection));
+        if (old_objection && !objection)
+            json_object_set_new(job, "is_freed", json_true());
+    }
+}
+
+/* Slurm never looks again at a job that it has found unfit. */
+static void retry_unfit(char **env, Feasibility *feasibility, const json_t *jobs)
+{
+    g_autoptr(GPtrArray) numbers = words_new();
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        json_t *job = json_array_get(jobs, i);
+        if (!object_flag(job, "is_unfit") || feasibility_objection(feasibility, job))
+            continue;
+        words_add(numbers, "%s", object_text(job, "number"));
+        json_object_del(job, "is_unfit");
+    }
+    job_requests_retry(env, numbers);
+}
+
+static const char *objection_to(Feasibility *feasibility, const json_t *job, const json_t *known)
+{
+    gboolean is_unfit = object_flag(job, "is_unfit");
+    if (!is_unfit && !json_object_get(job, "objection") &&
+        !json_object_get(known, object_text(job, "number")))
+        return NULL;
+    const char *objection = feasibility_objection(feasibility, job);
+    if (!objection && is_unfit)
+        return "no node suits what the job asks for";
+    return objection;
+}
+
+typedef struct {
+    json_t *jobs; /* as in the record */
+    json_t *news; /* by user, an array with a line for each job that they have not been told of */
+    json_t *all;  /* the same for all their waiting ones */
+} Stranded;
+
+static void find(Feasibility *feasibility, const json_t *jobs, const json_t *known,
+                 const Stranded *stranded)
+{
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        const char *objection = objection_to(feasibility, job, known);
+        if (!objection)
+            continue;
+        const char *number = object_text(job, "number");
+        const char *user = object_text(job, "user");
+        gboolean waits = object_flag(job, "waits");
+        json_object_set_new(stranded->jobs, number, json_boolean(waits));
+        if (waits)
+            object_append(stranded->all, user, json_string(object_text(job, "id")));
+        if (waits && !object_flag(known, number))
+            object_append(stranded->news, user,
+                          json_sprintf("  %s: %s.\n", object_text(job, "id"), objection));
+    }
+}
+
+static gboolean mail_owners(const Instance *instance, json_t *news, GError **error)
+{
+    if (!json_object_size(news))
+        return TRUE;
+    json_t *lists = json_object();
+    const char *user = NULL;
+    json_t *lines = NULL;
+    json_object_foreach (news, user, lines) {
+        g_autoptr(GString) list = g_string_new(NULL);
+        for (size_t i = 0; i < MIN(json_array_size(lines), JOBS_PER_MAIL); i++)
+            g_string_append(list, json_string_value(json_array_get(lines, i)));
+        if (json_array_size(lines) > JOBS_PER_MAIL)
+            g_string_append_printf(list, "  and %zu more\n",
+                                   json_array_size(lines) - JOBS_PER_MAIL);
+        json_object_set_new(lists, user, json_string(list->str));
+    }
+    g_autoptr(json_t) reply =
+        gatecall(instance, "job stranded", json_pack("{so}", "lists", lists), error);
+    return reply != NULL;
+}
+
+/* These reach people who have no address, at each login and in the portal. */
+static void post_notices(const Estate *estate, json_t *all)
+{
+    g_autoptr(json_t) lines = json_object();
+    const char *user = NULL;
+    json_t *ids = NULL;
+    json_object_foreach (all, user, ids) {
+        size_t others = json_array_size(ids) - 1;
+        g_autofree char *more = others ? g_strdup_printf(" and %zu more", others) : g_strdup("");
+        g_autofree char *line = g_strdup_printf(
+            "The cluster has changed, and your waiting job %s%s can no longer start; see 'tarn "
+            "why JOB'.",
+            json_string_value(json_array_get(ids, 0)), more);
+        notices_add_line(lines, estate, user, FALSE, line);
+    }
+    notices_post(estate, "stranded", lines);
+}
+
+static Site *parse_site(const char *text)
+{
+    g_autoptr(Findings) findings = findings_new(RECORD);
+    return site_parse(text, strlen(text), findings);
+}
+
+/* Brings the "jobs" of RECORD up to date. BEFORE is NULL unless the site has changed. */
+static gboolean survey(const Instance *instance, const Site *before, const Site *site,
+                       json_t *record, GError **error)
+{
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    g_autoptr(json_t) census = population_load(instance, error);
+    g_autoptr(json_t) jobs = census ? job_requests_list(env, error) : NULL;
+    if (!jobs)
+        return FALSE;
+    g_autoptr(Feasibility) feasibility = feasibility_new(site, instance->target, census);
+    if (before) {
+        stranded_mark(instance->target, before, site, census, jobs);
+        retry_unfit(env, feasibility, jobs);
+    }
+    g_autoptr(json_t) found = json_object();
+    g_autoptr(json_t) news = json_object();
+    g_autoptr(json_t) all = json_object();
+    find(feasibility, jobs, json_object_get(record, "jobs"), &(Stranded){found, news, all});
+    json_object_set(record, "jobs", found);
+    /* A personal cluster has no mail, and its owner has read what `apply` printed. */
+    if (instance->target->owner)
+        return TRUE;
+    post_notices(&(Estate){site, instance->target, census}, all);
+    return mail_owners(instance, news, error);
+}
+
+gboolean stranded_follow(const Instance *instance, const Site *site, GError **error)
+{
+    g_autofree char *path = instance_path(instance, RECORD);
+    g_autoptr(json_t) saved = files_load_json(path, RECORD_FORMAT, NULL);
+    g_autoptr(json_t) record = saved ? json_copy(saved) : json_object();
+    g_autoptr(Site) before = NULL;
+    if (saved && !g_str_equal(object_text(saved, "site"), site->text)) {
+        before = parse_site(object_text(saved, "site"));
+        json_object_set_new(record, "changed", json_integer(clock_now()));
+    }
+    json_object_set_new(record, "site", json_string(site->text));
+    gboolean is_recent = ABS(clock_now() - object_number(record, "changed")) < WATCH_SECONDS;
+    gboolean has_work = is_recent || json_object_size(json_object_get(record, "jobs"));
+    if (has_work && !survey(instance, before, site, record, error))
+        return FALSE;
+    return json_equal(record, saved) || files_save_json(path, RECORD_FORMAT, record, error);
+}

@@ -1,0 +1,17 @@
+/* Jobs that a change of the site leaves unable to start. They stay in the queue, their owners are
+ * told, and they go on if a later change makes room for them again. */
+#pragma once
+
+#include "base/object.h"
+#include "cluster/instance.h"
+
+/* Marks each of JOBS, from job_requests_list(), that the change from BEFORE to AFTER concerns. One
+ * that only BEFORE could start gets an "objection", and one that only AFTER can start gets
+ * "is_freed". CENSUS is the one that goes with AFTER. */
+void stranded_mark(const Target *target, const Site *before, const Site *after,
+                   const json_t *census, json_t *jobs);
+
+/* For the head, whose instance the caller holds. SITE is the one in force. If it has changed since
+ * the last call, finds the jobs that this has stranded. Tells each owner once, when the job waits:
+ * one that was running may be requeued much later. */
+gboolean stranded_follow(const Instance *instance, const Site *site, GError **error);
