@@ -93,6 +93,7 @@
     <file>login/sshd_config</file>
     <file>login/totp-setup</file>
     <file>mail/alert.txt</file>
+    <file>mail/cancelled.txt</file>
     <file>mail/confirm-in-portal.txt</file>
     <file>mail/confirm.txt</file>
     <file>mail/decided.txt</file>
@@ -106,9 +107,11 @@
     <file>mail/purge.txt</file>
     <file>mail/purged.txt</file>
     <file>mail/quota.txt</file>
+    <file>mail/renamed.txt</file>
     <file>mail/reply.txt</file>
     <file>mail/request.txt</file>
     <file>mail/reset.txt</file>
+    <file>mail/stranded.txt</file>
     <file>mail/ticket.txt</file>
     <file>mail/welcome-keyless.txt</file>
     <file>mail/welcome-token.txt</file>
@@ -198,6 +201,7 @@
     <file>store/004.sql</file>
     <file>store/005.sql</file>
     <file>store/006.sql</file>
+    <file>store/007.sql</file>
     <file>tarn.service</file>
   </gresource>
 </gresources>

@@ -131,6 +131,13 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	Make or change a project. _POLICY_ is any of *--share* _N_, *--ends* _DAY_,
 	*--course* and *--within* _PROJECT_.
 
+*project rename* _NAME_ _NEW_
+	Rename a project that a command made. For one in the site file, use
+	*renamed_from* there.
+
+*project close* _NAME_, *project reopen* _NAME_
+	Stop a project from taking jobs, or let it again. Its members keep its files.
+
 *project budget* _NAME_ (_HOURS_ | none) [*--per* month|quarter|year] [*--from* _DAY_] [*--until* _DAY_]
 	Limit a project's GPU hours.
 

@@ -771,7 +771,7 @@ paths:
                       type: object
                       required: [kind, text]
                       properties:
-                        kind: {type: string, enum: [quota, purge, jobs]}
+                        kind: {type: string, enum: [quota, purge, jobs, stranded]}
                         text: {type: string}
         default: {$ref: "#/components/responses/Refusal"}
   /quotas:

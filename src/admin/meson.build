@@ -1,10 +1,13 @@
 core_sources += files(
   'adopt.c',
+  'affected_jobs.c',
+  'affected_people.c',
   'apply.c',
   'changes.c',
   'doctor.c',
   'examine.c',
   'head_invitation.c',
+  'ineffective.c',
   'invitation.c',
   'join.c',
   'machines.c',

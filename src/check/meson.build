@@ -7,6 +7,7 @@ core_sources += files(
   'dialect.c',
   'downloads.c',
   'expand.c',
+  'feasibility.c',
   'filter.c',
   'header.c',
   'ignored.c',

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cluster/link.h"
 #include "gate/enrol.h"
+#include "gate/project_rename.h"
 
 const char *gate_arg(const Gate *gate, const char *key)
 {
@@ -83,7 +84,10 @@ const json_t *gate_project(Gate *gate, const char *name, GError **error)
 {
     const json_t *project =
         store_row(gate->store, "SELECT * FROM projects WHERE name = lower(?)", TEXT(name));
-    if (!project)
+    const json_t *renamed = project ? NULL : project_rename_find(gate, name);
+    if (renamed)
+        error_fail(error, "the project %s is now called %s", name, object_text(renamed, "name"));
+    else if (!project)
         error_fail(error,
                    "there is no project '%s'; 'tarn project list' shows them, and 'tarn project "
                    "create' makes one",
@@ -112,6 +116,9 @@ const json_t *gate_led_project(Gate *gate, GError **error)
 gboolean gate_check_open(const json_t *project, GError **error)
 {
     const char *state = object_text(project, "state");
+    if (g_str_equal(state, "closed"))
+        return error_fail(error, "the project %1$s is closed; 'tarn project reopen %1$s' opens it",
+                          object_text(project, "name"));
     return g_str_equal(state, "open") ||
            error_fail(error, "the project %s %s", object_text(project, "name"),
                       g_str_equal(state, "ended")

@@ -3,7 +3,9 @@
 #include "gate/enrol.h"
 #include "gate/letters.h"
 #include "gate/net.h"
+#include "gate/project_rename.h"
 #include "gate/projects.h"
+#include "gate/site_projects.h"
 #include "gate/verbs.h"
 #include "people/names.h"
 
@@ -12,52 +14,20 @@
 #define AUDIT_LINES 100
 #define IDS_SKIPPED 10000
 
-static void declare_project(Gate *gate, const json_t *project)
-{
-    const char *name = object_text(project, "name");
-    if (!gate_project(gate, name, NULL))
-        store_run(gate->store, "INSERT INTO projects (name, gid) VALUES (?, ?)", TEXT(name),
-                  NUMBER(enrol_next_id(gate, TRUE)));
-    if (store_run(gate->store,
-                  "UPDATE projects SET is_declared = 1, state = 'open', ends = NULL, share = ?1"
-                  " WHERE name = ?2 AND NOT (is_declared AND state = 'open' AND share = ?1)",
-                  NUMBER(object_number(project, "share")), TEXT(name)))
-        gate_change(gate, "took the project %s from the site file", name);
-}
-
-/* Those who would be left with no project go to the site's first. */
-static void drop_undeclared(Gate *gate, const json_t *declared)
-{
-    g_autofree char *list = json_dumps(declared, JSON_COMPACT);
-    const char *first = object_text(json_array_get(declared, 0), "name");
-    const json_t *dropped =
-        store_rows(gate->store,
-                   "UPDATE projects SET state = 'dropped' WHERE is_declared AND state = 'open'"
-                   " AND name NOT IN (SELECT value ->> 'name' FROM json_each(?)) RETURNING name",
-                   TEXT(list));
-    guint moved = 0;
-    for (size_t i = 0; i < json_array_size(dropped); i++) {
-        const char *name = object_text(json_array_get(dropped, i), "name");
-        gate_change(gate, "closed %s, which has left the site file", name);
-        moved += store_run(gate->store,
-                           "INSERT OR IGNORE INTO memberships (project, person) SELECT ?, person "
-                           "FROM memberships WHERE project = ?"
-                           " AND person NOT IN (SELECT person FROM memberships JOIN projects ON "
-                           "name = project WHERE state = 'open')",
-                           TEXT(first), TEXT(name));
-    }
-    if (moved)
-        words_add(gate->notes, "%u user%s whose project is gone now belong%s to %s", moved,
-                  words_plural(moved), moved == 1 ? "s" : "", first);
-}
-
-static void take_in_adopted(Gate *gate, const json_t *person, const char *first)
+/* An adopted account joins the project that was the site's first when root took it in. If that one
+ * takes nobody now, the account joins no other in its place. */
+static void take_in_adopted(Gate *gate, const json_t *person)
 {
     const char *name = object_text(person, "name");
-    const json_t *own = gate_project(gate, object_text(person, "project"), NULL);
-    if (store_run(gate->store, "INSERT OR IGNORE INTO people (name) VALUES (?)", TEXT(name)))
-        enrol_in_project(gate, name,
-                         own && gate_check_open(own, NULL) ? object_text(own, "name") : first);
+    if (!store_run(gate->store, "INSERT OR IGNORE INTO people (name) VALUES (?)", TEXT(name)))
+        return;
+    gate_change(gate, "took in the account %s", name);
+    const json_t *project = project_rename_find(gate, object_text(person, "project"));
+    if (project && gate_check_open(project, NULL))
+        enrol_in_project(gate, name, object_text(project, "name"));
+    else
+        words_add(gate->notes, "%1$s is in no project; 'tarn project add NAME %1$s' gives them one",
+                  name);
 }
 
 static json_t *revision(Gate *gate)
@@ -67,24 +37,39 @@ static json_t *revision(Gate *gate)
     return json_integer(object_number(counter, "value") + gate->changed);
 }
 
-/* Takes in the site's "projects" and root's "adopted" people, and gives the rows for census_vet().
- */
-gboolean upkeep_census(Gate *gate, G_GNUC_UNUSED GError **error)
+/* A new site must have no obstacle. The one in force must always be able to start, and a dry run
+ * reports its obstacles itself. */
+static gboolean check_obstacles(Gate *gate, const json_t *report, GError **error)
 {
-    const json_t *projects = json_object_get(gate->args, "projects");
+    g_autoptr(GPtrArray) obstacles = words_new();
+    object_to_words(json_object_get(report, "obstacles"), obstacles);
+    if (!obstacles->len || object_flag(gate->args, "dry_run"))
+        return TRUE;
+    if (!object_flag(gate->args, "is_change")) {
+        words_extend(gate->notes, words_of(obstacles));
+        return TRUE;
+    }
+    g_autofree char *all = words_join(obstacles, "\n");
+    return error_fail(error, "%s", all);
+}
+
+/* Takes in the site's "projects" and root's "adopted" people. Gives the rows for census_vet(), and
+ * the "report" of site_projects_sync(). */
+gboolean upkeep_census(Gate *gate, GError **error)
+{
+    g_autoptr(json_t) report = site_projects_sync(gate, json_object_get(gate->args, "projects"),
+                                                  object_flag(gate->args, "is_rollback"));
+    if (!check_obstacles(gate, report, error))
+        return FALSE;
     const json_t *adopted = json_object_get(gate->args, "adopted");
-    for (size_t i = 0; i < json_array_size(projects); i++)
-        declare_project(gate, json_array_get(projects, i));
-    drop_undeclared(gate, projects);
     for (size_t i = 0; i < json_array_size(adopted); i++)
-        take_in_adopted(gate, json_array_get(adopted, i),
-                        object_text(json_array_get(projects, 0), "name"));
+        take_in_adopted(gate, json_array_get(adopted, i));
     Store *store = gate->store;
     gate->result = json_pack(
-        "{so sO sO sO sO sO sO so}", "revision", revision(gate), "projects",
+        "{so sO sO sO sO sO sO sO so}", "revision", revision(gate), "report", report, "projects",
         store_rows(store,
                    "SELECT name, gid, share, state = 'open' AS is_open, is_course, " PROJECTS_BUDGET
-                   " FROM projects ORDER BY rowid"),
+                   ", " PROJECTS_FORMER_NAMES " FROM projects ORDER BY rowid"),
         "people",
         store_rows(store, "SELECT name, uid, uid IS NOT NULL AS is_managed, is_disabled FROM "
                           "people ORDER BY rowid"),

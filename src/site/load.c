@@ -15,9 +15,11 @@ static void read_project(Site *site, GHashTable *seen, const Value *key, const V
     g_autofree char *name = field_name(key, findings);
     g_auto(Section) section = section_open(settings, "a project", findings);
     Amount share = field_count(section_get(&section, "share"), 1, SITE_MAX_SHARE, findings);
+    g_autofree char *renamed_from = field_name(section_get(&section, "renamed_from"), findings);
     if (!name)
         return;
     Project *project = site_add_project(site, name);
+    project->renamed_from = g_steal_pointer(&renamed_from);
     project->share = MAX(share.value, 1);
     if (!g_hash_table_add(seen, project->name))
         findings_add(findings, key->place, "keep one of them", "project '%s' is given twice", name);

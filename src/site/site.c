@@ -35,6 +35,7 @@ static void project_free(gpointer data)
 {
     Project *project = data;
     g_free(project->name);
+    g_free(project->renamed_from);
     g_free(project);
 }
 
@@ -207,6 +208,16 @@ const StorageArea *site_find_area(const Site *site, const char *name)
     return NULL;
 }
 
+const Project *site_find_project(const Site *site, const char *name)
+{
+    for (guint i = 0; i < site->projects->len; i++) {
+        const Project *project = site->projects->pdata[i];
+        if (g_ascii_strcasecmp(project->name, name) == 0)
+            return project;
+    }
+    return NULL;
+}
+
 const Partition *site_find_partition(const Site *site, const char *name)
 {
     for (guint i = 0; i < site->partitions->len; i++)
@@ -296,6 +307,14 @@ GPtrArray *site_gpu_types(const GPtrArray *nodes)
             words_add(types, "%s", group->gpu_type);
     }
     return types;
+}
+
+/* Memory cannot be shared, so the default must leave room for all jobs that share a core. */
+guint site_default_megabytes(const Site *site, const Partition *partition)
+{
+    Capacity capacity = site_capacity(site_partition_nodes(site, partition));
+    guint sharers = partition_is_shared(partition) ? partition->jobs_per_gpu.value : 1;
+    return MAX(capacity.memory_per_core / SIZE_MIB / sharers, 1);
 }
 
 Amount site_gpus_per_job(const Site *site, const Partition *partition)

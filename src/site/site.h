@@ -102,6 +102,7 @@ typedef struct {
 
 typedef struct {
     char *name;
+    char *renamed_from; /* may be NULL */
     guint share;
 } Project;
 
@@ -250,6 +251,7 @@ void site_add_node(Site *site, NodeGroup *group, const char *name);
 /* These ignore letter case, and return NULL for an unknown name. */
 const Node *site_find_node(const Site *site, const char *name);
 const StorageArea *site_find_area(const Site *site, const char *name);
+const Project *site_find_project(const Site *site, const char *name);
 
 /* By its exact name, as in Slurm. */
 const Partition *site_find_partition(const Site *site, const char *name);
@@ -284,6 +286,9 @@ guint site_core_block(const NodeGroup *group, guint per_socket);
 
 /* The memory that jobs may use on a node of GROUP: the firmware and the system take the rest. */
 guint64 site_job_memory(const NodeGroup *group);
+
+/* What a job in PARTITION gets for each core if it asks for no memory. */
+guint site_default_megabytes(const Site *site, const Partition *partition);
 
 /* The tightest of the limits that bound the GPUs of one job in PARTITION; 0 if there is none. */
 Amount site_gpus_per_job(const Site *site, const Partition *partition);

@@ -26,12 +26,13 @@ json_t *jobs_list_owners(char **env, GError **error)
 {
     /* %A is each record's own id, also in an array. */
     g_autoptr(GPtrArray) rows =
-        ask_rows(env, WORDS("squeue", "-ah", "--format=%A|%u|%a"), 0, 3, error);
+        ask_rows(env, WORDS("squeue", "-ah", "--format=%A|%u|%a|%T|%i"), 0, 5, error);
     json_t *jobs = rows ? json_array() : NULL;
     for (guint i = 0; rows && i < rows->len; i++) {
         char **field = rows->pdata[i];
-        json_array_append_new(
-            jobs, json_pack("{ss ss ss}", "id", field[0], "user", field[1], "account", field[2]));
+        json_array_append_new(jobs, json_pack("{ss ss ss sb ss}", "id", field[0], "user", field[1],
+                                              "account", field[2], "waits",
+                                              g_str_equal(field[3], "PENDING"), "label", field[4]));
     }
     return jobs;
 }

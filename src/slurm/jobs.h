@@ -6,7 +6,8 @@
 /* TRUE for the number of a job, of an array's task or of a heterogeneous job's part. */
 gboolean jobs_is_id(const char *text);
 
-/* An array of {id, user, account} for all jobs that have not ended. */
+/* An array of {id, label, user, account, waits} for all jobs that have not ended. The id is the
+ * record's own number, and the label is what squeue shows. */
 json_t *jobs_list_owners(char **env, GError **error);
 
 /* An array of {id, state, directory} for the caller's jobs, with those that ended minutes ago. */

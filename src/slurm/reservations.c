@@ -122,6 +122,14 @@ gboolean reservations_delete(char **env, const char *name, GError **error)
     return change(env, WORDS("scontrol", "delete", which), error);
 }
 
+gboolean reservations_set_accounts(char **env, const char *name, const char *accounts,
+                                   GError **error)
+{
+    g_autofree char *which = g_strconcat("ReservationName=", name, NULL);
+    g_autofree char *what = g_strconcat("Accounts=", accounts, NULL);
+    return change(env, WORDS("scontrol", "update", which, what), error);
+}
+
 static void job_free(gpointer data)
 {
     ReservationJob *job = data;

@@ -42,6 +42,10 @@ GPtrArray *reservations_list_within(char **env, guint timeout, GError **error);
 gboolean reservations_create(char **env, const Reservation *reservation, GError **error);
 gboolean reservations_delete(char **env, const char *name, GError **error);
 
+/* ACCOUNTS are separated by commas. */
+gboolean reservations_set_accounts(char **env, const char *name, const char *accounts,
+                                   GError **error);
+
 /* An array of ReservationJob: all that run or, with a NAME, all that run or wait in that
  * reservation. */
 GPtrArray *reservations_list_jobs(char **env, const char *name, GError **error);

@@ -20,6 +20,7 @@
 #include "cluster/rollcall.h"
 #include "cluster/roster.h"
 #include "cluster/salvage.h"
+#include "cluster/stranded.h"
 #include "cluster/supervisor.h"
 #include "host/system.h"
 #include "steward/leavings.h"
@@ -97,6 +98,8 @@ static void tend(Instance *instance, GPtrArray *notes, GError **error)
         rollcall_take(instance, notes);
     if (target->is_head && !*error)
         tend_people(instance, site, notes, error);
+    if (target->is_head && !*error)
+        stranded_follow(instance, site, error);
 }
 
 /* The controller times its pings, time limits and scheduling by the wall clock, so after a step

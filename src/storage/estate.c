@@ -28,7 +28,7 @@ static Holding *holding_new(const json_t *census, const StorageArea *area, const
 {
     Holding *holding = g_new(Holding, 1);
     *holding = (Holding){.area = area, .name = name, .holder = holder};
-    holding->key = g_build_filename(area->name, name, NULL);
+    holding->key = g_build_filename(area->name, census_first_name(holder, name), NULL);
     holding->path = g_build_filename(area->path, name, NULL);
     /* A course's directory is its leader's, and another project's is root's. */
     holding->uid = object_number(area->holders == HOLDERS_COURSES

@@ -19,7 +19,7 @@ typedef struct {
     const StorageArea *area;
     const char *name;
     const json_t *holder; /* in the census */
-    char *key;            /* AREA/NAME */
+    char *key; /* AREA/NAME, with the holder's first name, so that a rename keeps its records */
     char *path;
     uid_t uid;
     gid_t gid;

@@ -11,6 +11,7 @@ core_sources += files(
   'purge.c',
   'quota.c',
   'reader.c',
+  'renames.c',
   'restic.c',
   'revocation.c',
   'rights.c',
