@@ -9,6 +9,7 @@
 #include "host/cvmfs.h"
 #include "host/firewall.h"
 #include "host/mounts.h"
+#include "host/prior_work.h"
 #include "slurm/control.h"
 
 #include <sys/statvfs.h>
@@ -83,6 +84,7 @@ GPtrArray *health_check(const Instance *instance, const Site *site)
     person_list_find_clashes(target->people, faults);
     if (group) {
         health_check_disk(target->job_dirs, faults);
+        prior_work_check(group->gpus, faults);
         fabric_check_links(site, target, faults);
     }
     return faults;
