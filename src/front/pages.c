@@ -5,7 +5,6 @@
 #include "cluster/certificate.h"
 #include "front/parts.h"
 
-#include <libfyaml.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,14 +79,8 @@ static json_t *send_terminal(Call *call, G_GNUC_UNUSED GError **error)
 json_t *pages_openapi(Call *call, G_GNUC_UNUSED GError **error)
 {
     static const char *text;
-    if (g_once_init_enter(&text)) {
-        struct fy_document *document =
-            fy_document_build_from_string(NULL, share_text("portal/openapi.yaml"), FY_NT);
-        fy_document_resolve(document);
-        g_once_init_leave(
-            &text, fy_emit_document_to_string(document, FYECF_MODE_JSON_TP | FYECF_WIDTH_INF));
-        fy_document_destroy(document);
-    }
+    if (g_once_init_enter(&text))
+        g_once_init_leave(&text, http_describe_api());
     return http_send(call, 200, "application/json", text, strlen(text));
 }
 
