@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/share.h"
+#include "base/sockets.h"
 #include "base/words.h"
 #include "cluster/gatecall.h"
 #include "cluster/population.h"
@@ -181,6 +182,17 @@ static void pass_on_credential(const Target *target, const char *job)
         printf("env %s\n", *line);
 }
 
+/* The task-setup service puts this process's parent, sshd, under the job's cap on processes. It
+ * closes the connection when it is done. */
+static void join_process_cap(const Target *target)
+{
+    g_autofree char *path = target_path(target, TARGET_TASK_SETUP_SOCKET);
+    files_autoclose int service = sockets_connect_unix(path);
+    char ignored[256];
+    while (read(service, ignored, sizeof ignored) > 0)
+        continue;
+}
+
 /* YES for a session in a job. */
 static Verdict open_session(const Login *login)
 {
@@ -189,6 +201,7 @@ static Verdict open_session(const Login *login)
     if (job && is_in_job(job)) {
         printf("env SLURM_TMPDIR=%s/%s\n", target->job_dirs, job);
         pass_on_credential(target, job);
+        join_process_cap(target);
         prlimit(getppid(), RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}, NULL);
         return YES;
     }

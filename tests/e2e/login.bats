@@ -59,6 +59,7 @@ is_v1() { [ "$(stat -fc %T /sys/fs/cgroup)" != cgroup2fs ]; }
     job=$(submit -w n1 --gpus=1 --wrap 'echo mine >$SLURM_TMPDIR/file; echo began; sleep 600')
     eventually 30 printed "$job" began
     equal "$(laptop ssh lab ssh n1 bash <<<"cat \$SLURM_TMPDIR/file; echo \$SLURM_JOB_ID; $OPENABLE" | xargs)" "mine $job nvidia1 listed"
+    laptop ssh n1 grep -qE "'pids:.*/tarn-job-$job$|^0::.*/job_$job/'" /proc/self/cgroup
     laptop ssh n1 'touch entered; sleep 600' &>/dev/null 3>&- &
     eventually 30 user test -e entered
     user scancel "$job"

@@ -245,6 +245,13 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
     equal "$(user "${small[@]}" bash -c "$OPENABLE; echo listed")" listed
 }
 
+@test "under cgroup v2, a job's processes are capped, and its /dev/shm stays within its memory" {
+    need_cluster
+    equal "$(user timeout 300 srun --nodelist=node --mem=200M sh -c \
+        'cat "/sys/fs/cgroup$(sed -n "s/^0:://p" /proc/self/cgroup)/../pids.max"; df -m --output=size /dev/shm | tail -n 1' | xargs)" \
+        "$(guest node awk '{print ($1 < 16384 ? int($1 / 4) : 4096)}' /proc/sys/kernel/threads-max) 168"
+}
+
 @test "check, the filter and why work with this Slurm, and the guard under cgroup v2 (a stand-in for NVML)" {
     need_cluster
     printf '%s\n' '#!/bin/bash' '#SBATCH --gres=gpu:3' | user tee job.sh
