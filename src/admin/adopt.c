@@ -1,25 +1,35 @@
 #include "admin/adopt.h"
 
+#include "admin/homecopy.h"
+#include "admin/occupants.h"
 #include "admin/renumber.h"
 #include "base/error.h"
+#include "base/privilege.h"
 #include "base/process.h"
 #include "base/run.h"
-#include "base/share.h"
 #include "base/words.h"
 #include "cluster/link.h"
 #include "cluster/newcomers.h"
 #include "cluster/reconcile.h"
 #include "host/mounts.h"
+#include "host/prior_work.h"
 #include "storage/homes.h"
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
 #define ASIDE ".before-tarn"
 #define STAGING "/run/tarn/adopt"
 #define COPY_TIMEOUT (7 * 24 * 3600)
+/* For each person's old home: where it is ("from"), and "since" when its changes are not copied. */
+#define OLD_HOMES "adopted.json"
+#define OLD_HOMES_FORMAT 1
+/* Files' dates come from a clock that ticks at least this often. */
+#define CLOCK_TICK (10 * G_TIME_SPAN_MILLISECOND)
 
 static char *shared_home(const Site *site, const Account *user)
 {
@@ -148,50 +158,165 @@ static gboolean check_nobody_works(const Target *target, const Site *site, GErro
     return TRUE;
 }
 
-static gboolean bring_home(const Account *user, const Target *target, const Site *site,
-                           const char *homes, GPtrArray *report, GError **error)
+typedef struct {
+    const Instance *instance;
+    const Site *site;
+    const char *homes; /* where the shared ones are mounted now */
+    json_t *old_homes; /* as in OLD_HOMES */
+    GPtrArray *report;
+    GPtrArray *notes;
+    Losses *losses;
+} Adoption;
+
+/* Runs one of homecopy.h's steps as the user NAME, and reports what it says. */
+static gboolean copy_as(const Adoption *adoption, const char *name, PrivilegeWork *step,
+                        HomeCopy copy, GError **error)
 {
-    const Person *person = person_list_find(target->people, user->name);
-    g_autofree char *into = g_build_filename(homes, user->name, NULL);
-    g_autofree char *shared = shared_home(site, user);
-    g_autofree char *uid = g_strdup_printf("--reuid=%u", person->uid);
-    g_autofree char *gid = g_strdup_printf("--regid=%u", person->gid);
-    g_autofree char *said = NULL;
-    g_autoptr(Volume) volume = volume_open(homes, VOLUME_PLAIN, target->stand_in);
-    homes_make(volume, homes, person->name, person->uid, person->gid, 0700, NULL, NULL);
-    if (!run_system(WORDS("setpriv", uid, gid, "--init-groups", "env", "--chdir=/", "bash", "-c",
-                          share_text("adopt-home"), "adopt-home", user->home, into, target->name),
-                    COPY_TIMEOUT, &said, error) ||
-        (!g_str_equal(user->home, shared) &&
-         !run_system(WORDS("usermod", "--home", shared, "--", user->name), 0, NULL, error))) {
-        g_prefix_error(error, "cannot bring in %s, which is untouched: ", user->home);
+    const Target *target = adoption->instance->target;
+    g_autofree char *to = g_build_filename(adoption->homes, name, NULL);
+    copy.to = to;
+    copy.machine = target->name;
+    g_autoptr(json_t) result = privilege_call(person_list_find(target->people, name)->uid, step,
+                                              &copy, COPY_TIMEOUT, error);
+    if (!result) {
+        g_prefix_error(error, "cannot bring in %s, which is untouched: ", copy.from);
         return FALSE;
     }
-    g_autoptr(GPtrArray) lines = words_split(said, "\n");
-    for (const char *const *line = words_of(lines); *line; line++)
-        words_add(report, "%s: %s", user->name, *line);
+    g_autoptr(GPtrArray) said = words_new();
+    object_to_words(json_object_get(result, "said"), said);
+    for (const char *const *line = words_of(said); *line; line++)
+        words_add(adoption->report, "%s: %s", name, *line);
+    const json_t *lines = json_object_get(result, "losses");
+    g_auto(Losses) losses = {object_number(result, "lost"), words_new()};
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        words_add(losses.lines, "%s: %s", name, json_string_value(json_array_get(lines, i)));
+    losses_merge(adoption->losses, &losses);
+    return TRUE;
+}
+
+static gboolean draft_home(const Adoption *adoption, const Account *user, GError **error)
+{
+    const Target *target = adoption->instance->target;
+    const Person *person = person_list_find(target->people, user->name);
+    g_autoptr(Volume) volume = volume_open(adoption->homes, VOLUME_PLAIN, target->stand_in);
+    homes_make(volume, adoption->homes, person->name, person->uid, person->gid, 0700, NULL, NULL);
+    return copy_as(adoption, user->name, homecopy_draft, (HomeCopy){.from = user->home}, error);
+}
+
+/* A process that stays in the old home would go on writing there. */
+static gboolean check_vacant(const Adoption *adoption, const Account *user, GError **error)
+{
+    g_autofree char *home = realpath(user->home, NULL);
+    gboolean has_caller = FALSE;
+    pid_t pid = home ? occupants_find(home, &has_caller) : 0;
+    if (has_caller)
+        words_add(adoption->notes,
+                  "your shell is still in the old home of %s; log in again before you write there",
+                  user->name);
+    return !pid ||
+           error_fail(error,
+                      "%s is in use by process %d, whose later changes would be left behind. "
+                      "Everybody still has their local home. When that process has ended, run "
+                      "'tarn adopt' again; it copies only what has changed",
+                      user->home, pid);
+}
+
+/* Where HOME will be once the areas that are in the way have been renamed. */
+static char *place_after(const Adoption *adoption, const char *home)
+{
+    g_autofree char *real = realpath(home, NULL);
+    const char *path = real ? real : home;
+    const StorageArea *area = site_area_of(adoption->site, path);
+    if (!area || !is_in_the_way(area, adoption->instance->target))
+        return g_strdup(path);
+    return g_strconcat(area->path, ASIDE, path + strlen(area->path), NULL);
+}
+
+/* A time after every change so far, and before every change from now on. */
+static gint64 mark_time(void)
+{
+    g_usleep(CLOCK_TICK);
+    gint64 now = g_get_real_time();
+    g_usleep(CLOCK_TICK);
+    return now;
+}
+
+static gboolean save_old_home(const Adoption *adoption, const char *name, const char *from,
+                              gint64 since, GError **error)
+{
+    g_autofree char *path = instance_path(adoption->instance, OLD_HOMES);
+    json_object_set_new(
+        object_child(adoption->old_homes, "homes"), name,
+        json_pack("{so sI}", "from", object_from_bytes(from), "since", (json_int_t)since));
+    return files_save_json(path, OLD_HOMES_FORMAT, adoption->old_homes, error);
+}
+
+static gboolean finish_home(const Adoption *adoption, const Account *user, GError **error)
+{
+    g_autofree char *shared = shared_home(adoption->site, user);
+    g_autofree char *after = place_after(adoption, user->home);
+    gint64 since = mark_time();
+    if (!copy_as(adoption, user->name, homecopy_finish, (HomeCopy){.from = user->home}, error) ||
+        !save_old_home(adoption, user->name, after, since, error))
+        return FALSE;
+    return g_str_equal(user->home, shared) ||
+           run_system(WORDS("usermod", "--home", shared, "--", user->name), 0, NULL, error);
+}
+
+/* The long copy of all homes comes first, so that their last pass is short and close to the switch.
+ */
+static gboolean copy_homes(const Adoption *adoption, GError **error)
+{
+    gboolean (*const steps[])(const Adoption *, const Account *,
+                              GError **) = {draft_home, check_vacant, finish_home};
+    g_autoptr(GPtrArray) users = accounts_users();
+    for (guint step = 0; step < G_N_ELEMENTS(steps); step++)
+        for (guint i = 0; i < users->len; i++)
+            if (has_local_home(users->pdata[i], adoption->instance->target, adoption->site) &&
+                !steps[step](adoption, users->pdata[i], error))
+                return FALSE;
     return TRUE;
 }
 
 /* People keep their local homes while these are copied, through a mount on the side. */
-static gboolean bring_homes(const Target *target, const Site *site, GPtrArray *report,
-                            GError **error)
+static gboolean bring_homes(Adoption adoption, GError **error)
 {
-    const StorageArea *area = site_find_area(site, "home");
+    const Target *target = adoption.instance->target;
+    const StorageArea *area = site_find_area(adoption.site, "home");
     gboolean is_staged = mounts_state(area, target) != AREA_READY;
     if (is_staged && area->mount == MOUNT_EXISTING)
         return error_fail(error, "%s is not mounted; the site file leaves that to this machine",
                           area->path);
     if (is_staged && !mounts_is_point(STAGING) && !mounts_attach(area, target, STAGING, error))
         return FALSE;
-    g_autoptr(GPtrArray) users = accounts_users();
-    gboolean is_well = TRUE;
-    for (guint i = 0; is_well && i < users->len; i++)
-        if (has_local_home(users->pdata[i], target, site))
-            is_well = bring_home(users->pdata[i], target, site, is_staged ? STAGING : area->path,
-                                 report, error);
+    if (is_staged)
+        adoption.homes = STAGING;
+    gboolean is_copied = copy_homes(&adoption, error);
     umount2(STAGING, MNT_DETACH);
-    return is_well;
+    return is_copied;
+}
+
+/* Every run looks for changes in the old homes, for as long as these exist. */
+static gboolean collect_late_changes(const Adoption *adoption, GError **error)
+{
+    const Target *target = adoption->instance->target;
+    if (mounts_state(site_find_area(adoption->site, "home"), target) != AREA_READY) {
+        words_add(adoption->notes, "run 'tarn adopt' again when %s is mounted", adoption->homes);
+        return TRUE;
+    }
+    g_autoptr(json_t) homes = json_deep_copy(json_object_get(adoption->old_homes, "homes"));
+    const char *name = NULL;
+    json_t *home = NULL;
+    json_object_foreach (homes, name, home) {
+        HomeCopy copy = {.from = object_text(home, "from"), .since = object_number(home, "since")};
+        if (!person_list_find(target->people, name) || access(copy.from, F_OK) < 0)
+            continue;
+        gint64 now = mark_time();
+        if (!copy_as(adoption, name, homecopy_collect_late, copy, error) ||
+            !save_old_home(adoption, name, copy.from, now, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 static gboolean clear_areas(const Target *target, const Site *site, GError **error)
@@ -207,7 +332,7 @@ static gboolean clear_areas(const Target *target, const Site *site, GError **err
 }
 
 gboolean adopt_machine(const Instance *seen, gboolean dry_run, GPtrArray *report, GPtrArray *notes,
-                       GError **error)
+                       Losses *losses, GError **error)
 {
     Target *target = seen->target;
     g_autofree char *link = instance_path(seen, "link");
@@ -228,13 +353,23 @@ gboolean adopt_machine(const Instance *seen, gboolean dry_run, GPtrArray *report
     words_extend(report, words_of(plan));
     if (!check_areas(target, site, error) || dry_run)
         return !*error;
-    if (!check_nobody_works(target, site, error) || !consult_head(seen, FALSE, error))
+    if (!check_nobody_works(target, site, error) || !prior_work_record(error) ||
+        !consult_head(seen, FALSE, error))
         return FALSE;
 
+    g_autofree char *record = instance_path(seen, OLD_HOMES);
+    g_autoptr(json_t) old_homes = access(record, F_OK) == 0
+                                      ? files_load_json(record, OLD_HOMES_FORMAT, error)
+                                      : json_object();
+    Adoption adoption = {seen,  site,  site_find_area(site, "home")->path, old_homes, report,
+                         notes, losses};
     /* Copying can take hours, during which this machine must go on following the head. */
     g_autoptr(json_t) moves = plan_moves(target);
-    if (!renumber_run(seen, moves, roots, error) || !bring_homes(target, site, report, error))
+    if (!old_homes || !renumber_run(seen, moves, roots, error) || !bring_homes(adoption, error))
         return FALSE;
-    g_autoptr(Instance) instance = instance_take(seen->state, INSTANCE_LOCK_TIMEOUT, error);
-    return instance && clear_areas(target, site, error) && reconcile_again(instance, notes, error);
+    Instance *instance = instance_take(seen->state, INSTANCE_LOCK_TIMEOUT, error);
+    gboolean is_switched =
+        instance && clear_areas(target, site, error) && reconcile_again(instance, notes, error);
+    g_clear_pointer(&instance, instance_free);
+    return is_switched && collect_late_changes(&adoption, error);
 }

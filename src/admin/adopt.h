@@ -3,6 +3,7 @@
 
 #include "base/object.h"
 #include "cluster/instance.h"
+#include "storage/losses.h"
 
 /* What adopting would do here, as words. TARGET's people must include this machine's. */
 GPtrArray *adopt_preview(const Target *target, const Site *site);
@@ -12,6 +13,7 @@ GPtrArray *adopt_preview(const Target *target, const Site *site);
 json_t *adopt_register(const char *state, const json_t *candidates, gboolean dry_run,
                        GError **error);
 
-/* On any machine. REPORT gets what is done, or would be. Safe to repeat after a failure. */
+/* On any machine. REPORT gets what is done, or would be, and LOSSES what could not be
+ * copied. Safe to repeat, also after a failure. */
 gboolean adopt_machine(const Instance *seen, gboolean dry_run, GPtrArray *report, GPtrArray *notes,
-                       GError **error);
+                       Losses *losses, GError **error);

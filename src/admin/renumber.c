@@ -2,9 +2,18 @@
 
 #include "base/error.h"
 #include "base/run.h"
+#include "base/walk.h"
 #include "base/words.h"
 #include "people/accounts.h"
+#include "storage/attributes.h"
 
+#include <errno.h>
+#include <linux/limits.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define JOURNAL "adopt.json"
@@ -67,6 +76,60 @@ json_t *renumber_plan(const GPtrArray *people, const GPtrArray *users, const GPt
     return plan.moves;
 }
 
+/* Changes the ids in the ACL that is the attribute NAME of PATH. */
+static gboolean move_acl(const json_t *moves, const char *from, const char *to, const char *path,
+                         const char *name)
+{
+    static struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry rules[XATTR_SIZE_MAX / sizeof(struct posix_acl_xattr_entry)];
+    } acl;
+    ssize_t length = lgetxattr(path, name, NULL, 0);
+    if (length <= 0 || (length = lgetxattr(path, name, &acl, sizeof acl)) <= 0)
+        return TRUE;
+    gsize count = (length - sizeof acl.header) / sizeof *acl.rules;
+    gboolean has_changed = FALSE;
+    for (size_t i = 0; i < json_array_size(moves); i++) {
+        const json_t *move = json_array_get(moves, i);
+        int tag = g_str_equal(object_text(move, "kind"), "uid") ? ACL_USER : ACL_GROUP;
+        for (struct posix_acl_xattr_entry *rule = acl.rules; rule < acl.rules + count; rule++) {
+            if (GUINT16_FROM_LE(rule->e_tag) != tag ||
+                GUINT32_FROM_LE(rule->e_id) != object_number(move, from))
+                continue;
+            rule->e_id = GUINT32_TO_LE(object_number(move, to));
+            has_changed = TRUE;
+        }
+    }
+    qsort(acl.rules, count, sizeof *acl.rules, attributes_compare_rules);
+    return !has_changed || lsetxattr(path, name, &acl, length, 0) == 0 || errno == ENOENT;
+}
+
+/* Runs `find` with ARGV, which prints paths, and changes the ids in their ACLs. Otherwise a right
+ * would pass to whoever gets the old id. */
+static gboolean move_acls(const json_t *moves, const char *from, const char *to,
+                          const GPtrArray *argv, GError **error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(error, "cannot make a pipe");
+    char *env[] = {(char[]){"PATH=" RUN_SYSTEM_PATH}, NULL};
+    Running *running = run_start(
+        &(Run){.argv = words_of(argv), .env = env, .timeout = WALK_TIMEOUT, .sink = ends[1]},
+        error);
+    close(ends[1]);
+    FILE *paths = fdopen(ends[0], "r");
+    g_autofree char *path = NULL;
+    g_autoptr(GError) failure = NULL;
+    for (size_t size = 0; getdelim(&path, &size, '\0', paths) > 0;)
+        for (const char *const *name = WORDS(ATTRIBUTES_ACCESS_ACL, ATTRIBUTES_DEFAULT_ACL); *name;
+             name++)
+            if (!move_acl(moves, from, to, path, *name) && !failure)
+                walk_fail(&failure, "change the ACL of", path);
+    fclose(paths);
+    return running && run_finish(running, NULL, error) &&
+           (!failure || error_fail(error, "%s", failure->message));
+}
+
 /* One walk for all moves. Ids inside containers' images are not this machine's. */
 static gboolean move_files(const json_t *moves, const char *from, const char *to,
                            const GPtrArray *roots, GError **error)
@@ -77,7 +140,7 @@ static gboolean move_files(const json_t *moves, const char *from, const char *to
         argv,
         WORDS("-ignore_readdir_race", "-xdev", "-regextype", "posix-extended", "-regex",
               "/(proc|sys|run)|/var/lib/(docker|containerd|containers|lxc|lxd|incus|machines)",
-              "-prune", "-o", "(", "-true"));
+              "-prune", "-o", "(", "-print0"));
     for (size_t i = 0; i < json_array_size(moves); i++) {
         const json_t *move = json_array_get(moves, i);
         gboolean is_user = g_str_equal(object_text(move, "kind"), "uid");
@@ -90,7 +153,7 @@ static gboolean move_files(const json_t *moves, const char *from, const char *to
         words_extend(argv, WORDS("{}", "+"));
     }
     words_add(argv, ")");
-    return run_system(words_of(argv), WALK_TIMEOUT, NULL, error);
+    return move_acls(moves, from, to, argv, error);
 }
 
 static gboolean move_accounts(const json_t *moves, const char *to, GError **error)

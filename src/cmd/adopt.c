@@ -1,5 +1,6 @@
 #include "admin/adopt.h"
 
+#include "base/error.h"
 #include "base/words.h"
 #include "cmd/cli.h"
 
@@ -14,14 +15,25 @@ int cmd_adopt(char **argv)
     g_autoptr(GPtrArray) report = words_new();
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(Instance) instance = cli_administer(CLI_NEEDS_SHARED | CLI_NEEDS_UP, &error);
-    if (!instance || !adopt_machine(instance, dry_run, report, notes, &error))
+    g_auto(Losses) losses = {0};
+    if (!instance || !adopt_machine(instance, dry_run, report, notes, &losses, &error))
         return cli_fail(error);
     if (!report->len)
         puts("This machine has no accounts or files left to adopt.");
     else
-        puts(dry_run ? "Adopting would do this:" : "Done:");
+        puts(dry_run        ? "Adopting would do this:"
+             : losses.count ? "Adopted, but for what is named at the end:"
+                            : "Done:");
     for (const char *const *line = words_of(report); *line; line++)
         printf("  %s\n", *line);
     cli_print_notes(notes);
-    return CLI_FINE;
+    if (!losses.count)
+        return CLI_FINE;
+    g_autofree char *list = losses_describe(&losses, LOSSES_NAMED);
+    fflush(stdout);
+    error_set(&error,
+              "this was not copied, and is only in the old homes. Its owners have the list in "
+              "~/NOT-COPIED-from-%s.txt. Copy it by hand before you delete the old homes:\n%s",
+              instance->target->name, list);
+    return cli_fail(error);
 }

@@ -42,10 +42,13 @@ static gboolean add(int top, const char *given, const char *name, GError **error
         return error_fail(error, "there is a dataset %s already; remove it, or give another --name",
                           name);
     files_autoclose int draft = walk_descend(top, DRAFT, 0700);
-    Packing packing = {AT_FDCWD, path, name, path, 0};
-    Unpacking unpacking = {.mode = UNPACK_PUBLISH};
+    Packing packing = {.parent = AT_FDCWD, .name = path, .as = name, .origin = path};
+    g_auto(Unpacking) unpacking = {.mode = UNPACK_PUBLISH};
     if (!pack_copy(&packing, draft, &unpacking, error))
         return FALSE;
+    g_autofree char *lost = losses_describe(&unpacking.losses, LOSSES_SHOWN);
+    if (unpacking.losses.count)
+        return error_fail(error, "nothing is published, since the copy would lack this:\n%s", lost);
     if (syncfs(top) < 0 || walk_move(draft, name, top, name) < 0)
         return walk_fail(error, "make", name);
     g_autofree char *size = size_round(unpacking.bytes);

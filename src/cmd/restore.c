@@ -6,6 +6,7 @@
 #include "booking/when.h"
 #include "cluster/deskcall.h"
 #include "cmd/ask.h"
+#include "host/subtrees.h"
 #include "storage/unpack.h"
 
 #include <stdio.h>
@@ -13,7 +14,8 @@
 #include <string.h>
 
 typedef struct {
-    char *path; /* as the backup has it */
+    char *path;       /* as the backup has it */
+    char *linked_top; /* where its first part leads, if that is a link */
     const char *to;
     gint64 at;
     Unpacking unpacking;
@@ -65,12 +67,19 @@ static json_t *receive(const Instance *instance, const StorageArea *area, Wish *
     DeskCall *call =
         deskcall_start(instance, "backups",
                        json_pack("{ss sI}", "path", escaped, "at", (json_int_t)wish->at), error);
-    g_autoptr(ArchiveReader) reader = unpack_reader_new(FALSE);
+    g_autoptr(ArchiveReader) reader = unpack_reader_new();
     if (!call || archive_read_open(reader, call, NULL, read_frame, NULL) != ARCHIVE_OK)
         return call ? deskcall_finish(call, error) : NULL;
-    const char *top = wish->to ? wish->to : area->path;
     g_autoptr(GPtrArray) parts = words_split(wish->path + strlen(area->path), "/");
-    wish->unpacking.strip = wish->to ? parts->len - 1 : 0;
+    const char *top = area->path;
+    wish->unpacking.above = parts->len - 1;
+    if (wish->to) {
+        top = wish->to;
+        wish->unpacking.strip = parts->len - 1;
+    } else if (wish->linked_top) {
+        top = wish->linked_top;
+        wish->unpacking.strip = 1;
+    }
     files_autoclose int fd = !wish->to || g_mkdir_with_parents(top, 0700) == 0
                                  ? open(top, O_PATH | O_DIRECTORY | O_CLOEXEC)
                                  : -1;
@@ -79,7 +88,7 @@ static json_t *receive(const Instance *instance, const StorageArea *area, Wish *
                : unpack_archive(reader, fd, &wish->unpacking, &failure))
         return deskcall_finish(call, error);
     /* An archive that breaks off has its cause at the head. */
-    if (g_str_has_prefix(failure->message, "cannot read"))
+    if (g_error_matches(failure, UNPACK_ERROR, UNPACK_ERROR_DAMAGED))
         json_decref(deskcall_finish(call, error));
     else
         deskcall_abandon(call);
@@ -88,8 +97,34 @@ static json_t *receive(const Instance *instance, const StorageArea *area, Wish *
     return NULL;
 }
 
+/* The backup has a home that is a link under the link's name. TRUE if the wish is in such a home.
+ */
+static gboolean find_linked(const StorageArea *area, Wish *wish)
+{
+    g_autoptr(GPtrArray) links = subtrees_links(area);
+    g_autofree char *top = realpath(area->path, NULL);
+    for (guint i = 0; i < links->len; i++) {
+        const LinkedDirectory *link = links->pdata[i];
+        g_autofree char *own = g_build_filename(top, link->name, NULL);
+        gboolean is_itself = g_str_equal(wish->path, own);
+        if (!link->target || !(is_itself || files_is_within(wish->path, link->target)))
+            continue;
+        g_autofree char *before = wish->path;
+        wish->path = g_strconcat(area->path, "/", link->name,
+                                 is_itself ? "" : before + strlen(link->target), NULL);
+        wish->linked_top = g_strdup(link->target);
+        return TRUE;
+    }
+    return FALSE;
+}
+
 static const StorageArea *find_area(const Site *site, Wish *wish, GError **error)
 {
+    for (guint i = 0; i < site->areas->len; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        if (area->backup && find_linked(area, wish))
+            return area;
+    }
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
         g_autofree char *real = realpath(area->path, NULL);
@@ -114,13 +149,44 @@ static gboolean check_free(const Wish *wish, GError **error)
     g_autofree char *path =
         wish->to ? g_build_filename(wish->to, name, NULL) : g_strdup(wish->path);
     g_autofree char *shown = text_show(path);
+    g_autofree char *real = realpath(path, NULL);
+    gboolean is_linked_top = real && g_strcmp0(real, wish->linked_top) == 0;
     struct statx status;
     return wish->unpacking.mode == UNPACK_REPLACE || !walk_look(AT_FDCWD, path, &status) ||
-           S_ISDIR(status.stx_mode) ||
+           S_ISDIR(status.stx_mode) || is_linked_top ||
            error_fail(
                error,
                "%s exists. Put the old one elsewhere with --to DIR, or replace it with --overwrite",
                shown);
+}
+
+/* TRUE if there is one. */
+static gboolean report_earlier(const Wish *wish, const json_t *earlier)
+{
+    if (!earlier)
+        return FALSE;
+    guint64 files = object_number(earlier, "files");
+    g_autofree char *made = when_format(object_number(earlier, "made"));
+    g_autofree char *exact = when_format_iso(object_number(earlier, "made"));
+    g_autofree char *path = g_shell_quote(wish->path);
+    g_autofree char *to = wish->to ? g_shell_quote(wish->to) : NULL;
+    printf("The earlier backup of %s has %" G_GUINT64_FORMAT
+           " file%s that this one lacks. To restore from it:\n  tarn restore %s --at %s%s%s\n",
+           made, files, words_plural(files), path, exact, to ? " --to " : "", to ? to : "");
+    return TRUE;
+}
+
+/* TRUE if there are any. */
+static gboolean report_losses(const Wish *wish, const json_t *reply)
+{
+    g_auto(Losses) losses = {object_number(reply, "lost"), words_new()};
+    object_to_words(json_object_get(reply, "losses"), losses.lines);
+    losses_merge(&losses, &wish->unpacking.losses);
+    g_autofree char *list = losses_describe(&losses, LOSSES_NAMED);
+    fflush(stdout);
+    if (losses.count)
+        fprintf(stderr, "tarn: the restore is incomplete. All is back but this:\n%s\n", list);
+    return losses.count > 0;
 }
 
 static int report(const Wish *wish, const json_t *reply)
@@ -136,7 +202,11 @@ static int report(const Wish *wish, const json_t *reply)
     if (object_number(reply, "withheld"))
         printf("Left out %" G_GINT64_FORMAT " that you could not have read.\n",
                object_number(reply, "withheld"));
-    return done->kept && !done->files ? CLI_FAILED : CLI_FINE;
+    gboolean has_earlier = report_earlier(wish, json_object_get(reply, "earlier"));
+    gboolean is_fruitless = !done->files && (has_earlier || (done->kept && !done->directories));
+    if (is_fruitless && !has_earlier)
+        puts("For an older state, give --at; 'tarn restore --list' shows when backups were made.");
+    return report_losses(wish, reply) || is_fruitless ? CLI_FAILED : CLI_FINE;
 }
 
 static int restore(Wish *wish)
@@ -170,7 +240,10 @@ int cmd_restore(char **argv)
         return cli_usage("restore", "name one path, or give --list, which --json goes with");
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autoptr(GError) error = NULL;
-    Wish wish = {NULL, to, G_MAXINT64, {.mode = overwrites ? UNPACK_REPLACE : UNPACK_MISSING}};
+    Wish wish = {
+        .to = to,
+        .at = G_MAXINT64,
+        .unpacking = {.mode = overwrites ? UNPACK_REPLACE : UNPACK_MISSING, .makes_holes = TRUE}};
     int status = CLI_FINE;
     if (at && !when_read_moment("--at", at, TRUE, now, &wish.at, &error))
         return cli_fail(error);
@@ -181,5 +254,7 @@ int cmd_restore(char **argv)
     wish.path = cli_resolve(given);
     status = restore(&wish);
     g_free(wish.path);
+    g_free(wish.linked_top);
+    unpacking_clear(&wish.unpacking);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "base/words.h"
 #include "cmd/cli.h"
 #include "slurm/jobs.h"
-#include "storage/jobdir.h"
+#include "storage/rescue.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +16,8 @@
 #define NODES_TARN "/run/slurm/conf/tarn"
 /* SLURM_STEP_ID of a job's script or interactive shell is above this, if it is set. */
 #define LAST_STEP 0xfffffff0
+/* Starts the note that lists what the copy lacks, which makes the command fail. */
+#define LOSS_MARK '!'
 
 static guint64 number_in(const char *variable)
 {
@@ -41,7 +43,7 @@ static char *lasting_place(const char *in_scratch, const char *otherwise)
                                       : g_strdup(otherwise);
 }
 
-/* Each node prints one escaped line: its path, and then its notes. */
+/* Each node prints escaped lines: its path, and then its notes. */
 static char *spread(const char *option, const char *path, GPtrArray *notes, GError **error)
 {
     g_autofree char *printed = NULL;
@@ -81,7 +83,12 @@ static char *stage(const char *given, const char *description, GPtrArray *notes,
     }
     g_autofree char *own = g_build_filename(g_get_user_cache_dir(), "tarn", "stage", NULL);
     g_autofree char *cache = lasting_place(".cache/tarn/stage", own);
-    return stage_place(source, g_getenv("SLURM_TMPDIR"), cache, notes, error);
+    g_auto(Losses) losses = {0};
+    char *path = stage_place(source, g_getenv("SLURM_TMPDIR"), cache, notes, &losses, error);
+    g_autofree char *lost = losses_describe(&losses, LOSSES_SHOWN);
+    if (losses.count)
+        words_add(notes, "%c%s", LOSS_MARK, lost);
+    return path;
 }
 
 static char *rescue(const char *given, gboolean is_on_node, GPtrArray *notes, GError **error)
@@ -111,8 +118,32 @@ static char *rescue(const char *given, gboolean is_on_node, GPtrArray *notes, GE
         g_string_append_printf(into, "/%s", g_getenv("SLURMD_NODENAME"));
     g_autofree char *path = g_build_filename(local, inner, NULL);
     g_mkdir_with_parents(path, 0777);
-    return jobdir_wish(local, inner, into->str, error) ? g_build_filename(into->str, inner, NULL)
+    return rescue_wish(local, inner, into->str, error) ? g_build_filename(into->str, inner, NULL)
                                                        : NULL;
+}
+
+static void print_for_caller(const GPtrArray *lines)
+{
+    for (const char *const *line = words_of(lines); *line; line++) {
+        g_autofree char *escaped = g_uri_escape_string(*line, "/", FALSE);
+        puts(escaped);
+    }
+}
+
+/* FALSE if one of them is about losses. */
+static gboolean print_notes(const GPtrArray *notes, const char *source)
+{
+    gboolean is_whole = TRUE;
+    for (const char *const *note = words_of(notes); *note; note++) {
+        if (**note == LOSS_MARK) {
+            fprintf(stderr, "tarn: the copy of %s is incomplete. All is staged but this:\n%s\n",
+                    source, *note + 1);
+            is_whole = FALSE;
+        } else {
+            fprintf(stderr, "note: %s\n", *note);
+        }
+    }
+    return is_whole;
 }
 
 int cmd_stage(char **argv)
@@ -141,13 +172,11 @@ int cmd_stage(char **argv)
     g_prefix_error(&error, "cannot %s %s: ", rescues ? "rescue" : "stage", shown);
     if (!path)
         return cli_fail(error);
-    g_ptr_array_insert(notes, 0, g_steal_pointer(&path));
-    for (guint i = 0; i < notes->len; i++) {
-        g_autofree char *escaped = g_uri_escape_string(notes->pdata[i], "/", FALSE);
-        if (is_on_node || !i)
-            puts(is_on_node ? escaped : notes->pdata[i]);
-        else
-            fprintf(stderr, "note: %s\n", words_of(notes)[i]);
+    if (is_on_node) {
+        g_ptr_array_insert(notes, 0, g_steal_pointer(&path));
+        print_for_caller(notes);
+        return CLI_FINE;
     }
-    return CLI_FINE;
+    puts(path);
+    return print_notes(notes, shown) ? CLI_FINE : CLI_FAILED;
 }

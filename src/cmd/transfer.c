@@ -20,6 +20,10 @@ static json_t *present(const json_t *record, gboolean as_json)
 {
     json_t *shown = json_copy((json_t *)record);
     json_object_del(shown, "format");
+    json_object_del(shown, "makes_top");
+    json_object_del(shown, "chmod");
+    if (!as_json && object_number(record, "lost"))
+        json_object_set_new(shown, "state", json_string("incomplete"));
     for (const char *const *key = WORDS("source", "destination"); *key; key++) {
         g_autofree char *place = engine_place(record, *key);
         g_autofree char *text = text_show(place);
@@ -54,7 +58,7 @@ static int list(gboolean as_json)
 static int report(const json_t *record, gboolean as_json)
 {
     g_autoptr(json_t) shown = present(record, as_json);
-    const char *state = object_text(record, "state");
+    const char *state = object_text(shown, "state");
     guint id = object_number(record, "id");
     gboolean is_done = g_str_equal(state, "done");
     gboolean is_well = is_done || transfer_is_active(record);
@@ -66,13 +70,18 @@ static int report(const json_t *record, gboolean as_json)
            g_str_equal(state, "failed") ? "has" : "is", is_done ? "done, and checked" : state,
            object_text(shown, "progress"), object_text(record, "engine"),
            object_text(shown, "source"), object_text(shown, "destination"));
+    if (object_number(record, "lost"))
+        puts("The files' data are copied and checked, but this was not kept:");
     if (*object_text(record, "message"))
         puts(object_text(record, "message"));
     if (text_matches(object_text(record, "message"), "Host key verification|Permission denied \\("))
         puts("ssh must get in from here without asking anything. Log in once by hand, and give "
              "that machine a key\n"
              "of yours from here, with ssh-keygen and ssh-copy-id.");
-    if (!is_well)
+    if (object_number(record, "lost") && !engine_is_rsync(record))
+        puts("To keep it all, transfer to HOST:PATH, or first pack it with 'tar --acls --xattrs "
+             "--sparse -cf'.");
+    else if (!is_well)
         printf("To go on from there: tarn transfer resume %u\n", id);
     else if (!is_done)
         printf("It goes on if you log out. To follow it: tarn transfer wait %u\n", id);

@@ -2,14 +2,23 @@
 
 #include "base/files.h"
 #include "base/run.h"
+#include "base/text.h"
+#include "base/walk.h"
 #include "base/words.h"
+#include "host/mounts.h"
+#include "host/subtrees.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define EXPORTS "/etc/exports.d/tarn.exports"
 #define STARTED "/run/tarn/nfs-units"
 #define SERVER "nfs-server.service"
 #define SERVER_TIMEOUT 300
+/* The server exports a mount below an area by itself only if its file system has a UUID. */
+#define EXPORTABLE "^(ext[234]|xfs|btrfs|zfs|f2fs|bcachefs)\\z"
+#define ON_NETWORK "^(nfs4?|ceph|fuse\\.ceph-fuse|lustre|gpfs|beegfs)\\z"
 
 char *exports_render(const Site *site, const Target *target)
 {
@@ -17,7 +26,7 @@ char *exports_render(const Site *site, const Target *target)
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
         for (guint j = 1; area->mount == MOUNT_FROM_HEAD && j < target->members->len; j++)
-            g_string_append_printf(text, "%s %s(rw,sync,root_squash,no_subtree_check)\n",
+            g_string_append_printf(text, "%s %s(rw,sync,root_squash,no_subtree_check,crossmnt)\n",
                                    area->path,
                                    ((const Member *)target->members->pdata[j])->address);
     }
@@ -69,4 +78,58 @@ void exports_remove(void)
     g_autoptr(GPtrArray) argv = words_split(command, " ");
     run_system(words_of(argv), SERVER_TIMEOUT, NULL, NULL);
     unlink(STARTED);
+}
+
+/* Emulated nodes see the stand-in's directory, and not the head's mounts. */
+static gboolean reaches_nodes(const Submount *mount, const char *inner, const StorageArea *area,
+                              const Target *target)
+{
+    if (!target->stand_in)
+        return text_matches(mount->type, EXPORTABLE);
+    g_autofree char *served = g_build_filename(MOUNTS_STAND_IN, area->name, inner, NULL);
+    struct statx here, there;
+    return walk_look(AT_FDCWD, mount->path, &here) && walk_look(AT_FDCWD, served, &there) &&
+           walk_is_same(&here, &there);
+}
+
+static void check_mounts(const StorageArea *area, const Target *target, GPtrArray *faults)
+{
+    g_autofree char *top = realpath(area->path, NULL);
+    g_autoptr(GPtrArray) mounts = subtrees_mounts(top ? top : area->path);
+    for (guint i = 0; top && i < mounts->len; i++) {
+        const Submount *mount = mounts->pdata[i];
+        g_autofree char *shown = text_show(mount->path);
+        if (mount->holds_data && !reaches_nodes(mount, mount->path + strlen(top), area, target))
+            faults_add(faults, "export",
+                       "keep its files on a disk of the head with ext4, XFS, btrfs or ZFS",
+                       "%s is a mount (%s) that the other machines do not see", shown, mount->type);
+    }
+}
+
+static void check_links(const Site *site, const StorageArea *area, GPtrArray *faults)
+{
+    g_autoptr(GPtrArray) links = subtrees_links(area);
+    for (guint i = 0; i < links->len; i++) {
+        const LinkedDirectory *link = links->pdata[i];
+        g_autofree char *path = g_build_filename(area->path, link->name, NULL);
+        g_autofree char *real = realpath(path, NULL);
+        g_autofree char *type = real ? subtrees_type_at(real) : NULL;
+        if (real && (site_area_of(site, real) || text_matches(type, ON_NETWORK)))
+            continue;
+        faults_add(
+            faults, "export",
+            "replace the link with a directory, and bind-mount its target there in /etc/fstab",
+            "%s is a link to a place that the other machines do not have", path);
+    }
+}
+
+void exports_check(const Site *site, const Target *target, GPtrArray *faults)
+{
+    for (guint i = 0; i < site->areas->len && target->members->len > 1; i++) {
+        const StorageArea *area = site->areas->pdata[i];
+        if (area->mount != MOUNT_FROM_HEAD || mounts_state(area, target) != AREA_READY)
+            continue;
+        check_mounts(area, target, faults);
+        check_links(site, area, faults);
+    }
 }

@@ -11,3 +11,7 @@ gboolean exports_update(const Site *site, const Target *target, GError **error);
 
 /* Stops the server too, if tarn started it. */
 void exports_remove(void);
+
+/* On the head: adds a fault for each mount below an area, and each home or project that is a link,
+ * that the other machines cannot reach. */
+void exports_check(const Site *site, const Target *target, GPtrArray *faults);

@@ -90,7 +90,7 @@ gboolean mounts_attach(const StorageArea *area, const Target *target, const char
     g_mkdir_with_parents(path, 0755);
     if (target->stand_in)
         return files_make_dir(source, 0755, NULL, error) &&
-               run_system(WORDS("mount", "--bind", source, path), 0, NULL, error);
+               run_system(WORDS("mount", "--rbind", source, path), 0, NULL, error);
     /* The watch tries again, so mount need not. A later option overrides an earlier one. */
     gboolean is_nfs = area->mount == MOUNT_FROM_HEAD || area->mount == MOUNT_NFS;
     g_autofree char *options =

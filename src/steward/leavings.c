@@ -5,11 +5,14 @@
 #include "base/text.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "cluster/gatecall.h"
 #include "cluster/steps.h"
 #include "cluster/supervisor.h"
 #include "slurm/jobs.h"
 #include "storage/jobdir.h"
+#include "storage/rescue.h"
 
+#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,6 +41,23 @@ static gboolean has_completed(const Instance *instance, const char *job)
     return FALSE;
 }
 
+/* A personal cluster sends no mail. */
+static gboolean mail_owner(guint job, uid_t owner, const char *notice, gpointer data)
+{
+    const Instance *instance = data;
+    const struct passwd *account = getpwuid(owner);
+    if (instance->target->owner || !account)
+        return FALSE;
+    g_autofree char *id = g_strdup_printf("%u", job);
+    g_autofree char *subject = g_strdup_printf("Not all results of job %u were rescued", job);
+    g_autoptr(GError) error = NULL;
+    json_decref(gatecall(instance, "job rescue",
+                         json_pack("{ss ss ss ss+}", "user", account->pw_name, "job", id, "subject",
+                                   subject, "text", notice, "\n"),
+                         &error));
+    return !error;
+}
+
 void leavings_clear(const Instance *instance, GPtrArray *notes)
 {
     const Target *target = instance->target;
@@ -45,11 +65,11 @@ void leavings_clear(const Instance *instance, GPtrArray *notes)
     for (const char *const *name = words_of(names); *name; name++) {
         g_autofree char *job = g_strndup(*name, strcspn(*name, "."));
         g_autofree char *wishes =
-            g_build_filename(target->job_dirs, JOBDIR_ENDED, *name, JOBDIR_WISHES, NULL);
+            g_build_filename(target->job_dirs, JOBDIR_ENDED, *name, RESCUE_WISHES, NULL);
         g_autoptr(GError) error = NULL;
         struct stat status;
-        if (!jobdir_clear(target, *name,
-                          lstat(wishes, &status) == 0 && !has_completed(instance, job), &error))
+        gboolean rescues = lstat(wishes, &status) == 0 && !has_completed(instance, job);
+        if (!jobdir_clear(target, *name, rescues, mail_owner, (gpointer)instance, &error))
             words_add(notes, "job %s: %s", job, error->message);
     }
 }

@@ -6,13 +6,12 @@
 #include "base/words.h"
 #include "host/mounts.h"
 #include "render/modules.h"
+#include "storage/backupview.h"
 #include "storage/estate.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -76,16 +75,10 @@ static gboolean prepare(const Restic *restic, const Target *target, GError **err
     return estate_save(target, ESTATE_PRIVATE, RECORD, record, error);
 }
 
-/* restic reads by paths, as root, while users rename. In its own view of the area no link is
- * followed and no other mount shows, and its reading is no use of a file. */
-static void confine(gpointer data)
+static void confine(gpointer view)
 {
-    const char *path = data;
-    const unsigned long flags = MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOATIME | MS_NOSYMFOLLOW;
     setpriority(PRIO_PROCESS, 0, NICENESS);
-    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
-        mount(path, path, NULL, MS_BIND, NULL) < 0 || mount(NULL, path, NULL, flags, NULL) < 0 ||
-        chdir(path) < 0) {
+    if (!backupview_enter(view)) {
         g_printerr("cannot make a read-only view of it: %s\n", g_strerror(errno));
         _exit(1);
     }
@@ -117,12 +110,10 @@ static gboolean check_complete(const char *complaints, GError **error)
                                 count == 1 ? "y" : "ies", shown->str);
 }
 
-static gboolean back_up(const Restic *restic, const Target *target, const StorageArea *area,
-                        GError **error)
+static gboolean store_view(const Restic *restic, const Target *target, const StorageArea *area,
+                           BackupView *view, GError **error)
 {
-    if (mounts_state(area, target) != AREA_READY)
-        return error_fail(error, "it is not mounted");
-    g_autofree char *path = realpath(area->path, NULL);
+    const char *path = view->path;
     g_autofree char *software = render_software_root(restic->site, target);
     g_autoptr(GPtrArray) args = words_split("backup . --host", " ");
     words_add(args, "%s", restic->site->name);
@@ -135,7 +126,7 @@ static gboolean back_up(const Restic *restic, const Target *target, const Storag
                                                        (Run){.argv = words_of(args),
                                                              .status = &status,
                                                              .setup = confine,
-                                                             .setup_data = path},
+                                                             .setup_data = view},
                                                        error)
                                         : NULL;
     for (guint waited = 0; running && waited < RESTIC_TIMEOUT && !run_await(running, 1); waited++)
@@ -152,6 +143,22 @@ static gboolean back_up(const Restic *restic, const Target *target, const Storag
     if (failure && status == INCOMPLETE)
         return check_complete(failure->message, error);
     return !*error && error_fail(error, "%s", failure ? failure->message : "the disk was full");
+}
+
+static gboolean back_up(const Restic *restic, const Target *target, const StorageArea *area,
+                        GError **error)
+{
+    if (mounts_state(area, target) != AREA_READY)
+        return error_fail(error, "it is not mounted");
+    g_auto(Losses) left_out = {0};
+    g_autoptr(BackupView) view = backupview_new(area, &left_out);
+    g_autoptr(GError) failure = NULL;
+    gboolean is_stored = store_view(restic, target, area, view, &failure);
+    if (!left_out.count)
+        return is_stored || error_fail(error, "%s", failure->message);
+    g_autofree char *list = losses_describe(&left_out, LOSSES_SHOWN);
+    return error_fail(error, "%s%sthis is left out of the backup:\n%s",
+                      failure ? failure->message : "", failure ? "\nand " : "", list);
 }
 
 /* restic counts days and weeks that have a backup, so a jump of the clock forgets no more. */

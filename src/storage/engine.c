@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/words.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define SSH                                                                                        \
@@ -46,36 +47,73 @@ char *engine_place(const json_t *record, const char *key)
     return place ? place : g_strdup("");
 }
 
-static gboolean is_rsync(const json_t *record)
+gboolean engine_is_rsync(const json_t *record)
 {
     return g_str_equal(object_text(record, "engine"), "rsync");
 }
 
-/* Without --perms and --group, new files get a project directory's group and default ACL. A part of
- * a file waits under another name, and is the basis of the next try. */
-GPtrArray *engine_command(const json_t *record, EnginePass pass)
+/* Without --group, new files get a project directory's group. A part of a file waits under another
+ * name, and is the basis of the next try. */
+static void add_rsync(GPtrArray *argv, const json_t *record, EnginePass pass, const char *list)
+{
+    words_extend(argv, WORDS("rsync", "--links", "--specials", "--devices", "--protect-args"));
+    if (!g_getenv("RSYNC_RSH"))
+        words_add(argv, "--rsh=" SSH);
+    if (pass == ENGINE_SURVEY) {
+        words_extend(argv, WORDS("--dry-run", "--dirs", "-ii", "--out-format=%i %n"));
+        return;
+    }
+    words_extend(argv, WORDS("--recursive", "--times", "--hard-links", "--sparse", "--perms",
+                             "--acls", "--partial-dir=.tarn-partial", "--no-inc-recursive",
+                             "--info=progress2", "--no-human-readable"));
+    /* With this option, rsync cannot fill a read-only directory that has an extended attribute. */
+    if (pass == ENGINE_REPAIR)
+        words_add(argv, "--xattrs");
+    if (*object_text(record, "chmod"))
+        words_add(argv, "--chmod=%s", object_text(record, "chmod"));
+    if (list) {
+        words_add(argv, "--from0");
+        words_add(argv, "--files-from=%s", list);
+    }
+}
+
+static void add_rclone(GPtrArray *argv, EnginePass pass)
+{
+    gboolean copies = pass < ENGINE_VERIFY;
+    words_extend(argv,
+                 WORDS("rclone", copies ? "copy" : "check", "--links", "--use-json-log",
+                       "--stats=1s", "--stats-log-level=NOTICE", "--ask-password=false",
+                       "--timeout=1m", "--contimeout=20s", "--retries=1", "--low-level-retries=3",
+                       copies ? "--create-empty-src-dirs" : "--one-way"));
+    if (pass == ENGINE_DOWNLOAD)
+        words_add(argv, "--download");
+}
+
+/* With --links, rclone would take a link to a directory for the thing to copy. */
+static void add_place(GPtrArray *argv, const json_t *record, const char *place)
+{
+    gboolean resolves = !engine_is_rsync(record) && !engine_is_remote(place) &&
+                        g_file_test(place, G_FILE_TEST_IS_DIR);
+    g_autofree char *real = resolves ? realpath(place, NULL) : NULL;
+    words_add(argv, "%s", real ? real : place);
+}
+
+GPtrArray *engine_command(const json_t *record, EnginePass pass, const char *list)
 {
     GPtrArray *argv = words_new();
-    if (is_rsync(record))
-        words_extend(argv, WORDS("rsync", "--recursive", "--links", "--times", "--hard-links",
-                                 "--executability", "--protect-args", "--partial-dir=.tarn-partial",
-                                 "--no-inc-recursive", "--info=progress2", "--no-human-readable"));
+    g_autofree char *source = engine_place(record, "source");
+    g_autofree char *destination = engine_place(record, "destination");
+    if (engine_is_rsync(record))
+        add_rsync(argv, record, pass, list);
     else
-        words_extend(argv, WORDS("rclone", pass < ENGINE_VERIFY ? "copy" : "check",
-                                 "--use-json-log", "--stats=1s", "--stats-log-level=NOTICE",
-                                 "--ask-password=false", "--timeout=1m", "--contimeout=20s",
-                                 "--retries=1", "--low-level-retries=3"));
-    if (is_rsync(record) && !g_getenv("RSYNC_RSH"))
-        words_add(argv, "--rsh=" SSH);
+        add_rclone(argv, pass);
     if (object_number(record, "limit"))
         words_add(argv, "--bwlimit=%" G_GINT64_FORMAT "K", object_number(record, "limit") / 1024);
     if (pass == ENGINE_REPAIR)
         words_add(argv, "--checksum");
-    if (pass >= ENGINE_VERIFY)
-        words_extend(argv, WORDS("--one-way", pass == ENGINE_DOWNLOAD ? "--download" : NULL));
     words_add(argv, "--");
-    g_ptr_array_add(argv, engine_place(record, "source"));
-    g_ptr_array_add(argv, engine_place(record, "destination"));
+    add_place(argv, record, source);
+    add_place(argv, record, destination);
     return argv;
 }
 
@@ -105,11 +143,19 @@ char *engine_read_line(json_t *record, const char *line)
     return stats || !*g_strstrip(text) ? NULL : text_show(text);
 }
 
-/* rsync: a socket, the stream, a signal, two timeouts, and ssh's own. rclone: what it has no name
- * for, and what it calls temporary. */
-gboolean engine_may_recover(const json_t *record, int status)
+gboolean engine_tells_of_skip(const char *line)
 {
-    return is_rsync(record) ? status == 10 || status == 12 || status == 20 || status == 30 ||
-                                  status == 35 || status == 255
-                            : status == 1 || status == 2 || status == 5;
+    return g_str_has_prefix(line, "skipping non-regular file");
+}
+
+/* rsync: a socket, the stream, a signal, two timeouts, and ssh's own; a receiver that cannot write
+ * breaks the stream too. rclone: what it has no name for, and what it calls temporary. */
+gboolean engine_may_recover(const json_t *record, int status, const char *messages)
+{
+    if (!engine_is_rsync(record))
+        return status == 1 || status == 2 || status == 5;
+    if (text_matches(messages, "No space left|quota exceeded|File too large|Read-only file system"))
+        return FALSE;
+    return status == 10 || status == 12 || status == 20 || status == 30 || status == 35 ||
+           status == 255;
 }

@@ -3,7 +3,12 @@
 
 #include "base/object.h"
 
+/* rsync's exit statuses when it has copied all but the files that it names. */
+#define RSYNC_PARTIAL 23
+#define RSYNC_VANISHED 24
+
 typedef enum {
+    ENGINE_SURVEY, /* rsync lists the source's top, and says whether the destination exists */
     ENGINE_COPY,
     ENGINE_REPAIR,   /* copies again what differs by its checksum */
     ENGINE_VERIFY,   /* rclone's last word */
@@ -16,15 +21,21 @@ gboolean engine_is_remote(const char *place);
 /* "rclone" if either place names one of the caller's rclone remotes, and else "rsync". */
 const char *engine_choose(const char *source, const char *destination, GError **error);
 
-/* The command for a transfer's RECORD, as words. */
-GPtrArray *engine_command(const json_t *record, EnginePass pass);
+gboolean engine_is_rsync(const json_t *record);
+
+/* The command for a transfer's RECORD, as words. With LIST, the path of a file, rsync copies only
+ * the entries that it names. */
+GPtrArray *engine_command(const json_t *record, EnginePass pass, const char *list);
 
 /* Reads one line of output into RECORD's "bytes" and "percent". Gives the line as a message for
  * people if it is no report of progress, and else NULL. */
 char *engine_read_line(json_t *record, const char *line);
 
-/* TRUE if the exit STATUS may come from a broken connection. */
-gboolean engine_may_recover(const json_t *record, int status);
+/* TRUE if LINE is rsync's word that it has left out a file, after which it still exits with 0. */
+gboolean engine_tells_of_skip(const char *line);
+
+/* TRUE if a failure with that exit STATUS and those MESSAGES may come from a broken connection. */
+gboolean engine_may_recover(const json_t *record, int status, const char *messages);
 
 /* Paths are stored escaped, since they need not be UTF-8. */
 char *engine_place(const json_t *record, const char *key);

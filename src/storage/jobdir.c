@@ -8,7 +8,7 @@
 #include "base/size.h"
 #include "base/walk.h"
 #include "base/words.h"
-#include "storage/pack.h"
+#include "storage/rescue.h"
 #include "storage/volume.h"
 
 #include <errno.h>
@@ -19,7 +19,6 @@
 
 #define PROJECT_ID(job) (0x78000000 + (job) % 0x4000000)
 #define FAILURE_SUFFIX ".failed"
-#define WISHES_MAX_BYTES (1 << 20)
 #define RESCUE_TIMEOUT (24 * 3600)
 
 static Volume *open_disk(const Target *target, const char *inner)
@@ -70,17 +69,6 @@ gboolean jobdir_cap(const Target *target, guint job, guint64 bytes, GError **err
     return volume_limit(volume, name, PROJECT_ID(job), (Amounts){bytes, 0}, error);
 }
 
-/* Two texts for each, each ended by a NUL, in one write. */
-gboolean jobdir_wish(const char *local, const char *name, const char *into, GError **error)
-{
-    g_autofree char *path = g_build_filename(local, JOBDIR_WISHES, NULL);
-    g_autoptr(GString) wish = g_string_new(name);
-    g_string_append_c(g_string_append(g_string_append_c(wish, '\0'), into), '\0');
-    files_autoclose int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    return (fd >= 0 && write(fd, wish->str, wish->len) == (ssize_t)wish->len) ||
-           walk_fail(error, "write", path);
-}
-
 GPtrArray *jobdir_list_ended(const Target *target)
 {
     g_autofree char *path = g_build_filename(target->job_dirs, JOBDIR_ENDED, NULL);
@@ -91,62 +79,72 @@ GPtrArray *jobdir_list_ended(const Target *target)
     return names;
 }
 
-static gboolean rescue_one(int directory, const char *name, const char *into, GError **error)
+/* A rescue that has failed has a record: the "reason", when a notice was first written for its
+ * owner
+ * ("noticed"), and whether they were "mailed". */
+static char *failure_path(const Target *target, const char *ended)
 {
-    g_autofree char *outer = g_path_get_dirname(name);
-    g_autofree char *base = g_path_get_basename(name);
-    files_autoclose int parent = walk_descend(directory, outer, 0);
-    struct statx status;
-    if (parent < 0 || !walk_look(parent, base, &status))
+    return g_strconcat(target->job_dirs, "/" JOBDIR_ENDED "/", ended, FAILURE_SUFFIX, NULL);
+}
+
+static json_t *call_rescue(gpointer rescue, G_GNUC_UNUSED GError **error)
+{
+    return rescue_run(rescue);
+}
+
+/* Runs the rescue as the directory's owner. TRUE if the directory may go. */
+static gboolean try_rescue(const Target *target, const char *ended, int directory, uid_t owner,
+                           JobdirTell *tell, gpointer data, GError **error)
+{
+    g_autofree char *path = failure_path(target, ended);
+    g_autoptr(json_t) before = json_load_file(path, 0, NULL);
+    gint64 noticed = object_number(before, "noticed");
+    gint64 deadline =
+        (noticed ? noticed : clock_now()) + JOBDIR_PATIENCE_DAYS * (gint64)DURATION_DAY;
+    g_autofree char *kept_at = g_build_filename(target->job_dirs, JOBDIR_ENDED, ended, NULL);
+    Rescue rescue = {.directory = directory,
+                     .job = g_ascii_strtoull(ended, NULL, 10),
+                     .kept_at = kept_at,
+                     .deadline = deadline,
+                     .is_last = clock_now() >= deadline,
+                     .is_noticed = noticed != 0};
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(json_t) outcome =
+        privilege_call(owner, call_rescue, &rescue, RESCUE_TIMEOUT, &failure);
+    const char *reason = outcome ? object_text(outcome, "reason") : failure->message;
+    if (!*reason)
         return TRUE;
-    g_autofree char *path = g_build_filename(into, outer, NULL);
-    files_autoclose int fd =
-        g_mkdir_with_parents(path, 0700) == 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return walk_fail(error, "make", path);
-    return pack_copy(&(Packing){.parent = parent, .name = base, .as = base}, fd,
-                     &(Unpacking){.mode = UNPACK_MISSING}, error) &&
-           (syncfs(fd) == 0 || walk_fail(error, "write", path));
+
+    gboolean has_notice = object_flag(outcome, "notice_written");
+    gboolean is_over = has_notice && (rescue.is_last || !object_flag(outcome, "remains"));
+    gboolean is_mailed = object_flag(before, "mailed");
+    if (outcome && (!is_mailed || is_over))
+        is_mailed = tell(rescue.job, owner, object_text(outcome, "notice"), data) || is_mailed;
+    if (!noticed && has_notice)
+        noticed = clock_now();
+    g_autoptr(json_t) state = json_pack("{so sI sb}", "reason", object_from_bytes(reason),
+                                        "noticed", (json_int_t)noticed, "mailed", is_mailed);
+    g_autofree char *text = json_dumps(state, JSON_COMPACT);
+    files_write(path, text, 0600, NULL);
+    error_set(error, "%s%s", is_over ? "deleted without a whole rescue: " : "", reason);
+    return is_over;
 }
 
-static json_t *rescue(gpointer data, GError **error)
-{
-    int directory = *(const int *)data;
-    files_autoclose int fd = openat(directory, JOBDIR_WISHES, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    g_autofree char *wishes = g_malloc0(WISHES_MAX_BYTES + 2);
-    ssize_t length = read(fd, wishes, WISHES_MAX_BYTES);
-    const char *end = wishes + MAX(length, 0);
-    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const char *name = wishes, *into; name < end; name = into + strlen(into) + 1) {
-        into = name + strlen(name) + 1;
-        if (g_hash_table_add(done, (gpointer)name) && !rescue_one(directory, name, into, error))
-            return NULL;
-    }
-    return json_true();
-}
-
-gboolean jobdir_clear(const Target *target, const char *ended, gboolean rescues, GError **error)
+gboolean jobdir_clear(const Target *target, const char *ended, gboolean rescues, JobdirTell *tell,
+                      gpointer data, GError **error)
 {
     g_autoptr(Volume) volume = open_disk(target, JOBDIR_ENDED);
     files_autoclose int directory = walk_open(volume->fd, ended);
-    struct statx status, failed;
+    struct statx status;
     if (directory < 0 || flock(directory, LOCK_EX | LOCK_NB) < 0 ||
         !walk_look(directory, "", &status))
         return TRUE;
-    g_autofree char *mark =
-        g_strconcat(target->job_dirs, "/" JOBDIR_ENDED "/", ended, FAILURE_SUFFIX, NULL);
-    gboolean has_failed = walk_look(AT_FDCWD, mark, &failed);
-    gint64 waited = has_failed ? clock_now() - failed.stx_mtime.tv_sec : 0;
-    g_autoptr(json_t) done =
-        rescues || has_failed
-            ? privilege_call(status.stx_uid, rescue, &directory, RESCUE_TIMEOUT, error)
-            : json_true();
-    if (!done && !has_failed)
-        files_write(mark, (*error)->message, 0600, NULL);
-    if (!done && waited < JOBDIR_PATIENCE_DAYS * (gint64)DURATION_DAY)
+    g_autofree char *mark = failure_path(target, ended);
+    gboolean needs_rescue = rescues || access(mark, F_OK) == 0;
+    if (needs_rescue && !try_rescue(target, ended, directory, status.stx_uid, tell, data, error))
         return FALSE;
     /* What a kill leaves of it must not be rescued again. */
-    unlinkat(directory, JOBDIR_WISHES, 0);
+    unlinkat(directory, RESCUE_WISHES, 0);
     unlink(mark);
     guint job = g_ascii_strtoull(ended, NULL, 10);
     g_autofree char *cap = cap_file(target, job);
@@ -155,7 +153,7 @@ gboolean jobdir_clear(const Target *target, const char *ended, gboolean rescues,
         volume_forget(volume, ended, PROJECT_ID(job));
         unlink(cap);
     }
-    return walk_remove(volume->fd, ended, done ? error : NULL) && done;
+    return walk_remove(volume->fd, ended, *error ? NULL : error) && !*error;
 }
 
 void jobdir_check(const Target *target, GPtrArray *faults)
@@ -164,13 +162,15 @@ void jobdir_check(const Target *target, GPtrArray *faults)
         g_strconcat(target->job_dirs, "/" JOBDIR_ENDED "/*" FAILURE_SUFFIX, NULL);
     g_autoptr(GPtrArray) marks = files_match(pattern);
     for (const char *const *mark = words_of(marks); *mark; mark++) {
-        g_autofree char *reason = files_peek(*mark);
-        g_autofree char *remedy =
-            g_strdup_printf("mend that within " G_STRINGIFY(
-                                JOBDIR_PATIENCE_DAYS) " days; tarn keeps trying. They are in %.*s",
-                            (int)(strlen(*mark) - strlen(FAILURE_SUFFIX)), *mark);
+        g_autoptr(json_t) record = json_load_file(*mark, 0, NULL);
+        const char *reason = object_text(record, "reason");
+        g_autofree char *remedy = g_strdup_printf(
+            "mend that; tarn keeps trying%s. They are in %.*s",
+            object_number(record, "noticed")
+                ? " for " G_STRINGIFY(JOBDIR_PATIENCE_DAYS) " days from its notice to their owner"
+                : ", and keeps them until it can leave their owner a notice",
+            (int)(strlen(*mark) - strlen(FAILURE_SUFFIX)), *mark);
         faults_add(faults, "rescue", remedy, "the results of job %u are not rescued: %s",
-                   (guint)g_ascii_strtoull(strrchr(*mark, '/') + 1, NULL, 10),
-                   reason ? reason : "");
+                   (guint)g_ascii_strtoull(strrchr(*mark, '/') + 1, NULL, 10), reason);
     }
 }

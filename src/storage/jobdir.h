@@ -6,7 +6,6 @@
 
 /* The hook has these names too. */
 #define JOBDIR_ENDED "ended"
-#define JOBDIR_WISHES ".tarn-rescue"
 #define JOBDIR_CAPS "run/caps" /* there if the disk can cap; has a file for each capped job */
 
 #define JOBDIR_PATIENCE_DAYS 7
@@ -20,15 +19,17 @@ void jobdir_probe(const Target *target);
 /* Holds JOB's directory, which is empty, to BYTES. */
 gboolean jobdir_cap(const Target *target, guint job, guint64 bytes, GError **error);
 
-/* For the job: asks that NAME in its directory LOCAL be copied to the directory INTO. */
-gboolean jobdir_wish(const char *local, const char *name, const char *into, GError **error);
-
 /* The names in JOBDIR_ENDED, as words. */
 GPtrArray *jobdir_list_ended(const Target *target);
 
-/* With RESCUES, first carries out the wishes in ENDED, as its owner. If that fails the directory
- * stays, for JOBDIR_PATIENCE_DAYS. */
-gboolean jobdir_clear(const Target *target, const char *ended, gboolean rescues, GError **error);
+/* Mails NOTICE, about the results of JOB, to its OWNER. TRUE if the mail is queued. */
+typedef gboolean JobdirTell(guint job, uid_t owner, const char *notice, gpointer data);
+
+/* With RESCUES, first rescues the results in ENDED, as its owner. What cannot be saved stays until
+ * JOBDIR_PATIENCE_DAYS after a notice could be written for the owner. TELL is called at the first
+ * failure, and at the deletion. */
+gboolean jobdir_clear(const Target *target, const char *ended, gboolean rescues, JobdirTell *tell,
+                      gpointer data, GError **error);
 
 /* Adds a fault for each that stays. */
 void jobdir_check(const Target *target, GPtrArray *faults);

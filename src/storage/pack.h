@@ -11,13 +11,18 @@ typedef struct {
      * absolute, so that it leads to the same place from a copy. */
     const char *origin;
     guint64 outward; /* counts those */
+    /* The tree is about to be deleted, so the caller's own files may be made readable. */
+    gboolean may_unlock;
 } Packing;
 
-/* A writer of GNU's tar format, which takes names as bytes; yet to be opened. */
+/* A writer of the pax format that takes names as bytes; yet to be opened. */
 ArchiveWriter *pack_writer_new(void);
 
-/* Takes directories, files and symbolic links. Each hard link is a file of its own. */
+/* Packs directories, files, FIFOs and both kinds of link, with their modes, dates, holes, ACLs and
+ * extended attributes. A socket holds nothing and is left out. Fails at the first entry that it
+ * cannot pack. */
 gboolean pack_tree(Packing *packing, int fd, GError **error);
 
-/* Packs and unpacks at once. */
+/* Packs and unpacks at once. An entry that cannot be packed goes into UNPACKING's losses, and the
+ * copy goes on. */
 gboolean pack_copy(Packing *packing, int directory, Unpacking *unpacking, GError **error);

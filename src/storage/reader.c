@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "storage/attributes.h"
+#include "storage/earlier.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -10,56 +12,22 @@
 #include <unistd.h>
 
 #define BUFFER_BYTES (1 << 20)
-/* Go's bits for these. */
-#define GO_SETGID (1U << 22)
-#define GO_STICKY (1U << 20)
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 typedef struct {
     const Restic *restic;
     const Credentials *who;
     ArchiveWriter *writer;
     const char *inner; /* the path in the snapshot, from its "/" */
-    GPtrArray *chain;  /* of ArchiveEntry: what leads to that, and it */
+    Snapshot *snapshot;
+    GPtrArray *chain; /* of ArchiveEntry: what leads to that path, and it */
     gboolean is_denied;
+    Listing *listing;    /* of a directory */
+    GHashTable *special; /* the paths of the FIFOs, devices and sockets that were seen */
     guint64 withheld;
+    Losses losses;
     char *buffer;
 } Errand;
-
-static gint64 number_of(const json_t *node, const char *key)
-{
-    return (gint64)json_number_value(json_object_get(node, key));
-}
-
-/* NULL for a kind of file that is not restored. */
-static ArchiveEntry *entry_of(const json_t *node, const char *path)
-{
-    g_autoptr(ArchiveEntry) entry = archive_entry_new();
-    const char *type = object_text(node, "type");
-    guint32 bits = number_of(node, "mode");
-    archive_entry_set_mode(entry, (bits & 0777) | (bits & GO_SETGID ? S_ISGID : 0) |
-                                      (bits & GO_STICKY ? S_ISVTX : 0));
-    if (!g_strv_contains(WORDS("dir", "file", "symlink"), type))
-        return NULL;
-    archive_entry_set_filetype(entry, *type == 'd' ? AE_IFDIR : *type == 'f' ? AE_IFREG : AE_IFLNK);
-    archive_entry_copy_pathname(entry, path);
-    if (*type == 's')
-        archive_entry_copy_symlink(entry, object_text(node, "linktarget"));
-    archive_entry_set_uid(entry, number_of(node, "uid"));
-    archive_entry_set_gid(entry, number_of(node, "gid"));
-    archive_entry_set_size(entry, number_of(node, "size"));
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(object_text(node, "mtime"), NULL);
-    archive_entry_set_mtime(entry, time ? g_date_time_to_unix(time) : 0, 0);
-    const json_t *attributes = json_object_get(node, "extended_attributes");
-    for (size_t i = 0; i < json_array_size(attributes); i++) {
-        const json_t *attribute = json_array_get(attributes, i);
-        gsize length = 0;
-        g_autofree guchar *value = g_base64_decode(object_text(attribute, "value"), &length);
-        if (g_str_equal(object_text(attribute, "name"), "system.posix_acl_access") &&
-            !rights_add_acl(entry, value, length))
-            return NULL;
-    }
-    return g_steal_pointer(&entry);
-}
 
 static gboolean may_have(const Errand *errand, ArchiveEntry *entry)
 {
@@ -68,28 +36,19 @@ static gboolean may_have(const Errand *errand, ArchiveEntry *entry)
            rights_allow(errand->who, entry, type == AE_IFDIR ? R_OK | X_OK : R_OK);
 }
 
-static const json_t *find_node(const json_t *nodes, const char *name)
-{
-    for (size_t i = 0; i < json_array_size(nodes); i++) {
-        g_autofree char *each = restic_node_name(json_array_get(nodes, i));
-        if (g_str_equal(each, name))
-            return json_array_get(nodes, i);
-    }
-    return NULL;
-}
-
-/* Fills the chain, following no link. FALSE without an error if SNAPSHOT has nothing for them. */
-static gboolean trace(Errand *errand, const json_t *snapshot, GError **error)
+/* Turns to the snapshot of that DESCRIPTION and fills the chain, following no link. FALSE without
+ * an error if the snapshot has nothing for them. */
+static gboolean trace(Errand *errand, const json_t *description, GError **error)
 {
     g_autoptr(GPtrArray) names = words_split(errand->inner, "/");
     g_autoptr(GString) path = g_string_new(NULL);
-    g_autofree char *tree = g_strdup(object_text(snapshot, "tree"));
+    g_clear_pointer(&errand->snapshot, snapshot_free);
+    errand->snapshot = snapshot_new(errand->restic, description);
     g_ptr_array_set_size(errand->chain, 0);
     for (const char *const *name = words_of(names); *name; name++) {
-        g_autoptr(json_t) nodes = *tree ? restic_tree(errand->restic, tree, error) : NULL;
-        const json_t *node = find_node(nodes, *name);
         g_string_append(path->len ? g_string_append_c(path, '/') : path, *name);
-        ArchiveEntry *entry = node ? entry_of(node, path->str) : NULL;
+        const json_t *node = snapshot_node(errand->snapshot, path->str, error);
+        ArchiveEntry *entry = node ? snapshot_entry(node, path->str) : NULL;
         if (!entry)
             return FALSE;
         g_ptr_array_add(errand->chain, entry);
@@ -97,8 +56,6 @@ static gboolean trace(Errand *errand, const json_t *snapshot, GError **error)
             name[1] ? !rights_allow(errand->who, entry, X_OK) : !may_have(errand, entry);
         if (errand->is_denied)
             return FALSE;
-        g_free(tree);
-        tree = g_strdup(object_text(node, "subtree"));
     }
     return TRUE;
 }
@@ -119,19 +76,31 @@ static gboolean has_gone(GError **error)
     return error_fail(error, "the caller has gone");
 }
 
-/* A new entry, so that nothing else about the file goes out. */
-static gboolean send_header(const Errand *errand, ArchiveEntry *entry, GError **error)
+/* Sends a new entry, so that nothing else about the file goes out. LINK_GROUP may be NULL. */
+static gboolean send_header(Errand *errand, ArchiveEntry *entry, const char *link_group,
+                            GError **error)
 {
     g_autoptr(ArchiveEntry) plain = archive_entry_new();
     mode_t type = archive_entry_filetype(entry);
-    archive_entry_copy_pathname(plain, archive_entry_pathname(entry));
+    const char *path = archive_entry_pathname(entry);
+    if (type == AE_IFSOCK)
+        return TRUE;
+    archive_entry_copy_pathname(plain, path);
     if (type == AE_IFLNK)
         archive_entry_copy_symlink(plain, archive_entry_symlink(entry));
-    archive_entry_set_mode(plain, type | rights_flatten(entry));
+    if (type == AE_IFLNK && strstr(archive_entry_symlink(entry), REPLACEMENT_CHARACTER))
+        losses_add(&errand->losses, path, "its target was not UTF-8, and restic has changed it");
+    archive_entry_set_mode(plain, archive_entry_mode(entry));
     archive_entry_set_uid(plain, archive_entry_uid(entry));
     archive_entry_set_gid(plain, archive_entry_gid(entry));
-    archive_entry_set_mtime(plain, MAX(archive_entry_mtime(entry), 0), 0);
+    archive_entry_set_mtime(plain, archive_entry_mtime(entry), archive_entry_mtime_nsec(entry));
     archive_entry_set_size(plain, type == AE_IFREG ? archive_entry_size(entry) : 0);
+    /* Reading a file's attributes takes the right to read the file. */
+    if (!rights_allow(errand->who, entry, R_OK))
+        archive_entry_xattr_clear(entry);
+    attributes_copy(entry, plain);
+    if (link_group)
+        archive_entry_xattr_add_entry(plain, UNPACK_LINK_GROUP, link_group, strlen(link_group));
     return archive_write_header(errand->writer, plain) >= ARCHIVE_WARN || has_gone(error);
 }
 
@@ -151,59 +120,108 @@ static gboolean send_data(const Errand *errand, ArchiveReader *reader, int fd, g
     return TRUE;
 }
 
+/* restic's stream has the special files of the top directory as empty files, and lacks all others.
+ */
+static gboolean send_special_files(Errand *errand, const char *directory, GError **error)
+{
+    if (!listing_has_special_files(errand->listing, directory))
+        return TRUE;
+    GHashTable *nodes = snapshot_directory(errand->snapshot, directory, error);
+    if (!nodes)
+        return !*error;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, nodes);
+    for (gpointer name, node; g_hash_table_iter_next(&iterator, &name, &node);) {
+        if (g_strv_contains(WORDS("dir", "file", "symlink"), object_text(node, "type")))
+            continue;
+        char *path = g_strconcat(directory, "/", name, NULL);
+        g_hash_table_add(errand->special, path);
+        g_autoptr(ArchiveEntry) entry = snapshot_entry(node, path);
+        g_autofree char *group = listing_group_of(node);
+        if (!entry || !may_have(errand, entry))
+            errand->withheld++;
+        else if (!send_header(errand, entry, group, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean send_entry(Errand *errand, ArchiveReader *reader, ArchiveEntry *entry,
+                           const char *path, GError **error)
+{
+    mode_t type = archive_entry_filetype(entry);
+    if (type == AE_IFDIR)
+        return send_header(errand, entry, NULL, error) && send_special_files(errand, path, error);
+    g_autofree char *group = NULL;
+    if (!listing_link_group(errand->listing, path, &group, &errand->losses, error) ||
+        !send_header(errand, entry, group, error))
+        return FALSE;
+    return type != AE_IFREG || send_data(errand, reader, -1, archive_entry_size(entry), error);
+}
+
 /* restic lists each directory before what is in it. OPEN is the path of the innermost one that they
  * may read, with a last slash; an entry goes out only if that is its parent. */
 static gboolean send_tree(Errand *errand, int fd, GError **error)
 {
-    g_autoptr(ArchiveReader) reader = unpack_reader_new(FALSE);
+    g_autoptr(ArchiveReader) reader = unpack_reader_new();
     g_autoptr(GString) open = g_string_new(errand->inner + 1);
     gsize top = g_string_append_c(open, '/')->len;
+    if (!send_special_files(errand, errand->inner + 1, error))
+        return FALSE;
     if (archive_read_open_fd(reader, fd, BUFFER_BYTES) != ARCHIVE_OK)
         return error_fail(error, "cannot read the backup");
     for (ArchiveEntry *entry; unpack_next(reader, FALSE, &entry, error);) {
         if (!entry)
             return TRUE;
-        const char *path = archive_entry_pathname(entry);
+        const char *given = archive_entry_pathname(entry);
+        g_autofree char *path = g_strndup(given, strlen(given) - g_str_has_suffix(given, "/"));
+        if (g_hash_table_contains(errand->special, path))
+            continue;
+        if (!listing_advance(errand->listing, path, entry, error))
+            return FALSE;
         while (open->len > top && !g_str_has_prefix(path, open->str))
             g_string_truncate(open, (char *)memrchr(open->str, '/', open->len - 1) + 1 - open->str);
         const char *name = g_str_has_prefix(path, open->str) ? path + open->len : "";
-        gsize length = strcspn(name, "/");
-        if (!length || (name[length] && name[length + 1]))
+        if (!*name || strchr(name, '/'))
             continue;
         if (!may_have(errand, entry)) {
             errand->withheld++;
             continue;
         }
-        mode_t type = archive_entry_filetype(entry);
-        if (type == AE_IFDIR)
-            g_string_append_c(g_string_append_len(open, name, (gssize)length), '/');
-        if (!send_header(errand, entry, error) ||
-            (type == AE_IFREG && !send_data(errand, reader, fd, archive_entry_size(entry), error)))
+        if (archive_entry_filetype(entry) == AE_IFDIR)
+            g_string_append_c(g_string_append(open, name), '/');
+        if (!send_entry(errand, reader, entry, path, error))
             return FALSE;
     }
     return FALSE;
 }
 
-static gboolean send_content(Errand *errand, const char *snapshot, GError **error)
+static gboolean send_content(Errand *errand, GError **error)
 {
     ArchiveEntry *last = errand->chain->pdata[errand->chain->len - 1];
+    mode_t type = archive_entry_filetype(last);
+    if (type == AE_IFDIR &&
+        !(errand->listing = listing_new(errand->snapshot, errand->inner + 1, error)))
+        return FALSE;
     for (guint i = 0; i < errand->chain->len; i++)
-        if (!send_header(errand, errand->chain->pdata[i], error))
+        if (!send_header(errand, errand->chain->pdata[i], NULL, error))
             return FALSE;
-    int ends[2];
-    if (archive_entry_filetype(last) == AE_IFLNK)
+    if (type != AE_IFDIR && type != AE_IFREG)
         return TRUE;
+    int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return error_errno(error, "cannot make a pipe");
-    Running *running = restic_start(
-        errand->restic,
-        (Run){.argv = WORDS("dump", "--no-lock", snapshot, errand->inner), .sink = ends[1]}, error);
+    Running *running =
+        restic_start(errand->restic,
+                     (Run){.argv = WORDS("dump", "--no-lock", errand->snapshot->id, errand->inner),
+                           .sink = ends[1]},
+                     error);
     close(ends[1]);
     g_autoptr(GError) failure = NULL;
     gboolean is_sent =
-        running && (archive_entry_filetype(last) == AE_IFDIR
-                        ? send_tree(errand, ends[0], &failure)
-                        : send_data(errand, NULL, ends[0], archive_entry_size(last), &failure));
+        running &&
+        (type == AE_IFDIR ? send_tree(errand, ends[0], &failure)
+                          : send_data(errand, NULL, ends[0], archive_entry_size(last), &failure));
     while (is_sent && read(ends[0], errand->buffer, BUFFER_BYTES) > 0)
         continue;
     close(ends[0]);
@@ -211,23 +229,51 @@ static gboolean send_content(Errand *errand, const char *snapshot, GError **erro
            (is_sent || error_fail(error, "%s", failure->message));
 }
 
-/* What is not there and what is not theirs get one answer. */
-static const json_t *choose(Errand *errand, const json_t *snapshots, gint64 at, GError **error)
+/* Sets *INDEX to the snapshot's. What is not there and what is not theirs get one answer. */
+static gboolean choose(Errand *errand, const json_t *snapshots, gint64 at, size_t *index,
+                       GError **error)
 {
     gboolean is_first = TRUE;
     for (size_t i = 0; i < json_array_size(snapshots) && !errand->is_denied && !*error; i++) {
         const json_t *snapshot = json_array_get(snapshots, i);
         if (object_number(snapshot, "time") > at)
             continue;
+        *index = i;
         if ((is_first || has_path(errand, snapshot, error)) && trace(errand, snapshot, error))
-            return snapshot;
+            return TRUE;
         is_first = FALSE;
     }
-    if (!*error)
-        error_fail(error, "%s; 'tarn restore --list' shows when backups were made",
-                   is_first ? "there is no backup that old"
-                            : "no backup has it, or you could not have read it");
-    return NULL;
+    return !*error && error_fail(error, "%s; 'tarn restore --list' shows when backups were made",
+                                 is_first ? "there is no backup that old"
+                                          : "no backup has it, or you could not have read it");
+}
+
+/* {made, files} of an older backup than the one at INDEX that has more of the directory, or NULL.
+ */
+static json_t *describe_earlier(Errand *errand, const json_t *snapshots, size_t index)
+{
+    guint64 count = 0;
+    const json_t *earlier =
+        errand->listing ? earlier_find(errand->restic, snapshots, index + 1, errand->inner + 1,
+                                       errand->listing, errand->who, &count)
+                        : NULL;
+    if (!earlier || !trace(errand, earlier, NULL))
+        return NULL;
+    return json_pack("{sI sI}", "made", (json_int_t)object_number(earlier, "time"), "files",
+                     (json_int_t)count);
+}
+
+static json_t *send_newest(Errand *errand, const json_t *snapshots, gint64 at, GError **error)
+{
+    size_t index = 0;
+    if (!choose(errand, snapshots, at, &index, error) || !send_content(errand, error))
+        return NULL;
+    const Losses *losses = &errand->losses;
+    return json_pack("{sI sI sI so so*}", "made",
+                     (json_int_t)object_number(json_array_get(snapshots, index), "time"),
+                     "withheld", (json_int_t)errand->withheld, "lost", (json_int_t)losses->count,
+                     "losses", losses->count ? object_from_words(losses->lines) : json_array(),
+                     "earlier", describe_earlier(errand, snapshots, index));
 }
 
 static gboolean may_enter(const Credentials *who, const StorageArea *area)
@@ -248,12 +294,19 @@ json_t *reader_send(const Restic *restic, const Credentials *who, const char *pa
         return NULL;
     }
     g_autoptr(GPtrArray) chain = g_ptr_array_new_with_free_func((GDestroyNotify)archive_entry_free);
+    g_autoptr(GHashTable) special = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *buffer = g_malloc(BUFFER_BYTES);
-    Errand errand = {restic, who, writer, path + strlen(area->path), chain, FALSE, 0, buffer};
+    Errand errand = {.restic = restic,
+                     .who = who,
+                     .writer = writer,
+                     .inner = path + strlen(area->path),
+                     .chain = chain,
+                     .special = special,
+                     .buffer = buffer};
     g_autoptr(json_t) snapshots = restic_snapshots(restic, area->name, error);
-    const json_t *snapshot = snapshots ? choose(&errand, snapshots, at, error) : NULL;
-    return snapshot && send_content(&errand, object_text(snapshot, "id"), error)
-               ? json_pack("{sI sI}", "made", (json_int_t)object_number(snapshot, "time"),
-                           "withheld", (json_int_t)errand.withheld)
-               : NULL;
+    json_t *reply = snapshots ? send_newest(&errand, snapshots, at, error) : NULL;
+    g_clear_pointer(&errand.listing, listing_free);
+    g_clear_pointer(&errand.snapshot, snapshot_free);
+    losses_clear(&errand.losses);
+    return reply;
 }

@@ -6,6 +6,8 @@
 
 /* Writes PATH, which is absolute and canonical, from the newest backup that is no later than AT and
  * has it. Names in the archive start below the area, and the directories above PATH come first.
- * Gives when the backup was "made", and the number of entries "withheld". */
+ * Gives when the backup was "made", the number of entries "withheld", and the number "lost" with
+ * their "losses". If an "earlier" backup has files of a directory that this one lacks, that has
+ * when it was "made" and the number of those "files". */
 json_t *reader_send(const Restic *restic, const Credentials *who, const char *path, gint64 at,
                     ArchiveWriter *writer, GError **error);

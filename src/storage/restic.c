@@ -5,6 +5,8 @@
 #include "base/words.h"
 #include "storage/estate.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -105,13 +107,22 @@ gboolean restic_call(const Restic *restic, const char *const *args, char **outpu
     return running && run_finish(running, output, error);
 }
 
-/* An inode's number may not fit an integer. */
+/* An inode's number may not fit an integer, and a real would round it, so it becomes a string. */
+static json_t *parse(const char *text)
+{
+    static GRegex *identities;
+    if (!identities)
+        identities = g_regex_new("\"(inode|device_id)\":(\\d+)", G_REGEX_RAW, 0, NULL);
+    g_autofree char *quoted = g_regex_replace(identities, text, -1, 0, "\"\\1\":\"\\2\"", 0, NULL);
+    return json_loads(quoted, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+}
+
 static json_t *call_for_json(const Restic *restic, const char *const *args, GError **error)
 {
     g_autofree char *printed = NULL;
     if (!restic_call(restic, args, &printed, error))
         return NULL;
-    json_t *value = json_loads(printed, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *value = parse(printed);
     if (!value)
         error_fail(error, "cannot read what 'restic %s' printed", *args);
     return value;
@@ -153,6 +164,79 @@ json_t *restic_tree(const Restic *restic, const char *id, GError **error)
     g_autoptr(json_t) tree = call_for_json(restic, WORDS("cat", "--no-lock", "blob", id), error);
     json_t *nodes = json_object_get(tree, "nodes");
     return json_is_array(nodes) || !tree ? json_incref(nodes) : json_array();
+}
+
+/* Reads up to the next closing brace, and gives the text from the opening brace before it, if any.
+ * `restic find` prints one document of any size, so its nodes are taken out one by one. */
+static gboolean read_piece(FILE *stream, GString *piece)
+{
+    gboolean is_quoted = FALSE, is_escaped = FALSE;
+    g_string_truncate(piece, 0);
+    for (int c; (c = getc_unlocked(stream)) != EOF;) {
+        if (c == '{' && !is_quoted)
+            g_string_truncate(piece, 0);
+        g_string_append_c(piece, (char)c);
+        if (c == '}' && !is_quoted)
+            return TRUE;
+        if (c == '"' && !is_escaped)
+            is_quoted = !is_quoted;
+        is_escaped = c == '\\' && !is_escaped;
+    }
+    return FALSE;
+}
+
+/* The node in PIECE, or the end of a snapshot's nodes, or NULL. */
+static json_t *parse_piece(const char *piece)
+{
+    const char *ending = *piece == '{' ? NULL : strstr(piece, "\"snapshot\":");
+    g_autofree char *text = ending ? g_strconcat("{", ending, NULL) : g_strdup(piece);
+    g_autoptr(json_t) node = parse(text);
+    return ending || json_object_get(node, "path") ? g_steal_pointer(&node) : NULL;
+}
+
+static gboolean visit_nodes(const Restic *restic, const char *const *args, ResticVisit *visit,
+                            gpointer data, GError **error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(error, "cannot make a pipe");
+    Running *running = restic_start(restic, (Run){.argv = args, .sink = ends[1]}, error);
+    close(ends[1]);
+    FILE *stream = fdopen(ends[0], "r");
+    g_autoptr(GString) piece = g_string_new(NULL);
+    gboolean goes_on = running != NULL;
+    while (goes_on && read_piece(stream, piece)) {
+        g_autoptr(json_t) node = parse_piece(piece->str);
+        goes_on = !node || visit(node, data);
+    }
+    fclose(stream);
+    if (!running)
+        return FALSE;
+    if (goes_on)
+        return run_finish(running, NULL, error);
+    run_interrupt(running);
+    run_finish(running, NULL, NULL);
+    return TRUE;
+}
+
+gboolean restic_list(const Restic *restic, const char *snapshot, const char *path,
+                     ResticVisit *visit, gpointer data, GError **error)
+{
+    return visit_nodes(restic, WORDS("ls", "--no-lock", "--json", "--recursive", snapshot, path),
+                       visit, data, error);
+}
+
+gboolean restic_find(const Restic *restic, const char *const *snapshots, const char *path,
+                     ResticVisit *visit, gpointer data, GError **error)
+{
+    g_autoptr(GPtrArray) args = words_split("find --no-lock --json", " ");
+    for (; *snapshots; snapshots++)
+        words_add(args, "--snapshot=%s", *snapshots);
+    GString *pattern = g_string_new(NULL);
+    for (const char *c = path; *c; c++)
+        g_string_append_c(strchr("\\[]*?", *c) ? g_string_append_c(pattern, '\\') : pattern, *c);
+    g_ptr_array_add(args, g_string_free(pattern, FALSE));
+    return visit_nodes(restic, words_of(args), visit, data, error);
 }
 
 /* It is stored as Go quotes a string. */

@@ -29,8 +29,21 @@ gboolean restic_call(const Restic *restic, const char *const *args, char **outpu
 /* An array of {id, tree, area, time}, newest first; of all areas if AREA is NULL. */
 json_t *restic_snapshots(const Restic *restic, const char *area, GError **error);
 
-/* An array of a directory's nodes, as restic stores them; all numbers are reals. */
+/* An array of a directory's nodes, as restic stores them. All numbers are reals, but for
+ * "inode" and "device_id", which are strings. */
 json_t *restic_tree(const Restic *restic, const char *id, GError **error);
+
+/* FALSE ends the listing. */
+typedef gboolean ResticVisit(const json_t *node, gpointer data);
+
+/* Both visit the nodes at and below the absolute PATH, each with its "path", in which bytes that
+ * are not UTF-8 are replaced. `restic ls` has them all, and few of their fields. `restic find` has
+ * more fields and may omit empty directories; it follows each snapshot's nodes with {"snapshot":
+ * ID}. */
+gboolean restic_list(const Restic *restic, const char *snapshot, const char *path,
+                     ResticVisit *visit, gpointer data, GError **error);
+gboolean restic_find(const Restic *restic, const char *const *snapshots, const char *path,
+                     ResticVisit *visit, gpointer data, GError **error);
 
 /* The bytes of a node's name. */
 char *restic_node_name(const json_t *node);

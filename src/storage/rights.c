@@ -1,9 +1,5 @@
 #include "storage/rights.h"
 
-#include <linux/posix_acl.h>
-#include <linux/posix_acl_xattr.h>
-#include <string.h>
-
 #define ALL 7
 
 typedef struct {
@@ -60,26 +56,6 @@ gboolean rights_allow(const Credentials *who, ArchiveEntry *entry, int wanted)
         }
     }
     return is_in_group ? has_right : (mode & wanted) == wanted;
-}
-
-gboolean rights_add_acl(ArchiveEntry *entry, const guchar *value, gsize length)
-{
-    static const int tags[] = {
-        [ACL_USER_OBJ] = ARCHIVE_ENTRY_ACL_USER_OBJ,   [ACL_USER] = ARCHIVE_ENTRY_ACL_USER,
-        [ACL_GROUP_OBJ] = ARCHIVE_ENTRY_ACL_GROUP_OBJ, [ACL_GROUP] = ARCHIVE_ENTRY_ACL_GROUP,
-        [ACL_MASK] = ARCHIVE_ENTRY_ACL_MASK,           [ACL_OTHER] = ARCHIVE_ENTRY_ACL_OTHER};
-    struct posix_acl_xattr_entry rule;
-    gsize at = sizeof(struct posix_acl_xattr_header);
-    for (; at + sizeof rule <= length; at += sizeof rule) {
-        memcpy(&rule, value + at, sizeof rule);
-        guint tag = GUINT16_FROM_LE(rule.e_tag);
-        if (tag >= G_N_ELEMENTS(tags) ||
-            archive_entry_acl_add_entry(entry, ARCHIVE_ENTRY_ACL_TYPE_ACCESS,
-                                        GUINT16_FROM_LE(rule.e_perm) & ALL, tags[tag],
-                                        (int)GUINT32_FROM_LE(rule.e_id), NULL) != ARCHIVE_OK)
-            return FALSE;
-    }
-    return at == length;
 }
 
 mode_t rights_flatten(ArchiveEntry *entry)

@@ -15,8 +15,5 @@ typedef struct {
  */
 gboolean rights_allow(const Credentials *who, ArchiveEntry *entry, int wanted);
 
-/* Adds the ACL in the value of system.posix_acl_access. FALSE if it is malformed. */
-gboolean rights_add_acl(ArchiveEntry *entry, const guchar *value, gsize length);
-
 /* A mode that, without the ACL, lets nobody in whom that kept out. */
 mode_t rights_flatten(ArchiveEntry *entry);

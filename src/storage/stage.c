@@ -8,6 +8,7 @@
 #include "base/wait.h"
 #include "base/walk.h"
 #include "base/words.h"
+#include "storage/archivefile.h"
 #include "storage/pack.h"
 
 #include <errno.h>
@@ -19,12 +20,12 @@
 #include <unistd.h>
 
 /* Part of each pack's name, so that a later layout does not read an earlier one's. */
-#define PACK_SUFFIX ".1.tar"
+#define PACK_SUFFIX ".2.tar"
 #define ARCHIVE_SUFFIX "(?i)(?<=.)\\.(zip|7z|tar(\\.(gz|bz2|xz|zst|lz4))?|tgz|tbz2|txz)\\z"
 #define VERSION_LENGTH 24
 #define LOCK_TIMEOUT (7 * 24 * 3600)
-#define READ_BYTES (1 << 20)
-#define TAR_BLOCK 512
+#define LOSSES_FILE "losses"
+#define SECTOR 512
 #define SECOND 1000000000
 #define TICK (20 * G_TIME_SPAN_MILLISECOND)
 
@@ -79,22 +80,19 @@ Source *stage_examine(const char *path, GError **error)
     g_autoptr(Source) source = source_new(path, &status, error);
     if (!source)
         return NULL;
-    Scan scan = {.wants_digest = TRUE, .total = {.copied = status.stx_size, .files = 1}};
+    guint64 stored = MIN(status.stx_size, status.stx_blocks * SECTOR);
+    Scan scan = {.wants_digest = TRUE, .total = {.copied = stored, .files = 1}};
     files_autoclose int fd = source->is_directory ? walk_open(AT_FDCWD, source->path) : -1;
     if (source->is_directory)
         scan_tree(fd, &scan);
-    else
-        memcpy(scan.total.digest,
-               (guint64[]){status.stx_size ^ status.stx_ino << 32,
-                           (guint64)status.stx_mtime.tv_sec * SECOND + status.stx_mtime.tv_nsec},
-               sizeof scan.total.digest);
     let_clock_tick(scan.total.changed);
     if (status.stx_ctime.tv_sec != clock_now())
         utimensat(AT_FDCWD, source->path,
                   (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}}, 0);
-    g_autofree char *facts =
-        g_strdup_printf("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %s", scan.total.digest[0],
-                        scan.total.digest[1], source->path);
+    g_autofree char *facts = g_strdup_printf(
+        "%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT " %llu %llu %o %lld.%u %s", scan.total.digest[0],
+        scan.total.digest[1], status.stx_ino, source->is_directory ? 0 : status.stx_size,
+        status.stx_mode, status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec, source->path);
     source->version = text_digest(facts, VERSION_LENGTH);
     source->bytes = scan.total.copied;
     source->entries = scan.total.files + scan.total.directories;
@@ -144,7 +142,8 @@ static gboolean check_unchanged(const Source *source, GError **error)
 
 static Packing packing_of(const Source *source)
 {
-    return (Packing){AT_FDCWD, source->path, source->name, source->path, 0};
+    return (Packing){
+        .parent = AT_FDCWD, .name = source->path, .as = source->name, .origin = source->path};
 }
 
 static void note_links(const Packing *packing, GPtrArray *notes)
@@ -193,58 +192,54 @@ static int find_pack(const Source *source, int shelf, const char *name, GPtrArra
     return fd;
 }
 
-static gboolean unpack_file(int fd, int into, Unpacking *unpacking, GError **error)
-{
-    g_autoptr(ArchiveReader) reader = unpack_reader_new(TRUE);
-    return archive_read_open_fd(reader, fd, READ_BYTES) == ARCHIVE_OK
-               ? unpack_archive(reader, into, unpacking, error)
-               : error_fail(error, "cannot read the archive: it is damaged, or of another kind");
-}
-
-/* libarchive takes a tar that is cut between two entries for a whole one. */
-static gboolean has_its_end(int pack)
-{
-    char end[2 * TAR_BLOCK];
-    struct stat status;
-    return fstat(pack, &status) == 0 &&
-           pread(pack, end, sizeof end, status.st_size - (off_t)sizeof end) == sizeof end &&
-           memcmp(end, (char[sizeof end]){0}, sizeof end) == 0;
-}
-
-/* A pack that fails is thrown away, and the source is copied. */
-static gboolean fill_from_pack(const Source *source, const char *cache, int into, guint64 room,
-                               GPtrArray *notes)
+/* The directory below CACHE that belongs to SOURCE, or -1. */
+static int open_cache(const Source *source, const char *cache)
 {
     g_autofree char *key = text_digest(source->path, VERSION_LENGTH);
     g_autofree char *path = g_build_filename(cache, key, NULL);
-    g_autofree char *name = g_strconcat(source->version, PACK_SUFFIX, NULL);
     g_mkdir_with_parents(path, 0700);
-    files_autoclose int shelf = walk_open(AT_FDCWD, path);
+    return walk_open(AT_FDCWD, path);
+}
+
+/* The purge keeps whatever a recently used directory links to, whoever owns it. */
+static void mark_used(const Source *source, const char *cache)
+{
+    files_autoclose int shelf = open_cache(source, cache);
+    unlinkat(shelf, "source", 0);
+    G_GNUC_UNUSED int status = symlinkat(source->path, shelf, "source");
+}
+
+/* A pack that fails is thrown away, and the source is copied. */
+static gboolean fill_from_pack(const Source *source, const char *cache, int into,
+                               Unpacking *unpacking, GPtrArray *notes)
+{
+    g_autofree char *name = g_strconcat(source->version, PACK_SUFFIX, NULL);
+    files_autoclose int shelf = open_cache(source, cache);
     files_autoclose int pack = find_pack(source, shelf, name, notes);
-    Unpacking unpacking = {.room = room};
     g_autoptr(GError) error = NULL;
-    if (pack >= 0 && has_its_end(pack) && unpack_file(pack, into, &unpacking, &error))
+    if (pack >= 0 && archivefile_unpack(pack, into, unpacking, &error))
         return TRUE;
-    if (!error || g_str_has_prefix(error->message, "cannot read"))
+    if (g_error_matches(error, UNPACK_ERROR, UNPACK_ERROR_DAMAGED))
         unlinkat(shelf, name, 0);
     walk_remove(into, source->name, NULL);
+    losses_clear(&unpacking->losses);
     return FALSE;
 }
 
-static gboolean fill(const Source *source, const char *cache, int into, guint64 room,
+static gboolean fill(const Source *source, const char *cache, int into, Unpacking *unpacking,
                      GPtrArray *notes, GError **error)
 {
-    Unpacking unpacking = {.room = room,
-                           .is_zip = text_matches(source->path, "(?i)\\.(zip|7z)\\z")};
     if (is_archive(source)) {
         files_autoclose int fd = open(source->path, O_RDONLY | O_CLOEXEC);
         files_autoclose int inner = walk_descend(into, source->name, 0755);
-        return unpack_file(fd, inner, &unpacking, error) && check_unchanged(source, error);
+        unpacking->is_foreign = TRUE;
+        unpacking->is_zip = text_matches(source->path, "(?i)\\.(zip|7z)\\z");
+        return archivefile_unpack(fd, inner, unpacking, error) && check_unchanged(source, error);
     }
-    if (source->is_directory && cache && fill_from_pack(source, cache, into, room, notes))
+    if (source->is_directory && cache && fill_from_pack(source, cache, into, unpacking, notes))
         return TRUE;
     Packing packing = packing_of(source);
-    gboolean is_copied = pack_copy(&packing, into, &unpacking, error);
+    gboolean is_copied = pack_copy(&packing, into, unpacking, error);
     note_links(&packing, notes);
     return is_copied && check_unchanged(source, error);
 }
@@ -267,8 +262,47 @@ static guint64 check_room(const Source *source, int fd, GError **error)
     return room;
 }
 
+/* Whoever is given this copy later must learn what it lacks. The first line has the count. */
+static gboolean save_losses(const char *work_path, const Losses *losses, GError **error)
+{
+    g_autofree char *path = g_build_filename(work_path, LOSSES_FILE, NULL);
+    if (!losses->count)
+        return unlink(path) == 0 || errno == ENOENT || walk_fail(error, "remove", path);
+    g_autofree char *lines = words_join(losses->lines, "\n");
+    g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT "\n%s\n", losses->count, lines);
+    return files_write(path, text, 0600, error);
+}
+
+static void load_losses(const char *work_path, Losses *losses)
+{
+    g_autofree char *path = g_build_filename(work_path, LOSSES_FILE, NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return;
+    g_autoptr(GPtrArray) lines = words_split(strchr(text, '\n'), "\n");
+    losses_merge(losses, &(Losses){MAX((guint64)text_number(text), lines->len), lines});
+}
+
+/* Makes the directory HOME, with the copy in it. WORK is the open directory WORK_PATH. */
+static gboolean make_copy(const Source *source, const char *cache, int work, const char *work_path,
+                          const char *home, GPtrArray *notes, GError **error)
+{
+    if (!walk_remove(work, "draft", error))
+        return FALSE;
+    g_auto(Unpacking) unpacking = {.room = check_room(source, work, error)};
+    if (!unpacking.room)
+        return FALSE;
+    files_autoclose int draft = walk_descend(work, "draft", 0700);
+    if (fill(source, cache, draft, &unpacking, notes, error) &&
+        save_losses(work_path, &unpacking.losses, error) &&
+        (renameat(work, "draft", AT_FDCWD, home) == 0 || walk_fail(error, "make", home)))
+        return TRUE;
+    walk_remove(work, "draft", NULL);
+    return FALSE;
+}
+
 char *stage_place(const Source *source, const char *local, const char *cache, GPtrArray *notes,
-                  GError **error)
+                  Losses *losses, GError **error)
 {
     g_autofree char *top = g_build_filename(local, "staged", NULL);
     g_autofree char *home = g_strdup_printf("%s/%.12s", top, source->version);
@@ -280,21 +314,16 @@ char *stage_place(const Source *source, const char *local, const char *cache, GP
         return NULL;
     }
     files_autoclose int work =
-        g_mkdir_with_parents(work_path, 0700) == 0 && g_mkdir_with_parents(home, 0700) == 0
-            ? walk_open(AT_FDCWD, work_path)
-            : -1;
+        g_mkdir_with_parents(work_path, 0700) == 0 ? walk_open(AT_FDCWD, work_path) : -1;
     if (work < 0) {
         walk_fail(error, "make", top);
         return NULL;
     }
     files_autoclose int lock = lock_in(work);
-    if (access(path, F_OK) == 0)
-        return g_steal_pointer(&path);
-    guint64 room = walk_remove(work, "draft", error) ? check_room(source, work, error) : 0;
-    files_autoclose int draft = room ? walk_descend(work, "draft", 0700) : -1;
-    if (room && fill(source, cache, draft, room, notes, error) &&
-        (renameat(draft, source->name, AT_FDCWD, path) == 0 || walk_fail(error, "make", path)))
-        return g_steal_pointer(&path);
-    walk_remove(work, "draft", NULL);
-    return NULL;
+    if (access(path, F_OK) < 0 && !make_copy(source, cache, work, work_path, home, notes, error))
+        return NULL;
+    load_losses(work_path, losses);
+    if (cache)
+        mark_used(source, cache);
+    return g_steal_pointer(&path);
 }

@@ -1,6 +1,7 @@
 /* Putting a dataset on this machine's local disk, as the caller. */
 #pragma once
 
+#include "storage/losses.h"
 #include "storage/scan.h"
 
 /* A directory, an archive or another file, as it is now. */
@@ -23,8 +24,8 @@ char *stage_describe(const Source *source);
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 
-/* Gives the path of a whole copy below the directory LOCAL; one that is there already serves again.
- * A directory is packed into one file below CACHE, which may be NULL, and read from that. Any
- * number of callers may do this at once. */
+/* Gives the path of a copy below the directory LOCAL; one that is there already serves again. What
+ * the copy lacks is added to LOSSES. A directory is packed into one file below CACHE, which may be
+ * NULL, and read from that. Any number of callers may do this at once. */
 char *stage_place(const Source *source, const char *local, const char *cache, GPtrArray *notes,
-                  GError **error);
+                  Losses *losses, GError **error);

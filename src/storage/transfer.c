@@ -3,10 +3,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/run.h"
+#include "base/text.h"
 #include "base/wait.h"
 #include "base/walk.h"
 #include "base/words.h"
 #include "storage/engine.h"
+#include "storage/rcloneaudit.h"
+#include "storage/rsyncdest.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -18,16 +21,24 @@
 #define PAUSE_MOST 120
 #define CANCEL_TIMEOUT 90 /* another NFS client may see a new file a minute late */
 #define READ_BYTES 65536
-#define MESSAGES_KEPT 6
+#define REPEATS_MOST 3
+#define SURVEY_TIMEOUT 3600
 #define LONGEST (365 * 24 * 3600)
 
 typedef struct {
     guint id;
     json_t *record;
-    GPtrArray *messages; /* words: the last of this pass */
-    gboolean has_moved;  /* bytes, in this pass */
+    char *source;
+    char *destination;
+    char *list;         /* the file that names what rsync is to copy, or NULL for all */
+    Losses messages;    /* of this pass */
+    Losses skipped;     /* what this attempt has not kept, though the engine succeeds */
+    gboolean has_moved; /* bytes, in this pass */
     gboolean lacks_checksums;
-    guint doubts; /* times that a whole copy has failed its check */
+    guint doubts;  /* times that a whole copy has failed its check */
+    guint failing; /* a hash of the files that this pass has complained of */
+    guint failed;  /* the same of the attempt before */
+    guint repeats; /* attempts in a row in which those failed though the remote answered */
 } Worker;
 
 static char *top_path(void)
@@ -151,16 +162,20 @@ static void read_lines(Worker *worker, EnginePass pass, GString *text)
         text->str[length] = '\0';
         json_t *progress = pass == ENGINE_COPY ? worker->record : unused;
         gint64 before = object_number(progress, "bytes");
-        char *message = engine_read_line(progress, text->str);
+        g_autofree char *message = engine_read_line(progress, text->str);
         worker->has_moved = worker->has_moved || object_number(progress, "bytes") > before;
         if (!message)
             continue;
         worker->lacks_checksums = worker->lacks_checksums ||
                                   strstr(message, "hashes could not be") ||
                                   strstr(message, "No common hash");
-        g_ptr_array_add(worker->messages, message);
-        if (worker->messages->len > MESSAGES_KEPT)
-            g_ptr_array_remove_index(worker->messages, 0);
+        g_autoptr(json_t) logged = json_loads(text->str, 0, NULL);
+        if (*object_text(logged, "object"))
+            worker->failing += g_str_hash(object_text(logged, "object"));
+        if (!engine_tells_of_skip(text->str))
+            losses_add_line(&worker->messages, message);
+        else if (pass == ENGINE_COPY)
+            losses_add_line(&worker->skipped, message);
     }
 }
 
@@ -172,11 +187,12 @@ static void join_streams(G_GNUC_UNUSED gpointer data)
 /* The engine's exit status. */
 static int run_pass(Worker *worker, EnginePass pass)
 {
-    g_autoptr(GPtrArray) argv = engine_command(worker->record, pass);
+    g_autoptr(GPtrArray) argv = engine_command(worker->record, pass, worker->list);
     g_autoptr(GError) error = NULL;
     int ends[2] = {-1, -1};
     int status = -1;
-    g_ptr_array_set_size(worker->messages, 0);
+    losses_clear(&worker->messages);
+    worker->failing = 0;
     set_text(worker->record, "state", pass == ENGINE_COPY ? "copying" : "checking");
     Running *running = pipe2(ends, O_CLOEXEC) < 0 ? NULL
                                                   : run_start(&(Run){.argv = words_of(argv),
@@ -205,56 +221,159 @@ static int run_pass(Worker *worker, EnginePass pass)
     if (running)
         run_finish(running, NULL, NULL);
     if (error)
-        words_add(worker->messages, "%s", error->message);
+        losses_add_line(&worker->messages, error->message);
     return status;
 }
 
-static int attempt(Worker *worker)
+/* rsync would give an existing destination the mode, ACL and date of the source's top. It does not
+ * if it is given the entries in the top instead. Gives rsync's exit status. */
+static int survey(Worker *worker)
+{
+    if (!rsyncdest_takes_contents(worker->source) || object_flag(worker->record, "makes_top"))
+        return 0;
+    g_autoptr(GPtrArray) argv = engine_command(worker->record, ENGINE_SURVEY, NULL);
+    g_autofree char *printed = NULL;
+    g_autoptr(GError) error = NULL;
+    int status = -1;
+    Run run = {.argv = words_of(argv), .timeout = SURVEY_TIMEOUT, .status = &status};
+    if (run_to_end(&run, &printed, &error)) {
+        g_autoptr(GString) names = rsyncdest_read_survey(printed, &worker->skipped);
+        g_clear_pointer(&worker->list, g_free);
+        if (!names) {
+            losses_clear(&worker->skipped);
+            json_object_set_new(worker->record, "makes_top", json_true());
+            save(worker->id, worker->record, NULL);
+            return 0;
+        }
+        worker->list = path_of(worker->id, "entries");
+        if (files_store(worker->list, names->str, names->len, 0600, &error))
+            return 0;
+    }
+    g_autoptr(GPtrArray) lines = words_split(error->message, "\r\n");
+    losses_clear(&worker->messages);
+    for (const char *const *line = words_of(lines); *line; line++) {
+        g_autofree char *shown = text_show(*line);
+        losses_add_line(&worker->messages, shown);
+    }
+    return status ? status : -1;
+}
+
+static int attempt_rsync(Worker *worker)
+{
+    /* Decided once, since the copy itself may make the destination set-group-id. */
+    if (!json_object_get(worker->record, "chmod"))
+        set_text(worker->record, "chmod", rsyncdest_chmod(worker->destination));
+    int status = survey(worker);
+    if (status != 0)
+        return status;
+    status = run_pass(worker, ENGINE_COPY);
+    /* The second pass meets the same unreadable files, and completes and checks the others. */
+    if (status == 0 || status == RSYNC_PARTIAL || status == RSYNC_VANISHED)
+        status = run_pass(worker, ENGINE_REPAIR);
+    if (*object_text(worker->record, "chmod"))
+        rsyncdest_share(worker->source, worker->destination,
+                        object_number(worker->record, "started") - 1);
+    return status;
+}
+
+static int attempt_rclone(Worker *worker)
 {
     int status = run_pass(worker, ENGINE_COPY);
-    gboolean is_rsync = g_str_equal(object_text(worker->record, "engine"), "rsync");
     if (status == 0)
         status = run_pass(worker, ENGINE_REPAIR);
-    if (status != 0 || is_rsync)
+    if (status != 0)
         return status;
     status = run_pass(worker, ENGINE_VERIFY);
     if (status == 0 && worker->lacks_checksums)
         status = run_pass(worker, ENGINE_DOWNLOAD);
     worker->doubts += status != 0;
-    if (status != 0)
-        words_add(worker->messages,
-                  "The check failed. Delete any copy that it names as different, and resume.");
     return status;
 }
 
-/* One that has never moved a byte has a wrong name or key, and no broken link. */
-static void work(Worker *worker)
+/* rclone exits alike for a broken link and for a file that cannot be read. It is the files' fault
+ * if the same ones fail again and again while both sides answer. */
+static gboolean fails_on_files(Worker *worker)
+{
+    if (engine_is_rsync(worker->record))
+        return FALSE;
+    if (worker->failing != worker->failed)
+        worker->repeats = 0;
+    worker->failed = worker->failing;
+    if (rcloneaudit_answers(worker->source) && rcloneaudit_answers(worker->destination))
+        worker->repeats++;
+    else
+        worker->repeats = 0;
+    return worker->repeats >= REPEATS_MOST;
+}
+
+/* Tries until it succeeds or another attempt cannot help, and gives the engine's last exit status.
+ * A transfer that has never moved a byte has a wrong name or key, and no broken link. */
+static int persist(Worker *worker)
 {
     json_t *record = worker->record;
     gint64 progressed = 0;
-    int status = 0;
     for (guint pause = 1;; pause = MIN(2 * pause, PAUSE_MOST)) {
         json_object_set_new(record, "attempts",
                             json_integer(object_number(record, "attempts") + 1));
         worker->has_moved = FALSE;
-        status = attempt(worker);
-        g_autofree char *message = words_join(worker->messages, "\n");
-        set_text(record, "message", status ? message : "");
+        losses_clear(&worker->skipped);
+        int status = engine_is_rsync(record) ? attempt_rsync(worker) : attempt_rclone(worker);
         if (worker->has_moved)
             progressed = g_get_monotonic_time();
-        if (!status || !progressed || worker->doubts > 1 || !engine_may_recover(record, status) ||
+        g_autofree char *message = losses_describe(&worker->messages, LOSSES_SHOWN);
+        if (!status || !progressed || worker->doubts > 1 || is_cancelled(worker->id) ||
+            !engine_may_recover(record, status, message) ||
             g_get_monotonic_time() - progressed > PATIENCE * G_TIME_SPAN_SECOND)
-            break;
+            return status;
+        set_text(record, "message", message);
         set_text(record, "state", "waiting");
         save(worker->id, record, NULL);
+        if (fails_on_files(worker))
+            return status;
         for (Wait wait = wait_begin(pause); wait_again(&wait) && !is_cancelled(worker->id);)
             continue;
         if (is_cancelled(worker->id))
-            break;
+            return status;
     }
-    set_text(record, "state", !status ? "done" : is_cancelled(worker->id) ? "cancelled" : "failed");
-    if (!status)
+}
+
+/* Adds the first of LOSSES to LINES, and the name of a file that has the others. */
+static void tell_of(const Worker *worker, const Losses *losses, const char *name, GPtrArray *lines)
+{
+    if (!losses->count)
+        return;
+    g_ptr_array_add(lines, losses_describe(losses, LOSSES_SHOWN));
+    g_autofree char *path = path_of(worker->id, name);
+    g_autofree char *all = losses_describe(losses, LOSSES_NAMED);
+    if (losses->count > LOSSES_SHOWN && files_write(path, all, 0600, NULL))
+        words_add(lines, "The longer list is in %s.", path);
+}
+
+static void work(Worker *worker)
+{
+    json_t *record = worker->record;
+    int status = persist(worker);
+    g_autoptr(GPtrArray) notes = words_new();
+    g_autoptr(GPtrArray) lines = words_new();
+    if (status == 0 && !engine_is_rsync(record))
+        rcloneaudit_run(worker->source, worker->destination, &worker->skipped, notes);
+    if (status != 0)
+        tell_of(worker, &worker->messages, "messages.txt", lines);
+    if (status != 0 && worker->doubts)
+        words_add(lines,
+                  "The check failed. Delete any copy that it names as different, and resume.");
+    tell_of(worker, &worker->skipped, "not-kept.txt", lines);
+    words_extend(lines, words_of(notes));
+    g_autofree char *message = words_join(lines, "\n");
+    json_object_set_new(record, "message", object_from_bytes(message));
+    json_object_set_new(record, "lost",
+                        json_integer(status ? 0 : (json_int_t)worker->skipped.count));
+    if (status == 0) {
+        set_text(record, "state", worker->skipped.count ? "failed" : "done");
         json_object_set_new(record, "percent", json_integer(100));
+    } else {
+        set_text(record, "state", is_cancelled(worker->id) ? "cancelled" : "failed");
+    }
     set_now(record, "ended");
     save(worker->id, record, NULL);
 }
@@ -273,6 +392,7 @@ gboolean transfer_launch(guint id, guint64 limit, GError **error)
     set_text(record, "state", "copying");
     set_text(record, "machine", g_get_host_name());
     json_object_del(record, "ended");
+    json_object_set_new(record, "lost", json_integer(0));
     if (limit)
         json_object_set_new(record, "limit", json_integer((json_int_t)limit));
     json_object_set_new(record, "bytes", json_integer(0));
@@ -285,7 +405,10 @@ gboolean transfer_launch(guint id, guint64 limit, GError **error)
         close_range(STDERR_FILENO + 1, lock - 1, 0);
         close_range(lock + 1, ~0U, 0);
         if (setsid() >= 0 && chdir("/") == 0)
-            work(&(Worker){.id = id, .record = record, .messages = words_new()});
+            work(&(Worker){.id = id,
+                           .record = record,
+                           .source = engine_place(record, "source"),
+                           .destination = engine_place(record, "destination")});
         _exit(0);
     }
     close(lock);

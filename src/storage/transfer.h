@@ -1,6 +1,8 @@
 /* Long copies in the background, as the caller. Each has a directory, named by its number, which
  * any login machine can read. Its record has: id, source, destination, engine ("rsync" or
- * "rclone"), state, machine, started, ended, bytes, percent, attempts and message.
+ * "rclone"), state, machine, started, ended, bytes, percent, attempts and message. One that has
+ * copied and checked all data but could not keep something else has failed, and "lost" counts those
+ * files.
  *
  * The states are "copying", "waiting" (to try again), "checking", "done", "failed", "cancelled",
  * and "interrupted" for one whose process has gone. */

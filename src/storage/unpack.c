@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "base/walk.h"
 #include "base/words.h"
+#include "storage/attributes.h"
+#include "storage/metadata.h"
+#include "storage/parents.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -13,33 +16,51 @@
 #include <string.h>
 #include <unistd.h>
 
+#define HOLE_BYTES 4096
+
+/* A directory gets its date, and a mode that would keep its owner out, after all that is in it. */
+typedef struct {
+    char *path;
+    guint64 inode;
+    mode_t mode;
+    struct timespec modified; /* or UTIME_OMIT */
+} OpenDirectory;
+
 typedef struct {
     ArchiveReader *reader;
     Unpacking *unpacking;
-    int top;
-    char *parent_path; /* of the last entry, which the next is likely to share */
+    Parents *parents;
+    Parents *link_parents;   /* for the files that hard links lead to */
+    GArray *directories;     /* of OpenDirectory */
+    GHashTable *link_groups; /* the path of a file in place, by its UNPACK_LINK_GROUP */
+    GHashTable *damaged;     /* paths that were taken from the queue of that name */
+    gboolean may_inherit;    /* ACLs */
+    guint64 written;         /* bytes, without holes */
+
+    ArchiveEntry *entry;
+    const char *path; /* of the entry, from the top */
     int parent;
-    const char *path; /* of this entry, from the top */
     const char *name;
 } Unpacker;
 
-ArchiveReader *unpack_reader_new(gboolean any_format)
+void unpacking_clear(Unpacking *unpacking)
+{
+    losses_clear(&unpacking->losses);
+}
+
+ArchiveReader *unpack_reader_new(void)
 {
     ArchiveReader *reader = archive_read_new();
     archive_read_support_format_tar(reader);
-    if (any_format) {
-        archive_read_support_filter_all(reader);
-        archive_read_support_format_zip(reader);
-        archive_read_support_format_7zip(reader);
-    }
     return reader;
 }
 
-static gboolean is_damaged(ArchiveReader *reader, GError **error)
+gboolean unpack_fail(ArchiveReader *reader, GError **error)
 {
     const char *reason = archive_error_string(reader);
     g_autofree char *shown = text_show(reason ? reason : "it is damaged");
-    return error_fail(error, "cannot read the archive: %s", shown);
+    g_set_error(error, UNPACK_ERROR, UNPACK_ERROR_DAMAGED, "cannot read the archive: %s", shown);
+    return FALSE;
 }
 
 /* In a UTF-8 locale libarchive recomposes a name's accents. In the C locale it warns, and gives a
@@ -52,10 +73,13 @@ gboolean unpack_next(ArchiveReader *reader, gboolean is_zip, ArchiveEntry **entr
     locale_t before = uselocale(is_zip ? NULL : plain);
     int status = archive_read_next_header(reader, entry);
     uselocale(before);
-    if (status == ARCHIVE_EOF)
+    if (status == ARCHIVE_EOF) {
         *entry = NULL;
-    return status == ARCHIVE_EOF || (status >= ARCHIVE_WARN && archive_entry_pathname(*entry)) ||
-           is_damaged(reader, error);
+        return TRUE;
+    }
+    /* ARCHIVE_RETRY stands for a damaged header. */
+    gboolean is_read = status == ARCHIVE_OK || status == ARCHIVE_WARN;
+    return (is_read && archive_entry_pathname(*entry)) || unpack_fail(reader, error);
 }
 
 /* PATH below the top, without the first STRIP parts; NULL if it leads upwards. */
@@ -81,185 +105,386 @@ static gboolean is_careful(const Unpacker *unpacker)
     return unpacker->unpacking->mode >= UNPACK_MISSING;
 }
 
-static gboolean find_parent(Unpacker *unpacker)
+static void lose(const Unpacker *unpacker, const char *reason)
 {
-    const char *slash = strrchr(unpacker->path, '/');
-    g_autofree char *path = g_strndup(unpacker->path, slash ? slash - unpacker->path : 0);
-    unpacker->name = slash ? slash + 1 : unpacker->path;
-    if (unpacker->parent >= 0 && g_str_equal(path, unpacker->parent_path))
-        return TRUE;
-    files_autoclose int previous = unpacker->parent;
-    gsize known = previous < 0 ? 0 : strlen(unpacker->parent_path);
-    gboolean is_below =
-        known && g_str_has_prefix(path, unpacker->parent_path) && path[known] == '/';
-    g_free(unpacker->parent_path);
-    unpacker->parent_path = g_strdup(path);
-    unpacker->parent =
-        walk_descend(is_below ? previous : unpacker->top, is_below ? path + known + 1 : path, 0755);
-    return unpacker->parent >= 0;
+    losses_add(&unpacker->unpacking->losses, unpacker->path, reason);
 }
 
-static mode_t mode_of(const Unpacker *unpacker, ArchiveEntry *entry)
+/* The entry could not be made, for the reason in errno. TRUE if the unpacking goes on. */
+static gboolean cannot_write(const Unpacker *unpacker, GError **error)
 {
-    mode_t mode = archive_entry_perm(entry);
-    gboolean is_directory = archive_entry_filetype(entry) == AE_IFDIR;
-    if (unpacker->unpacking->mode == UNPACK_PUBLISH)
-        return is_directory || (mode & S_IXUSR) ? 0555 : 0444;
-    return is_directory ? (mode & (S_ISGID | S_ISVTX | 0777)) | S_IRWXU : mode & 0777;
+    if (!is_careful(unpacker))
+        return walk_fail(error, "write", unpacker->path);
+    losses_add_errno(&unpacker->unpacking->losses, unpacker->path, "write it");
+    return TRUE;
 }
 
-/* Rights that were one group's must not pass to another. */
-static gboolean give(const Unpacker *unpacker, int fd, ArchiveEntry *entry)
+static struct timespec date_of(ArchiveEntry *entry)
 {
-    uid_t owner = geteuid() == 0 ? (uid_t)archive_entry_uid(entry) : (uid_t)-1;
-    gboolean has_group = fchown(fd, owner, (gid_t)archive_entry_gid(entry)) == 0;
-    return fchmod(fd,
-                  mode_of(unpacker, entry) & (has_group ? ~0U : ~(mode_t)(S_ISGID | S_IRWXG))) == 0;
+    return (struct timespec){archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
 }
 
-static gboolean make_directory(Unpacker *unpacker, ArchiveEntry *entry, GError **error)
+/* Some file systems keep only whole seconds. */
+static gboolean has_date_of(const struct statx *status, ArchiveEntry *entry)
+{
+    return status->stx_mtime.tv_sec == archive_entry_mtime(entry) &&
+           (!status->stx_mtime.tv_nsec ||
+            status->stx_mtime.tv_nsec == archive_entry_mtime_nsec(entry));
+}
+
+/* Lets its owner write in the directory FD until the end, when it gets the date MODIFIED. */
+static void hold_open(Unpacker *unpacker, int fd, struct timespec modified)
+{
+    struct statx status;
+    if (!walk_look(fd, "", &status))
+        return;
+    mode_t mode = status.stx_mode & 07777;
+    gboolean is_opened = (mode & S_IRWXU) != S_IRWXU && fchmod(fd, mode | S_IRWXU) == 0;
+    if (!is_opened && modified.tv_nsec == UTIME_OMIT)
+        return;
+    OpenDirectory directory = {g_strdup(unpacker->path), status.stx_ino, mode, modified};
+    g_array_append_val(unpacker->directories, directory);
+}
+
+static void close_directory(const Unpacker *unpacker, const OpenDirectory *directory)
+{
+    const char *name = NULL;
+    int parent = parents_open(unpacker->parents, directory->path, 0, &name);
+    files_autoclose int fd = parent < 0 ? -1 : walk_open(parent, name);
+    struct statx status;
+    /* Its owner may have put another directory in its place. */
+    if (fd < 0 || !walk_look(fd, "", &status) || status.stx_ino != directory->inode)
+        return;
+    Losses *losses = &unpacker->unpacking->losses;
+    if (futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, directory->modified}) < 0)
+        losses_add_errno(losses, directory->path, "keep its date");
+    if ((status.stx_mode & 07777) != directory->mode && fchmod(fd, directory->mode) < 0)
+        losses_add_errno(losses, directory->path, "keep its mode");
+}
+
+static void clear_directory(gpointer data)
+{
+    g_free(((OpenDirectory *)data)->path);
+}
+
+/* TRUE if a directory that is there already is to become like the archive's. */
+static gboolean takes_over(const Unpacker *unpacker, const struct statx *present)
+{
+    const Unpacking *unpacking = unpacker->unpacking;
+    if (unpacking->mode != UNPACK_REPLACE)
+        return !is_careful(unpacker);
+    g_autofree char *rest = confine(archive_entry_pathname(unpacker->entry), unpacking->above);
+    uid_t owner = geteuid() == 0 ? (uid_t)archive_entry_uid(unpacker->entry) : geteuid();
+    return *rest && present->stx_uid == owner;
+}
+
+static gboolean make_directory(Unpacker *unpacker, GError **error)
 {
     struct statx present;
-    if (walk_look(unpacker->parent, unpacker->name, &present)) {
-        unpacker->unpacking->kept += !S_ISDIR(present.stx_mode);
+    gboolean exists = walk_look(unpacker->parent, unpacker->name, &present);
+    if (exists && !S_ISDIR(present.stx_mode)) {
+        unpacker->unpacking->kept++;
         return TRUE;
     }
-    gboolean is_made = mkdirat(unpacker->parent, unpacker->name,
-                               is_careful(unpacker) ? S_IRWXU : mode_of(unpacker, entry)) == 0;
-    files_autoclose int fd =
-        is_made && is_careful(unpacker) ? walk_open(unpacker->parent, unpacker->name) : -1;
-    return (is_made && (!is_careful(unpacker) || give(unpacker, fd, entry))) ||
-           walk_fail(error, "make", unpacker->path);
+    if (!exists && mkdirat(unpacker->parent, unpacker->name, S_IRWXU) < 0)
+        return cannot_write(unpacker, error);
+    files_autoclose int fd = walk_open(unpacker->parent, unpacker->name);
+    if (fd < 0)
+        return exists || cannot_write(unpacker, error);
+    if (exists && !takes_over(unpacker, &present)) {
+        hold_open(unpacker, fd, (struct timespec){.tv_nsec = UTIME_OMIT});
+        return TRUE;
+    }
+    /* Attributes can be set only with the right to write. */
+    if (exists && !(present.stx_mode & S_IWUSR))
+        fchmod(fd, (present.stx_mode & 07777) | S_IWUSR);
+    unpacker->unpacking->directories += !exists;
+    metadata_apply(fd, unpacker->entry, unpacker->path, unpacker->may_inherit, unpacker->unpacking);
+    if (attributes_has_acl(unpacker->entry, ARCHIVE_ENTRY_ACL_TYPE_DEFAULT))
+        unpacker->may_inherit = TRUE;
+    hold_open(unpacker, fd, date_of(unpacker->entry));
+    return TRUE;
 }
 
-static gboolean copy_data(const Unpacker *unpacker, int fd, gint64 size, GError **error)
+static gboolean write_all(Unpacker *unpacker, int fd, const char *bytes, gsize length, off_t offset)
 {
+    for (gsize done = 0; done < length;) {
+        ssize_t count = pwrite(fd, bytes + done, length - done, offset + (off_t)done);
+        if (count < 0)
+            return FALSE;
+        done += count;
+    }
+    unpacker->written += length;
+    return TRUE;
+}
+
+/* Writes each run of BYTES that lies between blocks of zeros. */
+static gboolean write_around_zeros(Unpacker *unpacker, int fd, const char *bytes, gsize length,
+                                   off_t offset)
+{
+    static const char zeros[HOLE_BYTES];
+    gsize start = 0;
+    for (gsize at = 0, step = 0; at < length; at += step) {
+        step = MIN(length - at, HOLE_BYTES - (offset + at) % HOLE_BYTES);
+        if (memcmp(bytes + at, zeros, step) != 0)
+            continue;
+        if (!write_all(unpacker, fd, bytes + start, at - start, offset + (off_t)start))
+            return FALSE;
+        start = at + step;
+    }
+    return write_all(unpacker, fd, bytes + start, length - start, offset + (off_t)start);
+}
+
+static gboolean check_room(const Unpacker *unpacker, guint64 more, GError **error)
+{
+    if (!unpacker->unpacking->room || unpacker->written + more <= unpacker->unpacking->room)
+        return TRUE;
+    g_autofree char *room = size_round(unpacker->unpacking->room);
+    return error_fail(error, "it unpacks to more than the %s that are free", room);
+}
+
+/* FALSE with ERROR set if the unpacking must end, and else with errno set. */
+static gboolean copy_data(Unpacker *unpacker, int fd, GError **error)
+{
+    gboolean makes_holes = unpacker->unpacking->makes_holes;
     const void *block = NULL;
     size_t length = 0;
     la_int64_t offset = 0, end = 0;
     int status = ARCHIVE_OK;
     while ((status = archive_read_data_block(unpacker->reader, &block, &length, &offset)) ==
            ARCHIVE_OK) {
-        for (end = offset; end < offset + (la_int64_t)length;) {
-            ssize_t count =
-                pwrite(fd, (const char *)block + (end - offset), length - (end - offset), end);
-            if (count < 0)
-                return walk_fail(error, "write", unpacker->path);
-            end += count;
-        }
+        if (!check_room(unpacker, length, error) ||
+            !(makes_holes ? write_around_zeros : write_all)(unpacker, fd, block, length, offset))
+            return FALSE;
+        if (length && !makes_holes)
+            end = offset + (la_int64_t)length;
     }
     if (status != ARCHIVE_EOF)
-        return is_damaged(unpacker->reader, error);
-    return end >= size || ftruncate(fd, size) == 0 || walk_fail(error, "write", unpacker->path);
+        return unpack_fail(unpacker->reader, error);
+    la_int64_t size = archive_entry_size(unpacker->entry);
+    return end >= size || ftruncate(fd, size) == 0;
 }
 
-static gboolean write_file(const Unpacker *unpacker, int fd, ArchiveEntry *entry, GError **error)
+/* Fills and closes the new file or FIFO FD. Fails as copy_data() does. */
+static gboolean fill(Unpacker *unpacker, int fd, GError **error)
 {
-    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
-                                     {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}};
-    gboolean is_written =
-        copy_data(unpacker, fd, archive_entry_size(entry), error) &&
-        (((!is_careful(unpacker) || give(unpacker, fd, entry)) && futimens(fd, times) == 0 &&
-          (unpacker->unpacking->mode != UNPACK_REPLACE || fsync(fd) == 0)) ||
-         walk_fail(error, "write", unpacker->path));
+    ArchiveEntry *entry = unpacker->entry;
+    gboolean is_file = archive_entry_filetype(entry) == AE_IFREG;
+    files_autoclose int open = fd;
+    if (is_file && !copy_data(unpacker, fd, error))
+        return FALSE;
+    metadata_apply(fd, entry, unpacker->path, unpacker->may_inherit, unpacker->unpacking);
+    if (futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, date_of(entry)}) < 0)
+        return FALSE;
+    if (is_file && unpacker->unpacking->mode == UNPACK_REPLACE && fsync(fd) < 0)
+        return FALSE;
     /* A file server may refuse the data only now. */
-    return (close(fd) == 0 || !is_written || walk_fail(error, "write", unpacker->path)) &&
-           is_written;
+    return close(g_steal_fd(&open)) == 0;
 }
 
-static int link_to_earlier(const Unpacker *unpacker, const char *earlier, const char *name)
+/* Gives the open FIFO, or -1. */
+static int make_fifo(const Unpacker *unpacker, const char *name)
 {
-    g_autofree char *path = confine(earlier, unpacker->unpacking->strip);
-    g_autofree char *directory = g_path_get_dirname(path ? path : "");
-    g_autofree char *base = g_path_get_basename(path ? path : "");
-    files_autoclose int from = walk_descend(unpacker->top, directory, 0);
-    return from < 0 ? -1 : linkat(from, base, unpacker->parent, name, 0);
+    if (mkfifoat(unpacker->parent, name, S_IRUSR | S_IWUSR) < 0)
+        return -1;
+    files_autoclose int fd =
+        openat(unpacker->parent, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+    struct statx status;
+    if (fd < 0 || !walk_look(fd, "", &status))
+        return -1;
+    errno = EBUSY;
+    return S_ISFIFO(status.stx_mode) ? g_steal_fd(&fd) : -1;
 }
 
-/* Makes ENTRY as NAME. Gives a file's descriptor, 0 for a link, or -1. */
-static int create(const Unpacker *unpacker, ArchiveEntry *entry, const char *name)
+static gboolean make_symlink(const Unpacker *unpacker, const char *name)
 {
-    if (archive_entry_hardlink(entry))
-        return link_to_earlier(unpacker, archive_entry_hardlink(entry), name);
-    if (archive_entry_filetype(entry) != AE_IFLNK)
-        return openat(unpacker->parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                      is_careful(unpacker) ? S_IRUSR | S_IWUSR : mode_of(unpacker, entry));
+    ArchiveEntry *entry = unpacker->entry;
     const char *target = archive_entry_symlink(entry);
     if (symlinkat(target ? target : "", unpacker->parent, name) < 0)
-        return -1;
-    return is_careful(unpacker) && geteuid() == 0
-               ? fchownat(unpacker->parent, name, archive_entry_uid(entry),
-                          archive_entry_gid(entry), AT_SYMLINK_NOFOLLOW)
-               : 0;
+        return FALSE;
+    if (is_careful(unpacker) && geteuid() == 0 &&
+        fchownat(unpacker->parent, name, archive_entry_uid(entry), archive_entry_gid(entry),
+                 AT_SYMLINK_NOFOLLOW) < 0)
+        return FALSE;
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, date_of(entry)};
+    return utimensat(unpacker->parent, name, times, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-static gboolean make_directly(const Unpacker *unpacker, ArchiveEntry *entry, GError **error)
+/* Makes NAME another name of the file at the path EARLIER. */
+static gboolean make_hard_link(const Unpacker *unpacker, const char *earlier, const char *name)
 {
-    int fd = create(unpacker, entry, unpacker->name);
-    /* Of two entries with one name, the later holds. */
-    if (fd < 0 && errno == EEXIST && unlinkat(unpacker->parent, unpacker->name, 0) == 0)
-        fd = create(unpacker, entry, unpacker->name);
-    return fd < 0 ? walk_fail(error, "make", unpacker->path)
-                  : !fd || write_file(unpacker, fd, entry, error);
+    const char *base = NULL;
+    int from = parents_open(unpacker->link_parents, earlier, 0, &base);
+    struct statx status;
+    if (from < 0 || !walk_look(from, base, &status))
+        return FALSE;
+    /* Among files in use, another file may have been kept under that path. */
+    errno = ESTALE;
+    if (is_careful(unpacker) && !has_date_of(&status, unpacker->entry))
+        return FALSE;
+    return linkat(from, base, unpacker->parent, name, 0) == 0;
 }
 
-static gboolean make_whole(const Unpacker *unpacker, ArchiveEntry *entry, GError **error)
+static char *link_group_of(ArchiveEntry *entry)
+{
+    const char *name = NULL;
+    const void *value = NULL;
+    size_t length = 0;
+    archive_entry_xattr_reset(entry);
+    while (archive_entry_xattr_next(entry, &name, &value, &length) == ARCHIVE_OK)
+        if (g_str_equal(name, UNPACK_LINK_GROUP))
+            return g_strndup(value, length);
+    return NULL;
+}
+
+/* Later entries of the same link group become links to this entry's path. */
+static void offer_for_links(const Unpacker *unpacker)
+{
+    char *group = link_group_of(unpacker->entry);
+    if (group)
+        g_hash_table_insert(unpacker->link_groups, group, g_strdup(unpacker->path));
+}
+
+/* Makes the entry, which is no directory, as NAME. Fails as copy_data() does. */
+static gboolean create(Unpacker *unpacker, const char *name, GError **error)
+{
+    ArchiveEntry *entry = unpacker->entry;
+    if (archive_entry_hardlink(entry)) {
+        g_autofree char *path = confine(archive_entry_hardlink(entry), unpacker->unpacking->strip);
+        return make_hard_link(unpacker, path ? path : "", name);
+    }
+    g_autofree char *group = link_group_of(entry);
+    const char *earlier = group ? g_hash_table_lookup(unpacker->link_groups, group) : NULL;
+    if (earlier && make_hard_link(unpacker, earlier, name))
+        return TRUE;
+    if (earlier)
+        losses_add_errno(&unpacker->unpacking->losses, unpacker->path, "keep its hard link");
+    if (archive_entry_filetype(entry) == AE_IFLNK)
+        return make_symlink(unpacker, name);
+    int fd = archive_entry_filetype(entry) == AE_IFIFO
+                 ? make_fifo(unpacker, name)
+                 : openat(unpacker->parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                          S_IRUSR | S_IWUSR);
+    return fd >= 0 && fill(unpacker, fd, error);
+}
+
+static gboolean is_damaged(const Unpacker *unpacker)
+{
+    GAsyncQueue *queue = unpacker->unpacking->damaged;
+    for (char *path; queue && (path = g_async_queue_try_pop(queue));)
+        g_hash_table_add(unpacker->damaged, path);
+    return g_hash_table_remove(unpacker->damaged, archive_entry_pathname(unpacker->entry));
+}
+
+/* Among files in use, it is made under another name, so that it appears whole. */
+static gboolean make_file(Unpacker *unpacker, GError **error)
 {
     int parent = unpacker->parent;
-    g_autofree char *draft = g_strdup_printf(".tarn-part-%08x", g_random_int());
-    int fd = create(unpacker, entry, draft);
-    if (fd < 0)
-        return walk_fail(error, "make", unpacker->path);
-    gboolean is_made = (!fd || write_file(unpacker, fd, entry, error)) &&
-                       ((unpacker->unpacking->mode == UNPACK_REPLACE ? renameat : walk_move)(
-                            parent, draft, parent, unpacker->name) == 0 ||
-                        walk_fail(error, "make", unpacker->path));
-    if (!is_made)
-        unlinkat(parent, draft, 0);
-    return is_made;
+    g_autofree char *draft = is_careful(unpacker)
+                                 ? g_strdup_printf(".tarn-part-%08x", g_random_int())
+                                 : g_strdup(unpacker->name);
+    g_autoptr(GError) failure = NULL;
+    gboolean is_made = create(unpacker, draft, &failure);
+    /* Of two entries with one name, the later holds. */
+    if (!is_made && !failure && errno == EEXIST && unlinkat(parent, draft, 0) == 0)
+        is_made = create(unpacker, draft, &failure);
+    if (is_made && is_damaged(unpacker))
+        return unlinkat(parent, draft, 0) == 0 || cannot_write(unpacker, error);
+    if (is_made && unpacker->unpacking->mode == UNPACK_MISSING)
+        is_made = walk_move(parent, draft, parent, unpacker->name) == 0;
+    if (is_made && unpacker->unpacking->mode == UNPACK_REPLACE)
+        is_made = renameat(parent, draft, parent, unpacker->name) == 0;
+    if (is_made) {
+        unpacker->unpacking->files++;
+        unpacker->unpacking->bytes += archive_entry_size(unpacker->entry);
+        offer_for_links(unpacker);
+        return TRUE;
+    }
+    int cause = errno;
+    unlinkat(parent, draft, 0);
+    errno = cause;
+    if (!failure)
+        return cannot_write(unpacker, error);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
 }
 
-static gboolean unpack_entry(Unpacker *unpacker, ArchiveEntry *entry, GError **error)
+/* TRUE if what is in the entry's place stays there. */
+static gboolean keeps_present(const Unpacker *unpacker)
 {
-    Unpacking *unpacking = unpacker->unpacking;
-    mode_t type = archive_entry_hardlink(entry) ? AE_IFREG : archive_entry_filetype(entry);
-    if (!*unpacker->path || (type != AE_IFDIR && type != AE_IFREG && type != AE_IFLNK))
-        return TRUE;
-    if (!find_parent(unpacker)) {
-        unpacking->kept++;
-        return (is_careful(unpacker) && errno == ENOTDIR) ||
-               walk_fail(error, "make", unpacker->path);
-    }
-    if (type == AE_IFDIR)
-        return make_directory(unpacker, entry, error);
     struct statx present;
-    if (is_careful(unpacker) && walk_look(unpacker->parent, unpacker->name, &present) &&
-        (unpacking->mode == UNPACK_MISSING || S_ISDIR(present.stx_mode))) {
-        unpacking->kept++;
+    if (!is_careful(unpacker) || !walk_look(unpacker->parent, unpacker->name, &present))
+        return FALSE;
+    if (unpacker->unpacking->mode == UNPACK_REPLACE)
+        return S_ISDIR(present.stx_mode);
+    if (S_ISREG(present.stx_mode) && has_date_of(&present, unpacker->entry) &&
+        (la_int64_t)present.stx_size == archive_entry_size(unpacker->entry))
+        offer_for_links(unpacker);
+    return TRUE;
+}
+
+static gboolean unpack_entry(Unpacker *unpacker, GError **error)
+{
+    ArchiveEntry *entry = unpacker->entry;
+    mode_t type = archive_entry_hardlink(entry) ? AE_IFREG : archive_entry_filetype(entry);
+    /* tar stores a file that it was given twice as a link to itself. */
+    gboolean is_repeat =
+        g_strcmp0(archive_entry_hardlink(entry), archive_entry_pathname(entry)) == 0;
+    if (!*unpacker->path || type == AE_IFSOCK || is_repeat)
+        return TRUE;
+    if (type == AE_IFCHR || type == AE_IFBLK) {
+        lose(unpacker, "it is a device");
         return TRUE;
     }
-    unpacking->files++;
-    unpacking->bytes += archive_entry_size(entry);
-    if (unpacking->room && unpacking->bytes > unpacking->room) {
-        g_autofree char *room = size_round(unpacking->room);
-        return error_fail(error, "it unpacks to more than the %s that are free", room);
+    /* A directory that has no entry may have been closed to others. */
+    mode_t implied = is_careful(unpacker) ? S_IRWXU : 0755;
+    unpacker->parent = parents_open(unpacker->parents, unpacker->path, implied, &unpacker->name);
+    if (unpacker->parent < 0 && !(is_careful(unpacker) && errno == ENOTDIR))
+        return cannot_write(unpacker, error);
+    if (unpacker->parent < 0 || (type != AE_IFDIR && keeps_present(unpacker))) {
+        unpacker->unpacking->kept++;
+        return TRUE;
     }
-    return (is_careful(unpacker) ? make_whole : make_directly)(unpacker, entry, error);
+    return type == AE_IFDIR ? make_directory(unpacker, error) : make_file(unpacker, error);
+}
+
+static gboolean unpack_entries(Unpacker *unpacker, GError **error)
+{
+    const Unpacking *unpacking = unpacker->unpacking;
+    while (unpack_next(unpacker->reader, unpacking->is_zip, &unpacker->entry, error)) {
+        if (!unpacker->entry)
+            return TRUE;
+        const char *given = archive_entry_pathname(unpacker->entry);
+        g_autofree char *path = confine(given, unpacking->strip);
+        if (!path) {
+            g_autofree char *shown = text_show(given);
+            return error_fail(error, "the archive's %s leads out of its directory", shown);
+        }
+        unpacker->path = path;
+        if (!unpack_entry(unpacker, error))
+            return FALSE;
+    }
+    return FALSE;
 }
 
 gboolean unpack_archive(ArchiveReader *reader, int directory, Unpacking *unpacking, GError **error)
 {
-    Unpacker unpacker = {.reader = reader, .unpacking = unpacking, .top = directory, .parent = -1};
-    ArchiveEntry *entry = NULL;
-    gboolean is_well = TRUE;
-    while (is_well && (is_well = unpack_next(reader, unpacking->is_zip, &entry, error)) && entry) {
-        g_autofree char *path = confine(archive_entry_pathname(entry), unpacking->strip);
-        g_autofree char *shown = path ? NULL : text_show(archive_entry_pathname(entry));
-        unpacker.path = path;
-        is_well = path ? unpack_entry(&unpacker, entry, error)
-                       : error_fail(error, "the archive's %s leads out of its directory", shown);
-    }
-    files_close(&unpacker.parent);
-    g_free(unpacker.parent_path);
-    return is_well;
+    g_autoptr(Parents) parents = parents_new(directory);
+    g_autoptr(Parents) link_parents = parents_new(directory);
+    g_autoptr(GArray) directories = g_array_new(FALSE, FALSE, sizeof(OpenDirectory));
+    g_array_set_clear_func(directories, clear_directory);
+    g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) damaged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Unpacker unpacker = {.reader = reader,
+                         .unpacking = unpacking,
+                         .parents = parents,
+                         .link_parents = link_parents,
+                         .directories = directories,
+                         .link_groups = groups,
+                         .damaged = damaged,
+                         .may_inherit = unpacking->mode >= UNPACK_MISSING};
+    gboolean is_unpacked = unpack_entries(&unpacker, error);
+    for (guint i = directories->len; i-- > 0;)
+        close_directory(&unpacker, &g_array_index(directories, OpenDirectory, i));
+    return is_unpacked;
 }

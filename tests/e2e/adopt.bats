@@ -41,7 +41,8 @@ contents() { on "$1" bash -c 'cd "$0" && find . -type f -exec cksum {} + | sort'
     there gpu2 ada bash -ec '
         echo node >notes; echo same >same; mkdir -p .ssh "my work/-a"; echo key-two >.ssh/authorized_keys
         echo result >"my work/-a/new
-line"; chmod 555 "my work"; ln -s /etc/shadow link; touch -d 2020-01-02 dated; truncate -s 1G sparse'
+line"; chmod 555 "my work"; ln -s /etc/shadow link; touch -d 2020-01-02 dated; truncate -s 1G sparse
+        ln dated .ssh/linked; chmod 600 dated; setfacl -m u:ben:rw dated; setfattr -n user.origin -v camera dated'
     there gpu2 cleo bash -c 'echo hers >thesis'
     on gpu2 install -m 600 /etc/hostname /home/ada/roots
     contents gpu2 /home >"$BATS_FILE_TMPDIR/before"
@@ -79,16 +80,26 @@ line"; chmod 555 "my work"; ln -s /etc/shadow link; touch -d 2020-01-02 dated; t
     run -1 on gpu2 tarn adopt
     contains "$output" "run 'tarn adopt' again"
     on gpu2 rm /usr/local/sbin/usermod
-    run -0 on gpu2 tarn adopt
+    diff "$BATS_FILE_TMPDIR/before" <(contents gpu2 /home)
+    on gpu2 sh -c 'cd /srv/cleo; setsid -f sh -c "echo \$\$ >/run/stays; exec sleep 300" >/dev/null 2>&1'
+    run -1 on gpu2 tarn adopt
+    contains "$output" "/srv/cleo is in use by process"
+    on gpu2 sh -c 'kill $(cat /run/stays)'
+    there gpu2 ada bash -c 'echo edited >>"my work"/-a/new*line'
+    contents gpu2 /home >"$BATS_FILE_TMPDIR/before"
+    run -1 on gpu2 tarn adopt
     contains "$output" "ada: notes differs from the shared one, and is in ~/from-gpu2"
-    contains "$output" "cannot read were not copied, such as: roots"
+    contains "$output" 'ada: [sender] send_files failed to open "/home/ada/roots"'
+    contains "$(as ada cat NOT-COPIED-from-gpu2.txt)" /home/ada/roots
+    equal "$(as ada bash -c 'getfacl -c dated; getfattr --only-values -n user.origin dated; stat -c " %h" dated' | xargs)" \
+        "user::rw- user:ben:rw- group::--- mask::rw- other::--- camera 2"
 
     diff "$BATS_FILE_TMPDIR/before" <(contents gpu2 /home.before-tarn)
     equal "$(on gpu2 cat /scratch.before-tarn/loose)" old
     equal "$(on gpu2 stat -c %u:%g /srv/ada-data /srv/ben-data /home.before-tarn/ada/notes | xargs)" \
         "2001:2001 2002:2001 2001:2001"
     equal "$(as ada bash -c 'cat notes from-gpu2/notes same "my work"/-a/* .ssh/authorized_keys' | xargs)" \
-        "head node same result key-one key-two"
+        "head node same result edited key-one key-two"
     equal "$(as ada bash -c 'readlink link; date -r dated +%F; stat -c %b sparse; stat -c %a "my work"' | xargs)" \
         "/etc/shadow 2020-01-02 0 555"
     equal "$(as root find /home/ada ! -user ada -o -name roots -o -path '*/from-gpu2/same')" ""
@@ -97,4 +108,11 @@ line"; chmod 555 "my work"; ln -s /etc/shadow link; touch -d 2020-01-02 dated; t
     equal "$(there gpu2 cleo pwd)" /home/cleo
     contains "$(on gpu2 tarn adopt)" "no accounts or files left"
     tarn doctor
+}
+
+@test "what is written in an old home afterwards comes with the next adopt" {
+    there gpu2 ada sh -c 'echo late >/home.before-tarn/ada/notes'
+    contains "$(on gpu2 tarn adopt)" "ada: what changed in /home.before-tarn/ada after it was copied is in ~/from-gpu2-late"
+    equal "$(as ada cat notes from-gpu2-late/notes | xargs)" "head late"
+    contains "$(on gpu2 tarn adopt)" "no accounts or files left"
 }

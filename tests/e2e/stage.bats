@@ -137,6 +137,27 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     user sh -c 'grep -r kept $SCRATCH/rescued'
 }
 
+@test "a rescue saves all that it can read, and tells the owner of the rest" {
+    job=$(submit -w n2 --wrap 'tarn stage --rescue out; cd $SLURM_TMPDIR/out; echo a >a; echo z >z; chmod 0 z; echo ready; sleep 600')
+    eventually 60 printed "$job" ready
+    on n2 install -m 600 /etc/hostname "/local/tarn/$job/out/roots"
+    user scancel "$job"
+    eventually 30 on n2 sh -c 'ls /local/tarn/ended/*.failed'
+    equal "$(as root cat "/scratch/demo1/rescued/$job"/out/{a,z} | xargs)" "a z"
+    contains "$(user cat "/scratch/demo1/rescued/$job/NOT-RESCUED.txt")" "out/roots: cannot read it: Permission denied"
+    contains "$(tarn outbox list --json | jq -r '.[] | select(.to == "demo1@example.org") | .body')" "out/roots: cannot read it"
+    on n2 sh -c 'chown demo1 /local/tarn/ended/*/out/roots; rm -f /var/lib/tarn/cluster/run/cleared'
+    tick n2
+    eventually 30 is_cleared n2
+    equal "$(user ls "/scratch/demo1/rescued/$job" "/scratch/demo1/rescued/$job/out" | grep -v : | xargs)" "out a roots z"
+}
+
+@test "stage on several nodes names an unreadable file, stages the rest and fails" {
+    user sh -c 'mkdir $SCRATCH/part; echo good >$SCRATCH/part/a; install -m 0 /dev/null $SCRATCH/part/locked'
+    run -0 batch 'data=$(tarn stage $SCRATCH/part); echo "status $?"; srun cat $data/a' -N2
+    contains "$output" $'part/locked: cannot read it: Permission denied\nstatus 1\ngood\ngood'
+}
+
 @test "results that a crash left on a node are rescued when it starts again" {
     on n2 install -d -o demo1 /local/tarn/999
     tarn rehearse exec --user demo1 --on n2 -- sh -c 'export SLURM_TMPDIR=/local/tarn/999 SLURM_JOB_ID=999
@@ -210,6 +231,21 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     user sh -c 'f=$(find $SCRATCH/vault -type f); touch -r $f dates; echo damage | dd of=$f seek=9 conv=notrunc status=none; touch -r dates $f'
     run -1 user tarn transfer fetched vault: --wait
     contains "$output" "The check failed"
+}
+
+# bats test_tags=slow
+@test "over ssh, rsync keeps links and leaves a home's mode alone, and rclone names what it loses" {
+    user bash -ec 'mkdir -p tree/empty; cd tree; echo x >run; chmod 750 run; ln run again; ln -s run link; mkfifo pipe; chmod 777 .'
+    before=$(far stat -c %a .)
+    user tarn transfer tree/ lab.example.net: --wait
+    equal "$(far stat -c '%a %h %F' run link pipe | xargs) $(far stat -c %a .)" "750 2 regular file 777 1 symbolic link 644 1 fifo $before"
+    run -1 user tarn transfer tree lab:up --wait
+    contains "$output" "is incomplete"
+    contains "$output" "pipe: rclone copies no FIFO"
+    far sh -c 'test -d up/empty && grep -qx run up/link.rclonelink && ln -s run up/real'
+    run -1 user tarn transfer lab:up down --wait
+    contains "$output" "real: a link or special file"
+    equal "$(user readlink down/link)" run
 }
 
 @test "the documents for Globus admit each person to their own directories" {

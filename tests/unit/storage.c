@@ -6,6 +6,7 @@
 #include "booking/when.h"
 #include "render/places.h"
 #include "site/load.h"
+#include "storage/attributes.h"
 #include "storage/pack.h"
 #include "storage/restic.h"
 #include "storage/rights.h"
@@ -76,7 +77,10 @@ static char *stage(const Plot *plot, const char *name, const Plot *local, GError
     g_autofree char *cache = g_build_filename(plot->path, "cache", NULL);
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(Source) source = stage_examine(path, error);
-    return source ? stage_place(source, local->path, cache, notes, error) : NULL;
+    g_auto(Losses) losses = {0};
+    char *copy = source ? stage_place(source, local->path, cache, notes, &losses, error) : NULL;
+    g_assert_cmpuint(losses.count, ==, 0);
+    return copy;
 }
 
 static int stage_open(const Plot *plot, const char *name, const Plot *local)
@@ -295,7 +299,7 @@ static void rights_are_the_kernels(void)
                         ==, 0);
         g_autoptr(ArchiveEntry) entry = archive_entry_new();
         archive_entry_copy_stat(entry, &status);
-        g_assert_true(rights_add_acl(entry, acl, length));
+        g_assert_true(attributes_add(entry, ATTRIBUTES_ACCESS_ACL, acl, length));
         gboolean is_allowed = kernel_allows(&who, plot.fd, wanted);
         g_assert_cmpint(rights_allow(&who, entry, wanted), ==, is_allowed);
         g_assert_cmpint(fremovexattr(plot.fd, "system.posix_acl_access") +

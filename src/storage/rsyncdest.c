@@ -1,0 +1,114 @@
+#include "storage/rsyncdest.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/walk.h"
+#include "base/words.h"
+#include "storage/attributes.h"
+#include "storage/engine.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define ITEM_WIDTH 12 /* rsync's summary of changes, and a blank */
+
+gboolean rsyncdest_takes_contents(const char *source)
+{
+    return text_matches(source, "(/|[/:]\\.\\.?|^[^/]*:)\\z");
+}
+
+/* rsync prints a byte that it finds unsafe as \#ooo. */
+static void append_unescaped(GString *list, const char *name)
+{
+    for (const char *c = name; *c; c++) {
+        if (g_str_has_prefix(c, "\\#") && strspn(c + 2, "01234567") >= 3) {
+            g_string_append_c(list, (char)((c[2] - '0') << 6 | (c[3] - '0') << 3 | (c[4] - '0')));
+            c += 4;
+        } else if (*c != '/') {
+            g_string_append_c(list, *c);
+        }
+    }
+}
+
+GString *rsyncdest_read_survey(const char *printed, Losses *losses)
+{
+    g_autoptr(GPtrArray) lines = words_split(printed, "\n");
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (const char *const *line = words_of(lines); *line; line++) {
+        if (engine_tells_of_skip(*line))
+            losses_add_line(losses, *line);
+        if (!text_matches(*line, "^[<>ch.][fdLDS].{9} ."))
+            continue;
+        gboolean is_top = g_str_equal(*line + ITEM_WIDTH, "./");
+        if (is_top && **line == 'c')
+            return NULL;
+        if (is_top)
+            continue;
+        /* rsync drops the first slash, and without it would take "#" for the start of a comment. */
+        append_unescaped(g_string_append_c(list, '/'), *line + ITEM_WIDTH);
+        g_string_append_c(list, '\0');
+    }
+    return g_steal_pointer(&list);
+}
+
+/* The directory that DESTINATION is or will be in, if that is set-group-id. */
+static char *shared_directory(const char *destination, struct stat *status)
+{
+    if (engine_is_remote(destination))
+        return NULL;
+    g_autofree char *whole = g_canonicalize_filename(destination, "/");
+    char *path =
+        g_file_test(whole, G_FILE_TEST_IS_DIR) ? g_strdup(whole) : g_path_get_dirname(whole);
+    if (stat(path, status) < 0 || !(status->st_mode & S_ISGID))
+        g_clear_pointer(&path, g_free);
+    return path;
+}
+
+const char *rsyncdest_chmod(const char *destination)
+{
+    struct stat status;
+    g_autofree char *shared = shared_directory(destination, &status);
+    if (!shared)
+        return "";
+    return status.st_mode & S_IRWXO ? "Dg+s" : "Dg+s,o=";
+}
+
+typedef struct {
+    gint64 since;
+    char *acl;
+    ssize_t length;
+} Sharing;
+
+static gboolean share_directory(const WalkEntry *found, gpointer data, G_GNUC_UNUSED GError **error)
+{
+    const Sharing *sharing = data;
+    if (found->event != WALK_ENTER || found->status->stx_uid != geteuid() ||
+        found->status->stx_ctime.tv_sec < sharing->since)
+        return TRUE;
+    files_autoclose int fd = walk_open(found->parent, found->name);
+    if (fgetxattr(fd, ATTRIBUTES_DEFAULT_ACL, NULL, 0) < 0)
+        fsetxattr(fd, ATTRIBUTES_DEFAULT_ACL, sharing->acl, sharing->length, 0);
+    return TRUE;
+}
+
+void rsyncdest_share(const char *source, const char *destination, gint64 since)
+{
+    struct stat status;
+    g_autofree char *shared = shared_directory(destination, &status);
+    if (!shared)
+        return;
+    g_autofree char *acl = g_malloc(XATTR_SIZE_MAX);
+    g_autofree char *outer = g_build_filename(shared, "..", NULL);
+    Sharing sharing = {since, acl, getxattr(shared, ATTRIBUTES_DEFAULT_ACL, acl, XATTR_SIZE_MAX)};
+    /* The transfer may have made the destination itself. */
+    if (sharing.length < 0)
+        sharing.length = getxattr(outer, ATTRIBUTES_DEFAULT_ACL, acl, XATTR_SIZE_MAX);
+    g_autofree char *name =
+        g_path_get_basename(engine_is_remote(source) ? strchr(source, ':') + 1 : source);
+    files_autoclose int top = open(destination, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (sharing.length > 0 && top >= 0)
+        walk_readable(top, rsyncdest_takes_contents(source) ? "." : name, share_directory, &sharing,
+                      NULL);
+}

@@ -1,0 +1,21 @@
+/* What an rsync transfer must leave alone at its destination. rsync keeps modes and ACLs, and left
+ * to itself would give them to a directory that was there before, such as a home, or strip a
+ * project's directories of their sharing. */
+#pragma once
+
+#include "storage/losses.h"
+
+/* TRUE if rsync copies what is in SOURCE, and not SOURCE itself. */
+gboolean rsyncdest_takes_contents(const char *source);
+
+/* Reads what ENGINE_SURVEY printed. Gives the list of the source's entries for --files-from, or
+ * NULL if the destination does not exist yet. */
+GString *rsyncdest_read_survey(const char *printed, Losses *losses);
+
+/* The value of --chmod with which copies in DESTINATION get its group, and are as closed to others
+ * as it is. "" unless that is a path here, in a set-group-id directory. */
+const char *rsyncdest_chmod(const char *destination);
+
+/* In such a DESTINATION, gives its default ACL to the caller's directories that have changed since
+ * the time SINCE and have none. */
+void rsyncdest_share(const char *source, const char *destination, gint64 since);

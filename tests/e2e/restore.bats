@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# Backups of homes that are mounts or links, and what a restore says. The unit tests compare whole trees.
+# shellcheck disable=SC2016 # the rehearsal's shells expand their own variables
+load helpers
+
+setup_file() {
+    [ "$(id -u)" = 0 ] || return 0
+    cat >"$BATS_FILE_TMPDIR/site.yaml" <<'END'
+version: 1
+name: lab
+nodes: {cpu: {names: n1, cores: 2, memory: 4 GB}}
+storage: {home: {backup: daily}}
+END
+    start_rehearsal_with "mkdir -p shared/home/served; mount -t tmpfs none shared/home/served" \
+        "$BATS_FILE_TMPDIR/site.yaml"
+    as root sh -ec 'mount -t tmpfs -o mode=700,uid=$(id -u demo1) none /home/demo1
+        mkdir -p /srv/disk; mv /home/demo2 /srv/disk; ln -s /srv/disk/demo2 /home/demo2'
+}
+
+teardown_file() { stop_rehearsal; }
+setup() { need_root; }
+
+@test "a mount of the server reaches the nodes, and doctor names the homes that do not" {
+    as root sh -c 'echo mounted >/home/served/file'
+    equal "$(on n1 cat /home/served/file)" mounted
+    run -1 tarn doctor
+    contains "$output" "/home/demo1 is a mount (tmpfs) that the other machines do not see"
+    contains "$output" "/home/demo2 is a link to a place that the other machines do not have"
+    [[ $output != */home/served* ]]
+}
+
+@test "a mount and a linked home are restored, and a restore names the earlier backup that has more" {
+    as demo2 sh -c 'mkdir work; cd work; echo one >a; ln a b; echo two >lost; setfacl -m u:demo1:r a; truncate -s 30M holes'
+    user sh -c 'echo mounted >file'
+    tarn backup
+    as demo2 rm work/lost work/b work/holes
+    user rm file
+    user tarn restore file
+    equal "$(user cat file)" mounted
+    as demo2 tarn restore work
+    equal "$(as demo2 sh -c 'stat -c %h work/b; stat -c %b work/holes; getfacl -c work/b | grep demo1' | xargs)" "2 0 user:demo1:r--"
+    as demo2 rm work/lost
+    tarn backup
+    run -1 as demo2 tarn restore /home/demo2/work
+    contains "$output" "has 1 file that this one lacks"
+    as demo2 sh -c "$(grep '^  tarn restore' <<<"$output")"
+    equal "$(as demo2 cat work/lost)" two
+}
