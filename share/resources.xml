@@ -1,7 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <gresources>
   <gresource prefix="/tarn">
-    <file>adopt-home</file>
     <file>apps/desktop.yaml</file>
     <file>apps/jupyter.yaml</file>
     <file>apps/vscode.yaml</file>

@@ -98,6 +98,7 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 
 *adopt* [*--dry-run*]
 	Bring this machine's accounts and homes into the cluster, deleting nothing.
+	It exits 1 if a file could not be copied.
 
 *node list* [*--json*]
 	Show every machine's role, address and state.
@@ -263,10 +264,11 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 
 *restore* _PATH_ [*--at* _TIME_] [*--to* _DIR_] [*--overwrite*] | *restore* *--list* [*--json*]
 	Get back what you could have read, from the newest backup that has it. It
-	exits 1 if all of it exists already.
+	exits 1 if all of it exists already, or if something could not be kept.
 
 *stage* _DIR_ | _ARCHIVE_ | _FILE_
-	In a job, put a copy on each node's local disk, and print its path.
+	In a job, put a copy on each node's local disk, and print its path. It
+	exits 1 if the copy lacks something.
 
 *stage* *--rescue* _DIR_
 	Have _DIR_ in $SLURM_TMPDIR copied to scratch, unless the job succeeds.
@@ -275,7 +277,8 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	Show, publish or remove read-only datasets.
 
 *transfer* _SOURCE_ _DESTINATION_ [*--wait*] [*--limit* _RATE_] [*--json*]
-	Copy in the background, with rsync or rclone, and compare checksums.
+	Copy in the background, with rsync or rclone, and compare checksums. What
+	could not be kept is named, and the transfer then counts as failed.
 
 *transfer* [*list* | (*show* | *wait* | *resume* | *cancel*) _NUMBER_]
 	Follow your transfers.

@@ -13,6 +13,7 @@
 #include "cluster/reconcile.h"
 #include "cluster/supervisor.h"
 #include "fabric/fabric.h"
+#include "host/exports.h"
 #include "host/hosts.h"
 #include "host/sshd.h"
 #include "host/unit.h"
@@ -163,6 +164,7 @@ json_t *examine_machine(const Instance *instance, GError **error)
     if (target->is_head && !target->owner) {
         check_databases(instance, faults);
         chores_check(instance, site, faults);
+        exports_check(site, target, faults);
     }
     if (target->portal_port && !target->owner)
         certificate_check(instance, site, faults);

@@ -31,6 +31,7 @@ typedef struct {
     GString *path;
     WalkVisit *visit;
     gpointer data;
+    gboolean skips_unreadable;
 } Walk;
 
 gboolean walk_look(int parent, const char *name, struct statx *status)
@@ -122,6 +123,14 @@ static gboolean tell(Walk *walk, WalkEvent event, const char *name, const struct
     return walk->visit(&entry, walk->data, error);
 }
 
+/* The walk's path, which ends in NAME, could not be read, for the reason in errno. */
+static gboolean cannot(Walk *walk, const char *verb, const char *name, GError **error)
+{
+    if (!walk->skips_unreadable)
+        return walk_fail(error, verb, walk->path->str);
+    return tell(walk, WALK_UNREADABLE, name, &(struct statx){0}, error);
+}
+
 static void point_at(Walk *walk, const char *name)
 {
     const Level *level = level_at(walk, 0);
@@ -147,8 +156,8 @@ static gboolean read_level(Walk *walk, GError **error)
             continue;
         point_at(walk, name);
         if (entry->d_type != DT_DIR && !walk_look(level->fd, name, &status)) {
-            if (errno != ENOENT)
-                return walk_fail(error, "look at", walk->path->str);
+            if (errno != ENOENT && !cannot(walk, "look at", name, error))
+                return FALSE;
         } else if (S_ISDIR(status.stx_mode)) {
             words_add(level->waiting, "%s", name);
         } else if (!tell(walk, walk_is_mount(&status) ? WALK_MOUNT : WALK_FILE, name, &status,
@@ -157,7 +166,7 @@ static gboolean read_level(Walk *walk, GError **error)
         }
     }
     g_string_truncate(walk->path, level->path_length);
-    return !errno || walk_fail(error, "read", walk->path->str);
+    return !errno || cannot(walk, "read", "", error);
 }
 
 static gboolean enter(Walk *walk, const char *name, GError **error)
@@ -167,7 +176,7 @@ static gboolean enter(Walk *walk, const char *name, GError **error)
     struct statx status;
     point_at(walk, name);
     if (!walk_look(parent, name, &status))
-        return (outer && errno == ENOENT) || walk_fail(error, "look at", walk->path->str);
+        return (outer && errno == ENOENT) || cannot(walk, "look at", name, error);
     if (outer && walk_is_mount(&status))
         return tell(walk, WALK_MOUNT, name, &status, error);
     if (!S_ISDIR(status.stx_mode))
@@ -176,7 +185,7 @@ static gboolean enter(Walk *walk, const char *name, GError **error)
         return FALSE;
     Level level = {.fd = walk_open(parent, name), .name = name, .path_length = walk->path->len};
     if (level.fd < 0)
-        return walk_fail(error, "open", walk->path->str);
+        return cannot(walk, "open", name, error);
     level.waiting = words_new();
     gboolean is_seen = walk_look(level.fd, "", &level.status) &&
                        walk_is_same(&status, &level.status) &&
@@ -207,18 +216,37 @@ static gboolean leave(Walk *walk, GError **error)
     return tell(walk, WALK_LEAVE, name, &status, error);
 }
 
-gboolean walk_tree(int parent, const char *name, WalkVisit *visit, gpointer data, GError **error)
+static gboolean run_walk(Walk walk, const char *name, GError **error)
 {
     g_autoptr(GArray) levels = g_array_new(FALSE, FALSE, sizeof(Level));
     g_array_set_clear_func(levels, clear_level);
     g_autoptr(GString) path = g_string_new(NULL);
-    Walk walk = {parent, levels, path, visit, data};
+    walk.levels = levels;
+    walk.path = path;
     gboolean goes_on = enter(&walk, name, error);
     for (Level *level; goes_on && (level = level_at(&walk, 0));)
         goes_on = level->next < level->waiting->len
                       ? enter(&walk, level->waiting->pdata[level->next++], error)
                       : leave(&walk, error);
     return goes_on;
+}
+
+gboolean walk_tree(int parent, const char *name, WalkVisit *visit, gpointer data, GError **error)
+{
+    return run_walk((Walk){.base = parent, .visit = visit, .data = data}, name, error);
+}
+
+gboolean walk_readable(int parent, const char *name, WalkVisit *visit, gpointer data,
+                       GError **error)
+{
+    return run_walk((Walk){.base = parent, .visit = visit, .data = data, .skips_unreadable = TRUE},
+                    name, error);
+}
+
+char *walk_path_at(int parent, const char *name)
+{
+    return parent == AT_FDCWD ? g_strdup(name)
+                              : g_strdup_printf("/proc/self/fd/%d/%s", parent, name);
 }
 
 static gboolean remove_entry(const WalkEntry *entry, G_GNUC_UNUSED gpointer data, GError **error)

@@ -11,6 +11,7 @@ typedef enum {
     WALK_ENTER, /* before the directory is opened */
     WALK_LEAVE, /* after all that is in it, with a fresh status */
     WALK_MOUNT,
+    WALK_UNREADABLE, /* only from walk_readable(); errno has the cause, and the status is empty */
 } WalkEvent;
 
 typedef struct {
@@ -28,6 +29,14 @@ typedef gboolean WalkVisit(const WalkEntry *entry, gpointer data, GError **error
 /* Visits NAME in PARENT and all below it, but for what vanishes first. Fails if a directory cannot
  * be read, or has moved. Memory grows with the directories that wait, not with files. */
 gboolean walk_tree(int parent, const char *name, WalkVisit *visit, gpointer data, GError **error);
+
+/* The same, but it goes on past what cannot be read. A directory that cannot be opened gets
+ * WALK_UNREADABLE in place of WALK_LEAVE. */
+gboolean walk_readable(int parent, const char *name, WalkVisit *visit, gpointer data,
+                       GError **error);
+
+/* A short path of NAME in PARENT, for calls that take no descriptor. */
+char *walk_path_at(int parent, const char *name);
 
 /* A NAME of "" stands for PARENT itself. */
 gboolean walk_look(int parent, const char *name, struct statx *status);

@@ -52,6 +52,7 @@ static const Verb verbs[] = {
     {"alert queue", upkeep_queue_alert, ROOT, FALSE},
     {"audit", upkeep_audit, ADMINISTRATOR, TRUE},
     {"job mail", jobs_mail, CONTROLLER, FALSE},
+    {"job rescue", jobs_mail, ANY_ROOT, FALSE},
     {"job loss", jobs_tell_of_loss, ROOT, FALSE},
     {"job cancelled", job_notices_cancelled, ROOT, FALSE},
     {"job stranded", job_notices_stranded, ROOT, FALSE},

@@ -11,6 +11,7 @@ core_sources += files(
   'ports.c',
   'prior_work.c',
   'sshd.c',
+  'subtrees.c',
   'system.c',
   'unit.c',
 )

@@ -2,6 +2,7 @@
 
 #include "base/size.h"
 #include "base/walk.h"
+#include "storage/attributes.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -119,20 +120,46 @@ static gint64 nanoseconds(struct statx_timestamp time)
     return (gint64)((guint64)time.tv_sec * 1000000000 + time.tv_nsec);
 }
 
-/* Sums are the same in any order. A directory's own dates do not count, since staging sets them. */
+/* Sums are the same in any order. The inode tells apart files that are alike in all else, as when
+ * two directories swap names. A directory's ctime does not count, since staging sets it. */
 static void digest(Tally *tally, const guint64 key[2], const char *name, const struct statx *status,
                    guint64 hash[2])
 {
     gboolean is_file = !S_ISDIR(status->stx_mode);
-    const gint64 facts[] = {status->stx_mode, (gint64)status->stx_size,
-                            nanoseconds(status->stx_mtime), nanoseconds(status->stx_ctime)};
+    const gint64 facts[] = {status->stx_mode,
+                            (gint64)status->stx_ino,
+                            nanoseconds(status->stx_mtime),
+                            (gint64)((guint64)status->stx_uid << 32 | status->stx_gid),
+                            is_file ? (gint64)status->stx_size : 0,
+                            is_file ? nanoseconds(status->stx_ctime) : 0};
     guchar named[crypto_shorthash_siphashx24_BYTES];
     crypto_shorthash_siphashx24(named, (const guchar *)name, strlen(name), (const guchar *)key);
-    crypto_shorthash_siphashx24((guchar *)hash, (const guchar *)facts,
-                                is_file ? sizeof facts : sizeof *facts, named);
+    crypto_shorthash_siphashx24((guchar *)hash, (const guchar *)facts, sizeof facts, named);
     tally->digest[0] += hash[0];
     tally->digest[1] += hash[1];
-    tally->changed = MAX(tally->changed, is_file ? facts[3] : 0);
+    tally->changed = MAX(tally->changed, facts[5]);
+}
+
+/* A change to a file's ACL or attributes shows in its ctime. Those of a directory must be read. */
+static void digest_attributes(Tally *tally, const guint64 key[2], int parent, const char *name)
+{
+    g_autoptr(ArchiveEntry) entry = archive_entry_new();
+    attributes_read_at(parent, name, entry);
+    g_autofree char *acl = archive_entry_acl_to_text(entry, NULL, ARCHIVE_ENTRY_ACL_STYLE_EXTRA_ID);
+    g_autoptr(GString) facts = g_string_new(acl);
+    const char *attribute = NULL;
+    const void *value = NULL;
+    size_t length = 0;
+    archive_entry_xattr_reset(entry);
+    while (archive_entry_xattr_next(entry, &attribute, &value, &length) == ARCHIVE_OK) {
+        g_string_append_printf(facts, "%s=%zu:", attribute, length);
+        g_string_append_len(facts, value, (gssize)length);
+    }
+    guint64 hash[2];
+    crypto_shorthash_siphashx24((guchar *)hash, (const guchar *)facts->str, facts->len,
+                                (const guchar *)key);
+    tally->digest[0] += hash[0];
+    tally->digest[1] += hash[1];
 }
 
 static void count(Crew *crew, Tally *tally, const Directory *parent, const char *name,
@@ -141,9 +168,10 @@ static void count(Crew *crew, Tally *tally, const Directory *parent, const char 
     gboolean is_file = !S_ISDIR(status->stx_mode);
     if (crew->scan->wants_digest)
         digest(tally, parent->key, name, status, hash);
-    tally->copied += is_file ? (status->stx_size + BLOCK - 1) / BLOCK * BLOCK : BLOCK;
     if (is_file && status->stx_nlink > 1 && !is_new(crew, status))
         return;
+    guint64 stored = MIN(status->stx_size, status->stx_blocks * SECTOR);
+    tally->copied += is_file ? (stored + BLOCK - 1) / BLOCK * BLOCK : BLOCK;
     tally->allocated += status->stx_blocks * SECTOR;
     tally->bytes += is_file ? status->stx_size : 0;
     tally->files += is_file;
@@ -220,6 +248,8 @@ static gboolean count_deep(const WalkEntry *entry, gpointer data, G_GNUC_UNUSED 
     guint64 hash[2];
     if (entry->event == WALK_FILE || entry->event == WALK_ENTER)
         count(descent->crew, &descent->tally, descent->parent, entry->path, entry->status, hash);
+    if (entry->event == WALK_ENTER && descent->crew->scan->wants_digest)
+        digest_attributes(&descent->tally, hash, entry->parent, entry->name);
     return !is_late(descent->crew);
 }
 
@@ -236,6 +266,8 @@ static void visit_directory(Crew *crew, Directory *parent, const char *name)
         descent.tally.unreadable += !walk_tree(parent->fd, name, count_deep, &descent, NULL);
     } else if (!walk_is_mount(&status)) {
         count(crew, &descent.tally, parent, name, &status, directory->key);
+        if (crew->scan->wants_digest)
+            digest_attributes(&descent.tally, directory->key, directory->fd, ".");
         read_directory(crew, directory);
     }
     hand_in(crew, sum, &descent.tally);
@@ -310,6 +342,8 @@ void scan_tree(int fd, Scan *scan)
     Directory *top = g_atomic_rc_box_new0(Directory);
     top->fd = walk_open(fd, ".");
     top->sum = scan->parts ? start_part(&crew, "") : &scan->total;
+    if (scan->wants_digest)
+        digest_attributes(top->sum, top->key, top->fd, ".");
     GThread *threads[THREADS_MOST];
     guint helpers = crew.threads - 1;
     for (guint i = 0; i < helpers; i++)

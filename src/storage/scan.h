@@ -9,8 +9,8 @@ typedef struct {
     guint64 files;       /* all but directories, each hard link once */
     guint64 directories; /* below the top */
     guint64 unreadable;  /* entries that could not be counted */
-    guint64 copied;      /* about what a copy without hard links takes on a disk */
-    guint64 digest[2];   /* of all names, modes, sizes and dates below the top, if asked for */
+    guint64 copied;      /* about what a copy with the same holes and links takes on a disk */
+    guint64 digest[2];   /* of all that a copy keeps, but for the top's status; if asked for */
     gint64 changed;      /* the newest change to a file, in nanoseconds, with the digest */
 } Tally;
 
