@@ -19,5 +19,9 @@ case $- in
         [ ! -r "$tarn_notice" ] || cat "$tarn_notice"
     done
     unset tarn_notice
+    # The purge moves nothing until it knows that its notice was shown.
+    if [ -t 1 ] && [ -r "@NOTICES@/${USER-}.purge" ]; then
+        timeout 5 tarn purge seen </dev/null 2>/dev/null || :
+    fi
     ;;
 esac

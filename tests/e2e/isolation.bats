@@ -34,6 +34,14 @@ disks_are_clean() {
     user srun --mem=64M dd if=/dev/zero of=/dev/null bs=16M count=1
 }
 
+@test "with no setting, a job's processes and a user's queue are capped" {
+    equal "$(user srun --mem=1G sh -c 'cat /sys/fs/cgroup/pids/tarn-job-$SLURM_JOB_ID/pids.max 2>/dev/null ||
+        cat "/sys/fs/cgroup$(sed -n "s/^0:://p" /proc/self/cgroup)/../pids.max"')" 4096
+    submit --hold --array=1-10000 --wrap true
+    refused QOSMaxSubmitJobPerUserLimit
+    as demo2 srun true
+}
+
 @test "SLURM_TMPDIR is private and on the local disk of every node, before any step runs there" {
     job=$(submit --nodes=2 --wrap 'echo "at $SLURM_TMPDIR"; sleep 600')
     eventually 30 printed "$job" "at /localscratch/tarn/$job"
