@@ -156,6 +156,8 @@ static gboolean upgrade_head(Instance *instance, const char *release, UpgradeOpt
                            "Slurm %s and tarn " TARN_VERSION "."
                          : "'tarn up' now starts Slurm %s.",
               release);
+    if (is_running && !instance->target->owner)
+        supervisor_restart_reserve(instance);
     return !is_running || upgrade_members(instance, report, error);
 }
 

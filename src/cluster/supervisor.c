@@ -235,6 +235,14 @@ gboolean supervisor_restart(const Instance *instance, Service service, GError **
     return control(instance, service, "-r", error);
 }
 
+void supervisor_restart_reserve(const Instance *instance)
+{
+    g_autofree char *services = instance_path(instance, TARGET_SERVICES);
+    g_autofree char *reserve = instance_path(instance, TARGET_RESERVE_SERVICE);
+    run_system(WORDS("s6-svc", "-r", reserve), CONTROL_TIMEOUT, NULL, NULL);
+    run_system(WORDS("s6-svscanctl", "-a", services), CONTROL_TIMEOUT, NULL, NULL);
+}
+
 void supervisor_reopen_logs(const Instance *instance)
 {
     if (supervisor_service_is_ready(instance, SERVICE_SLURMD))

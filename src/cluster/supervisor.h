@@ -44,6 +44,10 @@ void supervisor_await_conversion(const Instance *instance);
 /* Asks SERVICE to end, after which s6 starts it again. It does not wait. */
 gboolean supervisor_restart(const Instance *instance, Service service, GError **error);
 
+/* After an upgrade: runs the new tarn as the service of cluster/disk_reserve.h, which an older one
+ * may not have had. */
+void supervisor_restart_reserve(const Instance *instance);
+
 /* Has slurmd open its log again. */
 void supervisor_reopen_logs(const Instance *instance);
 

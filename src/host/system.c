@@ -14,6 +14,7 @@
 #include "host/mounts.h"
 #include "host/packages.h"
 #include "host/ports.h"
+#include "host/reserved_blocks.h"
 #include "host/sshd.h"
 #include "host/unit.h"
 #include "people/names.h"
@@ -68,6 +69,7 @@ gboolean system_prepare(const Site *site, const Target *target, GError **error)
            (target->stand_in || sudoers_note_caller(error)) &&
            make_user(RENDER_LINK_USER, "--shell=/bin/sh", error) &&
            make_user(RENDER_GATE_USER, "--groups=" RENDER_LINK_USER, error) &&
+           (!target->is_head || reserved_blocks_make_group(error)) &&
            (!target->has_proxy ||
             make_user(RENDER_PROXY_USER, "--shell=/usr/sbin/nologin", error)) &&
            (!target->portal_port ||
@@ -121,6 +123,8 @@ gboolean system_configure(const Site *site, const Target *target, GPtrArray *not
         !files_write(SYSTEM_PROFILE, profile, 0644, error) ||
         !blocks_update(SYSTEM_BASHRC, BASHRC_LINES, error) || !cvmfs_configure(site, target, error))
         return FALSE;
+    if (target->is_head)
+        reserved_blocks_grant(target, notes);
     system_refresh(site, target, notes);
     return !target->systemd || (unit_install(target, error) &&
                                 (!target->is_head || exports_update(site, target, error)));
@@ -140,6 +144,7 @@ void system_restore(const Target *target)
     mounts_remove();
     sshd_restore(target);
     caps_lift(target);
+    reserved_blocks_revoke(target);
     userdb_publish(NULL, NULL, NULL);
     hosts_update(NULL, NULL);
 }
