@@ -11,6 +11,7 @@
 #include "cluster/generation.h"
 #include "cluster/hardware.h"
 #include "cluster/newcomers.h"
+#include "cluster/previous_site.h"
 #include "cluster/reconcile.h"
 #include "cluster/rollcall.h"
 #include "cluster/roster.h"
@@ -164,6 +165,8 @@ static gboolean start_head(Instance *instance, Site *given, const char *site_fil
     /* A cluster whose unit was only stopped may still have jobs. */
     gboolean had_unit = is_shared && unit_is_enabled() && instance->target->systemd;
     gboolean is_personal_restart = !is_shared && instance->target;
+    if (given && !previous_site_prepare(instance, site, error))
+        return FALSE;
     wait_catch_interrupts();
     if (reconcile_head(instance, site, RECONCILE_TOLERANT, notes, error)) {
         if (is_personal_restart)
