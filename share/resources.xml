@@ -147,6 +147,7 @@
     <file>service/finish</file>
     <file>service/log/run</file>
     <file>service/repeat</file>
+    <file>service/reserve</file>
     <file>service/rounds</file>
     <file>service/run</file>
     <file>site.template</file>

@@ -11,6 +11,7 @@
 #include "cluster/held_backups.h"
 #include "cluster/population.h"
 #include "cluster/reconcile.h"
+#include "cluster/state_disk.h"
 #include "cluster/supervisor.h"
 #include "fabric/fabric.h"
 #include "host/exports.h"
@@ -46,18 +47,25 @@ static void check_databases(const Instance *instance, GPtrArray *faults)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *tables = instance_path(instance, DATABASE_DIR "/slurm_acct_db");
+    /* A sound database fails on a full disk too, and a restore would lose its latest changes. */
+    const char *free_space =
+        state_disk_is_full(instance) ? "first free some space on the disk" : NULL;
     if (access(tables, F_OK) < 0 && errno == ENOENT)
         faults_add(faults, "database", DATABASE_REMEDY, "the accounting's database is gone");
     else if (!supervisor_service_is_ready(instance, SERVICE_MARIADB))
-        faults_add(faults, "database", "if its log says that it is damaged, " DATABASE_REMEDY,
+        faults_add(faults, "database",
+                   free_space ? free_space : "if its log says that it is damaged, " DATABASE_REMEDY,
                    "the accounting's database cannot be reached");
     if (supervisor_service_is_ready(instance, SERVICE_GATE))
         json_decref(gatecall(instance, "incident list", NULL, &error));
     if (error)
-        faults_add(faults, "database",
-                   "if it is gone or damaged, run 'tarn head restore --people', which takes it "
-                   "from the last backup",
-                   "the store of people fails: %s", error->message);
+        faults_add(
+            faults, "database",
+            free_space
+                ? free_space
+                : "if it is gone or damaged, run 'tarn head restore --people', which takes it "
+                  "from the last backup",
+            "the store of people fails: %s", error->message);
 }
 
 /* Only the head can look into homes. */
@@ -157,10 +165,12 @@ json_t *examine_machine(const Instance *instance, GError **error)
         return NULL;
     g_autoptr(GPtrArray) faults = target->owner ? faults_new() : health_check(instance, site);
     check_services(instance, faults);
-    if (target->is_head) {
+    if (target->is_head && !target->owner && state_disk_is_full(instance))
+        state_disk_check(instance, site, faults);
+    else if (target->is_head)
         health_check_disk(instance->state, faults);
+    if (target->is_head)
         stock_check(instance, site, faults);
-    }
     if (target->is_head && !target->owner) {
         check_databases(instance, faults);
         chores_check(instance, site, faults);

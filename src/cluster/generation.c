@@ -33,7 +33,9 @@ static gboolean make_directories(const Target *target, GError **error)
         {"run/desk", 0755, NULL},
         {TARGET_GPU_JOBS, 0700, NULL},
         {"run/gate", 0755, RENDER_GATE_USER},
+        /* The rest are for the head of a shared cluster. */
         {target->is_head && !target->owner ? TARGET_STORE : NULL, 0700, RENDER_GATE_USER},
+        {TARGET_RESERVE, 0755, RENDER_SLURM_USER},
     };
     for (guint i = 0; i < G_N_ELEMENTS(directories) && directories[i].path; i++) {
         g_autofree char *path = target_path(target, directories[i].path);

@@ -7,6 +7,7 @@
 #include "cluster/chores.h"
 #include "cluster/conversion.h"
 #include "cluster/deskcall.h"
+#include "cluster/disk_reserve.h"
 #include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
 #include "cluster/lifecycle.h"
@@ -237,6 +238,8 @@ int cmd_steward(char **argv)
         return probe_cuda();
     if (g_str_equal(args[0], "meter") && args[1])
         return run_meter(args[1]);
+    if (g_str_equal(args[0], "reserve") && args[1])
+        disk_reserve_keep(args[1]);
     if (g_str_equal(args[0], "check-release") && args[1] && args[2])
         return run_same_release(args[1], args + 2);
     if (g_str_equal(args[0], "alerts") && args[1])

@@ -10,6 +10,7 @@ core_sources += files(
   'packages.c',
   'ports.c',
   'prior_work.c',
+  'reserved_blocks.c',
   'sshd.c',
   'subtrees.c',
   'system.c',

@@ -237,6 +237,19 @@ static void add_meter(GPtrArray *files, const Target *target)
     parts_add(files, TARGET_METER "/inputs", 0644, g_strdup(""));
 }
 
+/* It is no Service either: it starts with s6, and has no log. */
+static void add_reserve(GPtrArray *files, const Target *target)
+{
+    g_autoptr(GPtrArray) argv = words_new();
+    privilege_add_switch(argv, RENDER_SLURM_USER);
+    words_add(argv, "%s/" TARGET_TARN, target->root);
+    words_extend(argv, WORDS("steward", "reserve"));
+    words_add(argv, "%s/" TARGET_RESERVE, target->root);
+    g_autofree char *command = shell_words(argv);
+    parts_add(files, TARGET_RESERVE_SERVICE "/run", 0755,
+              share_fill("service/reserve", WORDS("COMMAND", command)));
+}
+
 /* The head admits every member, and a member admits the head. */
 static char *link_members(const Target *target)
 {
@@ -261,6 +274,8 @@ void parts_services(GPtrArray *files, const Target *target)
     }
     if (target->node)
         add_meter(files, target);
+    if (target->is_head && !target->owner)
+        add_reserve(files, target);
     const char *const *pairs = WORDS("ROOT", target->root);
     if (!target->owner) {
         parts_add(files, TARGET_ETC "/sshd_config", 0644, share_fill("sshd_config", pairs));

@@ -31,6 +31,8 @@
 #define TARGET_CREDENTIALS "run/credentials"
 #define TARGET_GPU_JOBS "run/gpu-jobs"
 #define TARGET_METER TARGET_SERVICES "/meter"
+#define TARGET_RESERVE "run/reserve" /* see cluster/disk_reserve.h */
+#define TARGET_RESERVE_SERVICE TARGET_SERVICES "/reserve"
 #define TARGET_STORE "store"
 #define TARGET_STORE_FILE TARGET_STORE "/store.db"
 #define TARGET_CENSUS "census.json"

@@ -472,6 +472,59 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
     await 20 guest head tarn doctor
 }
 
+@test "a user who fills the head's only disk stops neither submissions nor the store" {
+    need_cluster
+    UNDO='guest head rm -f /home/alice/fill'
+    contains "$(guest head findmnt --noheadings --output=OPTIONS /)" resgid=
+    user sh -c 'fallocate -l $(($(df -B1 --output=avail . | tail -n 1) - 20000000)) fill'
+    for _ in 1 2; do contains "$(user sh -c 'cat /dev/zero 2>&1 >>fill')" "No space left"; done
+    JOB=$(submit --hold -o /dev/null --wrap true)
+    user tarn request new help "The disk is full"
+    guest head test -d /var/lib/tarn/cluster/run/reserve/31
+    run -1 guest head tarn doctor
+    contains "$output" "in reserve"
+    guest head rm /home/alice/fill
+    await 60 node_is head,node idle
+}
+
+@test "stopping the unit waits past its time limit for a conversion (a stand-in for slurmdbd's)" {
+    need_cluster
+    UNDO='guest head sh -c "rm -rf /run/converting /usr/local/sbin/slurmdbd /run/systemd/system/tarn.service.d; systemctl daemon-reload; tarn up"'
+    guest head sh -ec 'cat >/usr/local/sbin/slurmdbd; chmod +x /usr/local/sbin/slurmdbd
+        mkdir /run/systemd/system/tarn.service.d; printf "[Service]\nTimeoutStopSec=60\n" >/run/systemd/system/tarn.service.d/brief.conf
+        systemctl daemon-reload; install -m 666 /dev/null /run/conversion; cd /var/lib/tarn/cluster
+        touch /run/converting conversion-expected; s6-svc -t run/services/slurmdbd' <<<'#!/bin/sh
+        echo began >>/run/conversion; while [ -e /run/converting ]; do sleep 1; done
+        echo ended >>/run/conversion; exec /usr/sbin/slurmdbd "$@"'
+    await 30 guest head test -s /run/conversion
+    guest head systemctl stop --no-block tarn
+    sleep 80
+    equal "$(guest head systemctl show --value --property=SubState tarn)" stop
+    guest head rm /run/converting
+    await 60 guest head sh -c '[ "$(systemctl is-active tarn)" = inactive ]'
+    equal "$(guest head cat /run/conversion | xargs)" "began ended"
+}
+
+@test "a login after up puts no limit on what its user ran before, and has its own" {
+    need_cluster
+    add_visitor
+    guest head sh -ec 'useradd --create-home --uid 1003 --shell /bin/bash zoe; chmod 755 /home/zoe
+        install -D -m 644 eve.pub /home/zoe/.ssh/authorized_keys; tarn adopt; tarn down
+        systemd-run --quiet --unit=training --uid=zoe --slice=user-1003.slice sleep 3000'
+    equal "$(guest head stat -c %a /home/zoe)" 755
+    [[ $(guest head findmnt --noheadings --output=OPTIONS /) != *resgid* ]]
+    run -0 up
+    contains "$output" "zoe is running sleep"
+    contains "$output" "lose access to /home/zoe"
+    slice_limits() { guest head systemctl show --value --property={MemoryMax,DevicePolicy} user-1003.slice | sort | xargs; }
+    equal "$(log_in zoe@localhost bash <<<'own=/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)
+        for _ in {1..60}; do grep -qs "[0-9]" $own/memory.max && break; sleep 1; done; sleep 3; cat $own/memory.max'$'\n'"$OPENABLE")" 2147483648
+    equal "$(slice_limits)" "auto infinity"
+    guest head systemctl stop training
+    equal "$(log_in zoe@localhost "cat /sys/fs/cgroup/user.slice/user-1003.slice/memory.max")" 2147483648
+    await 60 node_is head,node idle
+}
+
 @test "the package cannot be removed from under a cluster" {
     need_head
     UNDO='guest head dpkg --set-selections <<<"tarn install"'
