@@ -168,6 +168,9 @@ static gboolean read_arguments(const Instance *instance, Resubmission *again, co
         const char *word = words[reader.at];
         if (read == READ_OPTION && g_str_equal(reader.option->name, "dependency")) {
             add_dependency(again, reader.value, renamed, has_started);
+        } else if (read == READ_OPTION && g_str_equal(reader.option->name, "hold") && has_started) {
+            words_add(again->warnings,
+                      "It is not held again, since it was released the first time.");
         } else if (read == READ_OPTION) {
             add_option(again, reader.option->name, reader.value);
         } else if (g_str_equal(word, ":") ||

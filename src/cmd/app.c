@@ -75,6 +75,10 @@ static gboolean start(const Order *order, GError **error)
         json_object_set_new(json_object_get(args, "fields"), parts[0], json_string(parts[1]));
     }
     g_autoptr(json_t) started = launch_start(order->instance, order->site, args, error);
+    if (json && g_error_matches(*error, TARN_ERROR, TARN_ERROR_UNREACHABLE)) {
+        g_autoptr(json_t) unknown = json_pack("{ss}", "state", "unknown");
+        cli_print_json(unknown);
+    }
     const char *id = object_text(started, "id");
     g_autoptr(json_t) launch = NULL;
     for (Wait wait = wait_begin(WAIT_TIMEOUT); started && wait_again(&wait);

@@ -45,10 +45,19 @@ json_t *launches_start(Call *call, GError **error)
     json_object_foreach (json_object_get(call->args, "fields"), name, value)
         words_add(argv, "--set=%s=%s", name, json_is_string(value) ? json_string_value(value) : "");
     words_extend(argv, WORDS("--", http_arg(call, "app")));
-    return errand_ask(
-        session_instance(call),
-        &(Errand){.argv = words_of(argv), .directory = g_get_home_dir(), .timeout = SUBMIT_TIMEOUT},
-        error);
+    g_autofree char *printed = NULL;
+    Errand start = {.argv = words_of(argv),
+                    .directory = g_get_home_dir(),
+                    .timeout = SUBMIT_TIMEOUT,
+                    .output = &printed};
+    gboolean is_started = errand_run(session_instance(call), &start, error);
+    g_autoptr(json_t) launch = json_loads(printed, 0, NULL);
+    if (is_started)
+        return launch ? g_steal_pointer(&launch)
+                      : http_fail(error, TARN_ERROR_FAILED, "the answer was malformed");
+    if (g_str_equal(object_text(launch, "state"), "unknown"))
+        (*error)->code = TARN_ERROR_UNREACHABLE;
+    return NULL;
 }
 
 json_t *launches_stop(Call *call, GError **error)
@@ -78,8 +87,8 @@ static void pass_on(int fd, gpointer directory)
     const char *line = NULL;
     http_count_in();
     sockets_limit_time(fd, HEAD_TIMEOUT);
-    for (ssize_t count = 0; !strstr(head, "\r\n\r\n") &&
-                            (count = read(fd, head + length, HEAD_MAX - length)) > 0;
+    for (ssize_t count = 0;
+         !strstr(head, "\r\n\r\n") && (count = read(fd, head + length, HEAD_MAX - length)) > 0;
          line = strstr(head, "\r\n"))
         head[length += count] = '\0';
     sockets_limit_time(fd, 0);

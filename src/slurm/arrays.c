@@ -5,23 +5,56 @@
 
 #include <string.h>
 
-gint64 arrays_count_tasks(const char *id)
+typedef struct {
+    gint64 first;
+    gint64 last;
+    gint64 step;
+} Range;
+
+/* The ranges in ID's brackets, as words; none if it has no brackets. */
+static GPtrArray *split_ranges(const char *id)
 {
     const char *list = strchr(id, '[');
-    if (!list)
-        return 1;
-    g_autofree char *text = g_strndup(list + 1, strcspn(list + 1, "%]"));
-    g_autoptr(GPtrArray) ranges = words_split(text, ",");
+    g_autofree char *text = list ? g_strndup(list + 1, strcspn(list + 1, "%]")) : NULL;
+    return words_split(text, ",");
+}
+
+static Range read_range(const char *text)
+{
+    const char *dash = strchr(text, '-');
+    const char *colon = strchr(text, ':');
+    gint64 first = CLAMP(text_number(text), 0, G_MAXINT32);
+    return (Range){first, dash ? CLAMP(text_number(dash + 1), first, G_MAXINT32) : first,
+                   colon ? MAX(text_number(colon + 1), 1) : 1};
+}
+
+gint64 arrays_count_tasks(const char *id)
+{
+    g_autoptr(GPtrArray) ranges = split_ranges(id);
     gint64 count = 0;
-    for (const char *const *range = words_of(ranges); *range; range++) {
-        const char *dash = strchr(*range, '-');
-        const char *colon = strchr(*range, ':');
-        gint64 first = CLAMP(text_number(*range), 0, G_MAXINT32);
-        gint64 last = dash ? CLAMP(text_number(dash + 1), first, G_MAXINT32) : first;
-        gint64 step = colon ? MAX(text_number(colon + 1), 1) : 1;
-        count += (last - first) / step + 1;
+    for (const char *const *text = words_of(ranges); *text; text++) {
+        Range range = read_range(*text);
+        count += (range.last - range.first) / range.step + 1;
     }
     return MAX(count, 1);
+}
+
+gboolean arrays_has_task(const char *id, const char *task)
+{
+    const char *index = strchr(task, '_');
+    if (g_str_equal(id, task))
+        return TRUE;
+    if (!index || text_number(id) != text_number(task))
+        return FALSE;
+    gint64 number = text_number(index + 1);
+    g_autoptr(GPtrArray) ranges = split_ranges(id);
+    for (const char *const *text = words_of(ranges); *text; text++) {
+        Range range = read_range(*text);
+        if (number >= range.first && number <= range.last &&
+            (number - range.first) % range.step == 0)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 void arrays_tally(json_t *counts, const char *state, gint64 count)

@@ -7,6 +7,9 @@
  * an id such as "12_[1-9:2,20%4]". Any other id is one task. */
 gint64 arrays_count_tasks(const char *id);
 
+/* TRUE if the row with that ID stands for TASK, such as "12_3". */
+gboolean arrays_has_task(const char *id, const char *task);
+
 /* Adds COUNT to the number under STATE in the object COUNTS. */
 void arrays_tally(json_t *counts, const char *state, gint64 count);
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "slurm/arrays.h"
 #include "slurm/ask.h"
 #include "slurm/history.h"
 #include "slurm/release.h"
@@ -111,8 +112,7 @@ static json_t *find_last(const json_t *rows, const char *job)
 {
     for (size_t i = json_array_size(rows); i-- > 0;) {
         json_t *row = json_array_get(rows, i);
-        const char *id = object_text(row, "id");
-        if (!strchr(job, '_') || g_str_equal(id, job) || strchr(id, '['))
+        if (!strchr(job, '_') || arrays_has_task(object_text(row, "id"), job))
             return row;
     }
     return NULL;
@@ -167,7 +167,7 @@ static char *find_script(const char *printed)
         return NULL;
     /* Release 22.05 adds a line end of its own, and 24.11 does not. */
     g_autofree char *release = release_installed();
-    gboolean has_extra = g_strcmp0(release, "24.11") < 0 && g_str_has_suffix(*part, "\n\n");
+    gboolean has_extra = g_strcmp0(release, "22.05") == 0;
     return g_strndup(*part, strlen(*part) - has_extra);
 }
 

@@ -68,7 +68,7 @@ function Details({ id, why: { details, tasks } }: { id: string; why: Why }): Vie
         Project: details.account,
         Partition: details.partition,
         Nodes: !tasks && details.hosts,
-        [tasks ? "Request of one task" : "Request"]:
+        [tasks ? "Each task" : "Request"]:
             details.limit !== undefined &&
             [
                 number("gpus") + number("shards") > 0 && count(number("gpus") + number("shards"), "GPU"),
@@ -176,7 +176,7 @@ export function JobPage({ id }: { id: string }): View {
                                 <JobList path={`/history?id=${id}&`} seconds={0} version={found} />
                             </Card>
                         ) : (
-                            found.details.start &&
+                            (found.details.start || isActive) &&
                             known !== "PENDING" && <Output id={id} why={found} isActive={isActive} />
                         )}
                     </>

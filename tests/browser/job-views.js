@@ -1,0 +1,106 @@
+// An array's page, Resubmit, replies that get lost, and the form that starts an app.
+import assert from "node:assert/strict";
+import { as, finish, follow, inspect, portal, press, see, tarn, until, visitor } from "./browser.js";
+import { fillForm } from "./controls.js";
+
+const user = (...command) => as("demo1", ...command);
+const submit = (...options) => user("sbatch", "--parsable", ...options);
+const page = await visitor(tarn("portal", "url", "--user", "demo1"));
+const badges = async () => (await page.locator("header.page .badge").allTextContents()).sort().join(", ");
+
+/** The first request that IS_MEANT reaches the server, but its reply does not come back. */
+async function loseReply(isMeant) {
+    await page.unrouteAll();
+    let isLost = false;
+    await page.route(/\/api\/v1\//, async (route) => {
+        const request = route.request();
+        if (isLost || !isMeant(request)) return route.continue();
+        isLost = true;
+        const send = ([url, method, headers, body]) => fetch(url, { method, headers, body }).then((reply) => reply.status);
+        assert.equal(await page.evaluate(send, [request.url(), request.method(), request.headers(), request.postData()]), 200);
+        await route.abort();
+    });
+}
+
+async function arrayPage() {
+    const script = "case $SLURM_ARRAY_TASK_ID in 1|2) exit 1;; 3) sleep 600;; esac";
+    const array = submit("--array=1-4", "-J", "sweep of rates", "--wrap", script);
+    await page.goto(`${portal}/jobs/${array}`);
+    await until(async () => (await badges()) === "1 completed, 1 running, 2 failed");
+    await page.getByRole("link", { name: `${array}_3` }).waitFor();
+    await inspect(page, "array");
+    await press(page, "Cancel job");
+    await until(async () => (await badges()) === "1 cancelled, 1 completed, 2 failed");
+    assert.equal(JSON.parse(user("tarn", "why", "--json", array)).state, "FAILED");
+    await follow(page, `${array}_2`);
+    await until(async () => (await badges()) === "failed");
+    await inspect(page, "task");
+    return array;
+}
+
+async function resubmitTask(array) {
+    await follow(page, "Resubmit");
+    await see(page, "array of one");
+    await inspect(page, "resubmit");
+    await loseReply((request) => request.method() === "POST" && request.url().endsWith("/jobs"));
+    await press(page, "Submit job");
+    await see(page, "not known whether");
+    await press(page, "Submit job");
+    await page.waitForURL(/\/jobs\/\d+$/);
+    const again = page.url().split("/").at(-1);
+    const tasks = user("squeue", "-hr", "-t", "all", "-n", "sweep of rates", "-o", "%i").split("\n");
+    assert.deepEqual(tasks.filter((id) => !id.startsWith(`${array}_`)), [`${again}_2`]);
+}
+
+async function history() {
+    const array = submit("--hold", "--array=1-50", "--wrap", "true");
+    user("scancel", array);
+    await until(() => user("sacct", "-Xn", "-j", array, "-o", "state").startsWith("CANCELLED"));
+    await follow(page, "Jobs");
+    await press(page, "Last 30 days");
+    await page.getByRole("row", { name: `${array}_[1-50]` }).getByText("50 cancelled").waitFor();
+    await inspect(page, "history");
+}
+
+async function upload() {
+    await follow(page, "Files");
+    await loseReply((request) => request.method() === "PATCH");
+    await page.locator("input[type=file]").first().setInputFiles({ name: "once.txt", mimeType: "text/plain", buffer: Buffer.from("arrived") });
+    await page.getByRole("link", { name: "once.txt" }).first().waitFor();
+    await page.getByRole("heading", { name: "Uploads" }).waitFor({ state: "detached" });
+    assert.equal(user("cat", "once.txt"), "arrived");
+}
+
+async function startApp() {
+    await follow(page, "Apps");
+    const open = () => page.locator("button.app", { hasText: "Mirror" }).click();
+    await open();
+    const request = { account: "speech", partition: "main", time: "28800s", gpus: "2", gpu_type: "a100", cores: "3", memory: "1.5" };
+    await fillForm(page, "launch", { ...request, "field-word": "it's $HOME" }, open);
+    await loseReply((request) => request.method() === "POST");
+    await press(page, "Start");
+    await see(page, "not known whether");
+    await inspect(page, "app-form");
+    const [tab] = await Promise.all([page.context().waitForEvent("page"), press(page, "Start")]);
+    await see(tab, "demo1 it's $HOME");
+    await tab.close();
+    assert.equal(user("squeue", "-h", "-n", "app-mirror", "-o", "%a %P %l %c %m"), "speech main 8:00:00 3 1.50G");
+    assert.match(user("squeue", "-h", "-n", "app-mirror", "-o", "%b"), /gpu:a100:2$/);
+}
+
+async function loseNode() {
+    const node = user("squeue", "-h", "-n", "app-mirror", "-o", "%N");
+    as("root", "scontrol", "update", `nodename=${node}`, "state=down", "reason=test");
+    await see(page, "Its node failed");
+    await page.locator(".run .badge.bad", { hasText: "node failed" }).waitFor();
+    await inspect(page, "app-failed");
+    await press(page, "Dismiss");
+    await page.locator(".run").waitFor({ state: "detached" });
+}
+
+await resubmitTask(await arrayPage());
+await history();
+await upload();
+await startApp();
+await loseNode();
+await finish();
