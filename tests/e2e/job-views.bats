@@ -134,7 +134,7 @@ END
     for task in 4 5; do eventually 30 api_shows demo1 "/jobs/${array}_$task/log" ".text == \"task $task\n\""; done
     eventually 30 api_shows demo1 /history "(.jobs[] | select(.id == \"$id\") | .cores) == 32"
     eventually 30 api_shows demo1 /history ".jobs[] | select(.id == \"$held\") | .state == \"CANCELLED\" and .start == 0"
-    api_shows demo1 /history ".jobs[] | select(.number == $many) | .tasks == 50"
+    eventually 30 api_shows demo1 /history ".jobs[] | select(.number == $many) | .tasks == 50"
     contains "$(user tarn why "$many")" "50 tasks CANCELLED (1,4,7,"
     api_shows demo1 "/jobs/$many" '.state == "CANCELLED" and .tasks == {CANCELLED: 50}'
     api_shows demo1 "/jobs/${many}_7" '.state == "CANCELLED"'
