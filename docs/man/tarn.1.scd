@@ -66,7 +66,7 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 *app start* _APP_ [*--wait*] [*--json*] [_OPTIONS_]
 	Run an app as a job, and print where a browser finds it. The options are
 	*--time*, *--gpus*, *--gpu-type*, *--cores*, *--memory*, *--account*,
-	*--partition*, and *--set* _FIELD_=_VALUE_.
+	*--partition*, *--key*, and *--set* _FIELD_=_VALUE_.
 
 *app list* [*--json*], *app stop* _ID_, *app menu* [*--json*]
 	Show or stop your app sessions; show the apps that there are.
@@ -224,7 +224,9 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	*--history* and *--people* replace only that part.
 
 *resubmit* [*--json*] [*--dry-run*] [*--all* | *--script* _JOB_ | _JOB_...]
-	List your jobs that a crash of the controller lost, or submit them again.
+	Submit jobs or tasks of yours again, with the script, options, arguments,
+	directory and environment that they had. Without a job, list those that a
+	crash of the controller lost.
 
 *key rotate*
 	Give every machine a new key for Slurm's messages.

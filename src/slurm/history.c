@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/words.h"
+#include "slurm/arrays.h"
 #include "slurm/ask.h"
 #include "slurm/queue.h"
 
@@ -148,7 +149,7 @@ static void take_row(char **field, gpointer data)
     }
 }
 
-json_t *history_read(char **env, const char *job, GError **error)
+static json_t *read_attempts(char **env, const char *job, GError **error)
 {
     g_autofree char *mark = ask_make_mark();
     g_autofree char *delimiter = g_strconcat("--delimiter=", mark, NULL);
@@ -160,4 +161,22 @@ json_t *history_read(char **env, const char *job, GError **error)
     Reader reader = {.attempts = json_array()};
     ask_split_marked(printed, mark, FIELDS, take_row, &reader);
     return reader.attempts;
+}
+
+/* Tasks that never started share one row, which sacct gives only for the whole array. */
+json_t *history_read(char **env, const char *job, GError **error)
+{
+    json_t *attempts = read_attempts(env, job, error);
+    if (!attempts || json_array_size(attempts) || !strchr(job, '_'))
+        return attempts;
+    g_autofree char *array = g_strndup(job, strcspn(job, "_"));
+    g_autoptr(json_t) rows = read_attempts(env, array, NULL);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        if (!object_number(row, "end") || !arrays_has_task(object_text(row, "id"), job))
+            continue;
+        json_object_set_new(row, "id", json_string(job));
+        json_array_append(attempts, row);
+    }
+    return attempts;
 }
