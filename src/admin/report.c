@@ -1,10 +1,10 @@
 #include "admin/report.h"
 
 #include "base/clock.h"
-#include "base/duration.h"
 #include "base/error.h"
 #include "base/words.h"
 #include "booking/when.h"
+#include "cluster/charging.h"
 #include "cluster/gatecall.h"
 #include "cluster/gpuruns.h"
 #include "people/budget.h"
@@ -12,58 +12,6 @@
 
 #include <csv.h>
 #include <string.h>
-#include <unistd.h>
-
-typedef struct {
-    const ReportQuery *query;
-    json_t *rows;    /* by "project user month" */
-    json_t *budgets; /* by project */
-} Tally;
-
-static void add(json_t *object, const char *key, double count, gint64 seconds)
-{
-    json_object_set_new(object, key,
-                        json_real(json_number_value(json_object_get(object, key)) +
-                                  count * (double)MAX(seconds, 0) / DURATION_HOUR));
-}
-
-static void add_to_month(const Tally *tally, const UsageRun *run, GDateTime *month, gint64 seconds,
-                         gboolean counts)
-{
-    g_autofree char *name = g_date_time_format(month, "%Y-%m");
-    g_autofree char *key = g_strjoin(" ", run->account, run->user, name, NULL);
-    if (!json_object_get(tally->rows, key))
-        json_object_set_new(tally->rows, key,
-                            json_pack("{ss ss ss ss si}", "project", run->account, "user",
-                                      run->user, "name", "", "month", name, "jobs", 0));
-    json_t *row = json_object_get(tally->rows, key);
-    json_object_set_new(row, "jobs", json_integer(object_number(row, "jobs") + counts));
-    add(row, "gpu_hours", run->gpus, seconds);
-    add(row, "core_hours", run->cores, seconds);
-}
-
-/* A job counts in the month of its start, and its hours in the months that they fall in. */
-static void take_run(const UsageRun *run, gpointer data)
-{
-    const Tally *tally = data;
-    json_t *budget = json_object_get(tally->budgets, run->account);
-    if (budget)
-        add(budget, "used", run->gpus, run->end - MAX(run->start, object_number(budget, "start")));
-    gint64 start = MAX(run->start, tally->query->from);
-    gint64 end = MIN(run->end, tally->query->until);
-    if (end < start || start == tally->query->until ||
-        (tally->query->user && !g_str_equal(run->user, tally->query->user)))
-        return;
-    do {
-        g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(start);
-        g_autoptr(GDateTime) month = g_date_time_new_local(g_date_time_get_year(time),
-                                                           g_date_time_get_month(time), 1, 0, 0, 0);
-        g_autoptr(GDateTime) next = g_date_time_add_months(month, 1);
-        gint64 stop = MIN(end, MAX(g_date_time_to_unix(next), start + 1));
-        add_to_month(tally, run, month, stop - start, run->began && start == run->start);
-        start = stop;
-    } while (start < end);
-}
 
 static void round_hours(json_t *object, const char *const *keys)
 {
@@ -75,29 +23,61 @@ static void round_hours(json_t *object, const char *const *keys)
                 1e4));
 }
 
-/* Fills ACCOUNTS and the tally's budgets. Returns the earliest moment that is needed. */
-static gint64 choose_projects(const Tally *tally, const json_t *projects, gint64 now,
-                              GPtrArray *accounts)
+static gboolean is_called(const json_t *project, const char *name)
 {
-    gint64 earliest = tally->query->from;
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return g_ascii_strcasecmp(object_text(project, "name"), name) == 0 ||
+           object_lists(project, "former_names", lower);
+}
+
+/* The present name of the one of PROJECTS that is or was called NAME, or NULL. */
+static const char *find_project(const json_t *projects, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(projects); i++)
+        if (is_called(json_array_get(projects, i), name))
+            return object_text(json_array_get(projects, i), "name");
+    return NULL;
+}
+
+/* Fills BUDGETS and their STARTS, by project. ONLY is a project's name, or NULL for all. */
+static void list_budgets(const json_t *projects, const char *only, json_t *budgets, json_t *starts)
+{
     for (size_t i = 0; i < json_array_size(projects); i++) {
         const json_t *project = json_array_get(projects, i);
         const char *name = object_text(project, "name");
-        if (tally->query->project && g_ascii_strcasecmp(name, tally->query->project) != 0)
+        const json_t *rule = json_object_get(project, "budget");
+        if (!json_is_object(rule) || (only && !g_str_equal(name, only)))
             continue;
-        words_add(accounts, "%s", name);
-        if (!json_is_object(json_object_get(project, "budget")))
-            continue;
-        Budget budget = budget_at(json_object_get(project, "budget"), now);
+        Budget budget = budget_at(rule, clock_now());
         g_autofree char *from = when_format_iso(budget.start);
         g_autofree char *until = budget.end ? when_format_iso(budget.end) : NULL;
-        json_object_set_new(tally->budgets, name,
-                            json_pack("{ss ss ss? sf sI}", "project", name, "from", from, "until",
-                                      until, "gpu_hours", (double)budget.minutes / 60, "start",
-                                      (json_int_t)budget.start));
-        earliest = MIN(earliest, budget.start);
+        json_object_set_new(budgets, name,
+                            json_pack("{ss ss ss? sf}", "project", name, "from", from, "until",
+                                      until, "gpu_hours", (double)budget.minutes / 60));
+        json_object_set_new(starts, name, json_integer(budget.start));
     }
-    return earliest;
+}
+
+static char *key_of(const json_t *row)
+{
+    return g_strjoin(" ", object_text(row, "project"), object_text(row, "user"),
+                     object_text(row, "month"), NULL);
+}
+
+/* Those of ROWS that are PROJECT's and USER's, by their keys. NULL stands for any. */
+static json_t *choose_rows(const json_t *rows, const char *project, const char *user)
+{
+    json_t *chosen = json_object();
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        if (project && !g_str_equal(object_text(row, "project"), project))
+            continue;
+        if (user && !g_str_equal(object_text(row, "user"), user))
+            continue;
+        g_autofree char *key = key_of(row);
+        json_object_set(chosen, key, row);
+    }
+    return chosen;
 }
 
 static void learn_names(json_t *names, json_t *people)
@@ -147,9 +127,7 @@ static void add_gpu_use(const Instance *instance, const ReportQuery *query, json
     for (size_t i = 0; i < json_array_size(totals); i++) {
         const json_t *total = json_array_get(totals, i);
         gint64 measured = object_number(total, "measured");
-        g_autofree char *own =
-            g_strjoin(" ", object_text(total, "project"), object_text(total, "user"),
-                      object_text(total, "month"), NULL);
+        g_autofree char *own = key_of(total);
         if (measured)
             json_object_set_new(
                 json_object_get(rows, own), "gpu_busy_percent",
@@ -157,15 +135,15 @@ static void add_gpu_use(const Instance *instance, const ReportQuery *query, json
     }
 }
 
-static json_t *finish_budgets(json_t *budgets)
+static json_t *finish_budgets(json_t *budgets, const json_t *minutes)
 {
     json_t *list = json_array();
     const char *name = NULL;
     json_t *budget = NULL;
     json_object_foreach (budgets, name, budget) {
-        double left = json_number_value(json_object_get(budget, "gpu_hours")) -
-                      json_number_value(json_object_get(budget, "used"));
-        json_object_del(budget, "start");
+        double used = json_number_value(json_object_get(minutes, name)) / 60;
+        double left = json_number_value(json_object_get(budget, "gpu_hours")) - used;
+        json_object_set_new(budget, "used", json_real(used));
         json_object_set_new(budget, "left", json_real(MAX(left, 0)));
         round_hours(budget, WORDS("gpu_hours", "used", "left"));
         json_array_append(list, budget);
@@ -196,33 +174,49 @@ static json_t *list_projects(const Instance *instance, const Site *site, GError 
     return projects;
 }
 
+/* While Slurm's accounting is down, the report has what was recorded before, and says so. */
+static json_t *read_totals(const Instance *instance, const ReportQuery *query, json_t *starts,
+                           GPtrArray *notes, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    charging_request_update(instance, &failure);
+    g_autoptr(json_t) totals = charging_totals(instance, query->from, query->until, starts, error);
+    if (!totals || !failure)
+        return g_steal_pointer(&totals);
+    if (!object_number(totals, "recorded")) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    g_autofree char *moment = when_format(object_number(totals, "recorded"));
+    words_add(notes, "this is the usage up to %s. The rest cannot be read now: %s", moment,
+              failure->message);
+    return g_steal_pointer(&totals);
+}
+
 json_t *report_usage(const Instance *instance, const Site *site, const ReportQuery *query,
-                     GError **error)
+                     GPtrArray *notes, GError **error)
 {
     g_autoptr(json_t) projects = list_projects(instance, site, error);
     if (!projects)
         return NULL;
-    gint64 now = clock_now();
-    g_autoptr(json_t) rows = json_object();
-    g_autoptr(json_t) budgets = json_object();
-    g_autoptr(GPtrArray) accounts = words_new();
-    Tally tally = {query, rows, budgets};
-    gint64 earliest = choose_projects(&tally, projects, now, accounts);
-    if (query->project && !accounts->len) {
+    const char *project = query->project ? find_project(projects, query->project) : NULL;
+    if (query->project && !project) {
         error_fail(error, "you have no such project; 'tarn project list' shows yours");
         return NULL;
     }
-    g_auto(GStrv) env = instance_plain_environment(instance);
-    gboolean takes_all = geteuid() == 0 && !query->project;
-    if (!usage_read(
-            env, &(UsageQuery){site, takes_all ? NULL : accounts, earliest, now, take_run, &tally},
-            error))
+    g_autoptr(json_t) budgets = json_object();
+    g_autoptr(json_t) starts = json_object();
+    list_budgets(projects, project, budgets, starts);
+    g_autoptr(json_t) totals = read_totals(instance, query, starts, notes, error);
+    if (!totals)
         return NULL;
+    g_autoptr(json_t) rows = choose_rows(json_object_get(totals, "rows"), project, query->user);
     add_gpu_use(instance, query, rows);
     g_autofree char *from = when_format_iso(query->from);
-    g_autofree char *until = when_format_iso(MIN(query->until, now));
+    g_autofree char *until = when_format_iso(MIN(query->until, object_number(totals, "recorded")));
     return json_pack("{ss ss so so so}", "from", from, "until", until, "rows",
-                     finish_rows(instance, rows), "budgets", finish_budgets(budgets),
+                     finish_rows(instance, rows), "budgets",
+                     finish_budgets(budgets, json_object_get(totals, "minutes")),
                      "shared_gpu_rates", shared_rates(site));
 }
 

@@ -10,9 +10,9 @@ typedef struct {
     gint64 from, until;
 } ReportQuery;
 
-/* As `tarn usage --json` prints it. Needs no privilege. */
+/* As `tarn usage --json` prints it. Needs no privilege. NOTES are words. */
 json_t *report_usage(const Instance *instance, const Site *site, const ReportQuery *query,
-                     GError **error);
+                     GPtrArray *notes, GError **error);
 
 /* Its rows, with their project's budget. A cell that a spreadsheet would take for a formula gets an
  * apostrophe before it. */

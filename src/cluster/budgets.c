@@ -1,16 +1,14 @@
 #include "cluster/budgets.h"
 
 #include "base/clock.h"
-#include "base/duration.h"
-#include "base/words.h"
+#include "cluster/charging.h"
 #include "people/budget.h"
 #include "slurm/accounting.h"
 #include "slurm/usage.h"
 
 #define TABLE TARGET_ETC "/budgets.lua"
 
-/* For each project with a budget: the period's "start", and the "minutes" used from there "until" a
- * day or two ago. It spares each round a reading of the whole period. */
+/* Its "projects" are those whose accounts tarn has limited, so that it can lift those limits. */
 #define LEDGER "budgets.json"
 #define LEDGER_FORMAT 1
 
@@ -18,66 +16,42 @@
  */
 #define TOLERANCE 0.002
 
-typedef struct {
-    const Site *site;
-    char **env;
-    gint64 now;
-    gint64 horizon;
-    json_t *periods; /* as in the ledger, with the "allowed" and the "recent" minutes */
-} Reckoning;
-
-static void add_minutes(json_t *period, const char *key, const UsageRun *run)
+/* Gives the "allowed" and the "used" minutes of each open project that has a budget. */
+static json_t *read_periods(const Instance *instance, const json_t *census, GError **error)
 {
-    gint64 seconds = run->end - MAX(run->start, object_number(period, "start"));
-    json_object_set_new(period, key,
-                        json_real(json_number_value(json_object_get(period, key)) +
-                                  run->gpus * (double)MAX(seconds, 0) / 60));
-}
-
-static void take_old(const UsageRun *run, gpointer periods)
-{
-    add_minutes(json_object_get(periods, run->account), "minutes", run);
-}
-
-static void take_recent(const UsageRun *run, gpointer periods)
-{
-    add_minutes(json_object_get(periods, run->account), "recent", run);
-}
-
-static gboolean reckon(const Reckoning *reckoning, const json_t *census, const json_t *known,
-                       GError **error)
-{
-    g_autoptr(GPtrArray) all = words_new();
-    g_autoptr(GPtrArray) stale = words_new();
-    gint64 earliest = reckoning->now;
+    g_autoptr(json_t) periods = json_object();
+    g_autoptr(json_t) starts = json_object();
     const char *name = NULL;
-    json_t *project = NULL;
-    json_object_foreach (census_projects(census), name, project) {
-        if (!json_object_get(project, "budget") || !object_flag(project, "open"))
+    json_t *entry = NULL;
+    json_object_foreach (census_projects(census), name, entry) {
+        if (!json_object_get(entry, "budget") || !object_flag(entry, "open"))
             continue;
-        Budget budget = budget_at(json_object_get(project, "budget"), reckoning->now);
-        const json_t *old = json_object_get(known, name);
-        gboolean holds = object_number(old, "start") == budget.start &&
-                         object_number(old, "until") == reckoning->horizon;
-        json_object_set_new(
-            reckoning->periods, name,
-            json_pack("{sI sI sI sf}", "start", (json_int_t)budget.start, "until",
-                      (json_int_t)reckoning->horizon, "allowed", (json_int_t)budget.minutes,
-                      "minutes", holds ? json_number_value(json_object_get(old, "minutes")) : 0.0));
-        words_add(all, "%s", name);
-        if (!holds) {
-            words_add(stale, "%s", name);
-            earliest = MIN(earliest, budget.start);
-        }
+        Budget budget = budget_at(json_object_get(entry, "budget"), clock_now());
+        json_object_set_new(periods, name, json_pack("{sI}", "allowed", budget.minutes));
+        json_object_set_new(starts, name, json_integer(budget.start));
     }
-    return usage_read(reckoning->env,
-                      &(UsageQuery){reckoning->site, stale, earliest, reckoning->horizon, take_old,
-                                    reckoning->periods},
-                      error) &&
-           usage_read(reckoning->env,
-                      &(UsageQuery){reckoning->site, all, reckoning->horizon, reckoning->now,
-                                    take_recent, reckoning->periods},
-                      error);
+    if (!charging_update(instance, error))
+        return NULL;
+    g_autoptr(json_t) totals = charging_totals(instance, 0, 0, starts, error);
+    if (!totals)
+        return NULL;
+    json_object_foreach (json_object_get(totals, "minutes"), name, entry)
+        json_object_set(json_object_get(periods, name), "used", entry);
+    return g_steal_pointer(&periods);
+}
+
+/* The minutes of RESOURCE that the running jobs of the project NAME may still use. Those that
+ * started before it was renamed run under its former account. */
+static double held_by(const json_t *counters, const char *name, const json_t *project,
+                      const char *resource)
+{
+    gint64 held = object_number(json_object_get(json_object_get(counters, name), resource), "held");
+    const json_t *former = json_object_get(project, "former_names");
+    for (size_t i = 0; i < json_array_size(former); i++) {
+        const json_t *old = json_object_get(counters, json_string_value(json_array_get(former, i)));
+        held += object_number(json_object_get(old, resource), "held");
+    }
+    return (double)held;
 }
 
 /* ROOM is in the counter's own minutes; a negative one lifts the limit. */
@@ -93,26 +67,36 @@ static void set_limit(GString *commands, const char *account, const char *resour
             account, resource, wanted);
 }
 
-static void limit_project(const Reckoning *reckoning, const char *name, const json_t *counters,
-                          GString *commands, json_t *balances)
+typedef struct {
+    const json_t *counters; /* from usage_counters() */
+    const json_t *periods;  /* from read_periods() */
+    double shard_rate;
+    GString *commands;
+    json_t *balances;
+} Limits;
+
+static void limit_project(const Limits *limits, const char *name, const json_t *project)
 {
-    const json_t *period = json_object_get(reckoning->periods, name);
-    const json_t *gpu = json_object_get(counters, "gpu");
-    const json_t *shard = json_object_get(counters, "shard");
-    double rate = usage_shard_rate(reckoning->site, NULL);
-    double used = json_number_value(json_object_get(period, "minutes")) +
-                  json_number_value(json_object_get(period, "recent"));
+    const json_t *period = json_object_get(limits->periods, name);
+    const json_t *own = json_object_get(limits->counters, name);
+    const json_t *gpu = json_object_get(own, "gpu");
+    const json_t *shard = json_object_get(own, "shard");
+    double rate = limits->shard_rate;
+    double used = json_number_value(json_object_get(period, "used"));
     double left = MAX((double)object_number(period, "allowed") - used, 0);
-    double held_whole = (double)object_number(gpu, "held");
-    double held_shared = (double)object_number(shard, "held") * rate;
-    set_limit(commands, name, "gpu", gpu, period ? MAX(left - held_shared, 0) : -1);
+    double held = held_by(limits->counters, name, project, "gpu") +
+                  held_by(limits->counters, name, project, "shard") * rate;
+    /* Slurm itself subtracts from each limit what this account's jobs hold of that resource. */
+    double whole_room = MAX(left - held + (double)object_number(gpu, "held"), 0);
+    double shared_room = MAX(left - held + (double)object_number(shard, "held") * rate, 0);
+    set_limit(limits->commands, name, "gpu", gpu, period ? whole_room : -1);
     if (rate > 0)
-        set_limit(commands, name, "shard", shard, period ? MAX(left - held_whole, 0) / rate : -1);
+        set_limit(limits->commands, name, "shard", shard, period ? shared_room / rate : -1);
     if (period)
-        json_object_set_new(balances, name,
+        json_object_set_new(limits->balances, name,
                             json_pack("{sI sf sf}", "total",
                                       (json_int_t)object_number(period, "allowed"), "left", left,
-                                      "held", held_whole + held_shared));
+                                      "held", held));
 }
 
 /* For the job filter in the controller, and for the one in `tarn check`. */
@@ -153,25 +137,28 @@ gboolean budgets_enforce(const Instance *instance, const Site *site, const json_
     if (!json_object_size(known) && !has_budgets(census))
         return TRUE;
     g_auto(GStrv) env = instance_plain_environment(instance);
-    g_autoptr(json_t) periods = json_object();
-    gint64 now = clock_now();
-    Reckoning reckoning = {site, env, now, (now / (gint64)DURATION_DAY - 1) * (gint64)DURATION_DAY,
-                           periods};
     /* In this order, a job that ends in between is counted twice for a round, not missed. */
     g_autoptr(json_t) counters = usage_counters(env, error);
-    if (!counters || !reckon(&reckoning, census, known, error))
+    if (!counters)
+        return FALSE;
+    g_autoptr(json_t) periods = read_periods(instance, census, error);
+    if (!periods)
         return FALSE;
 
     g_autoptr(GString) commands = g_string_new(NULL);
     g_autoptr(json_t) balances = json_object();
+    g_autoptr(json_t) limited = json_object();
+    Limits limits = {counters, periods, usage_shard_rate(site, NULL), commands, balances};
     const char *name = NULL;
     json_t *project = NULL;
     json_object_foreach (census_projects(census), name, project) {
+        if (json_object_get(periods, name))
+            json_object_set_new(limited, name, json_object());
         if (json_object_get(periods, name) || json_object_get(known, name))
-            limit_project(&reckoning, name, json_object_get(counters, name), commands, balances);
-        json_object_del(json_object_get(periods, name), "recent");
+            limit_project(&limits, name, project);
     }
-    g_autoptr(json_t) next = json_pack("{sO}", "projects", periods);
-    return accounting_apply(env, commands->str, error) && publish(instance, balances, error) &&
-           (json_equal(known, periods) || files_save_json(path, LEDGER_FORMAT, next, error));
+    if (!accounting_apply(env, commands->str, error) || !publish(instance, balances, error))
+        return FALSE;
+    g_autoptr(json_t) next = json_pack("{sO}", "projects", limited);
+    return json_equal(known, limited) || files_save_json(path, LEDGER_FORMAT, next, error);
 }

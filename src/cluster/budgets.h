@@ -2,8 +2,8 @@
  *
  * Slurm enforces a limit of GPU minutes on each account, which holds under every QOS. But it counts
  * against that limit a use that decays, as fair share needs, and it counts shared GPUs apart. So
- * tarn takes the true use from the jobs' records, and keeps each limit at Slurm's count plus what
- * remains. */
+ * tarn takes the true use from its own record of charges, and keeps each limit at Slurm's count
+ * plus what remains. */
 #pragma once
 
 #include "cluster/instance.h"

@@ -1,4 +1,5 @@
 #include "admin/report.h"
+#include "base/words.h"
 #include "booking/when.h"
 #include "cmd/ask.h"
 
@@ -33,8 +34,9 @@ static void print_report(const json_t *report)
     const char *partition = NULL;
     json_t *rate = NULL;
     json_object_foreach (json_object_get(report, "shared_gpu_rates"), partition, rate)
-        printf("\nIn %s, an hour on a shared GPU counts as 1/%.0f of a GPU hour.\n", partition,
-               1 / json_real_value(rate));
+        printf("\nIn %s, an hour on a shared GPU counts as 1/%.0f of a GPU hour, for jobs that "
+               "start now.\n",
+               partition, 1 / json_real_value(rate));
 }
 
 int cmd_usage(char **argv)
@@ -68,9 +70,12 @@ int cmd_usage(char **argv)
         return status;
     g_autoptr(Instance) instance = cli_open_instance(&error);
     g_autoptr(Site) site = instance ? instance_load_site(instance, &error) : NULL;
-    g_autoptr(json_t) report = site ? report_usage(instance, site, &query, &error) : NULL;
+    g_autoptr(GPtrArray) notes = words_new();
+    g_autoptr(json_t) report = site ? report_usage(instance, site, &query, notes, &error) : NULL;
     if (!report)
         return cli_fail(error);
+    for (const char *const *note = words_of(notes); *note; note++)
+        fprintf(stderr, "note: %s\n", *note);
     g_autofree char *csv = as_csv ? report_csv(report) : NULL;
     if (csv)
         fputs(csv, stdout);

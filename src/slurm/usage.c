@@ -1,12 +1,16 @@
 #include "slurm/usage.h"
 
 #include "base/clock.h"
+#include "base/hostlist.h"
 #include "base/words.h"
 #include "slurm/ask.h"
+#include "slurm/history.h"
 
 #include <string.h>
 
 #define READ_TIMEOUT 1800
+#define NODES_MAX 100000
+#define TYPED_GPU "gres/gpu:"
 #define EARLIEST 1000000 /* that sacct takes */
 
 double usage_shard_rate(const Site *site, const char *partition)
@@ -34,53 +38,106 @@ static gint64 count_of(const char *list, const char *name, gint64 absent)
     return absent;
 }
 
-static void read_run(char *line, const UsageQuery *query)
+/* The type of GPU that the first of HOSTS has, or "". */
+static const char *gpu_type_of(const Site *site, const char *hosts)
 {
-    enum {
-        ACCOUNT,
-        USER,
-        PARTITION,
-        START,
-        END,
-        RESOURCES,
-        FIELDS
-    };
-    char *fields[FIELDS];
-    for (guint i = 0; i < FIELDS; i++)
-        fields[i] = strsep(&line, "|");
-    if (!fields[RESOURCES] || !*fields[RESOURCES] || !g_ascii_isdigit(*fields[START]))
-        return;
-    gint64 start = ask_amount(fields[START]);
-    gint64 end = g_ascii_isdigit(*fields[END]) ? ask_amount(fields[END]) : clock_now();
-    UsageRun run = {fields[ACCOUNT],
-                    fields[USER],
-                    MAX(start, query->from),
-                    MIN(end, query->until),
-                    start >= query->from,
-                    (double)count_of(fields[RESOURCES], "cpu", 0),
-                    (double)count_of(fields[RESOURCES], "gres/gpu", 0) +
-                        (double)count_of(fields[RESOURCES], "gres/shard", 0) *
-                            usage_shard_rate(query->site, fields[PARTITION])};
-    if (run.end >= run.start)
-        query->take(&run, query->data);
+    g_autoptr(GPtrArray) names = words_new();
+    if (!hostlist_expand(hosts, NODES_MAX, names, NULL) || !names->len)
+        return "";
+    const Node *node = site_find_node(site, names->pdata[0]);
+    return node && node->group->gpu_type ? node->group->gpu_type : "";
 }
 
-gboolean usage_read(char **env, const UsageQuery *query, GError **error)
+static void add_gpus(json_t *list, gint64 count, const char *type, gboolean is_shared)
 {
-    if (query->until < query->from || (query->accounts && !query->accounts->len))
-        return TRUE;
-    g_autoptr(GPtrArray) argv = words_split(
-        "sacct -aXDnP --noconvert --format=account,user,partition,start,end,alloctres", " ");
-    words_add(argv, "--starttime=uts%" G_GINT64_FORMAT, MAX(query->from, EARLIEST));
-    words_add(argv, "--endtime=uts%" G_GINT64_FORMAT, query->until + 1);
-    g_autofree char *accounts = query->accounts ? words_join(query->accounts, ",") : NULL;
-    if (accounts)
-        words_add(argv, "--accounts=%s", accounts);
+    json_array_append_new(list, json_pack("{sI so sb}", "count", (json_int_t)count, "type",
+                                          object_from_bytes(type), "shared", is_shared));
+}
+
+/* RESOURCES is a list such as "cpu=4,gres/gpu:l40s=1,gres/gpu=1". It names no type for shards. */
+static json_t *read_gpus(const Site *site, const char *resources, const char *hosts)
+{
+    json_t *list = json_array();
+    gint64 untyped = count_of(resources, "gres/gpu", 0);
+    g_autoptr(GPtrArray) items = words_split(resources, ",");
+    for (const char *const *item = words_of(items); *item; item++) {
+        const char *sign = strchr(*item, '=');
+        if (!sign || !g_str_has_prefix(*item, TYPED_GPU))
+            continue;
+        const char *name = *item + strlen(TYPED_GPU);
+        g_autofree char *type = g_strndup(name, sign - name);
+        gint64 count = ask_amount(sign + 1);
+        add_gpus(list, count, type, FALSE);
+        untyped -= count;
+    }
+    if (untyped > 0)
+        add_gpus(list, untyped, gpu_type_of(site, hosts), FALSE);
+    gint64 shards = count_of(resources, "gres/shard", 0);
+    if (shards)
+        add_gpus(list, shards, gpu_type_of(site, hosts), TRUE);
+    return list;
+}
+
+#define RUN_FORMAT                                                                                 \
+    "--format=jobidraw,submit,account,user,partition,state,start,end,elapsedraw,suspended,"        \
+    "nodelist,alloctres"
+
+enum {
+    JOB,
+    SUBMIT,
+    ACCOUNT,
+    USER,
+    PARTITION,
+    STATE,
+    START,
+    END,
+    ELAPSED,
+    SUSPENDED,
+    HOSTS,
+    RESOURCES,
+    FIELDS
+};
+
+/* NULL for a job that has not started. So too for a short job whose end has reached the database
+ * before the rest of its record: that has no partition yet. */
+static json_t *read_run(char *line, const Site *site)
+{
+    char *field[FIELDS];
+    for (guint i = 0; i < FIELDS; i++)
+        field[i] = strsep(&line, "|");
+    if (!field[RESOURCES] || !*field[RESOURCES] || !*field[PARTITION] || !ask_amount(field[START]))
+        return NULL;
+    gint64 start = ask_amount(field[START]);
+    gint64 elapsed = ask_amount(field[ELAPSED]);
+    const char *state = "ended";
+    gint64 end = MAX(ask_amount(field[END]), start);
+    if (!ask_amount(field[END])) {
+        state = g_str_equal(field[STATE], "SUSPENDED") ? "suspended" : "running";
+        end = start + elapsed + (gint64)history_read_seconds(field[SUSPENDED]);
+    }
+    /* Slurm's elapsed time leaves out the suspended time. */
+    gint64 suspended = MAX(end - start - elapsed, 0);
+    return json_pack("{sI sI ss ss ss ss sI sI sI sI so}", "job", ask_amount(field[JOB]), "submit",
+                     ask_amount(field[SUBMIT]), "account", field[ACCOUNT], "user", field[USER],
+                     "partition", field[PARTITION], "state", state, "start", start, "end", end,
+                     "suspended", suspended, "cores", count_of(field[RESOURCES], "cpu", 0), "gpus",
+                     read_gpus(site, field[RESOURCES], field[HOSTS]));
+}
+
+gboolean usage_read(char **env, const Site *site, gint64 from, UsageTake *take, gpointer data,
+                    GError **error)
+{
+    g_autoptr(GPtrArray) argv = words_split("sacct -aXDnP --noconvert " RUN_FORMAT, " ");
+    words_add(argv, "--starttime=uts%" G_GINT64_FORMAT, MAX(from, EARLIEST));
+    words_add(argv, "--endtime=uts%" G_GINT64_FORMAT, clock_now() + 1);
     g_autofree char *printed = ask_text(env, words_of(argv), READ_TIMEOUT, error);
     if (!printed)
         return FALSE;
-    for (char *rest = printed, *line; (line = strsep(&rest, "\n"));)
-        read_run(line, query);
+    for (char *rest = printed, *line; (line = strsep(&rest, "\n"));) {
+        g_autoptr(json_t) run = read_run(line, site);
+        if (run && !take(run, data, error))
+            return FALSE;
+    }
     return TRUE;
 }
 

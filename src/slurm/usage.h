@@ -6,25 +6,20 @@
 #include "base/object.h"
 #include "site/site.h"
 
-/* One run of a job; a requeued job has several. */
-typedef struct {
-    const char *account;
-    const char *user;
-    gint64 start, end; /* cut to the period that was asked for */
-    gboolean began;    /* within that period */
-    double cores;
-    double gpus; /* a shared one counts as one over its partition's jobs_per_gpu */
-} UsageRun;
+/* Takes one run of a job; a requeued job has several. FALSE ends the reading. A run has:
+ *
+ *   job, submit               which together tell it from all others
+ *   account, user, partition
+ *   state                     "running", "suspended" or "ended"
+ *   start, end                the end is now, unless it has ended
+ *   suspended                 the seconds between those for which it was suspended
+ *   cores
+ *   gpus                      {count, type, shared} for each type; a shared one is a shard */
+typedef gboolean UsageTake(json_t *run, gpointer data, GError **error);
 
-typedef struct {
-    const Site *site;
-    const GPtrArray *accounts; /* words; NULL for all */
-    gint64 from, until;
-    void (*take)(const UsageRun *run, gpointer data);
-    gpointer data;
-} UsageQuery;
-
-gboolean usage_read(char **env, const UsageQuery *query, GError **error);
+/* Reads all users' runs that had not ended before FROM. SITE gives the type of a shared GPU. */
+gboolean usage_read(char **env, const Site *site, gint64 from, UsageTake *take, gpointer data,
+                    GError **error);
 
 /* The GPUs that one shard counts as in PARTITION or, if that shares none or is NULL, the most in
  * any. 0 if the site shares no GPU. */

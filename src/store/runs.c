@@ -71,9 +71,12 @@ json_t *runs_totals(Store *store, gint64 from, gint64 until, const char *person)
 {
     return store_rows(
         store,
-        "SELECT project, person AS user, strftime('%Y-%m', began, 'unixepoch', 'localtime') "
-        "AS month, sum(measured) AS measured, sum(busy) AS busy FROM gpu_runs WHERE began "
-        "BETWEEN ?1 AND ?2 AND (?3 IS NULL OR project IN (SELECT project FROM places WHERE "
+        "SELECT coalesce(f.project, r.project) AS project, person AS user, strftime('%Y-%m', "
+        "began, "
+        "'unixepoch', 'localtime') AS month, sum(measured) AS measured, sum(busy) AS busy FROM "
+        "gpu_runs AS r LEFT JOIN former_names AS f ON f.name = r.project WHERE began BETWEEN ?1 "
+        "AND "
+        "?2 AND (?3 IS NULL OR coalesce(f.project, r.project) IN (SELECT project FROM places WHERE "
         "person = ?3)) GROUP BY 1, 2, 3",
         NUMBER(from), NUMBER(until), TEXT(person));
 }

@@ -31,6 +31,7 @@ setup() {
 teardown() { clear_queue; }
 
 budget() { user tarn usage --project "$PROJECT" --json | jq ".budgets[0].$1 + 0"; }
+is_recorded() { user sacct -XnPo state -j "$job" | grep -q "$1"; }
 is_true() { [ "$(jq -n "$1")" = true ]; }
 
 # past_job PARTITION RESOURCE COUNT START HOURS: writes into Slurm's database a job from days ago.
@@ -108,10 +109,67 @@ past_job() {
     equal "$(user tarn usage --project "$PROJECT" --csv | tail -n +2)" \
         "$PROJECT,demo1,,$before,1,3,2,,,,"$'\n'"$PROJECT,demo1,,$month,0,6,4,,,,"
     job=$(user srun -A "$PROJECT" --gpus=8 sh -c 'sleep 3; echo $SLURM_JOB_ID')
-    recorded() { user sacct -XnPo jobid,state | grep -qx "$job|COMPLETED"; }
-    eventually 30 recorded
+    eventually 30 is_recorded COMPLETED
     hours=$(user tarn usage --project "$PROJECT" --from "$this" --json | jq '.rows[0].gpu_hours')
     is_true "$hours * 3600 / 8 | round == $(user sacct -XnPo elapsedraw -j "$job")"
     run -1 as demo2 tarn usage --project "$PROJECT"
     [[ $(as demo2 tarn usage) != *"$PROJECT"* ]]
+}
+
+hours() { user tarn usage --project "$PROJECT" --json | jq "[.rows[].$1] | add"; }
+forget_history() { as root mariadb -S /var/lib/tarn/cluster/run/database/socket slurm_acct_db -e "DELETE FROM lab_job_table"; }
+
+@test "suspended time is free, and each run of a requeued job counts" {
+    job=$(occupy -A "$PROJECT" --gpus=8)
+    await_state "$job" RUNNING
+    sleep 1
+    as root scontrol suspend "$job"
+    eventually 30 is_recorded SUSPENDED
+    before=$(hours gpu_hours)
+    sleep 2
+    equal "$(hours gpu_hours)" "$before"
+    as root scontrol resume "$job"
+    as root scontrol requeue "$job"
+    await_state "$job" PENDING
+    as root scontrol update "job=$job" starttime=now
+    await_state "$job" RUNNING 60
+    sleep 1
+    as root scontrol suspend "$job"
+    sleep 2
+    user scancel "$job"
+    eventually 30 is_recorded CANCELLED
+    equal "$(hours jobs)" 2
+    runs=$(user sacct -XDnPo elapsedraw -j "$job" | paste -sd +)
+    is_true "($(hours gpu_hours) * 3600 / 8 | round) == $runs and $runs > 0"
+}
+
+# It changes the site, so no test that needs a shared GPU can follow it.
+@test "recorded usage stays as it is when the sharing changes, and when Slurm loses its history" {
+    past_job shared shard 1 "3 days ago" 8
+    tarn project budget "$PROJECT" 10 --from "$(date -d "25 days ago" +%F)"
+    equal "$(hours gpu_hours) $(budget used)" "2 2"
+    change_site 's/jobs_per_gpu: 4/jobs_per_gpu: 2/'
+    # This record reaches Slurm's database only after the change.
+    past_job shared shard 1 "2 days ago" 4
+    equal "$(hours gpu_hours) $(budget used)" "3 3"
+    job=$(user srun -A "$PROJECT" -p shared --gpus=1 -t 5 sh -c 'sleep 2; echo $SLURM_JOB_ID')
+    eventually 30 is_recorded COMPLETED
+    all=$(hours gpu_hours)
+    is_true "(($all - 3) * 3600 * 2 | round) == $(user sacct -XnPo elapsedraw -j "$job")"
+    change_site 's/, jobs_per_gpu: 2//'
+    forget_history
+    tick head
+    equal "$(hours gpu_hours) $(budget used)" "$all $all"
+    refused "of its budget of 10.00 left. Ask for --time=0:52:00" -A "$PROJECT" --gpus=8 -t 60
+}
+
+# bats test_tags=slow
+@test "recorded usage comes back with a backup of the head" {
+    past_job main gpu 2 "4 days ago" 4
+    equal "$(hours gpu_hours)" 8
+    forget_history
+    as root tarn head backup
+    as root tarn down
+    as root tarn head restore
+    equal "$(hours gpu_hours)" 8
 }

@@ -1,0 +1,114 @@
+#include "store/charges.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+#define HOUR ((gint64)3600)
+#define FEBRUARY ((gint64)1769904000) /* 2026-02-01 00:00 UTC */
+
+static Store *open_store(void)
+{
+    Store *store = store_open(":memory:", NULL);
+    store_begin(store, TRUE);
+    return store;
+}
+
+/* Takes ARGS. */
+static void record(Store *store, json_t *args)
+{
+    json_decref(charges_answer_record(store, args, NULL));
+    json_decref(args);
+    g_autoptr(GError) error = NULL;
+    store_commit(store, &error);
+    g_assert_no_error(error);
+    store_begin(store, TRUE);
+}
+
+static void record_run(Store *store, gint64 job, const char *state, gint64 start, gint64 end,
+                       gint64 suspended, gboolean is_shared)
+{
+    record(store,
+           json_pack("{s[{sI sI ss ss ss ss sI sI sI si s[{si ss sb}]}]}", "runs", "job", job,
+                     "submit", start, "account", "vision", "user", "ann", "partition", "shared",
+                     "state", state, "start", start, "end", end, "suspended", suspended, "cores", 2,
+                     "gpus", "count", 1, "type", "l40s", "shared", is_shared));
+}
+
+/* The GPU hours between FROM and UNTIL, by the report. */
+static double hours_in(Store *store, gint64 from, gint64 until)
+{
+    g_autoptr(json_t) args = json_pack("{sI sI}", "from", from, "until", until);
+    g_autoptr(json_t) totals = charges_answer_totals(store, args, NULL);
+    const json_t *rows = json_object_get(totals, "rows");
+    double hours = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        hours += json_number_value(json_object_get(json_array_get(rows, i), "gpu_hours"));
+    return hours;
+}
+
+/* The same since FROM, as a budget counts them. */
+static double hours_since(Store *store, gint64 from)
+{
+    g_autoptr(json_t) args = json_pack("{s{sI}}", "starts", "vision", from);
+    g_autoptr(json_t) totals = charges_answer_totals(store, args, NULL);
+    return json_number_value(json_object_get(json_object_get(totals, "minutes"), "vision")) / 60;
+}
+
+static void a_run_has_the_rate_of_its_start(void)
+{
+    g_autoptr(Store) store = open_store();
+    gint64 before = clock_now() - 8 * HOUR;
+    record(store, json_pack("{s{si}}", "first_sharing", "shared", 4));
+    record_run(store, 1, "running", before, before + HOUR, 0, TRUE);
+    record(store, json_pack("{s{si} s{si}}", "first_sharing", "shared", 2, "sharing", "shared", 2));
+    gint64 after = clock_now();
+    record(store, json_pack("{s{}}", "sharing"));
+    record_run(store, 1, "ended", before, before + 12 * HOUR, 0, TRUE);
+    g_assert_cmpfloat(hours_since(store, 0), ==, 3);
+    /* Slurm's record of this one comes only after the change. */
+    record_run(store, 2, "ended", before, before + 4 * HOUR, 0, TRUE);
+    g_assert_cmpfloat(hours_since(store, 0), ==, 4);
+    record_run(store, 3, "ended", after, after + 4 * HOUR, 0, TRUE);
+    g_assert_cmpfloat(hours_since(store, 0), ==, 6);
+    record_run(store, 3, "ended", after, after + 40 * HOUR, 0, FALSE);
+    g_assert_cmpfloat(hours_since(store, 0), ==, 6);
+}
+
+/* A job is suspended and resumed at random around the turn of a month, and read every hour. */
+static void check_random_run(guint32 seed)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    g_autoptr(Store) store = open_store();
+    gint64 start = FEBRUARY - 12 * HOUR;
+    gint64 suspended = 0;
+    double charged[25] = {0};
+    for (int hour = 1; hour <= 24; hour++) {
+        suspended += g_rand_int_range(random, 0, 3) * HOUR / 2;
+        const char *state = g_rand_boolean(random) ? "running" : "suspended";
+        record_run(store, 1, hour == 24 ? "ended" : state, start, start + hour * HOUR, suspended,
+                   FALSE);
+        charged[hour] = hour - (double)suspended / HOUR;
+    }
+    for (int hour = 0; hour <= 24; hour++) {
+        gint64 moment = start + hour * HOUR;
+        g_assert_cmpfloat(hours_in(store, 0, moment), ==, charged[hour]);
+        g_assert_cmpfloat(hours_since(store, moment), ==, charged[24] - charged[hour]);
+    }
+}
+
+static void suspension_is_free_and_changes_no_earlier_figure(void)
+{
+    for (guint32 seed = 1; seed <= 20; seed++)
+        check_random_run(seed);
+}
+
+int main(int argc, char **argv)
+{
+    setenv("TZ", "UTC", 1);
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/charges/a-run-has-the-rate-of-its-start", a_run_has_the_rate_of_its_start);
+    g_test_add_func("/charges/suspension-is-free-and-changes-no-earlier-figure",
+                    suspension_is_free_and_changes_no_earlier_figure);
+    return g_test_run();
+}
