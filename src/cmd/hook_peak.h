@@ -1,0 +1,12 @@
+/* The hook's record of a job's peak memory. Like the rest of the hook, it needs only the C library.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* The TaskEpilog, which runs as the user. */
+void hook_note_peak(const char *job);
+
+/* For the Epilog. JOBS is the open directory that holds the job's own. Returns true if a peak now
+ * waits to be sent to the head. */
+bool hook_collect_peak(int jobs, const char *job);
