@@ -63,7 +63,7 @@ void notices_post(const Estate *estate, const char *kind, json_t *lines)
 json_t *notices_read(const Site *site, const char *user)
 {
     json_t *notices = json_array();
-    for (const char *const *kind = WORDS("quota", "purge", "jobs"); *kind; kind++) {
+    for (const char *const *kind = WORDS("quota", "purge", "jobs", "stranded"); *kind; kind++) {
         g_autofree char *path = g_strconcat(site_find_area(site, "home")->path,
                                             "/" RENDER_NOTICES "/", user, ".", *kind, NULL);
         g_autofree char *text = files_peek(path);
@@ -113,17 +113,12 @@ gboolean notices_of_usage(const Instance *instance, const Estate *estate, const 
     return reply != NULL;
 }
 
-gboolean notices_of_purge(const Instance *instance, const Holding *holding, const json_t *units,
-                          gboolean were_moved, GError **error)
+char *notices_list_units(const Holding *holding, const json_t *units)
 {
     size_t count = json_array_size(units);
-    g_autoptr(GString) list = g_string_new(NULL);
-    gint64 first = G_MAXINT64;
-    for (size_t i = 0; i < count; i++) {
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < MIN(count, LISTED_MAX); i++) {
         const json_t *unit = json_array_get(units, i);
-        first = MIN(first, object_number(unit, "due"));
-        if (i >= LISTED_MAX)
-            continue;
         g_autofree char *path = purge_path(holding->path, object_text(unit, "key"));
         g_autofree char *shown = text_show(path);
         g_autofree char *size = size_round(object_number(unit, "bytes"));
@@ -131,14 +126,19 @@ gboolean notices_of_purge(const Instance *instance, const Holding *holding, cons
     }
     if (count > LISTED_MAX)
         g_string_append_printf(list, "  and %zu more\n", count - LISTED_MAX);
-    g_autofree char *day =
-        when_format(were_moved ? clock_now() + (gint64)holding->area->purge_grace : first);
+    return g_string_free(list, FALSE);
+}
+
+gboolean notices_of_trash(const Instance *instance, const Holding *holding, const json_t *units,
+                          GError **error)
+{
+    g_autofree char *list = notices_list_units(holding, units);
+    g_autofree char *day = when_format(clock_now() + (gint64)holding->area->purge_grace);
     g_autoptr(json_t) reply =
-        count ? gatecall(instance, "purge tell",
-                         json_pack("{ss sb ss ss ss sb}", "name", holding->name, "project",
-                                   !holding_is_personal(holding), "path", holding->path, "list",
-                                   list->str, "day", day, "moved", were_moved),
-                         error)
-              : json_true();
+        gatecall(instance, "purge tell",
+                 json_pack("{ss sb ss ss ss sb}", "name", holding->name, "project",
+                           !holding_is_personal(holding), "path", holding->path, "list", list,
+                           "day", day, "moved", TRUE),
+                 error);
     return reply != NULL;
 }

@@ -8,9 +8,12 @@
 gboolean notices_of_usage(const Instance *instance, const Estate *estate, const json_t *rows,
                           GError **error);
 
-/* Mails HOLDING's holder the list of UNITS, from purge_tree(), that will be moved or that were. */
-gboolean notices_of_purge(const Instance *instance, const Holding *holding, const json_t *units,
-                          gboolean were_moved, GError **error);
+/* UNITS, from purge_tree(), as the lines of a mail. */
+char *notices_list_units(const Holding *holding, const json_t *units);
+
+/* Mails HOLDING's holder that UNITS were moved to the trash. */
+gboolean notices_of_trash(const Instance *instance, const Holding *holding, const json_t *units,
+                          GError **error);
 
 /* Adds LINE to what each who shares the holding NAME is to read. LINES holds text by user. */
 void notices_add_line(json_t *lines, const Estate *estate, const char *name, gboolean is_project,

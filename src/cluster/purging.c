@@ -2,11 +2,12 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/privilege.h"
 #include "base/words.h"
 #include "cluster/notices.h"
+#include "cluster/purge_keep.h"
+#include "cluster/purge_warnings.h"
 #include "host/mounts.h"
-#include "slurm/jobs.h"
+#include "slurm/job_inputs.h"
 #include "storage/elapsed.h"
 #include "storage/purge.h"
 
@@ -16,7 +17,6 @@
 #include <unistd.h>
 
 #define TREE_TIMEOUT (12 * 3600)
-#define JOBS_FRESH (60 * G_TIME_SPAN_SECOND)
 #define FAILURES_SHOWN 5
 #define ZFS_MAGIC 0x2fc12fc1
 #define LUSTRE_MAGIC 0x0bd00bd0
@@ -26,14 +26,17 @@ typedef struct {
     const Instance *instance;
     const Estate *estate;
     const char *user;
-    Purge purge; /* all but what is one tree's */
+    gboolean acts;
+    gint64 until;
     gint64 as_of;
     json_t *elapsed;
-    GPtrArray *busy;
-    gint64 asked; /* Slurm, for those */
+    const Workers *workers;
+    Keep *keep;
+    Warnings *warnings;
+    const Holding *holding; /* the one that is being purged */
     json_t *units;
     json_t *lines;
-    guint warned, moved, deleted;
+    guint moved, deleted;
     GPtrArray *notes;
     GPtrArray *failures;
 } Tour;
@@ -107,28 +110,22 @@ char *purging_objection(const Target *target, const StorageArea *area)
         json_string_value(json_object_get(json_object_get(record, "areas"), area->name)));
 }
 
-/* A project's tree is root's, so its leader stands for it, or else a member. 0 if it has nobody. */
-static uid_t choose_worker(const Tour *tour, const Holding *holding)
-{
-    const json_t *census = tour->estate->census;
-    const char *name = tour->user ? tour->user : object_text(holding->holder, "leader");
-    json_t *person = census_person(census, name);
-    if (holding_is_personal(holding) || person)
-        return holding_is_personal(holding) ? holding->uid : object_number(person, "uid");
-    json_object_foreach (census_people(census), name, person)
-        if (object_lists(person, "projects", holding->name))
-            return object_number(person, "uid");
-    return 0;
-}
-
-/* As the holder, who may see only their own jobs; root's list has the others'. */
+/* As the holder. Others' jobs are left out for a person's directory, so that the cost for each user
+ * does not grow with the whole queue. Root has seen those within the last minute. */
 static GPtrArray *list_busy(gpointer data, GError **error)
 {
     const Tour *tour = data;
     g_auto(GStrv) env = instance_plain_environment(tour->instance);
-    GPtrArray *busy = jobs_list_directories(env, error);
-    if (busy)
-        words_extend(busy, words_of(tour->busy));
+    g_autoptr(GPtrArray) jobs = job_inputs_list(env, holding_is_personal(tour->holding), error);
+    if (!jobs)
+        return NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *busy = words_new();
+    for (guint i = 0; i < jobs->len; i++) {
+        const QueuedJob *job = jobs->pdata[i];
+        if (g_hash_table_add(seen, job->directory))
+            words_add(busy, "%s", job->directory);
+    }
     return busy;
 }
 
@@ -137,93 +134,85 @@ static json_t *work(gpointer data, GError **error)
     return purge_tree(data, error);
 }
 
-/* A warning counts from when its mail is in the outbox. */
-static gboolean tell_and_record(Tour *tour, const Holding *holding, const char *name,
-                                json_t *record, const json_t *units, GError **error)
+/* All of a tree's purge in AREA that does not depend on the tree. */
+static Purge plan_purge(Tour *tour, const StorageArea *area)
 {
-    g_autoptr(json_t) fresh = json_array();
-    g_autoptr(json_t) moved = json_array();
-    g_autoptr(json_t) warned = json_object();
-    for (size_t i = 0; i < json_array_size(units); i++) {
-        json_t *unit = json_array_get(units, i);
-        gint64 told = object_number(unit, "warned");
-        if (object_flag(unit, "moved") || !told)
-            json_array_append(object_flag(unit, "moved") ? moved : fresh, unit);
-        if (!object_flag(unit, "moved"))
-            json_object_set_new(warned, object_text(unit, "key"),
-                                json_integer(told ? told : tour->purge.now));
-    }
-    tour->warned += json_array_size(fresh);
-    tour->moved += json_array_size(moved);
+    elapsed_note_now(tour->elapsed);
+    return (Purge){.policy = {(gint64)area->purge_after, (gint64)area->purge_warning,
+                              (gint64)area->purge_grace, tour->elapsed},
+                   .now = tour->as_of ? tour->as_of : object_number(tour->elapsed, "wall"),
+                   .until = tour->until,
+                   .acts = tour->acts,
+                   .kept = keep_paths(tour->keep),
+                   .flags = records_reads(area) ? 0 : UNITS_IGNORE_LINK_READS,
+                   .list_busy = list_busy,
+                   .data = tour};
+}
+
+static void add_notice(const Tour *tour, const Holding *holding, const char *what)
+{
     g_autofree char *line =
-        g_strdup_printf("Unused data in %s %s; see 'tarn purge list'.", holding->path,
-                        json_array_size(moved) ? "was moved to the trash" : "will be purged soon");
-    if (json_array_size(units))
-        notices_add_line(tour->lines, tour->estate, holding->name, !holding_is_personal(holding),
-                         line);
-    if (!notices_of_purge(tour->instance, holding, moved, TRUE, error) ||
-        !notices_of_purge(tour->instance, holding, fresh, FALSE, error))
-        return FALSE;
-    if (!json_object_size(warned) && !json_object_size(json_object_get(record, "units")))
-        return TRUE;
-    json_object_set(record, "units", warned);
-    return estate_save(tour->estate->target, ESTATE_PRIVATE, name, record, error);
+        g_strdup_printf("Unused data in %s %s; see 'tarn purge list'.", holding->path, what);
+    g_autoptr(json_t) names = workers_sharing(tour->workers, holding);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        notices_add_line(tour->lines, tour->estate, json_string_value(json_array_get(names, i)),
+                         FALSE, line);
+}
+
+static gboolean tell_and_record(Tour *tour, const Holding *holding, json_t *record,
+                                const json_t *units, gint64 now, GError **error)
+{
+    g_autoptr(json_t) moved = json_array();
+    for (size_t i = 0; i < json_array_size(units); i++)
+        if (object_flag(json_array_get(units, i), "moved"))
+            json_array_append(moved, json_array_get(units, i));
+    tour->moved += json_array_size(moved);
+    if (json_array_size(units) > json_array_size(moved))
+        add_notice(tour, holding, "will be purged soon");
+    if (json_array_size(moved)) {
+        add_notice(tour, holding, "was moved to the trash");
+        if (!notices_of_trash(tour->instance, holding, moved, error))
+            return FALSE;
+    }
+    return warnings_update(tour->warnings, holding, record, units, now, error);
 }
 
 static gboolean visit_tree(Tour *tour, const Holding *holding, GError **error)
 {
-    const StorageArea *area = holding->area;
-    uid_t worker = choose_worker(tour, holding);
-    g_autofree char *name = g_build_filename("warned", holding->key, NULL);
+    const char *worker = tour->user ? tour->user : workers_choose(tour->workers, holding);
     if (!worker || access(holding->path, F_OK) < 0)
         return TRUE;
-    g_autoptr(json_t) record = estate_load(tour->estate->target, ESTATE_PRIVATE, name, error);
-    elapsed_note_now(tour->elapsed);
-    tour->purge.now = tour->as_of ? tour->as_of : object_number(tour->elapsed, "wall");
-    Purge purge = tour->purge;
+    g_autoptr(json_t) record = warnings_load(tour->warnings, holding, error);
+    if (!record)
+        return FALSE;
+    Purge purge = plan_purge(tour, holding->area);
     purge.tree = holding->path;
-    purge.policy = (PurgePolicy){(gint64)area->purge_after, (gint64)area->purge_warning,
-                                 (gint64)area->purge_grace, tour->elapsed};
-    purge.warned = json_object_get(record, "units");
-    purge.list_busy = list_busy;
-    purge.data = tour;
+    purge.warned = json_object_get(record, "warned");
+    tour->holding = holding;
     g_autoptr(json_t) result =
-        record ? privilege_call(worker, work, &purge, TREE_TIMEOUT, error) : NULL;
+        workers_call(tour->workers, worker, work, &purge, TREE_TIMEOUT, error);
+    if (!result)
+        return FALSE;
     json_t *units = json_object_get(result, "units");
     object_to_words(json_object_get(result, "notes"), tour->notes);
     tour->deleted += object_number(result, "deleted");
     for (size_t i = 0; i < json_array_size(units); i++)
         json_object_set_new(json_array_get(units, i), "tree", json_string(holding->path));
-    if (result && !purge.acts)
+    if (!tour->acts)
         json_array_extend(tour->units, units);
-    return result && (!purge.acts || tell_and_record(tour, holding, name, record, units, error)) &&
-           (!*object_text(result, "failure") ||
-            error_fail(error, "%s", object_text(result, "failure")));
-}
-
-static gboolean ask_slurm(Tour *tour, GError **error)
-{
-    if (tour->busy && g_get_monotonic_time() - tour->asked < JOBS_FRESH)
-        return TRUE;
-    g_auto(GStrv) env = instance_plain_environment(tour->instance);
-    g_clear_pointer(&tour->busy, g_ptr_array_unref);
-    tour->busy = jobs_list_directories(env, error);
-    tour->asked = g_get_monotonic_time();
-    return tour->busy != NULL;
+    else if (!tell_and_record(tour, holding, record, units, purge.now, error))
+        return FALSE;
+    return !*object_text(result, "failure") ||
+           error_fail(error, "%s", object_text(result, "failure"));
 }
 
 static gboolean visit_area(Tour *tour, const StorageArea *area, GError **error)
 {
-    const char *objection = area->purge_after ? find_objection(area, tour->estate->target) : NULL;
-    if (objection)
-        words_add(tour->notes, "%s is not purged: %s", area->path, objection);
-    if (!area->purge_after || objection)
-        return TRUE;
     g_autoptr(GPtrArray) holdings = estate_holdings(tour->estate, area, tour->user);
     for (guint i = 0; i < holdings->len; i++) {
         const Holding *holding = holdings->pdata[i];
         g_autoptr(GError) failure = NULL;
-        if (!ask_slurm(tour, error))
+        if (!keep_add_jobs(tour->keep, error))
             return FALSE;
         if (!visit_tree(tour, holding, &failure) && tour->failures->len < FAILURES_SHOWN)
             words_add(tour->failures, "%s: %s", holding->path, failure->message);
@@ -231,14 +220,98 @@ static gboolean visit_area(Tour *tour, const StorageArea *area, GError **error)
     return TRUE;
 }
 
-static gboolean visit_all(Tour *tour, GError **error)
+/* The areas that can be purged. Each of the others that the site file asks for gets a note. */
+static GPtrArray *choose_areas(const Tour *tour)
 {
-    g_autoptr(json_t) elapsed = tour->elapsed = read_clock(tour->estate->target, error);
-    gboolean is_well = elapsed != NULL;
-    for (guint i = 0; is_well && i < tour->estate->site->areas->len; i++)
-        is_well = visit_area(tour, tour->estate->site->areas->pdata[i], error);
-    g_clear_pointer(&tour->busy, g_ptr_array_unref);
-    return is_well;
+    GPtrArray *areas = g_ptr_array_new();
+    for (guint i = 0; i < tour->estate->site->areas->len; i++) {
+        StorageArea *area = tour->estate->site->areas->pdata[i];
+        if (!area->purge_after)
+            continue;
+        const char *objection = find_objection(area, tour->estate->target);
+        if (objection)
+            words_add(tour->notes, "%s is not purged: %s", area->path, objection);
+        else
+            g_ptr_array_add(areas, area);
+    }
+    return areas;
+}
+
+static gboolean find_links(Tour *tour, const GPtrArray *areas, GError **error)
+{
+    g_autofree KeepRule *rules = g_new(KeepRule, areas->len);
+    for (guint i = 0; i < areas->len; i++) {
+        Purge purge = plan_purge(tour, areas->pdata[i]);
+        rules[i] = (KeepRule){purge_latest_use(&purge), purge.flags};
+    }
+    if (!keep_add_links(tour->keep, rules, tour->user, error))
+        return FALSE;
+    return !tour->acts || keep_save(tour->keep, error);
+}
+
+static gboolean visit_areas(Tour *tour, const GPtrArray *areas, GError **error)
+{
+    for (guint i = 0; i < areas->len; i++)
+        if (!visit_area(tour, areas->pdata[i], error))
+            return FALSE;
+    return TRUE;
+}
+
+/* The search for links reads every directory, so a dry run makes it only if anything is due. */
+static gboolean foresee_areas(Tour *tour, const GPtrArray *areas, GError **error)
+{
+    if (!visit_areas(tour, areas, error))
+        return FALSE;
+    if (!json_array_size(tour->units))
+        return TRUE;
+    if (!find_links(tour, areas, error))
+        return FALSE;
+    g_autoptr(json_t) all = json_copy(tour->units);
+    json_array_clear(tour->units);
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *unit = json_array_get(all, i);
+        if (!path_set_overlaps(keep_paths(tour->keep), object_text(unit, "real")))
+            json_array_append(tour->units, unit);
+    }
+    return TRUE;
+}
+
+static gboolean purge_areas(Tour *tour, const GPtrArray *areas, GError **error)
+{
+    if (!find_links(tour, areas, error) || !visit_areas(tour, areas, error))
+        return FALSE;
+    notices_post(tour->estate, "purge", tour->lines);
+    if (!warnings_send(tour->warnings, error))
+        return FALSE;
+    WarningCounts counts = warnings_count(tour->warnings);
+    words_add(tour->notes, "Warned of %u unit%s, moved %u to the trash, and deleted %u from it.",
+              counts.listed, words_plural(counts.listed), tour->moved, tour->deleted);
+    if (counts.held)
+        words_add(tour->notes,
+                  "Held back %u unit%s, since no warning has reached the owner; see 'tarn doctor'.",
+                  counts.held, words_plural(counts.held));
+    return TRUE;
+}
+
+static gboolean visit_all(Tour tour, GError **error)
+{
+    g_autoptr(json_t) elapsed = read_clock(tour.estate->target, error);
+    if (!elapsed)
+        return FALSE;
+    g_autoptr(Warnings) warnings = warnings_begin(tour.instance, error);
+    if (!warnings)
+        return FALSE;
+    g_autoptr(GPtrArray) areas = choose_areas(&tour);
+    g_autoptr(Workers) workers = workers_new(tour.estate->census);
+    /* Those notes name other people, so a user's dry run does not show them. */
+    g_autoptr(GPtrArray) hidden = words_new();
+    g_autoptr(Keep) keep =
+        keep_new(tour.instance, tour.estate, workers, areas, tour.user ? hidden : tour.notes);
+    tour.elapsed = elapsed;
+    tour.warnings = warnings;
+    tour.workers = workers;
+    tour.keep = keep;
+    return tour.acts ? purge_areas(&tour, areas, error) : foresee_areas(&tour, areas, error);
 }
 
 gboolean purging_act(const Instance *instance, const Estate *estate, gint64 as_of, GPtrArray *said,
@@ -248,18 +321,15 @@ gboolean purging_act(const Instance *instance, const Estate *estate, gint64 as_o
     g_autoptr(GPtrArray) failures = words_new();
     Tour tour = {.instance = instance,
                  .estate = estate,
-                 .purge = {.acts = TRUE},
+                 .acts = TRUE,
                  .as_of = as_of,
                  .lines = lines,
                  .notes = said,
                  .failures = failures};
     purging_watch_clock(estate->target);
     purging_note_objections(estate);
-    if (!visit_all(&tour, error))
+    if (!visit_all(tour, error))
         return FALSE;
-    notices_post(estate, "purge", lines);
-    words_add(said, "Warned of %u unit%s, moved %u to the trash, and deleted %u from it.",
-              tour.warned, words_plural(tour.warned), tour.moved, tour.deleted);
     g_autofree char *list = words_join(failures, "\n");
     return !failures->len || error_fail(error, "%s", list);
 }
@@ -272,12 +342,12 @@ json_t *purging_foresee(const Instance *instance, const Estate *estate, const ch
     Tour tour = {.instance = instance,
                  .estate = estate,
                  .user = user,
-                 .purge = {.until = until},
+                 .until = until,
                  .units = units,
                  .notes = notes,
                  .failures = notes};
-    return visit_all(&tour, error)
-               ? json_pack("{sO so sI}", "units", units, "notes", object_from_words(notes), "now",
-                           (json_int_t)clock_now())
-               : NULL;
+    if (!visit_all(tour, error))
+        return NULL;
+    return json_pack("{sO so sI}", "units", units, "notes", object_from_words(notes), "now",
+                     (json_int_t)clock_now());
 }

@@ -7,6 +7,7 @@
 #include "base/words.h"
 #include "booking/when.h"
 #include "cluster/deskcall.h"
+#include "cluster/gatecall.h"
 #include "cmd/ask.h"
 #include "storage/trash.h"
 
@@ -155,15 +156,48 @@ static json_t *describe(const char *path, const char *state, gint64 moment, cons
     g_autofree char *iso = when_format_iso(moment);
     g_autofree char *day = when_format(moment);
     g_autofree char *size = unit ? size_round(object_number(unit, "bytes")) : NULL;
-    return json_pack("{ss ss ss ss ss* sO* sO*}", "path", shown, "state", state, "at", iso, "when",
-                     day, "size", size, "bytes", json_object_get(unit, "bytes"), "files",
-                     json_object_get(unit, "files"));
+    json_t *warned = unit ? json_boolean(object_number(unit, "warned")) : NULL;
+    return json_pack("{ss ss ss ss ss* sO* sO* so*}", "path", shown, "state", state, "at", iso,
+                     "when", day, "size", size, "bytes", json_object_get(unit, "bytes"), "files",
+                     json_object_get(unit, "files"), "warned", warned);
 }
 
 static void list_trashed(G_GNUC_UNUSED int tree, G_GNUC_UNUSED const Trashed *item,
                          const char *path, gint64 ends, gpointer data)
 {
     json_array_append_new(data, describe(path, "in the trash until", ends, NULL));
+}
+
+/* Tells the head that the caller has been shown what is due. Output that goes to a program or a
+ * file may never be read, so it does not count. */
+static gboolean report_seen(GError **error)
+{
+    if (!isatty(STDOUT_FILENO) || geteuid() == 0)
+        return TRUE;
+    g_autoptr(Instance) instance = cli_open_shared(error);
+    if (!instance)
+        return FALSE;
+    g_autoptr(json_t) reply = gatecall(instance, "purge seen", NULL, error);
+    return reply != NULL;
+}
+
+/* A login shell runs this after it has printed the purge's notice. */
+static int seen(char **argv)
+{
+    cli_parse(&(CliSpec){.name = "purge"}, argv);
+    g_autoptr(GError) error = NULL;
+    return report_seen(&error) ? CLI_FINE : cli_fail(error);
+}
+
+static void print_list(const json_t *rows)
+{
+    if (!json_array_size(rows)) {
+        puts("Nothing is about to be purged, and the trash is empty.");
+        return;
+    }
+    ask_print_table(rows, geteuid() ? "state when size path" : "state when warned size path");
+    /* If the head does not hear of it, the data only stays for longer. */
+    report_seen(NULL);
 }
 
 static int list(char **argv)
@@ -187,10 +221,8 @@ static int list(char **argv)
         return cli_fail(error);
     if (as_json)
         cli_print_json(rows);
-    else if (json_array_size(rows))
-        ask_print_table(rows, "state when size path");
     else
-        puts("Nothing is about to be purged, and the trash is empty.");
+        print_list(rows);
     return CLI_FINE;
 }
 
@@ -225,6 +257,8 @@ int cmd_purge(char **argv)
         return undo_or_empty(rest);
     if (*rest && g_strv_contains(WORDS("list", "keep"), *rest))
         return (**rest == 'l' ? list : keep)(rest);
+    if (g_strcmp0(*rest, "seen") == 0)
+        return seen(rest);
     gboolean is_dry = FALSE, as_json = FALSE, is_exact = FALSE;
     g_autofree char *written = NULL;
     const GOptionEntry options[] = {

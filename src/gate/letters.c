@@ -1,6 +1,7 @@
 #include "gate/letters.h"
 
 #include "base/share.h"
+#include "cluster/mail.h"
 #include "cluster/portal.h"
 #include "people/names.h"
 #include "render/login.h"
@@ -58,5 +59,5 @@ void letters_to_administrators(Gate *gate, const char *name, const char *const *
     for (const char *const *address = words_of(mail->administrators); *address; address++)
         letters_write(gate, *address, name, pairs);
     if (mail->webhook || !mail->administrators->len)
-        letters_write(gate, mail->webhook ? LETTERS_WEBHOOK : LETTERS_LOCAL, name, pairs);
+        letters_write(gate, mail->webhook ? MAIL_WEBHOOK : MAIL_LOCAL, name, pairs);
 }

@@ -3,9 +3,6 @@
 
 #include "gate/gate.h"
 
-#define LETTERS_WEBHOOK "webhook"
-#define LETTERS_LOCAL "root"
-
 /* Fills share/mail/NAME.txt, whose first line is the subject, with PAIRS, @CLUSTER@, @REGISTER@ and
  * @PORTAL@. Does nothing if TO is empty. */
 void letters_write(Gate *gate, const char *to, const char *name, const char *const *pairs);

@@ -6,3 +6,6 @@
 /* Sends each message that is due and has a way to go, unless another process is at it. One that
  * fails is tried again later. A crash between sending and noting that can send it twice. */
 void post_deliver(Gate *gate);
+
+/* TRUE if the site has a relay, or the head a sendmail. */
+gboolean post_can_mail(const Gate *gate);

@@ -5,7 +5,6 @@
 #include "base/words.h"
 #include "storage/elapsed.h"
 #include "storage/trash.h"
-#include "storage/units.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +17,7 @@
 typedef struct {
     const Purge *purge;
     int tree;
+    const char *tree_key; /* its real path, escaped */
     GPtrArray *busy; /* words: paths in the tree; "" for all of it. NULL until they are needed */
     gint64 asked;    /* for those */
     GError *failure; /* of that */
@@ -103,53 +103,41 @@ static gboolean move(const Round *round, int fd, const char *shelf, const char *
     if (renameat(fd, name, batch, name) < 0)
         return walk_fail(error, "move to the trash", name);
     Unit moved;
-    if (units_survey(batch, name, judged->used, TRUE, &moved, NULL) &&
+    if (units_survey(batch, name, judged->used, round->purge->flags | UNITS_WAS_MOVED, &moved,
+                     NULL) &&
         walk_is_same(&moved.top, &judged->top))
         return TRUE;
     /* If its name is taken by now, it stays, and its owner is told. */
     return walk_move(batch, name, fd, name) < 0;
 }
 
-static void judge(Round *round, int fd, const char *shelf, const char *name, const char *path)
+static void judge(int fd, const char *shelf, const char *name, gpointer data)
 {
+    Round *round = data;
     const Purge *purge = round->purge;
     g_autoptr(GError) error = NULL;
     Unit unit;
-    if (!units_survey(fd, name, round->latest, FALSE, &unit, &error)) {
+    if (!units_survey(fd, name, round->latest, purge->flags, &unit, &error)) {
         note(round, shelf, &error);
         return;
     }
+    g_autofree char *path = g_build_filename(shelf, name, NULL);
     g_autofree char *key = g_uri_escape_string(path, "/", FALSE);
     gint64 warned = object_number(purge->warned, key);
     gint64 due = purge_due(&purge->policy, unit.used, warned, purge->now);
-    if (due > MAX(purge->until, purge->now + purge->policy.warning) || is_busy(round, path))
+    g_autofree char *whole = g_build_filename(round->tree_key, key, NULL);
+    if (due > MAX(purge->until, purge->now + purge->policy.warning) ||
+        path_set_overlaps(purge->kept, whole))
         return;
-    gboolean is_moved =
-        purge->acts && due <= purge->now && move(round, fd, shelf, name, &unit, &error);
+    gboolean is_moved = purge->acts && warned >= unit.used && due <= purge->now &&
+                        !is_busy(round, path) && move(round, fd, shelf, name, &unit, &error);
     note(round, shelf, &error);
-    json_array_append_new(
-        round->units,
-        json_pack("{ss sI sI sI sI sI sb}", "key", key, "used", (json_int_t)unit.used, "warned",
-                  (json_int_t)(warned >= unit.used ? warned : 0), "due", (json_int_t)due, "bytes",
-                  (json_int_t)unit.bytes, "files", (json_int_t)unit.files, "moved", is_moved));
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): a shelf's path is short */
-static void judge_shelf(Round *round, int fd, const char *shelf)
-{
-    g_autoptr(GPtrArray) names = walk_list(fd);
-    for (const char *const *name = words_of(names); *name; name++) {
-        g_autofree char *path = g_build_filename(shelf, *name, NULL);
-        if (g_str_equal(path, TRASH_NAME) || g_str_equal(*name, ".tarn-shelf"))
-            continue;
-        files_autoclose int inner = walk_open(fd, *name);
-        struct statx status;
-        if (inner >= 0 && walk_look(inner, "", &status) && !walk_is_mount(&status) &&
-            units_is_shelf(inner, path))
-            judge_shelf(round, inner, path);
-        else
-            judge(round, fd, shelf, *name, path);
-    }
+    json_array_append_new(round->units,
+                          json_pack("{ss ss sI sI sI sI sI sb}", "key", key, "real", whole, "used",
+                                    (json_int_t)unit.used, "warned",
+                                    (json_int_t)(warned >= unit.used ? warned : 0), "due",
+                                    (json_int_t)due, "bytes", (json_int_t)unit.bytes, "files",
+                                    (json_int_t)unit.files, "moved", is_moved));
 }
 
 /* The newest moment from which SECONDS have been counted by now. */
@@ -160,6 +148,12 @@ static gint64 moment_before(const Purge *purge, gint64 seconds)
          (lacking = seconds - elapsed_between(purge->policy.elapsed, moment, purge->now)) > 0;)
         moment -= MAX(lacking, ELAPSED_SLACK);
     return moment;
+}
+
+gint64 purge_latest_use(const Purge *purge)
+{
+    gint64 ahead = MAX(purge->until - purge->now, purge->policy.warning);
+    return moment_before(purge, purge->policy.after - ahead);
 }
 
 /* A program that has a unit open can go on using it in the trash. */
@@ -173,7 +167,8 @@ static guint empty_trash(const Round *round)
         const Trashed *item = items->pdata[i];
         files_autoclose int batch = item->moved <= latest ? trash_find(round->tree, item) : -1;
         Unit unit;
-        deleted += batch >= 0 && units_survey(batch, item->name, latest, FALSE, &unit, &error) &&
+        deleted += batch >= 0 &&
+                   units_survey(batch, item->name, latest, round->purge->flags, &unit, &error) &&
                    trash_discard(round->tree, item, &error);
         note(round, TRASH_NAME, &error);
     }
@@ -200,13 +195,15 @@ json_t *purge_tree(const Purge *purge, GError **error)
         return NULL;
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(json_t) units = json_array();
-    gint64 ahead = MAX(purge->until - purge->now, purge->policy.warning);
+    g_autofree char *real = realpath(purge->tree, NULL);
+    g_autofree char *tree_key = g_uri_escape_string(real ? real : purge->tree, "/", FALSE);
     Round round = {.purge = purge,
                    .tree = tree,
-                   .latest = moment_before(purge, purge->policy.after - ahead),
+                   .tree_key = tree_key,
+                   .latest = purge_latest_use(purge),
                    .units = units,
                    .notes = notes};
-    judge_shelf(&round, tree, "");
+    units_visit(tree, "", judge, &round);
     g_clear_pointer(&round.busy, g_ptr_array_unref);
     g_autoptr(GError) failure = round.failure;
     guint deleted = purge->acts && !failure ? empty_trash(&round) : 0;

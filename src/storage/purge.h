@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/object.h"
+#include "storage/path_set.h"
+#include "storage/units.h"
 
 typedef struct {
     gint64 after; /* seconds, all three */
@@ -21,15 +23,21 @@ typedef struct {
     gint64 until;         /* also lists what is due by then */
     gboolean acts;        /* else it changes nothing */
     const json_t *warned; /* moments, by each unit's key */
-    /* Gives the working directories of jobs, as words. It is asked again as the walk goes on. */
+    const PathSet *kept;  /* real paths, escaped as keys are, whose units stay; may be NULL */
+    UnitsFlags flags;
+    /* Gives the working directories of jobs, as words. It is asked just before units move, for the
+     * jobs that are newer than KEPT. */
     GPtrArray *(*list_busy)(gpointer data, GError **error);
     gpointer data;
 } Purge;
 
-/* Gives "units", each with its key, used, warned (0 if its owner is yet to be told), due, bytes,
- * files and moved; the number "deleted" from the trash; and "notes" on what it could not judge or
- * move. If the jobs could not be listed, there is that "failure", and the units lack those that
- * came after. A key is the unit's path in the tree, escaped as in a URL. */
+/* A unit that was used after this moment is neither warned of nor listed. */
+gint64 purge_latest_use(const Purge *purge);
+
+/* Gives "units", each with its key, its real path as in KEPT, used, warned (0 if its owner is yet
+ * to be told), due, bytes, files and moved; the number "deleted" from the trash; and "notes" on
+ * what it could not judge or move. If the jobs could not be listed, there is that "failure", and
+ * nothing moved after it. A key is the unit's path in the tree, escaped as in a URL. */
 json_t *purge_tree(const Purge *purge, GError **error);
 
 /* The absolute path of the unit KEY in TREE. */

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/words.h"
+#include "storage/trash.h"
 
 #include <errno.h>
 #include <string.h>
@@ -32,7 +33,8 @@ static gboolean has_any(int fd, const char *const *names)
     return FALSE;
 }
 
-gboolean units_is_shelf(int fd, const char *path)
+/* FD is the open directory, and PATH its place in the tree. */
+static gboolean is_shelf(int fd, const char *path)
 {
     if (strlen(path) > UNITS_SHELF_MAX || has_any(fd, WHOLE_SIGNS))
         return FALSE;
@@ -49,10 +51,28 @@ gboolean units_is_shelf(int fd, const char *path)
     return names->len > 0;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a shelf's path is short */
+void units_visit(int fd, const char *shelf, UnitsVisit *visit, gpointer data)
+{
+    g_autoptr(GPtrArray) names = walk_list(fd);
+    for (const char *const *name = words_of(names); *name; name++) {
+        g_autofree char *path = g_build_filename(shelf, *name, NULL);
+        if (g_str_equal(path, TRASH_NAME) || g_str_equal(*name, ".tarn-shelf"))
+            continue;
+        files_autoclose int inner = walk_open(fd, *name);
+        struct statx status;
+        if (inner >= 0 && walk_look(inner, "", &status) && !walk_is_mount(&status) &&
+            is_shelf(inner, path))
+            units_visit(inner, path, visit, data);
+        else
+            visit(fd, shelf, *name, data);
+    }
+}
+
 typedef struct {
     Unit *unit;
     gint64 latest;
-    gboolean was_moved;
+    UnitsFlags flags;
 } Survey;
 
 /* Unpacking can give a file any old date but that of its last change. A directory is judged again
@@ -68,19 +88,20 @@ static gboolean note_entry(const WalkEntry *entry, gpointer data, GError **error
     if (!entry->depth)
         unit->top = *status;
     unit->used = MAX(unit->used, status->stx_mtime.tv_sec);
-    if (entry->depth || !survey->was_moved)
+    if (entry->depth || !(survey->flags & UNITS_WAS_MOVED))
         unit->used = MAX(unit->used, status->stx_ctime.tv_sec);
     if (entry->event == WALK_FILE) {
-        unit->used = MAX(unit->used, status->stx_atime.tv_sec);
+        if (!S_ISLNK(status->stx_mode) || !(survey->flags & UNITS_IGNORE_LINK_READS))
+            unit->used = MAX(unit->used, status->stx_atime.tv_sec);
         unit->bytes += status->stx_size;
         unit->files++;
     }
     return unit->used <= survey->latest;
 }
 
-gboolean units_survey(int parent, const char *name, gint64 latest, gboolean was_moved, Unit *unit,
+gboolean units_survey(int parent, const char *name, gint64 latest, UnitsFlags flags, Unit *unit,
                       GError **error)
 {
     *unit = (Unit){0};
-    return walk_tree(parent, name, note_entry, &(Survey){unit, latest, was_moved}, error);
+    return walk_tree(parent, name, note_entry, &(Survey){unit, latest, flags}, error);
 }

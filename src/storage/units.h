@@ -7,8 +7,17 @@
 /* The longest path of a shelf, so that it fits in a name in the trash. */
 #define UNITS_SHELF_MAX 64
 
-/* FD is the open directory, and PATH its place in the tree. */
-gboolean units_is_shelf(int fd, const char *path);
+/* FD is the open directory that holds the unit NAME, and SHELF its place in the tree. */
+typedef void UnitsVisit(int fd, const char *shelf, const char *name, gpointer data);
+
+/* Visits each unit in the open directory FD, which is SHELF in its tree; "" for the top. */
+void units_visit(int fd, const char *shelf, UnitsVisit *visit, gpointer data);
+
+typedef enum {
+    UNITS_WAS_MOVED = 1 << 0, /* the change that a rename makes to its top is no use */
+    /* Reading a link is no use. A file server may record even the purge's own reading. */
+    UNITS_IGNORE_LINK_READS = 1 << 1,
+} UnitsFlags;
 
 typedef struct {
     gint64 used; /* the last read or change of anything in it */
@@ -18,7 +27,6 @@ typedef struct {
 } Unit;
 
 /* Looks at all of NAME in PARENT. FALSE as soon as something was used after LATEST; and with an
- * error if any part cannot be seen or is a mount. WAS_MOVED leaves out the change that a rename
- * makes to its top. */
-gboolean units_survey(int parent, const char *name, gint64 latest, gboolean was_moved, Unit *unit,
+ * error if any part cannot be seen or is a mount. */
+gboolean units_survey(int parent, const char *name, gint64 latest, UnitsFlags flags, Unit *unit,
                       GError **error);

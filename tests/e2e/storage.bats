@@ -39,6 +39,8 @@ day() { date -d "$1 days" +%s; }
 due() { as "$1" tarn purge --dry-run --as-of "$(day "$2")" | xargs -d '\n' echo; }
 in_trash() { user tarn purge list --json | jq -r '.[] | select(.state != "due") | .path' | sort | xargs -d '\n' echo; }
 at_login() { as "$1" bash -lic : 2>/dev/null; }
+# The site sends no mail, so the purge waits until its notice has been shown on a terminal.
+log_in() { as "$1" script -qec 'bash -lic :' /dev/null </dev/null; }
 
 @test "areas have their owners, modes and variables, in logins and in jobs" {
     equal "$(as root stat -c '%a %U %G' /home/demo1 /scratch/demo1 /shelf/demo1 /project/vision | xargs)" \
@@ -155,7 +157,8 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
 @test "owners are warned, what is due waits in the trash, and undo brings it back" {
     contains "$(tarn purge --as-of "$(day 61)")" "Warned of 5 units, moved 0"
     contains "$(mail_to demo1@example.org)" "/scratch/demo1/runs/1"
-    contains "$(at_login demo1)" "will be purged soon"
+    contains "$(log_in demo1)" "will be purged soon"
+    log_in demo2
     contains "$(tarn purge --as-of "$(day 67)")" "Warned of 0 units, moved 0"
     user touch -d '60 days' /scratch/demo1/runs/1/log
     contains "$(tarn purge --as-of "$(day 69)")" "moved 4"
@@ -176,6 +179,7 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     shell demo2 'mkdir $WORK/{shared,private}; touch $WORK/{shared,private}/f; chmod 700 $WORK/private'
     tarn purge --as-of "$(day 61)"
     contains "$(mail_to demo2@example.org)" /work/vision/shared
+    log_in demo2
     contains "$(tarn purge --as-of "$(day 69)")" "cannot open private"
     equal "$(user ls /work/vision)" private
     run -1 as eve tarn purge empty /work/other/shared
@@ -187,10 +191,12 @@ at_login() { as "$1" bash -lic : 2>/dev/null; }
     as root sh -ec 'mount -t tmpfs -o nr_inodes=3,mode=700,uid=$(id -u eve) none /scratch/eve'
     shell eve 'touch $SCRATCH/{a,b}'
     tarn purge --as-of "$(day 61)"
+    log_in eve
     contains "$(tarn purge --as-of "$(day 69)")" "No space left on device"
     equal "$(as eve ls /scratch/eve | xargs)" "a b"
     contains "$(tarn logs chores)" "purge: in /scratch/eve: cannot make a directory"
     as root umount /scratch/eve
+    tarn purge
 }
 
 # bats test_tags=slow

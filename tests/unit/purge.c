@@ -1,7 +1,10 @@
 #include "storage/purge.h"
 
 #include "base/clock.h"
+#include "site/site.h"
 #include "storage/elapsed.h"
+#include "storage/references.h"
+#include "storage/script_paths.h"
 #include "storage/trash.h"
 #include "trees.h"
 
@@ -37,7 +40,8 @@ static json_t *night(const Plot *plot, PurgePolicy policy, gint64 now, json_t *w
 {
     g_autoptr(GError) error = NULL;
     json_t *result = purge_tree(
-        &(Purge){plot->path, policy, now, 0, TRUE, warned, list_busy, (gpointer)busy}, &error);
+        &(Purge){plot->path, policy, now, 0, TRUE, warned, NULL, 0, list_busy, (gpointer)busy},
+        &error);
     g_assert_no_error(error);
     json_object_clear(warned);
     const json_t *units = json_object_get(result, "units");
@@ -53,8 +57,8 @@ static json_t *night(const Plot *plot, PurgePolicy policy, gint64 now, json_t *w
 static char *due_by(const Plot *plot, gint64 until)
 {
     g_autoptr(GPtrArray) keys = words_new();
-    g_autoptr(json_t) result =
-        purge_tree(&(Purge){plot->path, POLICY, day(0), until, FALSE, NULL, list_busy, NULL}, NULL);
+    g_autoptr(json_t) result = purge_tree(
+        &(Purge){plot->path, POLICY, day(0), until, FALSE, NULL, NULL, 0, list_busy, NULL}, NULL);
     const json_t *units = json_object_get(result, "units");
     for (size_t i = 0; i < json_array_size(units); i++)
         if (object_number(json_array_get(units, i), "due") <= until)
@@ -340,6 +344,87 @@ static void a_kill_at_any_moment_loses_nothing(void)
     g_assert_cmpuint(caught_midway, >, 0);
 }
 
+static void nothing_moves_without_a_warning(void)
+{
+    g_auto(Plot) plot = tree_new();
+    tree_put(plot.fd, "old", "x");
+    for (gint64 warning = 0; warning <= 7 * DAY; warning += 7 * DAY) {
+        g_autoptr(json_t) warned = json_object();
+        PurgePolicy policy = {60 * DAY, warning, 7 * DAY, NULL};
+        json_decref(night(&plot, policy, day(500), warned, NULL));
+        g_assert_true(tree_has(plot.fd, "old", "x"));
+    }
+}
+
+/* The units in the tree "ann" that a job with SCRIPT does not keep. It starts in "home". */
+static char *unnamed_by(const Plot *area, const char *script)
+{
+    g_autofree char *home = g_build_filename(area->path, "ann", "home", NULL);
+    g_autoptr(GPtrArray) environment = words_new();
+    words_add(environment, "USER=ann");
+    words_add(environment, "HOME=%s", home);
+    words_add(environment, "AREA=%s", area->path);
+    words_add(environment, "SCRATCH=%s/ann", area->path);
+    g_autoptr(GPtrArray) arguments = words_new();
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) text = g_string_new(script);
+    g_string_replace(text, "@", area->path, 0);
+    script_paths_find(&(JobText){home, text->str, arguments, environment}, paths, places);
+
+    g_autoptr(GPtrArray) areas = g_ptr_array_new();
+    StorageArea scratch = {.path = area->path};
+    g_ptr_array_add(areas, &scratch);
+    g_autoptr(References) references = references_new(areas);
+    g_autoptr(json_t) found = json_object();
+    g_autofree gpointer *patterns = g_hash_table_get_keys_as_array(paths, NULL);
+    for (gpointer *pattern = patterns; *pattern; pattern++)
+        references_of_pattern(references, *pattern, found);
+    g_autoptr(PathSet) kept = path_set_new();
+    for (void *at = json_object_iter(found); at; at = json_object_iter_next(found, at))
+        path_set_add(kept, json_object_iter_key(at));
+
+    g_autofree char *tree = g_build_filename(area->path, "ann", NULL);
+    g_autoptr(json_t) result =
+        purge_tree(&(Purge){tree, POLICY, day(0), day(61), .kept = kept}, NULL);
+    g_autoptr(GPtrArray) keys = words_new();
+    const json_t *units = json_object_get(result, "units");
+    for (size_t i = 0; i < json_array_size(units); i++)
+        words_add(keys, "%s", object_text(json_array_get(units, i), "key"));
+    return words_join(keys, " ");
+}
+
+static void what_a_script_names_is_kept(void)
+{
+    g_auto(Plot) area = tree_new();
+    for (const char *const *path = WORDS("ann/home/f", "ann/in 1/f", "ann/in2/f", "ann/x"); *path;
+         path++)
+        tree_put(area.fd, *path, "");
+    g_assert_cmpint(symlinkat("../in2", area.fd, "ann/home/link"), ==, 0);
+    const char *const cases[][2] = {
+        {"true", "in%201 in2 x"},
+        {"ls $SCRATCH; ls @", "in%201 in2 x"},
+        {"true\n# cat @/ann/in2/f", "in%201 in2 x"},
+        {"cat @/ann/in2/f @/ann/xy", "in%201 x"},
+        {"train --data=\"$SCRATCH/in 1\" <${SCRATCH}/x", "in2"},
+        {"train @/ann/in\\ 1/new", "in2 x"},
+        {"D=$AREA/$(whoami)\ntrain $D/in2", "in%201 x"},
+        {"train ${DATA:-$SCRATCH/in2}", "in%201 x"},
+        {"cd $SCRATCH && train in2/f", "in%201 x"},
+        {"train ../x ~/link/f", "in%201"},
+        {"train $SCRATCH/in$SLURM_ARRAY_TASK_ID/f", "x"},
+        {"train $SCRATCH/{in2,other}/f", ""},
+        {"open(f'@/ann/in{n}/f')", "x"},
+        {"true\n#SBATCH --input=@/ann/x", "in%201 in2"},
+        {"apptainer run -B @/ann/in2:/data,@/ann/x:/x \xff", "in%201"},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *due = unnamed_by(&area, cases[i][0]);
+        g_test_message("%u", i);
+        g_assert_cmpstr(due, ==, cases[i][1]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -355,5 +440,7 @@ int main(int argc, char **argv)
                     renames_during_the_walk_lose_nothing);
     g_test_add_func("/purge/a-kill-at-any-moment-loses-nothing",
                     a_kill_at_any_moment_loses_nothing);
+    g_test_add_func("/purge/nothing-moves-without-a-warning", nothing_moves_without_a_warning);
+    g_test_add_func("/purge/what-a-script-names-is-kept", what_a_script_names_is_kept);
     return g_test_run();
 }
