@@ -49,8 +49,8 @@ executable('tarn-filter', 'src/cmd/filter.c', dependencies: core,
 executable('tarn-portal', 'src/cmd/web.c', portal_sources, web,
   dependencies: [core, dependency('libmicrohttpd', version: '>= 0.9.71')],
   install: true, install_dir: private_dir)
-executable('tarn-hook', 'src/cmd/hook.c', 'src/cmd/hook_setup.c', 'src/cmd/hook_task.c',
-  include_directories: includes, install: true, install_dir: private_dir)
+executable('tarn-hook', 'src/cmd/hook.c', 'src/cmd/hook_peak.c', 'src/cmd/hook_setup.c',
+  'src/cmd/hook_task.c', include_directories: includes, install: true, install_dir: private_dir)
 shared_module('tarn-loopback', 'src/cmd/loopback.c',
   name_prefix: '', install: true, install_dir: private_dir)
 shared_module('tarn-unset-job', 'src/cmd/unset_job.c',

@@ -103,6 +103,7 @@
     <file>mail/known.txt</file>
     <file>mail/portal-invitation.txt</file>
     <file>mail/portal.txt</file>
+    <file>mail/purge-held.txt</file>
     <file>mail/purge.txt</file>
     <file>mail/purged.txt</file>
     <file>mail/quota.txt</file>
@@ -202,6 +203,7 @@
     <file>store/005.sql</file>
     <file>store/006.sql</file>
     <file>store/007.sql</file>
+    <file>store/008.sql</file>
     <file>tarn.service</file>
   </gresource>
 </gresources>

@@ -257,6 +257,10 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 	Show what the purge will take or has taken; count a use of it; bring it back
 	from the trash, or delete it now.
 
+*purge seen*
+	Record that the purge's notice was shown on this terminal. A login does this.
+	Nothing moves until its owner has seen a notice or been sent a mail.
+
 *purge* [*--dry-run* [*--as-of* _TIME_] [*--null* | *--json*]]
 	Run the purge now, as root; or print what it would have taken by _TIME_, one
 	path a line. _TIME_ is a date, seconds since the epoch, or such as 'in 30d'.

@@ -802,6 +802,14 @@ paths:
                 properties:
                   result: {type: array, items: {$ref: '#/components/schemas/Doomed'}}
         default: {$ref: "#/components/responses/Refusal"}
+  /purge/seen:
+    post:
+      summary: Says that the caller has been shown the purge's notices, which counts as their warning.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /purge/keep:
     post:
       summary: Counts as a use.

@@ -9,6 +9,7 @@
 #include "cluster/health.h"
 #include "cluster/link.h"
 #include "cluster/node_probe.h"
+#include "cluster/purge_warnings.h"
 #include "cluster/supervisor.h"
 #include "fabric/fabric.h"
 #include "render/portal.h"
@@ -159,6 +160,7 @@ json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error)
     g_autoptr(GPtrArray) faults = faults_new();
     faults_from_json(json_object_get(own, "faults"), faults);
     check_upgrade(&visit, faults);
+    gint64 unsent = target->is_head && !target->owner ? warnings_check(instance, faults) : 0;
     record(&visit, name, faults);
     guint others = target->is_head ? visit_members(&visit) : 0;
 
@@ -167,6 +169,8 @@ json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error)
         visit_controller(&visit, name, working);
     g_autoptr(json_t) report =
         json_pack("{si so}", "machines", others + 1, "findings", visit.findings);
+    if (unsent)
+        json_object_set_new(report, "unsent_mail", json_integer(unsent));
     if (target->portal_port && !target->owner) {
         g_autofree char *url = render_portal_url(site, target);
         g_autofree char *ports = render_portal_ports(site, target);

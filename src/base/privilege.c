@@ -13,26 +13,34 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static gboolean become(uid_t uid, GError **error)
+/* The user may not trace this process, since it holds a copy of root's memory. */
+static gboolean set_ids(uid_t uid, gid_t gid)
 {
+    return setresgid(gid, gid, gid) == 0 && setresuid(uid, uid, uid) == 0 && geteuid() == uid &&
+           getegid() == gid && prctl(PR_SET_DUMPABLE, 0) == 0;
+}
+
+static gboolean become(const PrivilegeUser *user, GError **error)
+{
+    uid_t uid = user->uid;
     if (geteuid() == uid)
         return TRUE;
+    if (user->groups)
+        return (setgroups(user->group_count, user->groups) == 0 && set_ids(uid, *user->groups)) ||
+               error_errno(error, "cannot become the user with the id %u", uid);
     const struct passwd *account = getpwuid(uid);
     if (!account)
         return error_fail(error, "this machine knows no user with the id %u", uid);
     g_autofree char *name = g_strdup(account->pw_name);
     gid_t gid = account->pw_gid;
-    /* The user may not trace it, since it holds a copy of root's memory. */
-    return (initgroups(name, gid) == 0 && setresgid(gid, gid, gid) == 0 &&
-            setresuid(uid, uid, uid) == 0 && geteuid() == uid && getegid() == gid &&
-            prctl(PR_SET_DUMPABLE, 0) == 0) ||
+    return (initgroups(name, gid) == 0 && set_ids(uid, gid)) ||
            error_errno(error, "cannot become %s", name);
 }
 
-static void serve(uid_t uid, PrivilegeWork *work, gpointer data, int answer)
+static void serve(const PrivilegeUser *user, PrivilegeWork *work, gpointer data, int answer)
 {
     g_autoptr(GError) error = NULL;
-    gboolean is_them = become(uid, &error);
+    gboolean is_them = become(user, &error);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     json_t *result = is_them ? work(data, &error) : NULL;
     g_autofree char *message = error ? g_utf8_make_valid(error->message, -1) : NULL;
@@ -43,11 +51,17 @@ static void serve(uid_t uid, PrivilegeWork *work, gpointer data, int answer)
 
 json_t *privilege_call(uid_t uid, PrivilegeWork *work, gpointer data, guint timeout, GError **error)
 {
+    return privilege_call_as(&(PrivilegeUser){.uid = uid}, work, data, timeout, error);
+}
+
+json_t *privilege_call_as(const PrivilegeUser *user, PrivilegeWork *work, gpointer data,
+                          guint timeout, GError **error)
+{
     files_autoclose int answer = memfd_create("answer", MFD_CLOEXEC);
     fflush(NULL);
     pid_t pid = answer < 0 ? -1 : fork();
     if (pid == 0)
-        serve(uid, work, data, answer);
+        serve(user, work, data, answer);
     if (pid < 0) {
         error_errno(error, "cannot start a process");
         return NULL;

@@ -13,5 +13,15 @@ typedef json_t *PrivilegeWork(gpointer data, GError **error);
 json_t *privilege_call(uid_t uid, PrivilegeWork *work, gpointer data, guint timeout,
                        GError **error);
 
+typedef struct {
+    uid_t uid;
+    const gid_t *groups; /* the primary one first; NULL to look them up */
+    gsize group_count;
+} PrivilegeUser;
+
+/* The same for a caller that knows the user's groups, which are slow to look up. */
+json_t *privilege_call_as(const PrivilegeUser *user, PrivilegeWork *work, gpointer data,
+                          guint timeout, GError **error);
+
 /* Adds to ARGV the words that run the rest of it as USER, with that user's groups. */
 void privilege_add_switch(GPtrArray *argv, const char *user);

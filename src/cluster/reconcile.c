@@ -6,6 +6,7 @@
 #include "cluster/boot.h"
 #include "cluster/bundle.h"
 #include "cluster/capabilities.h"
+#include "cluster/charging.h"
 #include "cluster/conversion.h"
 #include "cluster/generation.h"
 #include "cluster/population.h"
@@ -96,7 +97,8 @@ static gboolean reconcile_personal(Instance *instance, Site *site, GPtrArray *no
            (geteuid() == 0 ? packages_install(site, instance->target, error)
                            : packages_check(site, instance->target, error)) &&
            check_release(instance->target, error) && instance_save_target(instance, error) &&
-           instance_save_site(instance, site, error) && generation_install(instance, site, error) &&
+           charging_set_rates(instance, site, error) && instance_save_site(instance, site, error) &&
+           generation_install(instance, site, error) &&
            boot_services(instance, site, TRUE, notes, error) &&
            reconcile_allow_starts(instance, error);
 }
@@ -168,6 +170,7 @@ gboolean reconcile_head(Instance *instance, Site *site, ReconcileMode mode, GPtr
     /* Slurm looks its users up as it starts. */
     g_autoptr(json_t) census = population_count(instance, site, notes, error);
     if (!census || !publish(instance, site, census, notes, error) ||
+        !charging_set_rates(instance, site, error) ||
         !boot_services(instance, site, TRUE, notes, error) ||
         !population_provide(instance, site, census, notes, error) ||
         !instance_save_site(instance, site, error) ||

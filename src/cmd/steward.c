@@ -11,6 +11,7 @@
 #include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
 #include "cluster/lifecycle.h"
+#include "cluster/memory_peaks.h"
 #include "cluster/node_probe.h"
 #include "cluster/proxy.h"
 #include "cluster/reconcile.h"
@@ -98,6 +99,8 @@ static gboolean perform(const Instance *instance, const char *const *args, GPtrA
                            g_ascii_strtoull(args[2], NULL, 10), error);
     if (g_str_equal(verb, "probe") && instance->target->is_head)
         return node_probe_round(instance, notes, error);
+    if (g_str_equal(verb, "peaks"))
+        return memory_peaks_send(instance, error);
     if (g_str_equal(verb, "certify"))
         return certificate_order(instance, error);
     if (g_str_equal(verb, "cap") && args[1])

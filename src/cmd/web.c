@@ -68,6 +68,7 @@ static const Route routes[] = {
     {"GET", "/notices", ROUTE_OWN, browse_notices, NULL},
     {"GET", "/quotas", ROUTE_OWN, relay_quota, NULL},
     {"GET", "/purge", ROUTE_OWN, relay_to_tarn, "tarn purge list --json"},
+    {"POST", "/purge/seen", ROUTE_OWN, relay_to_gate, "purge seen"},
     {"POST", "/purge/keep", ROUTE_OWN, relay_to_tarn, "tarn purge keep"},
     {"POST", "/purge/undo", ROUTE_OWN, relay_to_tarn, "tarn purge undo"},
 

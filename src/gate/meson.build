@@ -14,6 +14,7 @@ core_sources += files(
   'post.c',
   'project_rename.c',
   'projects.c',
+  'purge.c',
   'queue.c',
   'register.c',
   'secrets.c',
@@ -22,6 +23,7 @@ core_sources += files(
   'storage.c',
   'totp.c',
   'upkeep.c',
+  'usage.c',
   'users.c',
   'verbs.c',
 )

@@ -41,6 +41,8 @@ GateVerb net_list, net_request, net_allow, net_revoke, net_refused, net_record;
 GateVerb jobs_record, jobs_runs, jobs_totals, jobs_balances, jobs_mail, jobs_tell_of_loss;
 GateVerb jobs_record_use, jobs_use;
 GateVerb job_notices_cancelled, job_notices_stranded;
+GateVerb usage_record, usage_status, usage_totals, usage_record_peaks, usage_peaks;
+GateVerb purge_list_warnings, purge_warn, purge_seen, purge_undelivered;
 GateVerb passes_where, passes_link, passes_follow_link, passes_vouch, passes_whose, passes_sign_out;
 GateVerb passes_list_sign_ins, passes_list_tokens, passes_add_token, passes_remove_token;
 GateVerb passwords_sign_in, passwords_change, passwords_ask_reset, passwords_reset;

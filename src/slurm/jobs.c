@@ -202,26 +202,6 @@ GPtrArray *jobs_list_started(char **env)
     return numbers;
 }
 
-static void take_directory(char **field, gpointer seen)
-{
-    g_hash_table_add(seen, *field);
-}
-
-GPtrArray *jobs_list_directories(char **env, GError **error)
-{
-    g_autofree char *mark = ask_make_mark();
-    g_autofree char *format = g_strconcat("--format=%Z", mark, NULL);
-    g_autofree char *printed = ask_text(env, WORDS("squeue", "-ah", format), 0, error);
-    if (!printed)
-        return NULL;
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    ask_split_marked(printed, mark, 1, take_directory, seen);
-    g_autofree gpointer *paths = g_hash_table_get_keys_as_array(seen, NULL);
-    GPtrArray *directories = words_new();
-    words_extend(directories, (const char *const *)paths);
-    return directories;
-}
-
 /* One task has its array's number, which lists them all. */
 static char *field_of(char **env, const char *id, const char *letter)
 {

@@ -54,9 +54,6 @@ json_t *jobs_list_batch(char **env, const char *node, gint64 since);
  * controller does not answer within seconds. */
 GPtrArray *jobs_list_started(char **env);
 
-/* The working directories of all jobs that have not ended, each once, as words. */
-GPtrArray *jobs_list_directories(char **env, GError **error);
-
 /* Of the job with the number ID: its state, such as "TIMEOUT", and the bytes that it asked for with
  * --tmp. They are "" and 0 if the controller does not say. */
 char *jobs_state(char **env, const char *id);

@@ -7,6 +7,7 @@ core_sources += files(
   'control.c',
   'history.c',
   'interactive.c',
+  'job_inputs.c',
   'job_requests.c',
   'jobs.c',
   'live.c',

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "cluster/charging.h"
 #include "cluster/deskcall.h"
 #include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
@@ -81,6 +82,11 @@ static json_t *purge(const Visit *visit, GError **error)
     return turn < 0 ? NULL
                     : purging_foresee(visit->instance, visit->estate,
                                       visit->uid ? visit->name : NULL, until, error);
+}
+
+static json_t *update_usage(const Visit *visit, GError **error)
+{
+    return charging_update(visit->instance, error) ? json_object() : NULL;
 }
 
 static la_ssize_t write_frame(G_GNUC_UNUSED ArchiveWriter *writer, G_GNUC_UNUSED void *data,
@@ -197,9 +203,14 @@ static json_t *answer(const Instance *instance, const json_t *request, const str
     static const struct {
         const char *verb;
         json_t *(*run)(const Visit *visit, GError **error);
-    } verbs[] = {
-        {"quota", quota}, {"purge", purge},     {"backups", read_backups},       {"admit", admit},
-        {"guide", guide}, {"nodes", set_nodes}, {"renew session", renew_session}};
+    } verbs[] = {{"quota", quota},
+                 {"purge", purge},
+                 {"backups", read_backups},
+                 {"admit", admit},
+                 {"guide", guide},
+                 {"nodes", set_nodes},
+                 {"renew session", renew_session},
+                 {"usage", update_usage}};
     if (g_str_equal(object_text(request, "verb"), "forgotten"))
         return forgotten_answer(instance, account->pw_uid, json_object_get(request, "args"), error);
     g_autofree char *name = g_strdup(account->pw_name);

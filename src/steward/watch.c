@@ -10,6 +10,7 @@
 #include "cluster/budgets.h"
 #include "cluster/bundle.h"
 #include "cluster/certificate.h"
+#include "cluster/charging.h"
 #include "cluster/chores.h"
 #include "cluster/forgotten.h"
 #include "cluster/gatecall.h"
@@ -164,5 +165,8 @@ void watch_round(const char *state, GPtrArray *notes)
     g_autoptr(GPtrArray) alerts = words_new();
     alerts_round(instance, alerts);
     chores_start_due(instance, site);
+    g_clear_error(&failure);
+    if (!charging_update(instance, &failure))
+        words_add(notes, "usage is not recorded: %s", failure->message);
     stock_refresh(site, instance->target, notes);
 }

@@ -1,4 +1,5 @@
 core_sources += files(
+  'charges.c',
   'runs.c',
   'store.c',
 )

@@ -5,6 +5,7 @@
 #include "slurm/associations.h"
 #include "slurm/control.h"
 #include "slurm/history.h"
+#include "slurm/job_inputs.h"
 #include "slurm/jobs.h"
 #include "slurm/live.h"
 #include "slurm/lookup.h"
@@ -36,22 +37,24 @@ char *__wrap_g_uuid_string_random(void)
 }
 /* NOLINTEND(clang-diagnostic-reserved-identifier) */
 
-static void take_run(const UsageRun *run, G_GNUC_UNUSED gpointer data)
+static gboolean take_run(json_t *run, G_GNUC_UNUSED gpointer data, G_GNUC_UNUSED GError **error)
 {
-    g_assert_true(run->account && run->user);
+    g_assert_cmpint(object_number(run, "end") - object_number(run, "start"), >=,
+                    object_number(run, "suspended"));
+    return TRUE;
 }
 
 static void read_lists(void)
 {
     GPtrArray *lists[] = {
         slurm_list_nodes(NULL, NULL, NULL), slurm_list_partitions(NULL, TRUE, NULL),
-        slurm_list_jobs(NULL, NULL, NULL),  jobs_list_directories(NULL, NULL),
+        slurm_list_jobs(NULL, NULL, NULL),  job_inputs_list(NULL, FALSE, NULL),
         reservations_list(NULL, NULL),      reservations_list_jobs(NULL, NULL, NULL),
         reservations_list_nodes(NULL, NULL)};
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         g_clear_pointer(&lists[i], g_ptr_array_unref);
     slurm_count_jobs(NULL, &(SlurmQueue){0}, NULL);
-    usage_read(NULL, &(UsageQuery){fuzz_site(), NULL, 1, 1 << 30, take_run, NULL}, NULL);
+    usage_read(NULL, fuzz_site(), 0, take_run, NULL, NULL);
 }
 
 static void read_objects(void)
