@@ -16,6 +16,8 @@ local SPELLINGS = gpus.SPELLINGS
 local GPU_OPTIONS = "gres gpus gpus-per-node gpus-per-task gpus-per-socket"
 local COMMENT_MAX = 1024
 local ARRAY_INDEX_MAX = 100000
+-- Slurm keeps a job for five minutes after its end, and looks for such jobs once a minute.
+local RECENT_MINUTES, RECENT_TASKS_MAX = 6, 50000
 
 local by_name, tiers, names, default, has_core_kinds = {}, {}, {}, nil, false
 for _, partition in ipairs(partitions) do
@@ -219,20 +221,21 @@ local function keep_gpus_together(job)
 end
 
 --- How many tasks INDICES name, as --array takes them. The count stops once it is above MOST.
+--- The controller waits for this, so a list that repeats itself without end counts as too many.
 ---@param indices string
 ---@param most integer
 ---@return integer
 local function count_tasks(indices, most)
-    local seen, count = {}, 0
+    local seen, count, visits = {}, 0, 0
     for range in indices:match("^[^%%]*"):gmatch("[^,]+") do
         local first, last, step = range:match("(%d+)%-?%s*(%d*):?(%d*)")
         first = tonumber(first) or 0
         for index = first, math.min(tonumber(last) or first, ARRAY_INDEX_MAX), math.max(tonumber(step) or 1, 1) do
-            count = count + (seen[index] and 0 or 1)
+            count, visits = count + (seen[index] and 0 or 1), visits + 1
             seen[index] = true
         end
-        if count > most then
-            break
+        if count > most or visits > 2 * ARRAY_INDEX_MAX then
+            return most + 1
         end
     end
     return count
@@ -252,6 +255,32 @@ local function check_queue_limit(job, backlog)
         slurm.log_user("%s", ("A user may have %d jobs in the queue, and you have %d, so Slurm refuses %d more now. "
             .. "Submit again when some have ended."):format(most, queued, tasks), "array", "queue")
     end
+end
+
+--- By user: the tasks of the arrays that they have submitted since a time.
+---@type table<integer, {since: integer, tasks: integer}>
+local recent = {}
+
+--- A cancelled array no longer counts against its owner's limit, but its tasks keep their places
+--- in the queue for some minutes. Without this, submitting and cancelling in a loop would fill it.
+---@param job table
+local function check_array_rate(job)
+    if not job.array_inx or not job.user_id then
+        return
+    end
+    local tally = recent[job.user_id]
+    if not tally or math.abs(os.time() - tally.since) >= RECENT_MINUTES * 60 then
+        tally = {since = os.time(), tasks = 0}
+        recent[job.user_id] = tally
+    end
+    local most = math.max(RECENT_TASKS_MAX, partitions.max_queued)
+    local tasks = tally.tasks + count_tasks(job.array_inx, most)
+    if tasks > most then
+        refuse(slurm.ESLURM_ACCOUNTING_POLICY, "array", "a user may submit arrays of %d tasks in all within %d "
+            .. "minutes, including any that were cancelled or refused; try again in %d seconds", most, RECENT_MINUTES,
+            tally.since + RECENT_MINUTES * 60 - os.time())
+    end
+    tally.tasks = tasks
 end
 
 --- The fewest GPUs that the job can hold, and whether it gets them with whole nodes.
@@ -455,6 +484,7 @@ local function submit(job, backlog)
     check_budget(job, partition)
     choose_cores(job, partition)
     default_memory(job, partition)
+    check_array_rate(job)
     note_output(job)
     submission.note_key(job, key)
     return kinds

@@ -39,7 +39,9 @@ disks_are_clean() {
         cat "/sys/fs/cgroup$(sed -n "s/^0:://p" /proc/self/cgroup)/../pids.max"')" 4096
     submit --hold --array=1-10000 --wrap true
     refused QOSMaxSubmitJobPerUserLimit
-    as demo2 srun true
+    run ! user sh -ec 'for _ in $(seq 9); do scancel --user=demo1; sbatch --hold --array=1-10000 --wrap true; done'
+    contains "$output" "a user may submit arrays of 50000 tasks in all within 6 minutes"
+    as demo2 sbatch --hold --array=1-10000 --wrap true
 }
 
 @test "SLURM_TMPDIR is private and on the local disk of every node, before any step runs there" {

@@ -301,6 +301,8 @@ with socket.create_server(('127.0.0.1', $port)):
     contains "$output" "declares 4096 cores"
     refused "at most 2h" --time=3:00:00
     user srun --partition=preemptible true
+    for run in first second; do await_state "$(submit -o out.txt --wrap "echo $run")" COMPLETED; done
+    equal "$(user cat out.txt)" second
 
     sed -i 's/2h/4h/' site.yaml
     run -1 tarn up site.yaml
