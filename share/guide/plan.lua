@@ -14,6 +14,49 @@ for _, group in ipairs(site.groups) do
     plan.node_count = plan.node_count + group.count
     plan.gpu_count = plan.gpu_count + group.count * (group.gpus or 0)
 end
+
+--- The first of PROJECTS that PARTITION admits by name.
+---@param partition table
+---@param projects string[]
+---@return string|nil
+local function account_in(partition, projects)
+    return words.find(projects, function(project) return words.among(partition.accounts, project) end)
+end
+
+--- Whether a member of PROJECTS has a partition for the examples, with GPUs if NEEDS_GPUS.
+---@param projects string[]
+---@param needs_gpus boolean
+---@return boolean
+local function has_partition(projects, needs_gpus)
+    return words.find(site.partitions, function(partition)
+        return partition.kind ~= "preemptible" and (partition.cores_per_gpu or not needs_gpus)
+            and (#partition.accounts == 0 or account_in(partition, projects))
+    end) ~= nil
+end
+
+--- The projects whose partitions the examples may use, and the name of one that the reader is only assumed to be in.
+--- An unknown reader gets what is open to all, unless the site keeps all its GPUs or nodes for certain projects.
+---@return string[], string|false
+local function choose_projects()
+    if site.reader_projects and #site.reader_projects > 0 and has_partition(site.reader_projects, false) then
+        return site.reader_projects, false
+    end
+    for _, needs_gpus in ipairs({true, false}) do
+        if has_partition({}, needs_gpus) then
+            return {}, false
+        end
+        for _, project in ipairs(site.projects) do
+            if has_partition({project}, needs_gpus) then
+                return {project}, project
+            end
+        end
+    end
+    local first = words.find(site.partitions, function(partition) return #partition.accounts > 0 end).accounts[1]
+    return {first}, first
+end
+
+local projects
+projects, plan.assumed_project = choose_projects()
 local one_gpu = math.min(plan.gpu_count, 1)
 
 --- The group of PARTITION in which WANT can run.
@@ -33,15 +76,14 @@ local function group_for(partition, want)
     end)
 end
 
---- Every user is likeliest to be in the first project, and a small job should take little.
+--- A small job should take little.
 ---@param partition table
 ---@param want table
 ---@return integer
 local function merit(partition, want)
     local is_for_trying = partition.sharers
         or words.find(FOR_TRYING, function(word) return partition.name:find(word) end)
-    return ((#partition.accounts == 0 or words.among(partition.accounts, site.projects[1])) and 100 or 0)
-        + (partition.whole_nodes and want.gpus < 2 and want.nodes < 2 and -50 or 0)
+    return (partition.whole_nodes and want.gpus < 2 and want.nodes < 2 and -50 or 0)
         + (is_for_trying and (want.interactive and 20 or -20) or 0)
         + ((partition.kind == "by_time" or partition.default) and 10 or 0)
 end
@@ -49,7 +91,7 @@ end
 ---@param partition table
 ---@return string[]
 local function options_for(partition)
-    local account = words.among(partition.accounts, site.projects[1]) and site.projects[1] or partition.accounts[1]
+    local account = account_in(partition, projects)
     local is_implied = partition.kind == "by_time" or partition.default and #plan.tiers == 0
     return words.filter({account and "--account=" .. account or false,
         not is_implied and "--partition=" .. partition.name}, function(option) return option end)
@@ -64,7 +106,8 @@ function plan.choose(want)
     want.gpus, want.nodes = want.gpus or one_gpu, want.nodes or 1
     local best
     for _, partition in ipairs(site.partitions) do
-        if group_for(partition, want) and (not best or merit(partition, want) > merit(best, want)) then
+        local is_allowed = #partition.accounts == 0 or account_in(partition, projects)
+        if is_allowed and group_for(partition, want) and (not best or merit(partition, want) > merit(best, want)) then
             best = partition
         end
     end
@@ -82,9 +125,17 @@ function plan.choose(want)
     }
 end
 
--- A site may have no partition that gives a job one GPU.
-plan.job = plan.choose() or plan.choose({gpus = 0})
+--- The partitions in which WANT could run, whoever may use them.
+---@param want table gpus and nodes
+---@return table[]
+function plan.able_to_run(want)
+    return words.filter(site.partitions, function(partition) return group_for(partition, want) end)
+end
+
+-- The reader may have no partition that gives a job one GPU.
 plan.job_has_gpu = one_gpu > 0 and plan.choose() ~= false
+one_gpu = plan.job_has_gpu and 1 or 0
+plan.job = plan.choose()
 plan.cpu_job = plan.choose({gpus = 0})
 
 --- What `nvidia-smi -L` prints in a job of WAY with that many GPUs.

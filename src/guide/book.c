@@ -12,6 +12,7 @@
 #include "guide/facts.h"
 #include "guide/markdown.h"
 #include "site/load.h"
+#include "slurm/live.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
@@ -100,8 +101,32 @@ json_t *book_extras(const Instance *instance, const Site *site, GError **error)
     return annex ? json_pack("{so ss}", "annex", annex, "portal", portal) : NULL;
 }
 
-json_t *book_of_cluster(const Instance *instance, const Site *site, GPtrArray *notes,
-                        GError **error)
+gboolean book_depends_on_reader(const Site *site)
+{
+    for (guint i = 0; i < site->partitions->len; i++)
+        if (((const Partition *)site->partitions->pdata[i])->accounts->len)
+            return TRUE;
+    return FALSE;
+}
+
+/* If Slurm does not answer, the guide is the one for any reader. */
+static void add_reader(json_t *facts, const Instance *instance, const char *reader)
+{
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    g_autoptr(json_t) rights = live_rights(env, reader);
+    const char *account = NULL;
+    json_t *qos = NULL;
+    json_t *projects = json_array();
+    json_object_foreach (json_object_get(rights, "accounts"), account, qos) {
+        gboolean is_default = g_str_equal(account, object_text(rights, "default"));
+        json_array_insert_new(projects, is_default ? 0 : json_array_size(projects),
+                              json_string(account));
+    }
+    json_object_set_new(facts, "reader_projects", projects);
+}
+
+json_t *book_of_cluster(const Instance *instance, const Site *site, const char *reader,
+                        GPtrArray *notes, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(json_t) extras = instance->target->is_head
@@ -111,6 +136,8 @@ json_t *book_of_cluster(const Instance *instance, const Site *site, GPtrArray *n
         words_add(notes, "the site's own pages are missing: %s", failure->message);
     g_autoptr(json_t) facts =
         facts_gather(site, instance->target, json_string_value(json_object_get(extras, "portal")));
+    if (reader && book_depends_on_reader(site))
+        add_reader(facts, instance, reader);
     g_autoptr(json_t) none = json_pack("{s[]}", "pages");
     return book_compose(facts, extras ? json_object_get(extras, "annex") : none, error);
 }

@@ -18,9 +18,13 @@ Site *book_site(const Instance *instance, GError **error);
 /* What other machines need from the head: {annex, portal}. */
 json_t *book_extras(const Instance *instance, const Site *site, GError **error);
 
-/* NOTES says so if the head was not reached, and the site's own pages are missing. */
-json_t *book_of_cluster(const Instance *instance, const Site *site, GPtrArray *notes,
-                        GError **error);
+/* TRUE if some partition admits only certain projects, so that readers get different examples. */
+gboolean book_depends_on_reader(const Site *site);
+
+/* The examples use only what the user READER may, or what anyone may if that is NULL. NOTES says so
+ * if the head was not reached, and the site's own pages are missing. */
+json_t *book_of_cluster(const Instance *instance, const Site *site, const char *reader,
+                        GPtrArray *notes, GError **error);
 
 const json_t *book_find(const json_t *book, const char *name);
 

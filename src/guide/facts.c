@@ -8,6 +8,7 @@
 #include "render/modules.h"
 #include "render/places.h"
 #include "render/portal.h"
+#include "site/defaults.h"
 #include "software/catalog.h"
 #include "software/trees.h"
 
@@ -23,6 +24,18 @@ static json_t *size(guint64 bytes)
 {
     g_autofree char *text = size_round(bytes);
     return bytes ? json_string(text) : json_false();
+}
+
+/* The same, rounded down: a job that asks for the figure shown must not be refused. */
+static json_t *size_at_most(guint64 bytes)
+{
+    guint64 unit = 1;
+    while (bytes / unit >= 1024)
+        unit *= 1024;
+    guint64 parts = 1;
+    while (bytes * parts / unit < 100 && parts < 100)
+        parts *= 10;
+    return size(bytes * parts / unit * unit / parts);
 }
 
 static json_t *taken(char *text)
@@ -49,7 +62,7 @@ static json_t *describe_group(const NodeGroup *group)
                   taken(hostlist_compress(group->hosts)), "count", group->hosts->len, "first",
                   group->hosts->pdata[0], "architecture", group->architecture, "cores",
                   group->cores, "fast_cores", count(fast), "memory", size(group->memory),
-                  "job_memory", size(site_job_memory(group)), "features",
+                  "job_memory", size_at_most(site_job_memory(group)), "features",
                   object_from_words(group->features), "fabric", describe_fabric(&group->fabric));
     json_object_update_new(
         facts, json_pack("{so ss? so sb so}", "gpus", count(group->gpus), "gpu_type",
@@ -78,6 +91,7 @@ static json_t *describe_partition(const Site *site, const Partition *partition)
 {
     const GPtrArray *nodes = site_partition_nodes(site, partition);
     Capacity capacity = site_capacity(nodes);
+    JobDefaults defaults = site_job_defaults(site, partition);
     guint64 sharers = partition_is_shared(partition) ? partition->jobs_per_gpu.value : 0;
     json_t *facts = json_pack(
         "{ss ss sb sb sb so si so so so}", "name", partition->name, "kind",
@@ -93,9 +107,9 @@ static json_t *describe_partition(const Site *site, const Partition *partition)
                   count(site_gpus_per_job(site, partition).value), "max_nodes",
                   count(partition->max_nodes_per_job.value), "max_running",
                   count(partition->max_running_per_user.value), "cores_per_gpu",
-                  count(capacity.cores_per_gpu), "memory_per_core",
-                  size(capacity.memory_per_core / MAX(sharers, 1)), "memory_per_gpu",
-                  size(capacity.memory_per_gpu_core * capacity.cores_per_gpu / MAX(sharers, 1))));
+                  count(capacity.gpus ? defaults.cores : 0), "memory_per_core",
+                  size_at_most(capacity.memory_per_core / MAX(sharers, 1) / SIZE_MIB * SIZE_MIB),
+                  "memory_per_gpu", size_at_most(capacity.gpus ? defaults.memory : 0)));
     return facts;
 }
 
@@ -134,8 +148,10 @@ static json_t *describe_policy(const Site *site)
     for (guint i = 0; i < site->projects->len; i++)
         json_array_append_new(projects,
                               json_string(((const Project *)site->projects->pdata[i])->name));
-    return json_pack("{so so so so so so so so sb sb ss? so}", "projects", projects,
-                     "gpus_per_user", count(site->max_gpus_per_user.value), "gpus_per_project",
+    return json_pack("{so so so so so so so so so so sb sb ss? so}", "projects", projects,
+                     "queued_per_user", count(site->max_queued_per_user.value), "processes_per_job",
+                     count(site->max_processes_per_job.value), "gpus_per_user",
+                     count(site->max_gpus_per_user.value), "gpus_per_project",
                      count(site->max_gpus_per_project.value), "kept_gpus",
                      count(site->kept_gpus.value), "kept_time", count(site->kept_time.value),
                      "preempt_warning", count(site->preempt_warning.value), "idle_warning",
@@ -270,9 +286,9 @@ json_t *facts_gather(const Site *site, const Target *target, const char *portal)
     g_autoptr(Target) imagined = target ? NULL : imagine_target(site);
     target = target ? target : imagined;
     json_t *facts =
-        json_pack("{ss sb sb so so}", "name", site->name, "personal", target->owner != NULL,
-                  "rehearsal", target->stand_in, "login", describe_login(site, target), "portal",
-                  describe_portal(site, target, portal));
+        json_pack("{ss sb sb sb so so}", "name", site->name, "reader_projects", FALSE, "personal",
+                  target->owner != NULL, "rehearsal", target->stand_in, "login",
+                  describe_login(site, target), "portal", describe_portal(site, target, portal));
     json_object_update_new(facts, describe_hardware(site));
     json_object_update_new(facts, describe_policy(site));
     json_object_update_new(facts, describe_software(site, target));

@@ -5,7 +5,7 @@
 #include "render/target.h"
 
 /* TARGET is NULL for a site that does not run here. PORTAL is its address; NULL for the one that
- * the site file implies. */
+ * the site file implies. A caller that knows the reader sets "reader_projects" to their names. */
 json_t *facts_gather(const Site *site, const Target *target, const char *portal);
 
 /* An array of {name, version, architecture, default, installed}: what the trees hold, and what the

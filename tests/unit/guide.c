@@ -118,6 +118,50 @@ static void test_without_gpus_or_portal(void)
     g_assert_false(text_matches(text, "gres|nvidia|CUDA|portal"));
 }
 
+/* The examples and headings of SITE's guide for a member of PROJECT, or for anyone if that is NULL.
+ */
+static char *text_for(const char *site_text, const char *project)
+{
+    g_autoptr(Site) site = parse(site_text);
+    g_autoptr(json_t) facts = facts_gather(site, NULL, NULL);
+    g_autoptr(json_t) annex = json_pack("{s[]}", "pages");
+    if (project)
+        json_object_set_new(facts, "reader_projects", json_pack("[s]", project));
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) book = book_compose(facts, annex, &error);
+    g_assert_no_error(error);
+    assert_sound(book, site_text);
+    return whole_text(book);
+}
+
+#define KEPT_SITE(partitions)                                                                      \
+    HEAD "nodes: {g: {names: 'n[1-2]', cores: 8, memory: 128 GB, gpus: 4}, c: {cores: 4, memory: " \
+         "8 GB}}\n"                                                                                \
+         "projects: [red, blue]\nsoftware: {modules: [conda]}\nscheduling:\n  "                    \
+         "partitions:\n" partitions
+
+static void test_only_the_readers_partitions(void)
+{
+    const char *wide = KEPT_SITE("    small: {max_nodes_per_job: 1, default: true}\n"
+                                 "    wide: {nodes: g, accounts: [red], max_gpus_per_job: 4}\n");
+    for (guint i = 0; i < 2; i++) {
+        g_autofree char *text = text_for(wide, i ? "blue" : NULL);
+        g_assert_false(text_matches(text, "--partition=wide|--account=red"));
+        g_assert_nonnull(strstr(text, "| `wide` | `red` |"));
+    }
+    g_autofree char *member = text_for(wide, "red");
+    g_assert_nonnull(strstr(member, "#SBATCH --account=red\n#SBATCH --partition=wide\n"));
+    g_assert_nonnull(strstr(member, "`--gpus-per-node` to 2."));
+    g_assert_nonnull(strstr(member, "jobs can have 121 GB or 7.59 GB"));
+
+    const char *kept = KEPT_SITE("    cpu: {nodes: c}\n    gpu: {nodes: g, accounts: [blue]}\n");
+    g_autofree char *without_gpus = text_for(kept, "red");
+    g_assert_false(text_matches(
+        without_gpus, "--partition=gpu|(srun|sbatch|SBATCH).*--gres|examples are for a member"));
+    g_autofree char *anyone = text_for(kept, NULL);
+    g_assert_nonnull(strstr(anyone, "The examples are for a member of the project `blue`."));
+}
+
 static char *printed_file(const json_t *book, const char *name)
 {
     g_autoptr(GHashTable) files = press_print(book, NULL);
@@ -220,6 +264,7 @@ int main(int argc, char **argv)
     g_test_add_func("/guide/examples", test_examples);
     g_test_add_func("/guide/features", test_features);
     g_test_add_func("/guide/without-gpus-or-portal", test_without_gpus_or_portal);
+    g_test_add_func("/guide/only-the-readers-partitions", test_only_the_readers_partitions);
     g_test_add_func("/guide/text-stays-text", test_text_stays_text);
     g_test_add_func("/guide/broken-links", test_broken_links);
     g_test_add_func("/guide/agreement", test_agreement);
