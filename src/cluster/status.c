@@ -1,17 +1,22 @@
 #include "cluster/status.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/hostlist.h"
 #include "base/object.h"
 #include "base/words.h"
+#include "booking/when.h"
 #include "cluster/chores.h"
 #include "cluster/forgotten.h"
 #include "cluster/hardware.h"
 #include "cluster/node_probe.h"
+#include "cluster/state_disk.h"
 #include "cluster/supervisor.h"
 #include "cluster/terms.h"
 #include "slurm/control.h"
+#include "slurm/reservations.h"
 
+#include <string.h>
 #include <sys/utsname.h>
 
 static gboolean report_services(json_t *report, const Instance *instance, gboolean is_running)
@@ -91,6 +96,21 @@ static gboolean report_nodes(json_t *report, const GPtrArray *nodes, const Site 
     return all_work;
 }
 
+static void note_maintenance(json_t *report, char **env)
+{
+    g_autoptr(GPtrArray) reservations = reservations_list(env, NULL);
+    for (guint i = 0; reservations && i < reservations->len; i++) {
+        const Reservation *each = reservations->pdata[i];
+        if (!each->is_maintenance || each->start > clock_now())
+            continue;
+        g_autofree char *end = when_format(each->end);
+        json_array_append_new(json_object_get(report, "notes"),
+                              json_sprintf("%s %s in maintenance until %s, so no job starts there",
+                                           each->nodes, strpbrk(each->nodes, "[,") ? "are" : "is",
+                                           end));
+    }
+}
+
 static gboolean report_slurm(json_t *report, const Instance *instance, const Site *site)
 {
     g_auto(GStrv) env = instance_plain_environment(instance);
@@ -103,6 +123,7 @@ static gboolean report_slurm(json_t *report, const Instance *instance, const Sit
     }
     json_object_set_new(report, "jobs",
                         json_pack("{si si}", "running", queue.running, "pending", queue.pending));
+    note_maintenance(report, env);
     return report_nodes(report, nodes, site, instance->target);
 }
 
@@ -184,6 +205,9 @@ json_t *status_report(const Instance *instance, GError **error)
         note_forgotten(instance, notes);
     }
     g_autoptr(GPtrArray) faults = faults_new();
+    gboolean is_full = target->is_head && !target->owner && state_disk_is_full(instance);
+    if (is_full)
+        state_disk_check(instance, site, faults);
     if (target->is_head && !target->owner)
         chores_check(instance, site, faults);
     faults_note(faults, notes);
@@ -196,7 +220,7 @@ json_t *status_report(const Instance *instance, GError **error)
     gboolean is_well = report_services(report, instance, is_running);
     if (is_running && supervisor_may_reach_slurm(instance))
         is_well = report_slurm(report, instance, site) && is_well;
-    const char *state = is_well ? "up" : "degraded";
+    const char *state = is_well && !is_full ? "up" : "degraded";
     json_object_set_new(report, "state", json_string(is_running ? state : "down"));
     return report;
 }

@@ -21,6 +21,10 @@ static void print_report(const json_t *report)
         printf("Browsers warn about it until they trust %s/ca.crt, or the site file gives a "
                "certificate.\n",
                object_text(portal, "url"));
+    guint unsent = object_number(report, "unsent_mail");
+    if (unsent)
+        printf("The outbox has %u unsent mail%s; 'tarn outbox list' shows what waits.\n", unsent,
+               words_plural(unsent));
     const json_t *findings = json_object_get(report, "findings");
     json_array_foreach (findings, i, item)
         printf("%s: %s\n  remedy: %s\n", object_text(item, "machine"), object_text(item, "what"),

@@ -62,6 +62,40 @@ static void add_maintenance(GString *html, const json_t *status)
     }
 }
 
+static const char *tone_of(const char *state)
+{
+    if (g_str_equal(state, "up"))
+        return "good";
+    if (g_str_equal(state, "down"))
+        return "bad";
+    return g_str_equal(state, "unknown") ? "plain" : "warn";
+}
+
+static const json_t *find_service(const json_t *status, const char *name)
+{
+    FOR_EACH(service, status, "services")
+    {
+        if (g_str_equal(object_text(service, "name"), name))
+            return service;
+    }
+    return NULL;
+}
+
+static const char *verdict_of(const json_t *status)
+{
+    const char *state = object_text(status, "state");
+    gboolean takes_jobs = object_number(find_service(status, "nodes"), "working") > 0;
+    if (g_str_equal(state, "up"))
+        return "All services are up";
+    if (g_str_equal(state, "down"))
+        return "The scheduler is down";
+    if (g_str_equal(state, "unknown"))
+        return "The state is not known yet";
+    if (g_str_equal(state, "maintenance"))
+        return takes_jobs ? "Some nodes are in maintenance" : "In maintenance: no job can start";
+    return "Some services have trouble";
+}
+
 static void add_service(GString *html, const json_t *service)
 {
     g_autoptr(GString) days = g_string_new(NULL);
@@ -90,11 +124,7 @@ static void add_service(GString *html, const json_t *service)
         "<li><div class='spread'><span><strong>%s</strong> <span "
         "class='faint'>%s</span></span><span class='badge %s'>%s</span></div><div class='days' "
         "aria-hidden='true'>",
-        object_text(service, "title"), object_text(service, "detail"),
-        g_str_equal(state, "up")     ? "good"
-        : g_str_equal(state, "down") ? "bad"
-                                     : "warn",
-        state);
+        object_text(service, "title"), object_text(service, "detail"), tone_of(state), state);
     g_string_append(html, days->str);
     add(html,
         "</div><div class='spread faint small'><span>90 days "
@@ -107,7 +137,7 @@ static void add_capacity(GString *html, const json_t *status)
     FOR_EACH(type, status, "gpus")
     add(html,
         "<div class='card figure'><span class='faint'>Free %s GPUs%s</span><strong>%u <small>of "
-        "%u</small></strong></div>",
+        "%u in service</small></strong></div>",
         object_text(type, "type"), object_flag(status, "stand_in") ? " (stand-ins)" : "",
         (guint)object_number(type, "free"),
         (guint)(object_number(type, "total") - object_number(type, "unavailable")));
@@ -123,24 +153,32 @@ static void add_capacity(GString *html, const json_t *status)
     }
 }
 
+static char *describe_wait(const json_t *partition)
+{
+    if (!object_flag(partition, "open"))
+        return g_strdup("closed: no job starts");
+    if (!json_is_integer(json_object_get(partition, "wait_seconds")))
+        return g_strdup(object_number(partition, "nodes") ? "not known" : "no node takes jobs");
+    gint64 wait = object_number(partition, "wait_seconds");
+    if (!wait)
+        return g_strdup("none");
+    gint64 unit = wait > 2 * (gint64)DURATION_HOUR ? DURATION_HOUR : DURATION_MINUTE;
+    g_autofree char *length = duration_format((wait + unit - 1) / unit * unit);
+    return g_strconcat("up to ", length, NULL);
+}
+
 static void add_partitions(GString *html, const json_t *status)
 {
     FOR_EACH(partition, status, "partitions")
     {
-        gint64 wait = object_number(partition, "wait_seconds");
-        gint64 unit = wait > 2 * (gint64)DURATION_HOUR ? DURATION_HOUR : DURATION_MINUTE;
-        g_autofree char *length = duration_format((wait + unit - 1) / unit * unit);
-        gboolean is_known = json_is_integer(json_object_get(partition, "wait_seconds"));
-        add(html, "<tr><th scope='row'>%s</th><td>%u</td><td>%u</td><td>%s%s</td></tr>",
+        g_autofree char *wait = describe_wait(partition);
+        g_autofree char *length = duration_format(object_number(partition, "job_seconds"));
+        add(html, "<tr><th scope='row'>%s</th><td>%u</td><td>%u</td><td>%s</td><td>%s</td></tr>",
             object_text(partition, "name"), (guint)object_number(partition, "running"),
-            (guint)object_number(partition, "waiting"), wait ? "up to " : "",
-            wait                                ? length
-            : is_known                          ? "none"
-            : object_number(partition, "nodes") ? "not known yet"
-                                                : "no node takes jobs");
+            (guint)object_number(partition, "waiting"), wait, length);
     }
     if (!json_array_size(json_object_get(status, "partitions")))
-        add(html, "<tr><td colspan='4'>Not known while Slurm does not answer.</td></tr>");
+        add(html, "<tr><td colspan='5'>Not known while Slurm does not answer.</td></tr>");
 }
 
 json_t *status_page(Call *call, GError **error)
@@ -162,21 +200,12 @@ json_t *status_page(Call *call, GError **error)
     add_partitions(partitions, status);
     add_incidents(past, status, FALSE);
     add_moment(at, "Checked ", object_text(status, "at"));
-    gboolean is_up = g_str_equal(object_text(status, "state"), "up");
-    gboolean is_down = g_str_equal(object_text(status, "state"), "down");
-    g_autofree char *html =
-        share_fill("portal/status.html",
-                   WORDS("CLUSTER", object_text(status, "name"), "TONE",
-                         is_up     ? "good"
-                         : is_down ? "bad"
-                                   : "warn",
-                         "VERDICT",
-                         is_up     ? "All services are up"
-                         : is_down ? "The scheduler is down"
-                                   : "Some services have trouble",
-                         "AT", at->str, "NOTICES", notices->str, "SERVICES", services->str,
-                         "CAPACITY", capacity->str, "PARTITIONS", partitions->str, "PAST",
-                         past->len ? past->str : "<p class='faint'>None in the last 90 days.</p>"));
+    g_autofree char *html = share_fill(
+        "portal/status.html",
+        WORDS("CLUSTER", object_text(status, "name"), "TONE", tone_of(object_text(status, "state")),
+              "VERDICT", verdict_of(status), "AT", at->str, "NOTICES", notices->str, "SERVICES",
+              services->str, "CAPACITY", capacity->str, "PARTITIONS", partitions->str, "PAST",
+              past->len ? past->str : "<p class='faint'>None in the last 90 days.</p>"));
     return pages_send_html(call, 200, html);
 }
 
@@ -209,6 +238,29 @@ json_t *status_feed(Call *call, G_GNUC_UNUSED GError **error)
     return http_send(call, 200, "application/atom+xml", xml->str, xml->len);
 }
 
+/* What is unknown has no sample. */
+static void add_service_metrics(GString *text, const json_t *status)
+{
+    g_string_append(text, "# HELP tarn_service_up Whether a service answers its probe.\n"
+                          "# TYPE tarn_service_up gauge\n");
+    FOR_EACH(service, status, "services")
+    {
+        const char *state = object_text(service, "state");
+        gboolean is_closed =
+            g_str_equal(state, "maintenance") && !object_number(service, "working");
+        if (!g_str_equal(state, "unknown"))
+            g_string_append_printf(text, "tarn_service_up{service=\"%s\"} %d\n",
+                                   object_text(service, "name"),
+                                   !is_closed && !g_str_equal(state, "down"));
+    }
+    g_string_append(text,
+                    "# HELP tarn_nodes_not_responding Nodes that have joined and do not answer.\n"
+                    "# TYPE tarn_nodes_not_responding gauge\n");
+    const json_t *silent = json_object_get(find_service(status, "nodes"), "not_responding");
+    if (silent)
+        g_string_append_printf(text, "tarn_nodes_not_responding %zu\n", json_array_size(silent));
+}
+
 json_t *status_metrics(Call *call, G_GNUC_UNUSED GError **error)
 {
     /* The labels' values are names from the site file, which need no escapes. */
@@ -216,26 +268,22 @@ json_t *status_metrics(Call *call, G_GNUC_UNUSED GError **error)
         const char *name, *help, *list, *label, *label_key, *key;
     } gauges[] = {
         {"gpus", "GPUs that the site declares.", "gpus", "type", "type", "total"},
-        {"gpus_free", "GPUs that a job could have now.", "gpus", "type", "type", "free"},
+        {"gpus_free", "GPUs on which a short job would start now.", "gpus", "type", "type", "free"},
         {"gpus_unavailable", "GPUs on nodes that take no jobs.", "gpus", "type", "type",
          "unavailable"},
         {"nodes_working", "Nodes that take jobs.", "partitions", "partition", "name", "nodes"},
         {"jobs_running", "Jobs that run.", "partitions", "partition", "name", "running"},
         {"jobs_waiting", "Jobs that wait; an array's waiting tasks count as one.", "partitions",
          "partition", "name", "waiting"},
-        {"expected_wait_seconds", "How long a new small job is expected to wait, at most.",
+        {"expected_wait_seconds", "How long a new job of one GPU is expected to wait, at most.",
          "partitions", "partition", "name", "wait_seconds"},
         {"storage_size_bytes", "The size of an area's file system.", "storage", "area", "name",
          "size_bytes"},
         {"storage_free_bytes", "What is free of it.", "storage", "area", "name", "free_bytes"},
     };
     g_autoptr(json_t) status = views_describe_status(call->server, FALSE);
-    g_autoptr(GString) text = g_string_new("# HELP tarn_service_up Whether a service answers its "
-                                           "probe.\n# TYPE tarn_service_up gauge\n");
-    FOR_EACH(service, status, "services")
-    g_string_append_printf(text, "tarn_service_up{service=\"%s\"} %d\n",
-                           object_text(service, "name"),
-                           !g_str_equal(object_text(service, "state"), "down"));
+    g_autoptr(GString) text = g_string_new(NULL);
+    add_service_metrics(text, status);
     for (guint i = 0; i < G_N_ELEMENTS(gauges); i++) {
         g_string_append_printf(text, "# HELP tarn_%1$s %2$s\n# TYPE tarn_%1$s gauge\n",
                                gauges[i].name, gauges[i].help);

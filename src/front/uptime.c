@@ -27,6 +27,15 @@ static void count(json_t *services, const char *name, gint64 minute, gboolean is
                                   "down", (json_int_t)object_number(had, "down") + !is_up));
 }
 
+/* A minute in which the state is unknown, or in which maintenance takes every node, is neither. */
+static void count_state(json_t *services, const json_t *service, gint64 minute)
+{
+    const char *state = object_text(service, "state");
+    gboolean is_closed = g_str_equal(state, "maintenance") && !object_number(service, "working");
+    if (!is_closed && !g_str_equal(state, "unknown"))
+        count(services, object_text(service, "name"), minute, !g_str_equal(state, "down"));
+}
+
 static void drop_old(json_t *services, gint64 now)
 {
     g_autofree char *first = day_of(now - (gint64)(DAYS - 1) * MINUTES_A_DAY);
@@ -64,8 +73,7 @@ void uptime_record(const Instance *instance, const json_t *states)
         count(services, "portal", minute, FALSE);
     for (gint64 minute = is_steady ? last + 1 : now; minute <= now; minute++)
         for (size_t i = 0; i < json_array_size(states); i++)
-            count(services, object_text(json_array_get(states, i), "name"), minute,
-                  !g_str_equal(object_text(json_array_get(states, i), "state"), "down"));
+            count_state(services, json_array_get(states, i), minute);
     drop_old(services, now);
     json_object_set_new(record, "minute", json_integer(now));
     files_save_json(path, UPTIME_FORMAT, record, NULL);

@@ -61,6 +61,9 @@ reason_is() { [ "$(node_field "$1" reason)" = "$2" ]; }
     run -1 user tarn status
     contains "$output" "is degraded"
     equal "$(grep -c 'not responding' <<<"$output")" 3
+    eventually 30 api_shows nobody /status '.state == "degraded" and .gpus[0].free == 0
+        and (.services[1] | .not_responding == ["n1", "n2", "n3"] and (.detail | contains("n[1-3] are not responding")))'
+    browse nobody -f "$PORTAL/metrics" | grep -x 'tarn_nodes_not_responding 3'
     waiting=$(submit --gpus=1 --wrap true)
     check_now
     told_once "n1 is drained: tarn: not responding"

@@ -1,7 +1,7 @@
 // The first page: notices, what is free, and what one has running.
 import { useApi } from "../api";
 import { count, moment, size, span } from "../format";
-import { Await, Card, Notice, Page, useMe, type View } from "../parts";
+import { Await, Card, Notice, Page, Table, useMe, type View } from "../parts";
 import type { Jobs, Node, Nodes, Status } from "../types";
 import { JobTable } from "./jobs";
 import { Launches } from "./launches";
@@ -9,23 +9,36 @@ import { Warnings } from "./warnings";
 
 export const isAbsent = (node: Node): boolean => /^(not live in this rehearsal|has not joined)$/.test(node.reason);
 
+function summarize(node: Node): string {
+    if (!node.responding) return "not responding";
+    if (node.maintenance) return "in maintenance";
+    return node.works ? `${node.used_cores} of ${node.cores} cores` : node.state.replace(/\W/g, "");
+}
+
 function Tile({ node }: { node: Node }): View {
     const taken = node.used_gpus + (node.shards ? (node.used_shards / node.shards) * node.gpus : 0);
-    const summary = node.works ? `${node.used_cores} of ${node.cores} cores` : node.state.replace(/\W/g, "");
     const detail = node.works
         ? `${size(node.used_megabytes * 2 ** 20)} of ${size(node.megabytes * 2 ** 20)} of memory in use`
         : node.reason;
+    // A GPU can be unused and still not free: its node may be reserved, or out of cores or memory.
+    const classOf = (index: number): string => {
+        if (!node.works) return "off";
+        if (index + 1 <= taken) return "taken";
+        if (index < taken) return "shared";
+        return index < Math.floor(taken) + node.free_gpus ? "" : "off";
+    };
+    const label = `${Math.ceil(taken)} of ${count(node.gpus, "GPU")} in use, ${node.free_gpus} free`;
     return (
         <li class={node.works ? "tile" : "tile off"} title={detail}>
             <strong>{node.name}</strong>
             {node.gpus > 0 && (
-                <span class="gpus" role="img" aria-label={`${Math.ceil(taken)} of ${count(node.gpus, "GPU")} in use`}>
+                <span class="gpus" role="img" aria-label={label}>
                     {Array.from({ length: node.gpus }, (_, index) => (
-                        <i class={!node.works ? "off" : index + 1 <= taken ? "taken" : index < taken ? "shared" : ""} />
+                        <i class={classOf(index)} />
                     ))}
                 </span>
             )}
-            <span class="faint small">{summary}</span>
+            <span class="faint small">{summarize(node)}</span>
         </li>
     );
 }
@@ -39,7 +52,7 @@ function Map({ cluster }: { cluster: Nodes }): View {
             title="Nodes"
             actions={
                 <span class="gpus legend small faint">
-                    <i /> free <i class="shared" /> shared <i class="taken" /> in use <i class="off" /> out of service
+                    <i /> free <i class="shared" /> shared <i class="taken" /> in use <i class="off" /> not available
                 </span>
             }
         >
@@ -62,15 +75,13 @@ function Map({ cluster }: { cluster: Nodes }): View {
 function Figures({ cluster }: { cluster: Nodes }): View {
     const sum = (key: "running" | "waiting"): number =>
         cluster.partitions.reduce((total, partition) => total + partition[key], 0);
-    const waits = cluster.partitions.flatMap((partition) => partition.wait_seconds ?? []);
-    const wait = Math.min(...waits);
     return (
         <div class="figures">
             {cluster.gpus.map((type) => (
                 <div class="card figure">
                     <span class="faint">Free {type.type} GPUs</span>
                     <strong>
-                        {type.free} <small>of {type.total - type.unavailable}</small>
+                        {type.free} <small>of {type.total - type.unavailable} in service</small>
                     </strong>
                 </div>
             ))}
@@ -80,11 +91,31 @@ function Figures({ cluster }: { cluster: Nodes }): View {
                     {sum("running")} <small>run, {sum("waiting")} wait</small>
                 </strong>
             </div>
-            <div class="card figure">
-                <span class="faint">Shortest wait</span>
-                <strong>{!waits.length ? "Not known" : wait ? span(wait) : "None"}</strong>
-            </div>
         </div>
+    );
+}
+
+function describeWait(partition: Nodes["partitions"][number]): string {
+    if (!partition.open) return "Closed: no job starts";
+    if (partition.wait_seconds === null) return partition.nodes ? "Not known" : "No node takes jobs";
+    return partition.wait_seconds ? `Up to ${span(Math.ceil(partition.wait_seconds / 60) * 60)}` : "None";
+}
+
+function Waits({ cluster }: { cluster: Nodes }): View {
+    return (
+        <Card title={cluster.gpus.length ? "Wait for one GPU" : "Wait for one core"}>
+            <Table
+                label="Waits"
+                rows={cluster.partitions}
+                columns={{
+                    Partition: (partition) => partition.name,
+                    "Expected wait": describeWait,
+                    "For a job of": (partition) => span(partition.job_seconds),
+                    "Jobs waiting": (partition) => partition.waiting,
+                }}
+                empty="The site has no partitions."
+            />
+        </Card>
     );
 }
 
@@ -117,6 +148,14 @@ export function Overview(): View {
                         </Notice>
                     ),
             )}
+            {status?.services.map(
+                (service) =>
+                    (service.state === "down" || service.state === "degraded") && (
+                        <Notice tone={service.state === "down" ? "bad" : "warn"}>
+                            <strong>{service.title}:</strong> {service.detail}
+                        </Notice>
+                    ),
+            )}
             {status?.maintenance.map((window) => (
                 <Notice tone="warn">
                     <strong>Maintenance</strong> of {window.nodes} from {moment(window.start)} until{" "}
@@ -131,6 +170,7 @@ export function Overview(): View {
                     <JobTable jobs={jobs.jobs} />
                 </Card>
             )}
+            {cluster.data && <Waits cluster={cluster.data} />}
             {cluster.data && <Map cluster={cluster.data} />}
         </Page>
     );
