@@ -59,6 +59,9 @@ export interface Node {
     name: string;
     state: string;
     works: boolean;
+    responding: boolean;
+    maintenance: boolean;
+    free_gpus: number;
     reason: string;
     gpu_type: string;
     gpus: number;
@@ -73,7 +76,15 @@ export interface Node {
 export interface Nodes {
     nodes: Node[];
     gpus: { type: string; total: number; free: number; unavailable: number }[];
-    partitions: { name: string; running: number; waiting: number; wait_seconds: number | null }[];
+    partitions: {
+        name: string;
+        open: boolean;
+        nodes: number;
+        running: number;
+        waiting: number;
+        job_seconds: number;
+        wait_seconds: number | null;
+    }[];
 }
 export interface Incident {
     id: number;
@@ -84,6 +95,7 @@ export interface Incident {
 }
 export interface Status {
     state: string;
+    services: { title: string; state: string; detail: string }[];
     incidents: Incident[];
     maintenance: { name: string; reason: string; start: string; end: string; nodes: string }[];
 }

@@ -1412,11 +1412,14 @@ components:
         tasks: {type: object, additionalProperties: {type: integer}}
     Node:
       type: object
-      required: [name, state, works, reason, partitions, gpu_type, gpus, used_gpus, shards, used_shards, cores, used_cores, megabytes, used_megabytes]
+      required: [name, state, works, responding, maintenance, free_gpus, reason, partitions, gpu_type, gpus, used_gpus, shards, used_shards, cores, used_cores, megabytes, used_megabytes]
       properties:
         name: {type: string}
         state: {type: string}
         works: {type: boolean}
+        responding: {type: boolean}
+        maintenance: {type: boolean}
+        free_gpus: {type: integer}
         reason: {type: string}
         partitions: {type: array, items: {type: string}}
         gpu_type: {type: string}
@@ -1438,12 +1441,14 @@ components:
         unavailable: {type: integer}
     Partition:
       type: object
-      required: [name, nodes, running, waiting, wait_seconds]
+      required: [name, open, nodes, running, waiting, job_seconds, wait_seconds]
       properties:
         name: {type: string}
         nodes: {type: integer}
         running: {type: integer}
         waiting: {type: integer}
+        open: {type: boolean}
+        job_seconds: {type: integer}
         wait_seconds: {type: [integer, 'null']}
     Day:
       type: object
@@ -1460,6 +1465,8 @@ components:
         title: {type: string}
         state: {type: string}
         detail: {type: string}
+        working: {type: integer}
+        not_responding: {type: array, items: {type: string}}
         history: {type: array, items: {$ref: '#/components/schemas/Day'}}
     Area:
       type: object

@@ -33,7 +33,7 @@ static gboolean fetch_rehearsed(json_t **book, GError **error)
     return is_rehearsed;
 }
 
-static json_t *open_book(const char *site_file, GError **error)
+static json_t *open_book(const char *site_file, const char *reader, GError **error)
 {
     json_t *book = NULL;
     if (site_file)
@@ -48,7 +48,7 @@ static json_t *open_book(const char *site_file, GError **error)
     }
     g_autoptr(Site) site = book_site(instance, error);
     g_autoptr(GPtrArray) notes = words_new();
-    book = site ? book_of_cluster(instance, site, notes, error) : NULL;
+    book = site ? book_of_cluster(instance, site, reader, notes, error) : NULL;
     for (const char *const *note = words_of(notes); *note; note++)
         fprintf(stderr, "tarn: %s\n", *note);
     return book;
@@ -159,7 +159,9 @@ int cmd_guide(char **argv)
     if ((*words != NULL) + (out != NULL) + as_json > 1)
         return cli_usage("guide", "give only one of a topic, --out and --json");
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) book = open_book(site_file, &error);
+    /* Files that are written are for others to read. */
+    const char *reader = out || geteuid() == 0 ? NULL : g_get_user_name();
+    g_autoptr(json_t) book = open_book(site_file, reader, &error);
     if (!book || (out && !press_write(book, out, &error)))
         return cli_fail(error);
     if (out)

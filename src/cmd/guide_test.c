@@ -130,7 +130,9 @@ int guide_test(const char *const *topics, const char *user, const char *timeout,
         cli_say_down(instance, &error);
     g_autoptr(Site) site = error ? NULL : book_site(instance, &error);
     g_autoptr(GPtrArray) notes = words_new();
-    g_autoptr(json_t) book = site ? book_of_cluster(instance, site, notes, &error) : NULL;
+    g_autoptr(json_t) book =
+        site ? book_of_cluster(instance, site, user ? user : usual_user(instance), notes, &error)
+             : NULL;
     if (notes->len && !error)
         error_fail(&error, "%s", words_of(notes)[0]);
     Trial trial = {.instance = instance, .site = site, .book = book, .timeout = seconds};

@@ -9,25 +9,28 @@
 /* Modules and the site's pages change without a restart. */
 #define KEEP_SECONDS 3
 
-static GHashTable *print_anew(const Front *front, GError **error)
+static GHashTable *print_anew(const Front *front, const char *reader, GError **error)
 {
     g_autoptr(Site) fitted =
         front->instance->target->owner ? book_site(front->instance, NULL) : NULL;
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(json_t) book =
-        book_of_cluster(front->instance, fitted ? fitted : front->site, notes, error);
+        book_of_cluster(front->instance, fitted ? fitted : front->site, reader, notes, error);
     return book ? press_print(book, "/") : NULL;
 }
 
-static GBytes *find_file(const Front *front, const char *name, GError **error)
+static GBytes *find_file(const Front *front, const char *reader, const char *name, GError **error)
 {
     static GMutex mutex;
     static GHashTable *files;
+    static char *files_reader;
     static gint64 until;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
-    if (!files || g_get_monotonic_time() > until) {
+    if (!files || g_get_monotonic_time() > until || g_strcmp0(reader, files_reader) != 0) {
         g_clear_pointer(&files, g_hash_table_unref);
-        files = print_anew(front, error);
+        g_free(files_reader);
+        files_reader = g_strdup(reader);
+        files = print_anew(front, reader, error);
         until = g_get_monotonic_time() + KEEP_SECONDS * G_TIME_SPAN_SECOND;
     }
     GBytes *bytes = files ? g_hash_table_lookup(files, name) : NULL;
@@ -56,7 +59,10 @@ json_t *guide_serve(Call *call, GError **error)
         return http_send_redirect(call, "/guide/");
     const char *asked = call->path + strlen("/guide/");
     const char *name = *asked ? asked : "index.html";
-    g_autoptr(GBytes) bytes = find_file(call->server, name, error);
+    const Front *front = call->server;
+    gboolean is_personal = book_depends_on_reader(front->site) && auth_identify(call, "GET", NULL);
+    const char *reader = is_personal ? object_text(call->who, "user") : NULL;
+    g_autoptr(GBytes) bytes = find_file(front, reader, name, error);
     if (!bytes)
         return *error ? NULL : pages_send_notice(call, 404, "the guide has no such page");
     http_send(call, 200, type_of(name), g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));

@@ -1,5 +1,7 @@
 portal_sources += files(
   'auth.c',
+  'capacity.c',
+  'forecast.c',
   'front.c',
   'guide.c',
   'meters.c',
@@ -10,6 +12,8 @@ portal_sources += files(
   'sessions.c',
   'snapshot.c',
   'status.c',
+  'summary.c',
+  'timeline.c',
   'uptime.c',
   'views.c',
 )

@@ -2,6 +2,7 @@ core_sources += files(
   'app.c',
   'backup.c',
   'cores.c',
+  'defaults.c',
   'document.c',
   'domains.c',
   'extras.c',

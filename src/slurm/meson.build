@@ -18,6 +18,7 @@ core_sources += files(
   'release.c',
   'remains.c',
   'reservations.c',
+  'schedule.c',
   'survey.c',
   'tasks.c',
   'usage.c',

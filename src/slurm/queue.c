@@ -116,7 +116,8 @@ json_t *queue_list_room(char **env, const char *partitions)
     json_t *nodes = json_array();
     for (guint i = 0; rows && i < rows->len; i++) {
         char **field = rows->pdata[i];
-        if (!strchr(field[CORES], '/') ||
+        /* A node in a reservation works, but has no room for others' jobs. */
+        if (!strchr(field[CORES], '/') || text_matches(field[STATE], "^(maint|reserved)|\\$") ||
             !slurm_node_takes_jobs(&(SlurmNode){.state = field[STATE]}))
             continue;
         json_int_t shards = queue_count_in(field[USED_GRES], "shard:");
