@@ -45,8 +45,7 @@ static gboolean cannot_write(const Packer *packer, GError **error)
     return error_errno(error, "cannot write the packed copy");
 }
 
-/* Goes by the text alone. DEPTH is that of the link. */
-static gboolean leads_out(const char *target, guint depth)
+gboolean pack_leads_out(const char *target, guint depth)
 {
     g_auto(GStrv) parts = g_strsplit(target, "/", -1);
     gint64 level = (gint64)depth - 1;
@@ -60,7 +59,7 @@ static gboolean describe_link(Packing *packing, const WalkEntry *found, ArchiveE
     char target[PATH_MAX + 1] = "";
     if (readlinkat(found->parent, found->name, target, PATH_MAX) < 0)
         return FALSE;
-    gboolean is_outward = packing->origin && leads_out(target, found->depth);
+    gboolean is_outward = packing->origin && pack_leads_out(target, found->depth);
     g_autofree char *directory = g_path_get_dirname(found->path + strlen(packing->name));
     g_autofree char *absolute =
         is_outward ? g_build_filename(packing->origin, directory, target, NULL) : NULL;

@@ -26,3 +26,7 @@ gboolean pack_tree(Packing *packing, int fd, GError **error);
 /* Packs and unpacks at once. An entry that cannot be packed goes into UNPACKING's losses, and the
  * copy goes on. */
 gboolean pack_copy(Packing *packing, int directory, Unpacking *unpacking, GError **error);
+
+/* TRUE if the TARGET of a link at DEPTH below a tree's top is relative and, by its text, leads out
+ * of the tree. */
+gboolean pack_leads_out(const char *target, guint depth);

@@ -8,6 +8,7 @@
 #include "base/walk.h"
 #include "base/words.h"
 #include "storage/engine.h"
+#include "storage/pack.h"
 #include "storage/rcloneaudit.h"
 #include "storage/rsyncdest.h"
 
@@ -349,12 +350,41 @@ static void tell_of(const Worker *worker, const Losses *losses, const char *name
         words_add(lines, "The longer list is in %s.", path);
 }
 
+static gboolean count_outward_link(const WalkEntry *found, gpointer count,
+                                   G_GNUC_UNUSED GError **error)
+{
+    if (found->event != WALK_FILE || !S_ISLNK(found->status->stx_mode))
+        return TRUE;
+    g_autofree char *path = walk_path_at(found->parent, found->name);
+    g_autofree char *target = g_file_read_link(path, NULL);
+    *(guint64 *)count += target && pack_leads_out(target, found->depth);
+    return TRUE;
+}
+
+/* A directory such as one snapshot of a Hugging Face cache holds only links to data beside it. */
+static void note_outward_links(const char *source, GPtrArray *notes)
+{
+    files_autoclose int top =
+        engine_is_remote(source) ? -1 : open(source, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    guint64 count = 0;
+    if (top >= 0)
+        walk_readable(top, ".", count_outward_link, &count, NULL);
+    if (count)
+        words_add(notes,
+                  "Links that lead out of the source (%" G_GUINT64_FORMAT ") are copied as links, "
+                  "without the data that they lead to.\nTo get those too, transfer a directory "
+                  "that holds both.",
+                  count);
+}
+
 static void work(Worker *worker)
 {
     json_t *record = worker->record;
     int status = persist(worker);
     g_autoptr(GPtrArray) notes = words_new();
     g_autoptr(GPtrArray) lines = words_new();
+    if (status == 0)
+        note_outward_links(worker->source, notes);
     if (status == 0 && !engine_is_rsync(record))
         rcloneaudit_run(worker->source, worker->destination, &worker->skipped, notes);
     if (status != 0)

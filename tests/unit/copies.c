@@ -194,6 +194,19 @@ static void a_dataset_keeps_all_but_rights(void)
     }
 }
 
+/* A file of sysfs is shorter than its size says, like one that is cut while it is read. */
+static void a_file_that_ends_early_is_left_out(void)
+{
+    for (UnpackMode mode = UNPACK_FRESH; mode <= UNPACK_REPLACE; mode++) {
+        g_auto(Unpacking) unpacking = {.mode = mode};
+        Packing packing = {.parent = AT_FDCWD, .name = "/sys/devices/system/cpu/online", .as = "f"};
+        g_assert_true(pack_copy(&packing, AT_FDCWD, &unpacking, NULL));
+        g_autofree char *lost = losses_describe(&unpacking.losses, LOSSES_SHOWN);
+        assert_contains(lost, "f: cannot read all of it");
+        shell("[[ -z $(ls -A) ]]");
+    }
+}
+
 static gboolean note_mail(G_GNUC_UNUSED guint job, G_GNUC_UNUSED uid_t owner, const char *notice,
                           gpointer mails)
 {
@@ -389,6 +402,9 @@ static void rclone_keeps_links_and_empty_directories(void)
     assert_contains(object_text(record, "message"), ".rclonelink");
     json_decref(transfer("vault:", "back", "done"));
     shell("diff -r --no-dereference model back");
+    g_assert_null(strstr(object_text(record, "message"), "lead out"));
+    g_autoptr(json_t) part = transfer("model/snapshots/1", "part", "done");
+    assert_contains(object_text(part, "message"), "Links that lead out of the source (1)");
 }
 
 static json_t *adopt(json_t *(*step)(gpointer, GError **), gint64 since)
@@ -599,6 +615,7 @@ int main(int argc, char **argv)
         {"/copies/stage/notices-swaps", stage_notices_swaps_and_attributes, FALSE},
         {"/copies/stage/refuses-a-cut-archive", stage_refuses_a_cut_archive, FALSE},
         {"/copies/dataset/keeps-all-but-rights", a_dataset_keeps_all_but_rights, FALSE},
+        {"/copies/pack/leaves-out-a-cut-file", a_file_that_ends_early_is_left_out, FALSE},
         {"/copies/rescue/keeps-all", a_rescue_keeps_all, FALSE},
         {"/copies/rescue/goes-on", a_rescue_goes_on_and_tells_the_owner, TRUE},
         {"/copies/rescue/needs-a-notice", a_rescue_deletes_nothing_without_a_notice, TRUE},
