@@ -7,8 +7,10 @@
 #include "storage/engine.h"
 #include "storage/parents.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define QUICK                                                                                      \
@@ -18,6 +20,7 @@
 #define LIST_TIMEOUT (24 * 3600)
 #define RCLONE_NO_DIRECTORY 3
 #define SECTOR 512
+#define PLAIN_ACL_BYTES (4 + 3 * 8)
 /* A smaller hole is not worth a word. */
 #define HOLE_LEAST (64 * 1024)
 
@@ -73,6 +76,17 @@ typedef struct {
     gboolean is_empty; /* the directory that was entered last */
 } Audit;
 
+/* A project's directory is set-group-id, and its default ACL of three entries takes the umask's
+ * place. An NFS 4 client cannot see that ACL. */
+static gboolean is_projects(int directory)
+{
+    struct statx status;
+    if (!walk_look(directory, "", &status) || !(status.stx_mode & S_ISGID))
+        return FALSE;
+    ssize_t length = fgetxattr(directory, ATTRIBUTES_DEFAULT_ACL, NULL, 0);
+    return length == PLAIN_ACL_BYTES || (length < 0 && errno == ENOTSUP);
+}
+
 /* TRUE if a file that is made anew, here or on an ordinary machine, would have that mode. */
 static gboolean is_usual_mode(const Audit *audit, const WalkEntry *found)
 {
@@ -81,10 +95,7 @@ static gboolean is_usual_mode(const Audit *audit, const WalkEntry *found)
     mode_t rights = mode & (S_ISDIR(mode) ? 05777 : 07777);
     if (rights == (full & ~audit->mask) || rights == (full & ~022))
         return TRUE;
-    /* In a project, the default ACL takes the umask's place. */
-    struct statx parent;
-    return walk_look(found->parent, "", &parent) && (parent.stx_mode & S_ISGID) &&
-           (rights == (full & ~007) || rights == (full & ~027));
+    return (rights == (full & ~007) || rights == (full & ~027)) && is_projects(found->parent);
 }
 
 static gboolean has_large_holes(const WalkEntry *found)
@@ -186,16 +197,19 @@ static void audit_tree(const char *source, const Side *to, Losses *losses, GPtrA
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
     Audit audit = {to, copies, umask(0), losses, first_names, 0, FALSE};
     umask(audit.mask);
-    files_autoclose int top = walk_open(AT_FDCWD, source);
+    gboolean is_directory = g_file_test(source, G_FILE_TEST_IS_DIR);
+    g_autofree char *outer = is_directory ? g_strdup(source) : g_path_get_dirname(source);
+    g_autofree char *name = is_directory ? g_strdup(".") : g_path_get_basename(source);
+    files_autoclose int top = walk_open(AT_FDCWD, outer);
     g_autoptr(GError) error = NULL;
-    if (!walk_readable(top >= 0 ? top : AT_FDCWD, top >= 0 ? "." : source, visit, &audit, &error))
+    if (!walk_readable(top >= 0 ? top : AT_FDCWD, top >= 0 ? name : source, visit, &audit, &error))
         losses_add_line(losses, error->message);
     if (audit.links && !to->path)
         words_add(notes,
                   "Symbolic links (%" G_GUINT64_FORMAT ") are stored as files NAME.rclonelink, "
                   "which a transfer back makes links again.",
                   audit.links);
-    if (top >= 0 && !to->path)
+    if (is_directory && !to->path)
         words_add(notes, "rclone stores no dates of directories.");
 }
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "people/census.h"
 #include "storage/attributes.h"
 #include "storage/earlier.h"
 
@@ -18,7 +19,9 @@ typedef struct {
     const Restic *restic;
     const Credentials *who;
     ArchiveWriter *writer;
-    const char *inner; /* the path in the snapshot, from its "/" */
+    const char *top;        /* the first part of the path that was asked for */
+    const GPtrArray *paths; /* words: that path from the area's "/", and then under former names */
+    const char *inner;      /* the one of them that the snapshot has */
     Snapshot *snapshot;
     GPtrArray *chain; /* of ArchiveEntry: what leads to that path, and it */
     gboolean is_denied;
@@ -52,6 +55,10 @@ static gboolean trace(Errand *errand, const json_t *description, GError **error)
         if (!entry)
             return FALSE;
         g_ptr_array_add(errand->chain, entry);
+        /* A renamed project leaves a link under its other name. */
+        if (errand->paths->len > 1 && errand->chain->len == 1 &&
+            archive_entry_filetype(entry) != AE_IFDIR)
+            return FALSE;
         errand->is_denied =
             name[1] ? !rights_allow(errand->who, entry, X_OK) : !may_have(errand, entry);
         if (errand->is_denied)
@@ -82,7 +89,8 @@ static gboolean send_header(Errand *errand, ArchiveEntry *entry, const char *lin
 {
     g_autoptr(ArchiveEntry) plain = archive_entry_new();
     mode_t type = archive_entry_filetype(entry);
-    const char *path = archive_entry_pathname(entry);
+    g_autofree char *path =
+        g_strconcat(errand->top, strchrnul(archive_entry_pathname(entry), '/'), NULL);
     if (type == AE_IFSOCK)
         return TRUE;
     archive_entry_copy_pathname(plain, path);
@@ -239,8 +247,11 @@ static gboolean choose(Errand *errand, const json_t *snapshots, gint64 at, size_
         if (object_number(snapshot, "time") > at)
             continue;
         *index = i;
-        if ((is_first || has_path(errand, snapshot, error)) && trace(errand, snapshot, error))
-            return TRUE;
+        for (guint j = 0; j < errand->paths->len && !errand->is_denied && !*error; j++) {
+            errand->inner = errand->paths->pdata[j];
+            if ((is_first || has_path(errand, snapshot, error)) && trace(errand, snapshot, error))
+                return TRUE;
+        }
         is_first = FALSE;
     }
     return !*error && error_fail(error, "%s; 'tarn restore --list' shows when backups were made",
@@ -285,8 +296,8 @@ static gboolean may_enter(const Credentials *who, const StorageArea *area)
     return rights_allow(who, entry, X_OK);
 }
 
-json_t *reader_send(const Restic *restic, const Credentials *who, const char *path, gint64 at,
-                    ArchiveWriter *writer, GError **error)
+json_t *reader_send(const Restic *restic, const Credentials *who, const char *path,
+                    const json_t *census, gint64 at, ArchiveWriter *writer, GError **error)
 {
     const StorageArea *area = site_area_of(restic->site, path);
     if (!area || !path[strlen(area->path)] || !may_enter(who, area)) {
@@ -296,10 +307,20 @@ json_t *reader_send(const Restic *restic, const Credentials *who, const char *pa
     g_autoptr(GPtrArray) chain = g_ptr_array_new_with_free_func((GDestroyNotify)archive_entry_free);
     g_autoptr(GHashTable) special = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *buffer = g_malloc(BUFFER_BYTES);
+    const char *inner = path + strlen(area->path);
+    g_autofree char *top = g_strndup(inner + 1, strcspn(inner + 1, "/"));
+    g_autoptr(GPtrArray) paths = words_new();
+    words_add(paths, "%s", inner);
+    const json_t *project = area->holders > HOLDERS_PEOPLE ? census_project(census, top) : NULL;
+    const json_t *former = json_object_get(project, "former_names");
+    for (size_t i = 0; i < json_array_size(former); i++)
+        words_add(paths, "/%s%s", json_string_value(json_array_get(former, i)),
+                  inner + 1 + strlen(top));
     Errand errand = {.restic = restic,
                      .who = who,
                      .writer = writer,
-                     .inner = path + strlen(area->path),
+                     .top = top,
+                     .paths = paths,
                      .chain = chain,
                      .special = special,
                      .buffer = buffer};

@@ -5,9 +5,10 @@
 #include "storage/rights.h"
 
 /* Writes PATH, which is absolute and canonical, from the newest backup that is no later than AT and
- * has it. Names in the archive start below the area, and the directories above PATH come first.
- * Gives when the backup was "made", the number of entries "withheld", and the number "lost" with
- * their "losses". If an "earlier" backup has files of a directory that this one lacks, that has
- * when it was "made" and the number of those "files". */
-json_t *reader_send(const Restic *restic, const Credentials *who, const char *path, gint64 at,
-                    ArchiveWriter *writer, GError **error);
+ * has it, also under a former name of its project in CENSUS. Names in the archive start below the
+ * area, and the directories above PATH come first. Gives when the backup was "made", the number of
+ * entries "withheld", and the number "lost" with their "losses". If an "earlier" backup has files
+ * of a directory that this one lacks, that has when it was "made" and the number of those "files".
+ */
+json_t *reader_send(const Restic *restic, const Credentials *who, const char *path,
+                    const json_t *census, gint64 at, ArchiveWriter *writer, GError **error);

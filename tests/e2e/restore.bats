@@ -9,7 +9,7 @@ setup_file() {
 version: 1
 name: lab
 nodes: {cpu: {names: n1, cores: 2, memory: 4 GB}}
-storage: {home: {backup: daily}}
+storage: {home: {backup: daily}, project: {backup: daily}}
 END
     start_rehearsal_with "mkdir -p shared/home/served; mount -t tmpfs none shared/home/served" \
         "$BATS_FILE_TMPDIR/site.yaml"
@@ -45,4 +45,14 @@ setup() { need_root; }
     contains "$output" "has 1 file that this one lacks"
     as demo2 sh -c "$(grep '^  tarn restore' <<<"$output")"
     equal "$(as demo2 cat work/lost)" two
+}
+
+@test "a project's backups follow it when it is renamed" {
+    tarn project create old --leader demo1
+    user sh -c 'mkdir /project/old/d; echo kept >/project/old/d/f'
+    tarn backup
+    tarn project rename old new
+    user rm -r /project/new/d
+    user tarn restore /project/new/d
+    equal "$(user cat /project/new/d/f)" kept
 }

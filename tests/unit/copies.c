@@ -197,10 +197,11 @@ static void a_dataset_keeps_all_but_rights(void)
 /* A file of sysfs is shorter than its size says, like one that is cut while it is read. */
 static void a_file_that_ends_early_is_left_out(void)
 {
+    files_autoclose int fd = walk_open(AT_FDCWD, ".");
     for (UnpackMode mode = UNPACK_FRESH; mode <= UNPACK_REPLACE; mode++) {
         g_auto(Unpacking) unpacking = {.mode = mode};
         Packing packing = {.parent = AT_FDCWD, .name = "/sys/devices/system/cpu/online", .as = "f"};
-        g_assert_true(pack_copy(&packing, AT_FDCWD, &unpacking, NULL));
+        g_assert_true(pack_copy(&packing, fd, &unpacking, NULL));
         g_autofree char *lost = losses_describe(&unpacking.losses, LOSSES_SHOWN);
         assert_contains(lost, "f: cannot read all of it");
         shell("[[ -z $(ls -A) ]]");
@@ -500,7 +501,8 @@ static json_t *restore(const Head *head, const char *name, const char *into)
     g_autoptr(ArchiveWriter) writer = pack_writer_new();
     g_autoptr(GError) error = NULL;
     archive_write_open_filename(writer, "stream");
-    json_t *reply = reader_send(head->restic, &(Credentials){0}, path, G_MAXINT64, writer, &error);
+    json_t *reply =
+        reader_send(head->restic, &(Credentials){0}, path, NULL, G_MAXINT64, writer, &error);
     g_assert_no_error(error);
     archive_write_close(writer);
     g_autoptr(ArchiveReader) reader = unpack_reader_new();
