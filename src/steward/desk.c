@@ -107,8 +107,8 @@ static json_t *send_files(const Visit *visit, const Restic *restic, GError **err
     g_autofree char *path = g_canonicalize_filename(given, "/");
     g_autoptr(ArchiveWriter) writer = pack_writer_new();
     archive_write_open(writer, NULL, NULL, write_frame, NULL);
-    json_t *reply =
-        reader_send(restic, &who, path, object_number(visit->args, "at"), writer, error);
+    json_t *reply = reader_send(restic, &who, path, visit->estate->census,
+                                object_number(visit->args, "at"), writer, error);
     if (!reply)
         archive_write_fail(writer);
     return reply;
