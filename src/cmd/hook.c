@@ -6,6 +6,8 @@
  * library alone. Its settings are in hook.conf. */
 #include "cmd/hook.h"
 
+#include "cmd/hook_peak.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -300,6 +302,8 @@ static int epilog(const char *program, int jobs, const char *job)
         run((const char *[]){"/usr/bin/timeout", PREEMPTION_SECONDS,
                              beside(program, "record-preemption", path), job,
                              getenv("SLURMD_NODENAME"), NULL});
+    if (hook_collect_peak(jobs, job) && detach(jobs))
+        _exit(!ask_steward(program, "peaks", NULL, NULL));
     return discard(program, jobs, job);
 }
 
@@ -344,6 +348,11 @@ int main(int argc, char **argv)
         if (!*hook_setting("kind"))
             meter(job);
         return hook_prepare_task(job);
+    }
+
+    if (!resetting && strcmp(context, "epilog_task") == 0) {
+        hook_note_peak(job);
+        return 0;
     }
 
     umask(022);

@@ -123,6 +123,9 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
         append_fragment(conf, "slurm/preemption.conf", pairs);
     render_topology(files, conf, site);
     append_extras(conf, site);
+    /* The hook notes each job's peak memory there, unless the site has a TaskEpilog of its own. */
+    if (target->cgroups && !target->owner && !strstr(conf->str, "\nTaskEpilog="))
+        g_string_append_printf(conf, "TaskEpilog=%s/" TARGET_HOOK "\n", target->root);
     GString *gres = g_string_new("AutoDetect=off\n");
     g_string_append_c(conf, '\n');
     parts_nodes(conf, gres, site, target);
