@@ -186,7 +186,8 @@ static void store_arguments(json_t *args, json_t *given)
 gboolean http_read_arguments(Call *call, const char *path, GError **error)
 {
     g_autoptr(json_t) given = json_object();
-    Reader reader = {schema_of_route(call->route), given, g_str_equal(call->method, "GET"), NULL};
+    g_autoptr(json_t) fields = schema_of_route(call->route);
+    Reader reader = {fields, given, g_str_equal(call->method, "GET"), NULL};
     if (!reader.fields)
         return error_of_kind(error, TARN_ERROR_MISSING, "the OpenAPI file lacks this route");
     if (read_path(&reader, call->route, path))

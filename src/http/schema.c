@@ -7,7 +7,7 @@
 
 #include <libfyaml.h>
 #include <malloc.h>
-#include <stdlib.h>
+#include <string.h>
 
 #define NAME_SHOWN 60
 
@@ -42,35 +42,40 @@ static json_t *collect_fields(const json_t *path_item, const json_t *operation)
     return fields;
 }
 
-/* The fields of every route, by path and then by method in lower case. */
-static json_t *load_routes(void)
+/* A line "method path fields" for each route, with the method in lower case and the fields as JSON.
+ * Every user has a process that keeps this, and text takes far less memory than objects. */
+static char *list_routes(void)
 {
     g_autofree char *text = http_describe_api();
     g_autoptr(json_t) api = json_loads(text, 0, NULL);
-    json_t *routes = json_object();
+    GString *lines = g_string_new(NULL);
     const char *path = NULL;
     json_t *item = NULL;
     json_object_foreach (json_object_get(api, "paths"), path, item) {
         const char *method = NULL;
         json_t *operation = NULL;
-        json_object_foreach (item, method, operation)
-            if (json_is_object(operation))
-                json_object_set_new(object_child(routes, path), method,
-                                    collect_fields(item, operation));
+        json_object_foreach (item, method, operation) {
+            if (!json_is_object(operation))
+                continue;
+            g_autoptr(json_t) fields = collect_fields(item, operation);
+            g_autofree char *dumped = json_dumps(fields, JSON_COMPACT);
+            g_string_append_printf(lines, "\n%s %s %s", method, path, dumped);
+        }
     }
-    return routes;
+    return g_string_free(lines, FALSE);
 }
 
-const json_t *schema_of_route(const Route *route)
+json_t *schema_of_route(const Route *route)
 {
-    static json_t *routes;
-    if (g_once_init_enter(&routes)) {
-        g_once_init_leave(&routes, load_routes());
-        /* Every user has a process that does this, so the parser's memory is given back. */
+    static char *lines;
+    if (g_once_init_enter(&lines)) {
+        g_once_init_leave(&lines, list_routes());
         malloc_trim(0);
     }
     g_autofree char *method = g_ascii_strdown(route->method, -1);
-    return json_object_get(json_object_get(routes, route->pattern), method);
+    g_autofree char *start = g_strdup_printf("\n%s %s ", method, route->pattern);
+    const char *line = strstr(lines, start);
+    return line ? json_loads(line + strlen(start), JSON_DISABLE_EOF_CHECK, NULL) : NULL;
 }
 
 gboolean schema_allows(const json_t *schema, const char *type)

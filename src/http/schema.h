@@ -3,11 +3,11 @@
 
 #include "http/http.h"
 
-/* An object with these keys, or NULL if the file does not describe ROUTE:
+/* A new object with these keys, or NULL if the file does not describe ROUTE:
  *
  *   path, query, body  each maps the names of that part's fields to their JSON schemas
  *   raw                true if the body is bytes, and not JSON */
-const json_t *schema_of_route(const Route *route);
+json_t *schema_of_route(const Route *route);
 
 /* TRUE if SCHEMA allows the JSON type TYPE, such as "integer". */
 gboolean schema_allows(const json_t *schema, const char *type);
