@@ -234,7 +234,7 @@ gboolean storage_warn(Gate *gate, G_GNUC_UNUSED GError **error)
 
 gboolean storage_tell_of_purge(Gate *gate, G_GNUC_UNUSED GError **error)
 {
-    write_to_holder(gate, gate->args, object_flag(gate->args, "moved") ? "purged" : "purge",
+    write_to_holder(gate, gate->args, "purged",
                     WORDS("PATH", gate_arg(gate, "path"), "LIST", gate_arg(gate, "list"), "DAY",
                           gate_arg(gate, "day")));
     return TRUE;

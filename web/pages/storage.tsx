@@ -1,4 +1,5 @@
 // Quotas, and what the purge will take.
+import { useEffect } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { count, encoded, size } from "../format";
 import { Await, Badge, Card, Empty, Meter, Outcome, Page, Table, type View } from "../parts";
@@ -8,7 +9,12 @@ const isInTrash = (item: Doomed): boolean => item.state.includes("trash");
 
 export function Storage(): View {
     const quotas = useApi<Reply<Quota[]>>("/quotas");
-    const purge = useApi<Reply<Doomed[]>>("/purge");
+    const purge = useApi<Reply<(Doomed & { warned?: boolean })[]>>("/purge");
+    const showsNews = purge.data?.result.some((item) => item.state === "due" && item.warned === false);
+    // The purge waits until its owner has seen what is due. If this call fails, it only waits for longer.
+    useEffect(() => {
+        if (showsNews && document.visibilityState === "visible") call("POST", "/purge/seen").catch(() => undefined);
+    }, [showsNews]);
     const action = useAction(purge.reload);
     const save = (item: Doomed): void =>
         void action.run(() => call("POST", `/purge/${isInTrash(item) ? "undo" : "keep"}?path=${encoded(item.path)}`));
