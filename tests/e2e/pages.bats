@@ -17,3 +17,17 @@ teardown_file() { stop_rehearsal; }
     need_root
     in_chromium tour.js
 }
+
+@test "each form stores what each of its controls was set to, also after a reload" {
+    need_root
+    in_chromium forms.js
+}
+
+@test "typed text survives links, Back, another template, a failed call and the end of a sign-in" {
+    need_root
+    in_chromium drafts.js
+}
+
+@test "every form and control of the portal has a browser test" {
+    node "$ROOT/tests/browser/coverage.js"
+}

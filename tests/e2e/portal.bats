@@ -149,7 +149,8 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     as demo2 sh -c 'printf "#!/bin/bash\necho \$1 \$SLURM_CPUS_PER_TASK\n" >twice.sh'
     id=$(as demo2 sbatch --parsable --wait -c2 twice.sh word)
     eventually 30 api_shows demo2 "/jobs/$id/script" .directory
-    again=$(api demo2 POST /jobs "$(api demo2 GET "/jobs/$id/script")" | jq -r .id)
+    api demo2 POST /jobs "$(api demo2 GET "/jobs/$id/script")" | tee answer
+    again=$(jq -er .id answer)
     eventually 30 api_shows demo2 "/jobs/$again/log" '.text == "word 2\n"'
 }
 
@@ -369,7 +370,7 @@ print(call.makefile().read())' "{\"format\": 1, \"verb\": \"$2\", \"args\": $3}"
     user tarn app stop "$id"
     eventually 30 has_ended "$id"
     run -1 user tarn app start mirror --wait --set word=fail
-    contains "$(user cat "${output##* }")" "It cannot start."
+    contains "$(user cat "$(grep -o '/\S*\.log' <<<"$output")")" "It cannot start."
     equal "$(api demo1 GET /launches | jq -c '.launches[0] | [.phase, .status]')" '["ended",3]'
     contains "$(user tarn app menu)" "sudo tarn software add jupyter"
     run -1 as root sh -c 'echo "titel: X" >bad.yaml; tarn app add bad.yaml'
