@@ -101,7 +101,7 @@ json_t *affected_jobs(const Instance *instance, const Site *before, const Site *
 {
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autoptr(GPtrArray) jobs = slurm_list_jobs(env, NULL, error);
-    g_autoptr(json_t) requests = jobs ? job_requests_list(env, error) : NULL;
+    g_autoptr(json_t) requests = jobs ? job_requests_list(env, NULL, error) : NULL;
     if (!requests)
         return NULL;
     g_autoptr(GHashTable) removed = g_hash_table_new(g_str_hash, g_str_equal);

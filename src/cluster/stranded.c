@@ -19,6 +19,7 @@
 /* For this long after a change, a job is stranded also if Slurm alone finds it unfit. */
 #define WATCH_SECONDS 600
 #define JOBS_PER_MAIL 200
+#define JOBS_PER_NOTICE 3
 
 /* Slurm shows a job's default memory as if the job had asked for it, but works it out anew after a
  * change. So a figure that is one of SITE's defaults is taken out of the request. */
@@ -58,6 +59,20 @@ void stranded_mark(const Target *target, const Site *before, const Site *after,
     }
 }
 
+char *stranded_explain(char **env, const Site *site, const Target *target, const char *number)
+{
+    g_autoptr(json_t) jobs = job_requests_list(env, number, NULL);
+    forget_default_memory(site, jobs);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        if (!object_flag(job, "waits"))
+            continue;
+        g_autoptr(Feasibility) feasibility = feasibility_new(site, target, NULL);
+        return g_strdup(feasibility_objection(feasibility, job));
+    }
+    return NULL;
+}
+
 /* Slurm never looks again at a job that it has found unfit. */
 static void retry_unfit(char **env, Feasibility *feasibility, const json_t *jobs)
 {
@@ -86,7 +101,8 @@ static const char *objection_to(Feasibility *feasibility, const json_t *job, con
 
 typedef struct {
     json_t *jobs; /* as in the record */
-    json_t *news; /* by user, an array with a line for each job that they have not been told of */
+    json_t *news; /* by user, an array of "ID: OBJECTION" for each job that they have not been told
+                     of */
     json_t *all;  /* the same for all their waiting ones */
 } Stranded;
 
@@ -102,11 +118,11 @@ static void find(Feasibility *feasibility, const json_t *jobs, const json_t *kno
         const char *user = object_text(job, "user");
         gboolean waits = object_flag(job, "waits");
         json_object_set_new(stranded->jobs, number, json_boolean(waits));
+        g_autoptr(json_t) line = json_sprintf("%s: %s", object_text(job, "id"), objection);
         if (waits)
-            object_append(stranded->all, user, json_string(object_text(job, "id")));
+            object_append(stranded->all, user, json_incref(line));
         if (waits && !object_flag(known, number))
-            object_append(stranded->news, user,
-                          json_sprintf("  %s: %s.\n", object_text(job, "id"), objection));
+            object_append(stranded->news, user, json_incref(line));
     }
 }
 
@@ -120,7 +136,7 @@ static gboolean mail_owners(const Instance *instance, json_t *news, GError **err
     json_object_foreach (news, user, lines) {
         g_autoptr(GString) list = g_string_new(NULL);
         for (size_t i = 0; i < MIN(json_array_size(lines), JOBS_PER_MAIL); i++)
-            g_string_append(list, json_string_value(json_array_get(lines, i)));
+            g_string_append_printf(list, "  %s.\n", json_string_value(json_array_get(lines, i)));
         if (json_array_size(lines) > JOBS_PER_MAIL)
             g_string_append_printf(list, "  and %zu more\n",
                                    json_array_size(lines) - JOBS_PER_MAIL);
@@ -136,15 +152,17 @@ static void post_notices(const Estate *estate, json_t *all)
 {
     g_autoptr(json_t) lines = json_object();
     const char *user = NULL;
-    json_t *ids = NULL;
-    json_object_foreach (all, user, ids) {
-        size_t others = json_array_size(ids) - 1;
-        g_autofree char *more = others ? g_strdup_printf(" and %zu more", others) : g_strdup("");
-        g_autofree char *line = g_strdup_printf(
-            "The cluster has changed, and your waiting job %s%s can no longer start; see 'tarn "
-            "why JOB'.",
-            json_string_value(json_array_get(ids, 0)), more);
-        notices_add_line(lines, estate, user, FALSE, line);
+    json_t *jobs = NULL;
+    json_object_foreach (all, user, jobs) {
+        g_autoptr(GPtrArray) sentences = words_new();
+        for (size_t i = 0; i < MIN(json_array_size(jobs), JOBS_PER_NOTICE); i++)
+            words_add(sentences, "The cluster has changed, and can no longer start your job %s.",
+                      json_string_value(json_array_get(jobs, i)));
+        if (json_array_size(jobs) > JOBS_PER_NOTICE)
+            words_add(sentences, "Nor can it start %zu more; 'tarn why JOB' gives the reason.",
+                      json_array_size(jobs) - JOBS_PER_NOTICE);
+        for (const char *const *sentence = words_of(sentences); *sentence; sentence++)
+            notices_add_line(lines, estate, user, FALSE, *sentence);
     }
     notices_post(estate, "stranded", lines);
 }
@@ -161,7 +179,7 @@ static gboolean survey(const Instance *instance, const Site *before, const Site 
 {
     g_auto(GStrv) env = instance_plain_environment(instance);
     g_autoptr(json_t) census = population_load(instance, error);
-    g_autoptr(json_t) jobs = census ? job_requests_list(env, error) : NULL;
+    g_autoptr(json_t) jobs = census ? job_requests_list(env, NULL, error) : NULL;
     if (!jobs)
         return FALSE;
     g_autoptr(Feasibility) feasibility = feasibility_new(site, instance->target, census);

@@ -11,6 +11,10 @@
 void stranded_mark(const Target *target, const Site *before, const Site *after,
                    const json_t *census, json_t *jobs);
 
+/* For any user: why SITE cannot start the waiting job with that NUMBER, or NULL if it can or if
+ * that is unknown. */
+char *stranded_explain(char **env, const Site *site, const Target *target, const char *number);
+
 /* For the head, whose instance the caller holds. SITE is the one in force. If it has changed since
  * the last call, finds the jobs that this has stranded. Tells each owner once, when the job waits:
  * one that was running may be requeued much later. */

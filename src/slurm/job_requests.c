@@ -88,7 +88,7 @@ static void take_job(char **field, gpointer jobs)
                                           request));
 }
 
-static json_t *list_from_squeue(char **env, GError **error)
+static json_t *list_from_squeue(char **env, const char *only, GError **error)
 {
     g_autofree char *mark = ask_make_mark();
     g_autoptr(GPtrArray) columns = words_split(FIRST_COLUMNS, " ");
@@ -97,8 +97,10 @@ static json_t *list_from_squeue(char **env, GError **error)
     g_autofree char *between = g_strconcat(":", mark, ",", NULL);
     g_autofree char *list = words_join(columns, between);
     g_autofree char *format = g_strconcat("--Format=", list, ":", mark, NULL);
-    g_autofree char *printed =
-        ask_text(env, WORDS("squeue", "-ah", "--noconvert", "--sort=i", format), TIMEOUT, error);
+    g_autofree char *printed = ask_text(
+        env,
+        WORDS("squeue", "-ah", "--noconvert", "--sort=i", format, only ? "--jobs" : NULL, only),
+        TIMEOUT, error);
     if (!printed)
         return NULL;
     json_t *jobs = json_array();
@@ -122,13 +124,13 @@ static void refine(json_t *request, const char *line)
 
 /* squeue does not tell memory for each core from memory for each node, nor a limit on the nodes
  * from none. scontrol does, but prints users' text unquoted, so it is trusted for nothing else. */
-json_t *job_requests_list(char **env, GError **error)
+json_t *job_requests_list(char **env, const char *only, GError **error)
 {
-    g_autoptr(json_t) jobs = list_from_squeue(env, error);
+    g_autoptr(json_t) jobs = list_from_squeue(env, only, error);
     if (!json_array_size(jobs))
         return g_steal_pointer(&jobs);
-    g_autoptr(GPtrArray) lines =
-        ask_lines(env, WORDS("scontrol", "--all", "--oneliner", "show", "job"), TIMEOUT, error);
+    g_autoptr(GPtrArray) lines = ask_lines(
+        env, WORDS("scontrol", "--all", "--oneliner", "show", "job", only), TIMEOUT, error);
     if (!lines)
         return NULL;
     g_autoptr(GHashTable) by_number = g_hash_table_new(g_str_hash, g_str_equal);

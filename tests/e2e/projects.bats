@@ -13,6 +13,7 @@ projects:
   vision: {}
   speech: {share: 2}
 storage: {project: }
+network: {internet: allow-list}
 scheduling:
   partitions:
     main: {default: true}
@@ -33,6 +34,9 @@ project_field() { tarn project list --json | jq -r --arg name "$1" ".[] | select
 
 # The bodies of the mails to eve whose subject has $1.
 mail_about() { tarn outbox list --json | jq -r --arg part "$1" '.[] | select(.to == "eve@example.org" and (.subject | contains($part))) | .body'; }
+
+# The projects in eve's usage, each with its number of jobs, are $1.
+history_is() { tick head && [ "$(user tarn usage --json | jq -r '.rows | group_by(.project)[] | "\(.[0].project) \(map(.jobs) | add)"')" = "$1" ]; }
 
 # apply_edited SED_SCRIPT [OPTION...]: applies the site in force with that change.
 apply_edited() {
@@ -73,8 +77,11 @@ apply_edited() {
 @test "a renamed project keeps its members, files, jobs, budget, quota, rules, bookings and history, and a rollback undoes it" {
     tarn project budget speech 100
     tarn quota set project speech --size '5 GB'
+    tarn net allow data.example.net --project speech
     tarn reserve --gpus 2 --project speech --from tomorrow --for 1h --name talks
-    running=$(submit -p own --gpus=1 -D /project/speech -t 10 --wrap 'until [ -e /project/speech/go ]; do sleep 0.3; done; cat /project/speech/notes')
+    user srun --gpus=1 -t 1 sleep 1
+    running=$(submit -p own --gpus=1 -D /project/speech -t 10 --wrap 'until [ -e /project/speech/probe ]; do sleep 0.3; done
+        for host in data other; do curl -s -m 20 -o /dev/null -w "%{http_code} " "http://$host.example.net/"; done; echo probed; sleep 600')
     waiting=$(submit -p own --gpus=2 -D /project/speech -t 10 --wrap 'echo $SLURM_JOB_ACCOUNT')
     held=$(submit --hold --array=1-3 --reservation=talks -t 10 --wrap true)
     await_state "$running" RUNNING
@@ -97,20 +104,28 @@ apply_edited() {
     run -1 tarn project create speech --leader eve
     contains "$output" "speech was the name of the project talk"
 
+    # Nothing listens outside, so the proxy answers 503 for a host that it allows.
+    user touch /project/talk/probe
+    has_probed() { user grep -q probed "/project/talk/slurm-$running.out"; }
+    eventually 60 has_probed
+    equal "$(user cat "/project/talk/slurm-$running.out")" "503 403 probed"
+    equal "$(user tarn net list --json | jq -r '.rules[].project')" talk
+
     # Slurm puts a requeued job back under the account that it started with.
     as root scontrol requeuehold "$running"
     is_moved() { tick head && field_is "$running" account talk; }
     eventually 30 is_moved
-    user touch /project/talk/go
     await_state "$waiting" COMPLETED
     equal "$(user cat "/project/talk/slurm-$waiting.out")" talk
     equal "$(accounts_of eve)" talk
+    eventually 60 history_is "talk 3"
 
     contains "$(tarn apply --rollback)" "eve: their project talk is renamed to speech"
     equal "$(projects_of eve) $(as root stat -c '%F %G' /project/speech) $(accounts_of eve)" "speech directory speech speech"
     equal "$(field "$held" account) $(project_field speech budget.minutes)" "speech 6000"
     contains "$(as root scontrol show reservation talks)" "Accounts=speech "
     equal "$(mail_about cancelled)" ""
+    eventually 60 history_is "speech 3"
     user scancel "$held" "$running"
     tarn reserve cancel talks
 }
@@ -155,7 +170,7 @@ apply_edited() {
     mail=$(mail_about 'no longer start')
     equal "$(grep -oP '^ *\K\d+(?=:)' <<<"$mail" | xargs)" "$typed $featured $large $wide"
     contains "$mail" "$typed: partition main has no GPUs of type l40s; it has: a100"
-    contains "$(user cat /home/.tarn-notices/eve.stranded)" "waiting job $typed and 3 more can no longer start"
+    contains "$(user cat /home/.tarn-notices/eve.stranded)" "can no longer start your job $featured: the job asks for --constraint=l40s"
 
     contains "$(tarn apply --rollback)" "$large (eve, waiting): it can start again"
     for job in "$typed" "$featured" "$large" "$wide"; do await_state "$job" COMPLETED; done
@@ -176,4 +191,25 @@ apply_edited() {
     equal "$(project_field speech 'state, .declared' | xargs)" "closed true"
     tarn project reopen speech
     equal "$(user srun -p own -A speech -t 1 printenv SLURM_JOB_ACCOUNT)" speech
+}
+
+# bats test_tags=slow
+@test "a rename that is killed at any moment loses nothing, and a rollback ends on the old name" {
+    job=$(submit --hold -A speech --wrap true)
+    as root sh -c "sed 's/speech/talk/; s/share: 2/&, renamed_from: speech/' /var/lib/tarn/cluster/site.yaml >/tmp/renamed.yaml"
+    for moment in 'grep -q "\"speech\":\"talk\"" /var/lib/tarn/cluster/census.json' 'test -L /project/speech' 'grep -q talk /var/lib/tarn/cluster/site.yaml'; do
+        as root timeout $((100 * PATIENCE)) bash -c "tarn apply /tmp/renamed.yaml & until $moment; do sleep 0.02; done; kill -9 \$!"
+        tarn apply --rollback
+        equal "$(as root stat -c '%F %G' /project/speech) $(user cat /project/speech/notes)" "directory speech notes"
+        equal "$(project_field speech state) $(field "$job" account) $(field "$job" state)" "open speech PENDING"
+    done
+}
+
+# bats test_tags=slow
+@test "a start from a file that lacks a project with members is refused too" {
+    as root sh -c 'sed s/speech/speach/ /var/lib/tarn/cluster/site.yaml >/tmp/typo.yaml && tarn down'
+    run -1 as root tarn up /tmp/typo.yaml
+    contains "$output" "the project speech is missing from the site file, and has members: eve"
+    as root tarn up
+    equal "$(projects_of eve | xargs -n1 | sort | xargs) $(project_field speach state)" "speech study "
 }
