@@ -166,12 +166,12 @@ static json_t *search_all(gpointer data, GError **error)
 
 gboolean keep_add_links(Keep *keep, const KeepRule *rules, const char *user, GError **error)
 {
-    g_autoptr(json_t) record = estate_load(keep->estate->target, ESTATE_PRIVATE, RECORD, error);
-    if (!record)
-        return FALSE;
     LinkSearch search = {.keep = keep, .rules = rules, .user = user, .shelf = ""};
     g_autoptr(json_t) found = privilege_call(0, search_all, &search, SEARCH_TIMEOUT, error);
     if (!found)
+        return FALSE;
+    g_autoptr(json_t) record = estate_load(keep->estate->target, ESTATE_PRIVATE, RECORD, error);
+    if (!record)
         return FALSE;
     json_t *saved = json_object_get(record, "trees");
     if (user)

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define READ_TIMEOUT 1800
+#define PROBE_TIMEOUT 20
 #define NODES_MAX 100000
 #define TYPED_GPU "gres/gpu:"
 #define EARLIEST 1000000 /* that sacct takes */
@@ -127,6 +128,9 @@ static json_t *read_run(char *line, const Site *site)
 gboolean usage_read(char **env, const Site *site, gint64 from, UsageTake *take, gpointer data,
                     GError **error)
 {
+    /* A long history takes minutes to read. A database that hangs must not cost as long. */
+    if (!ask_order(env, WORDS("sacctmgr", "-n", "list", "cluster"), PROBE_TIMEOUT, error))
+        return FALSE;
     g_autoptr(GPtrArray) argv = words_split("sacct -aXDnP --noconvert " RUN_FORMAT, " ");
     words_add(argv, "--starttime=uts%" G_GINT64_FORMAT, MAX(from, EARLIEST));
     words_add(argv, "--endtime=uts%" G_GINT64_FORMAT, clock_now() + 1);

@@ -173,3 +173,13 @@ forget_history() { as root mariadb -S /var/lib/tarn/cluster/run/database/socket 
     as root tarn head restore
     equal "$(hours gpu_hours)" 8
 }
+
+@test "while Slurm's accounting is down, the report has what is recorded, and says so" {
+    past_job main gpu 1 "5 days ago" 4
+    equal "$(hours gpu_hours)" 4
+    as root sh -c 'printf "#!/bin/sh\nexit 1\n" >/usr/local/bin/sacct; chmod +x /usr/local/bin/sacct'
+    run -0 user tarn usage --project "$PROJECT" --csv
+    as root rm /usr/local/bin/sacct
+    contains "$output" "note: this is the usage up to"
+    contains "$output" "$PROJECT,demo1,"
+}

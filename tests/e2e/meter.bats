@@ -45,6 +45,17 @@ meter_is_down() { ! on "$1" pgrep -f 'steward meter' >/dev/null; }
     eventually 30 meter_is_down n1
 }
 
+@test "a job that follows why's advice fits, though its peak fell between Slurm's samples" {
+    spike='sleep 1; python3 -c "a = b\"x\" * (600 << 20)"; sleep 5'
+    job=$(submit -w n1 -t 60 -c 4 --mem=6G --wrap "$spike")
+    await_state "$job" COMPLETED
+    run -0 user tarn why "$job"
+    [[ $output =~ "Memory: a peak of 6"[0-9][0-9]" MB of its 6 GB" ]]
+    read -ra advice < <(sed -n 's/.*#SBATCH //p' <<<"$output" | xargs)
+    contains "${advice[*]}" "--cpus-per-task=1 --mem=1G"
+    submit --wait -w n1 "${advice[@]}" --wrap "${spike%;*}"
+}
+
 @test "jobs that share a GPU each get their own part, and the guard ends only the one that takes too much" {
     calm=$(submit -p shared --gpus=1 --mem=1G --wrap './claim 0 800 30 9')
     await_state "$calm" RUNNING
@@ -85,5 +96,6 @@ meter_is_down() { ! on "$1" pgrep -f 'steward meter' >/dev/null; }
     contains "$(own why 1)" "busy 70% of the time"
     run ! own exec -- timeout 60 srun --gpus=1 --mem=1G /home/demo1/claim 0 2000 70 600
     contains "$(own why 2)" "counts against --mem"
+    own usage --json | jq -e '.rows[0] | .jobs == 2 and .gpu_hours > 0'
     own down
 }

@@ -2,7 +2,7 @@
 # Whom the purge counts as warned, and what it keeps for jobs and links. The site's mail server is down until a test
 # starts it. The tests build on each other.
 # shellcheck disable=SC2016 # the rehearsal's shells expand their own variables
-load helpers
+load portal
 
 setup_file() {
     [ "$(id -u)" = 0 ] || return 0
@@ -108,4 +108,17 @@ finding() { tarn doctor --json | jq -r --arg kind "$1" '.findings[] | select(.ki
     # As if they had staged it again a month from now.
     shell demo2 'touch -d "30 days" $SCRATCH/.cache/tarn/stage/*/*.tar'
     equal "$(due root)" ""
+}
+
+# bats test_tags=slow
+@test "a notice that the portal shows is a warning, and one that a program fetches is not" {
+    is_warned() { as mute tarn purge --dry-run --as-of "$(day 99)" --json | jq -e '.[0].warned' >/dev/null; }
+    find_portal
+    shell mute 'touch $SCRATCH/browsed'
+    purge_on 61
+    sign_in mute
+    contains "$(api mute GET /notices)" "will be purged soon"
+    run -1 is_warned
+    in_chromium purge.js "$(as mute tarn portal url)"
+    is_warned
 }
