@@ -7,7 +7,9 @@
 #include "base/walk.h"
 #include "base/words.h"
 #include "cluster/database.h"
+#include "cluster/state_disk.h"
 #include "cluster/supervisor.h"
+#include "host/reserved_blocks.h"
 #include "render/render.h"
 #include "storage/restic.h"
 #include "store/store.h"
@@ -17,6 +19,7 @@
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define FORMAT 1
@@ -30,6 +33,7 @@
 #define DAYS_KEPT 3
 #define TAR_SAW_CHANGES 1
 #define SAVE_LAG 6
+#define STAGED_PER_PACKED 20 /* the dump is staged before it is compressed */
 
 gboolean archive_takes(const char *part)
 {
@@ -168,8 +172,23 @@ static void await_queue(const Instance *instance)
         sleep(SAVE_LAG - age);
 }
 
+/* On a full disk, a large backup would take the space that is reserved for the services. */
+static gboolean check_room(const Instance *instance, GError **error)
+{
+    g_autofree char *latest = g_build_filename(instance->state, ARCHIVE_LATEST, NULL);
+    struct stat last;
+    struct statvfs disk;
+    if (!state_disk_is_full(instance) || stat(latest, &last) < 0 || statvfs(latest, &disk) < 0)
+        return TRUE;
+    guint64 room = (guint64)disk.f_bavail * disk.f_frsize + reserved_blocks_left(instance->target);
+    return room / STAGED_PER_PACKED > (guint64)last.st_size ||
+           error_fail(error, "the disk of %s is full; free some space", instance->state);
+}
+
 static gboolean write_archive(const Instance *instance, const Site *site, int fd, GError **error)
 {
+    if (!check_room(instance, error))
+        return FALSE;
     /* This makes the key of people's backups, which must be in here before it is first used. A
      * fault in their settings is for those backups to report. */
     g_autoptr(Restic) restic = restic_open(site, instance->target, NULL);

@@ -22,6 +22,17 @@ options() { as root findmnt --noheadings --output=OPTIONS /var/lib/tarn; }
     user rm fill
 }
 
+# bats test_tags=slow
+@test "a backup that would use up the reserve is refused" {
+    tarn head backup
+    fill fill
+    tarn head backup
+    as root truncate -s 10M /var/lib/tarn/backups/latest.tar.gz
+    run -1 tarn head backup
+    contains "$output" "is full; free some space"
+    user rm fill
+}
+
 @test "down gives the disk its options back" {
     contains "$(options)" resgid=
     as root tarn down
