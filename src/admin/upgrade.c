@@ -4,6 +4,7 @@
 #include "base/run.h"
 #include "base/words.h"
 #include "cluster/archive.h"
+#include "cluster/charging.h"
 #include "cluster/conversion.h"
 #include "cluster/database.h"
 #include "cluster/lifecycle.h"
@@ -133,6 +134,10 @@ static gboolean upgrade_head(Instance *instance, const char *release, UpgradeOpt
                   from, release, options.new_history ? ", with an empty queue and history" : "");
         return TRUE;
     }
+    /* The new release's sacct may be unable to ask the old slurmdbd. Then the last reading stands.
+     */
+    if (is_running && options.new_history)
+        charging_update(instance, NULL);
     if (is_running)
         stop_services(instance);
     g_autofree char *backup = back_up(instance, error);
