@@ -95,7 +95,8 @@ void terms_advise(const Instance *instance, GPtrArray *notes)
         words_add(notes,
                   "backups cannot be read without their key. Run 'sudo tarn backup key', and "
                   "keep what it prints away from this machine, such as in a password manager");
-    if (!site_has_repository(site))
+    /* Other machines hold copies of the head's own backups, and not of people's. */
+    if (!site_has_repository(site) && (site_has_backups(site) || target->members->len < 2))
         words_add(notes, "backups go to this machine's own disk, and would be lost with it. Name "
                          "another 'repository' under 'backup' in the site file");
 }
