@@ -20,6 +20,7 @@ enum {
     SHARE,
     QOS,
     MOST_JOBS,
+    GROUP_JOBS,
     FIELDS
 };
 
@@ -136,16 +137,18 @@ char *associations_commands(const json_t *wanted, const char *existing, const ch
                                       present_name(wanted, has[ACCOUNT])))
             continue;
         object_append(unwanted, user, json_string(has[ACCOUNT]));
-        if (!g_str_equal(has[MOST_JOBS], "0"))
+        if (!g_str_equal(has[GROUP_JOBS], "0"))
             object_append(batches.closed, has[ACCOUNT], json_string(user));
     }
     append_batches(commands, batches.first, "add user", "Account", "");
     append_batches(commands, batches.further, "add user", "Account", "");
     append_batches(commands, batches.reopened, "modify user where", "Account",
-                   " set MaxSubmitJobs=-1");
+                   " set MaxSubmitJobs=-1 GrpSubmitJobs=-1");
     append_batches(commands, batches.moved, "modify user where", "set DefaultAccount", "");
+    /* A QOS's cap on each user's queue overrides MaxSubmitJobs, which therefore only marks the
+     * association as closed. GrpSubmitJobs is what refuses jobs. */
     append_batches(commands, batches.closed, "modify user where", "Account",
-                   " set MaxSubmitJobs=0");
+                   " set MaxSubmitJobs=0 GrpSubmitJobs=0");
     return g_string_free(commands, FALSE);
 }
 
@@ -209,8 +212,9 @@ static gboolean remove_all(char **env, json_t *unwanted)
 
 gboolean associations_reconcile(char **env, const json_t *wanted, json_t *outcome, GError **error)
 {
-    g_autofree char *existing = accounting_list(
-        env, "associations", "format=account,user,fairshare,qos,maxsubmitjobs", error);
+    g_autofree char *existing =
+        accounting_list(env, "associations",
+                        "format=account,user,fairshare,qos,maxsubmitjobs,grpsubmitjobs", error);
     g_autofree char *defaults =
         existing ? accounting_list(env, "users", "format=user,defaultaccount", error) : NULL;
     g_autoptr(json_t) unwanted = json_object();

@@ -26,7 +26,7 @@ gboolean associations_follow_renames(char **env, const json_t *wanted, const jso
                                      GError **error);
 
 /* sacctmgr's commands for all but the deleting. EXISTING lists associations as
- * "account|user|share|qos|most jobs", and DEFAULTS users as "user|account". UNWANTED gets an array
- * of accounts for each user who has any to lose. */
+ * "account|user|share|qos|MaxSubmitJobs|GrpSubmitJobs", and DEFAULTS users as "user|account".
+ * UNWANTED gets an array of accounts for each user who has any to lose. */
 char *associations_commands(const json_t *wanted, const char *existing, const char *defaults,
                             json_t *unwanted);

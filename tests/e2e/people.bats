@@ -31,6 +31,9 @@ forge() { sql "$1; UPDATE counters SET value = value + 1 WHERE name = 'revision'
 members() { tarn project members "$1" --json | jq -r '.[] | "\(.user) \(.email) \(.name)"'; }
 class_of() { seq "$2" | awk -v class="$1" 'BEGIN {print "Name,Email"} {print "Student " $1 "," class $1 "@example.org"}'; }
 
+# What an import may change. The timer writes to the tables about jobs at any moment.
+people_in_store() { sql .dump | grep -E '^INSERT INTO (people|keys|projects|memberships|applicants|outbox|audit) '; }
+
 @test "a new user exists on every machine, with directories, a key and an association" {
     add_user ann --name "Ann Lee"
     for machine in head door n1; do
@@ -156,15 +159,15 @@ s.sendall(sys.argv[1].encode()); s.shutdown(socket.SHUT_WR); print(s.makefile().
     tarn project create cs101 --leader lead --course --ends "31 May 2099" --within school
     printf '\xef\xbb\xbfCS 101;;\r\n;;\r\nStudent;E-Mail Address;Notes\r\n"Müller, Zoë";ZOE@example.org;\r\n;;\r\nPlain, P;plain@example.org;\r\n=cmd();zoe@other.example.org;\r\nZoë M;zoe@example.org;again\r\n' |
         as lead tee roster.csv >/dev/null
-    before=$(sql .dump | grep -v attempts)
+    before=$(people_in_store)
     contains "$(as lead tarn project import cs101 roster.csv --dry-run)" "Would enrol 3 in cs101, with 2 new accounts"
-    equal "$(sql .dump | grep -v attempts)" "$before"
+    equal "$(people_in_store)" "$before"
     run -1 as plain tarn project import cs101 - < <(as lead cat roster.csv)
     as lead tarn project import cs101 roster.csv
     equal "$(members cs101)" $'cmd zoe@other.example.org =cmd()\nlead lead@example.org \nplain plain@example.org \nzoe zoe@example.org Zoë Müller'
-    before=$(sql .dump | grep -v attempts)
+    before=$(people_in_store)
     contains "$(as lead tarn project import cs101 roster.csv)" "Enrolled 0"
-    equal "$(sql .dump | grep -v attempts)" "$before"
+    equal "$(people_in_store)" "$before"
 
     token=$(tarn outbox list --json | jq -r '.[] | select(.to == "zoe@example.org") | .body' | awk '$3 == "confirm" {print $4}')
     make_key zoe
