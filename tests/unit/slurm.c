@@ -60,16 +60,16 @@ static void associations_change_in_batches(void)
     g_autoptr(json_t) unwanted = json_object();
     g_autofree char *commands = associations_commands(
         wanted,
-        "old||1|normal|\nold|bo|1|normal|\nold|cy|1|normal|0\nold|di|1|normal|0\n"
-        "old|foreign|1|normal|\nother|di|1|normal|\n",
+        "old||1|normal||\nold|bo|1|normal||\nold|cy|1|normal|0|0\nold|di|1|normal|0|0\n"
+        "old|foreign|1|normal||\nother|di|1|normal||\n",
         "bo|old\ncy|old\ndi|old\n", unwanted);
     g_assert_cmpstr(commands, ==,
                     "add account Name=new Fairshare=2 QOS=normal DefaultQOS=normal\n"
                     "add user Name=Ann,bo Account=new\n"
                     "add user Name=Ann Account=old\n"
-                    "modify user where Name=cy Account=old set MaxSubmitJobs=-1\n"
+                    "modify user where Name=cy Account=old set MaxSubmitJobs=-1 GrpSubmitJobs=-1\n"
                     "modify user where Name=bo set DefaultAccount=new\n"
-                    "modify user where Name=bo Account=old set MaxSubmitJobs=0\n");
+                    "modify user where Name=bo Account=old set MaxSubmitJobs=0 GrpSubmitJobs=0\n");
     g_autofree char *listed = json_dumps(unwanted, JSON_COMPACT | JSON_SORT_KEYS);
     g_assert_cmpstr(listed, ==, "{\"bo\":[\"old\"],\"di\":[\"old\"]}");
 }
