@@ -1,6 +1,5 @@
 /* The partitions in slurm.conf. */
 #include "base/duration.h"
-#include "base/size.h"
 #include "base/words.h"
 #include "render/parts.h"
 
@@ -12,10 +11,7 @@ static void append_time(GString *line, const char *key, Amount time)
 
 static void append_sharing(GString *line, const Partition *partition, const Capacity *capacity)
 {
-    /* Memory cannot be shared, so a job's default must leave room for all that share its cores. */
     guint sharers = partition_is_shared(partition) ? partition->jobs_per_gpu.value : 1;
-    guint memory = MAX(capacity->memory_per_core / SIZE_MIB / sharers, 1);
-    parts_setting(line, "DefMemPerCPU", "%u", memory);
     if (partition->whole_nodes)
         parts_setting(line, "OverSubscribe", "EXCLUSIVE");
     else if (sharers > 1)
@@ -58,6 +54,7 @@ static void append_partition(GString *line, const Site *site, const Partition *p
         parts_setting(line, "AllowAccounts", "%s", accounts);
     if (qos)
         parts_setting(line, "QOS", "%s", qos);
+    parts_setting(line, "DefMemPerCPU", "%u", site_default_megabytes(site, partition));
     append_sharing(line, partition, &capacity);
     if (site->preempt_warning.value)
         append_preemption(line, site, partition);

@@ -2,6 +2,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "cluster/stranded.h"
 #include "slurm/control.h"
 #include "slurm/queue.h"
 #include "slurm/reservations.h"
@@ -323,6 +324,25 @@ static gboolean explain_own(const Line *line, const char *reason)
     return FALSE;
 }
 
+/* TRUE if the site, as it is now, could never start the job. */
+static gboolean explain_stranded(const Line *line, const char *reason)
+{
+    if (!text_matches(reason,
+                      "^(BadConstraints|Partition(Config|.*Limit)|AccountNotAllowed|QOS|MaxGRES)"))
+        return FALSE;
+    const Inquiry *inquiry = line->inquiry;
+    g_autofree char *number =
+        g_strdup_printf("%" G_GINT64_FORMAT, object_number(line->job, "number"));
+    g_autofree char *objection =
+        stranded_explain(inquiry->env, inquiry->site, inquiry->instance->target, number);
+    if (objection)
+        story_add(line->findings, "request",
+                  "The cluster, as it is now, can never start it: %s. Change it with 'scontrol "
+                  "update', or cancel it: scancel %s",
+                  objection, object_text(line->job, "id"));
+    return objection != NULL;
+}
+
 void waiting_explain(const Inquiry *inquiry, const json_t *job, json_t *findings)
 {
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
@@ -335,6 +355,8 @@ void waiting_explain(const Inquiry *inquiry, const json_t *job, json_t *findings
     for (guint i = 0; i < nodes->len; i++)
         g_hash_table_add(hosts, (gpointer)((const Node *)nodes->pdata[i])->name);
     const char *reason = object_text(job, "reason");
+    if (explain_stranded(&line, reason))
+        return;
     gboolean has_turn = is_in_line(&line, job);
     if (!has_turn && !explain_own(&line, reason) && !explain_limit(&line, reason))
         story_add(findings, "other", "Slurm's reason is %s; 'man squeue' lists what each means.",

@@ -43,6 +43,12 @@ static json_t *group(const json_t *rows, const char *key, const char *only)
     return groups;
 }
 
+/* Slurm's accounting shows a job only to its owner and root. JOB is as queue_list() gives it. */
+static gboolean is_private(const json_t *job)
+{
+    return geteuid() != 0 && !g_str_equal(object_text(job, "user"), g_get_user_name());
+}
+
 /* Accounting hears of a job a few seconds after the controller, and of a short one's end before the
  * rest. */
 static gboolean lags(const Case *known)
@@ -51,6 +57,8 @@ static gboolean lags(const Case *known)
         const json_t *now = json_array_get(known->live, i);
         const json_t *last = story_last_of(json_object_get(known->tasks, object_text(now, "id")));
         const char *state = object_text(now, "state");
+        if (!last && is_private(now))
+            continue;
         if (g_str_equal(state, "COMPLETING") || (last && !*object_text(last, "directory")) ||
             (*object_text(now, "hosts") && !object_number(last, "start")) ||
             (!story_is_active(now) &&
@@ -203,6 +211,9 @@ static void explain_one(const Inquiry *inquiry, const json_t *attempts, const js
         story_add(findings, "state", "Job %s is waiting in %s.", object_text(live, "id"),
                   object_text(live, "partition"));
         waiting_explain(inquiry, live, findings);
+    } else if (!last && is_private(live)) {
+        story_add(findings, "state", "Job %s is %s. Only its owner, %s, and root are told more.",
+                  object_text(live, "id"), object_text(live, "state"), object_text(live, "user"));
     } else if (!last) {
         story_add(findings, "state", "Job %s is %s. Slurm's accounting does not know it yet.",
                   object_text(live, "id"), object_text(live, "state"));

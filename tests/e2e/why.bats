@@ -157,7 +157,8 @@ ends_with() {
 @test "a timeout, a limit on running jobs, and a node that fails" {
     slow=$(<"$BATS_FILE_TMPDIR/slow")
     await_state "$slow" TIMEOUT 120
-    says "$slow" "reached its time limit of 1m. Ask for more, such as --time=00:05:00"
+    contains "$(as demo2 tarn why "$slow")" "reached its time limit of 1m. Ask for more, such as --time=00:05:00"
+    says "$slow" "is TIMEOUT. Only its owner, demo2, and root are told more."
     job=$(occupy -p aside --no-requeue)
     await_state "$job" RUNNING
     next=$(occupy -p aside)
