@@ -91,8 +91,8 @@ static gboolean start(const Order *order, GError **error)
     }
     g_autofree char *directory = launch_directory(order->site);
     if (waits && launch_state_is_over(launch))
-        return error_fail(error, "the app ended before it was ready; see %s/%s.log\n%s", directory,
-                          id, object_text(launch, "reason"));
+        return error_fail(error, "the app ended before it was ready. %s\nIts log is %s/%s.log",
+                          object_text(launch, "reason"), directory, id);
     if (launch && json)
         cli_print_json(launch);
     else if (launch)
