@@ -83,18 +83,22 @@ static GPtrArray *list_drainable(const GPtrArray *nodes, const GPtrArray *silent
 }
 
 /* Asks SUSPECTS again, at least once and until DEADLINE. Takes those that answer out of SILENT. */
-static void confirm(char **env, const GPtrArray *suspects, gint64 deadline, GPtrArray *silent)
+static gboolean confirm(char **env, const GPtrArray *suspects, const json_t *addresses,
+                        gint64 deadline, GPtrArray *silent, GError **error)
 {
     g_autoptr(GPtrArray) left = words_new();
     words_extend(left, words_of(suspects));
     do {
         g_usleep(RETRY_SECONDS * G_TIME_SPAN_SECOND);
         g_autoptr(GPtrArray) asked = left;
-        left = ping_list_silent_nodes(env, asked);
+        left = ping_list_silent_nodes(env, asked, addresses, error);
+        if (!left)
+            return FALSE;
     } while (left->len && g_get_monotonic_time() < deadline);
     for (guint i = silent->len; i-- > 0;)
         if (words_contain(suspects, silent->pdata[i]) && !words_contain(left, silent->pdata[i]))
             g_ptr_array_remove_index(silent, i);
+    return TRUE;
 }
 
 /* The nodes are listed anew, since an administrator may have drained one during the wait. */
@@ -131,22 +135,26 @@ gboolean node_probe_round(const Instance *instance, GPtrArray *notes, GError **e
     g_autoptr(GPtrArray) before = slurm_list_nodes(env, NULL, error);
     if (!before)
         return FALSE;
+    g_autoptr(json_t) addresses = json_object();
     g_autoptr(GPtrArray) joined = words_new();
     for (guint i = 0; i < before->len; i++) {
         const SlurmNode *node = before->pdata[i];
-        if (member_list_find(instance->target->members, node->name))
-            words_add(joined, "%s", node->name);
+        const Member *member = member_list_find(instance->target->members, node->name);
+        if (!member)
+            continue;
+        words_add(joined, "%s", node->name);
+        json_object_set_new(addresses, node->name, json_string(member->address));
     }
     gint64 deadline = g_get_monotonic_time() + CONFIRM_SECONDS * G_TIME_SPAN_SECOND;
-    g_autoptr(GPtrArray) silent = ping_list_silent_nodes(env, joined);
-    if (silent->len && !ping_check_build(env, error))
+    g_autoptr(GPtrArray) silent = ping_list_silent_nodes(env, joined, addresses, error);
+    if (!silent)
         return FALSE;
     g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, NULL, error);
     if (!nodes || !resume_answering(env, nodes, joined, silent, error))
         return FALSE;
     g_autoptr(GPtrArray) suspects = list_drainable(nodes, silent);
-    if (suspects->len)
-        confirm(env, suspects, deadline, silent);
+    if (suspects->len && !confirm(env, suspects, addresses, deadline, silent, error))
+        return FALSE;
     record_silent(instance, silent, notes);
     return !suspects->len || drain_silent(env, suspects, silent, error);
 }
