@@ -52,7 +52,7 @@ static void add_maintenance(GString *html, const json_t *status)
 {
     FOR_EACH(window, status, "maintenance")
     {
-        add(html, "<article class='notice warn'><h3>%s%s%s</h3><p>No job runs on %s",
+        add(html, "<article class='notice warn'><h3>%s%s%s</h3><p>No job starts on %s",
             object_flag(window, "active") ? "Maintenance now" : "Planned maintenance",
             *object_text(window, "reason") ? ": " : "", object_text(window, "reason"),
             object_text(window, "nodes"));
@@ -230,7 +230,7 @@ json_t *status_feed(Call *call, G_GNUC_UNUSED GError **error)
     FOR_EACH(window, status, "maintenance")
     add(xml,
         "<entry><id>urn:tarn:%s:%s</id><title>Maintenance %s</title><updated>%s</updated><content "
-        "type='text'>No job runs on %s from %s until %s.</content></entry>\n",
+        "type='text'>No job starts on %s from %s until %s.</content></entry>\n",
         name, object_text(window, "name"), object_text(window, "reason"),
         object_text(window, "start"), object_text(window, "nodes"), object_text(window, "start"),
         object_text(window, "end"));

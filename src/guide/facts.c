@@ -87,6 +87,17 @@ static json_t *count_groups(const GPtrArray *nodes)
     return groups;
 }
 
+/* TRUE if the default memory for each core adds up to all that any of NODES has for jobs. */
+static gboolean has_even_memory(const GPtrArray *nodes, const Capacity *capacity)
+{
+    for (guint i = 0; i < nodes->len; i++) {
+        const NodeGroup *group = ((const Node *)nodes->pdata[i])->group;
+        if (site_job_memory(group) / MAX(group->cores, 1) > capacity->memory_per_core)
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static json_t *describe_partition(const Site *site, const Partition *partition)
 {
     const GPtrArray *nodes = site_partition_nodes(site, partition);
@@ -110,6 +121,9 @@ static json_t *describe_partition(const Site *site, const Partition *partition)
                   count(capacity.gpus ? defaults.cores : 0), "memory_per_core",
                   size_at_most(capacity.memory_per_core / MAX(sharers, 1) / SIZE_MIB * SIZE_MIB),
                   "memory_per_gpu", size_at_most(capacity.gpus ? defaults.memory : 0)));
+    json_object_update_new(
+        facts, json_pack("{sb so}", "memory_is_even", has_even_memory(nodes, &capacity),
+                         "memory_per_gpu_core", size_at_most(defaults.memory / defaults.cores)));
     return facts;
 }
 

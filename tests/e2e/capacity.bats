@@ -86,6 +86,13 @@ as_shown() {
 }
 
 # bats test_tags=slow
+@test "a whole node that has more memory for each core than the others gives a job what the guide says" {
+    change_site 's/^    whole: {nodes: a, /    whole: {/'
+    contains "$(user tarn guide --json)" "| all of the node's cores, and 1.89 GB for each |"
+    as_shown "12 cores, 22.7 GB" 2 "$(job_gets -p whole -w n3 --gpus=1)"
+}
+
+# bats test_tags=slow
 @test "the guide's examples work for each reader, in a terminal and in the portal, where a partition is one project's" {
     change_site 's/^    main: .*/    main: {default: true, max_nodes_per_job: 1}/; s/^    whole: {/&accounts: [red], /
         /keep_for_short_jobs/d; $aprojects: [blue, red]'
