@@ -71,7 +71,9 @@ export function Field({ label, hint, initial, choices, rows, onChange, type, ...
         ref: (element: Control | null) => void (control.current = element),
         onInput: (event: Event) => {
             const text = textOf(event.target as Control);
-            if (!isSecret) draft?.set({ [rest.name]: text === usual ? undefined : text });
+            // People paste a private key by mistake where the public one is asked for.
+            const isKept = text !== usual && !text.includes("PRIVATE KEY-----");
+            if (!isSecret) draft?.set({ [rest.name]: isKept ? text : undefined });
         },
         onChange: (event: Event) => onChange?.(textOf(event.target as Control)),
     };

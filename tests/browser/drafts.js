@@ -94,6 +94,11 @@ await shows(page, "in memory");
 const [question] = await Promise.all([page.waitForEvent("dialog"), page.reload()]);
 assert.equal(question.type(), "beforeunload");
 
+// A private key is not stored.
+await later.goto(`${portal}/account`);
+await control(later, "key").fill("-----BEGIN OPENSSH PRIVATE KEY-----\nnot a real one");
+assert.doesNotMatch(await later.evaluate(() => JSON.stringify([localStorage, sessionStorage])), /not a real one/);
+
 // Signing out offers to delete the drafts.
 await control(page, "code").fill("private");
 await press(page, "Sign out");
