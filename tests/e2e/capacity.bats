@@ -95,7 +95,7 @@ as_shown() {
 # bats test_tags=slow
 @test "the guide's examples work for each reader, in a terminal and in the portal, where a partition is one project's" {
     change_site 's/^    main: .*/    main: {default: true, max_nodes_per_job: 1}/; s/^    whole: {/&accounts: [red], /
-        /keep_for_short_jobs/d; $aprojects: [blue, red]'
+        /keep_for_short_jobs/d; $aprojects: [general, red]'
     tarn project add red demo2
     for reader in demo1 demo2; do
         guide_passes --user "$reader" partitions gpus multi-node
