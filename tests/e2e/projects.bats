@@ -171,6 +171,7 @@ apply_edited() {
     equal "$(grep -oP '^ *\K\d+(?=:)' <<<"$mail" | xargs)" "$typed $featured $large $wide"
     contains "$mail" "$typed: partition main has no GPUs of type l40s; it has: a100"
     contains "$(user cat /home/.tarn-notices/eve.stranded)" "can no longer start your job $featured: the job asks for --constraint=l40s"
+    contains "$(user tarn why "$large")" "can never start it: the job asks for 12G of memory"
 
     contains "$(tarn apply --rollback)" "$large (eve, waiting): it can start again"
     for job in "$typed" "$featured" "$large" "$wide"; do await_state "$job" COMPLETED; done
