@@ -125,8 +125,10 @@ static gboolean review_entry(const WalkEntry *found, gpointer data, G_GNUC_UNUSE
     if (parent < 0)
         return TRUE;
     g_autofree char *copy = walk_path_at(parent, name);
-    if (lgetxattr(copy, ATTRIBUTES_ACCESS_ACL, NULL, 0) < 0)
-        fchmodat(parent, name, rights_flatten(entry), AT_SYMLINK_NOFOLLOW);
+    if (lgetxattr(copy, ATTRIBUTES_ACCESS_ACL, NULL, 0) >= 0)
+        return TRUE;
+    if (fchmodat(parent, name, rights_flatten(entry), AT_SYMLINK_NOFOLLOW) < 0 && errno != ENOENT)
+        losses_add(review->losses, path, "its copy has no ACL, and may be open to more people");
     return TRUE;
 }
 

@@ -56,7 +56,9 @@ static gboolean lies_in_another(const char *name, GHashTable *names)
 /* An array of Wish, without those that another one covers. */
 static GPtrArray *read_wishes(int directory)
 {
-    fchmodat(directory, RESCUE_WISHES, S_IRUSR | S_IWUSR, AT_SYMLINK_NOFOLLOW);
+    /* The job may have taken its own rights away. If this fails, the file may still open. */
+    G_GNUC_UNUSED int restored =
+        fchmodat(directory, RESCUE_WISHES, S_IRUSR | S_IWUSR, AT_SYMLINK_NOFOLLOW);
     files_autoclose int fd = openat(directory, RESCUE_WISHES, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     g_autofree char *text = g_malloc0(WISHES_MAX_BYTES + 2);
     ssize_t length = read(fd, text, WISHES_MAX_BYTES);

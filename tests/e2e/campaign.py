@@ -17,7 +17,8 @@ CLUSTER = "/var/lib/tarn/cluster"
 NODES = ["n1", "n2"]
 MACHINES = ["head", "login1", *NODES]
 SERVICES = [("head", name) for name in "munged mariadb slurmdbd slurmctld slurmctld steward gate desk sshd login "
-            "watch portal nginx".split()] + [("n1", name) for name in "munged slurmd steward gate sshd watch".split()]
+            "probe alerts watch portal nginx".split()]
+SERVICES += [("n1", name) for name in "munged slurmd steward gate sshd task-setup alerts watch".split()]
 PATIENCE = 150
 # A held job has priority 0, under any of several reasons.
 UNHELD = "squeue -h -o '%Q %i %T %r' | grep -v '^0 ' || true"
