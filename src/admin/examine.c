@@ -16,6 +16,7 @@
 #include "fabric/fabric.h"
 #include "host/exports.h"
 #include "host/hosts.h"
+#include "host/mounts.h"
 #include "host/sshd.h"
 #include "host/unit.h"
 #include "people/sudoers.h"
@@ -182,6 +183,7 @@ json_t *examine_machine(const Instance *instance, GError **error)
         jobdir_check(target, faults);
     if (!target->owner) {
         check_system(instance, faults);
+        mounts_check_linked(site, target, faults);
         fabric_check_settings(site, target, faults);
     }
     if (!target->owner && target->node) {

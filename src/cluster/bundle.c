@@ -1,10 +1,12 @@
 #include "cluster/bundle.h"
 
 #include "base/error.h"
+#include "base/words.h"
 #include "cluster/alerts.h"
 #include "cluster/population.h"
 #include "cluster/record.h"
 #include "cluster/roster.h"
+#include "host/linked_dirs.h"
 #include "site/load.h"
 
 #include <string.h>
@@ -54,6 +56,8 @@ gboolean bundle_publish(const Instance *instance, const Site *site, json_t *cens
                                          "release", target->release, "stand_in", target->stand_in);
     g_autofree char *proxy_key = instance_peek(instance, TARGET_PROXY_KEY);
     json_object_set_new(bundle, "proxy_key", json_string(proxy_key));
+    g_autoptr(GPtrArray) linked = linked_dirs_load(target);
+    json_object_set_new(bundle, "linked_dirs", object_from_words(linked));
     record_put_roster(bundle, target);
     g_autofree char *frame = digest_of(bundle);
     json_object_update_new(bundle, json_pack("{ss sO}", "frame", frame, "census", census));
@@ -111,10 +115,13 @@ gboolean bundle_store(Instance *instance, const json_t *bundle, GError **error)
     g_autofree char *frame_file = instance_path(instance, FRAME_FILE);
     g_autofree char *proxy_file = instance_path(instance, TARGET_PROXY_KEY);
     const char *proxy_key = object_text(bundle, "proxy_key");
+    g_autoptr(GPtrArray) linked = words_new();
+    object_to_words(json_object_get(bundle, "linked_dirs"), linked);
     /* The digest comes last, so that the next fetch finishes a store that was cut short. */
     return files_store(key_file, key, length, 0600, error) &&
            (!*proxy_key || files_update(proxy_file, proxy_key, 0600, NULL, error)) &&
            instance_save_site(instance, site, error) && instance_save_target(instance, error) &&
+           linked_dirs_save(instance->dir, linked, error) &&
            population_save(instance, json_object_get(bundle, "census"), error) &&
            files_write(frame_file, object_text(bundle, "frame"), 0600, error) &&
            store_digest(instance, object_text(bundle, "digest"), error) &&

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/walk.h"
 #include "base/words.h"
+#include "host/linked_dirs.h"
 #include "host/mounts.h"
 #include "host/subtrees.h"
 
@@ -16,20 +17,26 @@
 #define STARTED "/run/tarn/nfs-units"
 #define SERVER "nfs-server.service"
 #define SERVER_TIMEOUT 300
-/* The server exports a mount below an area by itself only if its file system has a UUID. */
-#define EXPORTABLE "^(ext[234]|xfs|btrfs|zfs|f2fs|bcachefs)\\z"
 #define ON_NETWORK "^(nfs4?|ceph|fuse\\.ceph-fuse|lustre|gpfs|beegfs)\\z"
+
+static void add_export(GString *text, const char *path, const Target *target)
+{
+    for (guint i = 1; i < target->members->len; i++)
+        g_string_append_printf(text, "%s %s(rw,sync,root_squash,no_subtree_check,crossmnt)\n", path,
+                               ((const Member *)target->members->pdata[i])->address);
+}
 
 char *exports_render(const Site *site, const Target *target)
 {
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
-        for (guint j = 1; area->mount == MOUNT_FROM_HEAD && j < target->members->len; j++)
-            g_string_append_printf(text, "%s %s(rw,sync,root_squash,no_subtree_check,crossmnt)\n",
-                                   area->path,
-                                   ((const Member *)target->members->pdata[j])->address);
+        if (area->mount == MOUNT_FROM_HEAD)
+            add_export(text, area->path, target);
     }
+    g_autoptr(GPtrArray) linked = linked_dirs_load(target);
+    for (const char *const *path = words_of(linked); *path; path++)
+        add_export(text, *path, target);
     return g_string_free(text, FALSE);
 }
 
@@ -54,6 +61,8 @@ static gboolean start_server(GError **error)
 
 gboolean exports_update(const Site *site, const Target *target, GError **error)
 {
+    if (!linked_dirs_find(site, target, error))
+        return FALSE;
     g_autofree char *text = exports_render(site, target);
     if (!*text) {
         exports_remove();
@@ -85,7 +94,7 @@ static gboolean reaches_nodes(const Submount *mount, const char *inner, const St
                               const Target *target)
 {
     if (!target->stand_in)
-        return text_matches(mount->type, EXPORTABLE);
+        return text_matches(mount->type, SUBTREES_EXPORTABLE);
     g_autofree char *served = g_build_filename(MOUNTS_STAND_IN, area->name, inner, NULL);
     struct statx here, there;
     return walk_look(AT_FDCWD, mount->path, &here) && walk_look(AT_FDCWD, served, &there) &&
@@ -106,20 +115,23 @@ static void check_mounts(const StorageArea *area, const Target *target, GPtrArra
     }
 }
 
-static void check_links(const Site *site, const StorageArea *area, GPtrArray *faults)
+static void check_links(const Site *site, const StorageArea *area, const Target *target,
+                        GPtrArray *faults)
 {
+    g_autoptr(GPtrArray) served = linked_dirs_load(target);
     g_autoptr(GPtrArray) links = subtrees_links(area);
     for (guint i = 0; i < links->len; i++) {
         const LinkedDirectory *link = links->pdata[i];
         g_autofree char *path = g_build_filename(area->path, link->name, NULL);
         g_autofree char *real = realpath(path, NULL);
         g_autofree char *type = real ? subtrees_type_at(real) : NULL;
-        if (real && (site_area_of(site, real) || text_matches(type, ON_NETWORK)))
+        if (real && (site_area_of(site, real) || words_contain(served, real) ||
+                     text_matches(type, ON_NETWORK)))
             continue;
-        faults_add(
-            faults, "export",
-            "replace the link with a directory, and bind-mount its target there in /etc/fstab",
-            "%s is a link to a place that the other machines do not have", path);
+        faults_add(faults, "export",
+                   "if the link is new, run 'tarn apply'; otherwise replace it with a directory, "
+                   "and bind-mount its target there in /etc/fstab",
+                   "%s is a link to a place that the other machines do not have", path);
     }
 }
 
@@ -130,6 +142,6 @@ void exports_check(const Site *site, const Target *target, GPtrArray *faults)
         if (area->mount != MOUNT_FROM_HEAD || mounts_state(area, target) != AREA_READY)
             continue;
         check_mounts(area, target, faults);
-        check_links(site, area, faults);
+        check_links(site, area, target, faults);
     }
 }

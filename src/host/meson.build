@@ -6,6 +6,7 @@ core_sources += files(
   'exports.c',
   'firewall.c',
   'hosts.c',
+  'linked_dirs.c',
   'mounts.c',
   'packages.c',
   'ports.c',

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/run.h"
 #include "base/words.h"
+#include "host/linked_dirs.h"
 
 #include <mntent.h>
 #include <stdio.h>
@@ -134,12 +135,29 @@ static GPtrArray *release_own(const GPtrArray *wanted)
     return kept;
 }
 
+/* An array of StorageArea: the site's, and on a member one for each of the PATHS to which a linked
+ * home leads. */
+static GArray *list_wanted(const Site *site, const Target *target, const GPtrArray *paths)
+{
+    GArray *areas = g_array_new(FALSE, FALSE, sizeof(StorageArea));
+    for (guint i = 0; i < site->areas->len; i++)
+        g_array_append_vals(areas, site->areas->pdata[i], 1);
+    for (guint i = 0; i < paths->len && !target->is_head; i++) {
+        StorageArea linked = {
+            .name = paths->pdata[i], .path = paths->pdata[i], .mount = MOUNT_FROM_HEAD};
+        g_array_append_val(areas, linked);
+    }
+    return areas;
+}
+
 void mounts_update(const Site *site, const Target *target)
 {
+    g_autoptr(GPtrArray) linked = linked_dirs_load(target);
+    g_autoptr(GArray) areas = list_wanted(site, target, linked);
     g_autoptr(GPtrArray) wanted = words_new();
     g_autoptr(GPtrArray) sound = words_new();
-    for (guint i = 0; i < site->areas->len; i++) {
-        const StorageArea *area = site->areas->pdata[i];
+    for (guint i = 0; i < areas->len; i++) {
+        const StorageArea *area = &g_array_index(areas, StorageArea, i);
         g_autofree char *source = source_of(area, target);
         g_autofree char *stale = g_build_filename(STALE, area->name, NULL);
         words_add(wanted, "%s %s", area->path, source);
@@ -147,8 +165,8 @@ void mounts_update(const Site *site, const Target *target)
             words_add(sound, "%s", words_of(wanted)[i]);
     }
     g_autoptr(GPtrArray) own = release_own(sound);
-    for (guint i = 0; i < site->areas->len; i++) {
-        const StorageArea *area = site->areas->pdata[i];
+    for (guint i = 0; i < areas->len; i++) {
+        const StorageArea *area = &g_array_index(areas, StorageArea, i);
         g_autofree char *failure = g_build_filename(FAILURES, area->name, NULL);
         g_autoptr(GError) error = NULL;
         unlink(failure);
@@ -246,4 +264,23 @@ GPtrArray *mounts_local(const Site *site, const Target *target)
         if (!is_shared(*path, site, target))
             words_add(local, "%s", *path);
     return local;
+}
+
+void mounts_check_linked(const Site *site, const Target *target, GPtrArray *faults)
+{
+    g_autoptr(GPtrArray) linked = linked_dirs_load(target);
+    g_autoptr(GArray) areas = list_wanted(site, target, linked);
+    for (guint i = site->areas->len; i < areas->len; i++) {
+        const StorageArea *area = &g_array_index(areas, StorageArea, i);
+        AreaState state = mounts_state(area, target);
+        if (state == AREA_BLOCKED)
+            faults_add(
+                faults, "export", "move this machine's own files aside",
+                "a linked home leads to %s, where this machine has other files than the head",
+                area->path);
+        else if (state != AREA_READY)
+            report_missing(area, faults);
+        else
+            check_answers(area, faults);
+    }
 }

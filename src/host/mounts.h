@@ -23,6 +23,9 @@ void mounts_remove(void);
 /* Adds a fault for each area that is not mounted, or does not answer. */
 void mounts_check(const Site *site, const Target *target, GPtrArray *faults);
 
+/* The same for the places to which linked homes lead. These are no reason to drain a node. */
+void mounts_check_linked(const Site *site, const Target *target, GPtrArray *faults);
+
 gboolean mounts_attach(const StorageArea *area, const Target *target, const char *path,
                        GError **error);
 gboolean mounts_is_own_directory(const StorageArea *area, const Target *target);

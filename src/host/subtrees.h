@@ -4,6 +4,9 @@
 
 #include "site/site.h"
 
+/* The NFS server exports a mount below an area by itself only if its file system has a UUID. */
+#define SUBTREES_EXPORTABLE "^(ext[234]|xfs|btrfs|zfs|f2fs|bcachefs)\\z"
+
 typedef struct {
     char *path;
     char *type;

@@ -196,6 +196,18 @@ with_munge() {
     equal "$(guest head exportfs -s | sed 's/(.*//' | sort | xargs)" "/home 10.88.0.2 /scratch 10.88.0.2"
 }
 
+@test "a home that is a link, and one that is a disk of its own, reach the node" {
+    need_cluster
+    UNDO='guest head sh -c "rm /home/daemon; tarn apply; exportfs -f; umount -l /home/disk"'
+    guest head sh -ec 'mkdir -p /srv/disk2/daemon /home/disk; echo linked >/srv/disk2/daemon/file; ln -s /srv/disk2/daemon /home/daemon
+        truncate -s 16M disk.img; mke2fs -qt ext4 disk.img; mount -o loop disk.img /home/disk; echo mounted >/home/disk/file'
+    run -1 guest head tarn doctor
+    contains "$output" "/home/daemon is a link to a place that the other machines do not have"
+    guest head tarn apply
+    equal "$(guest node cat /home/daemon/file /home/disk/file | xargs)" "linked mounted"
+    guest head tarn doctor
+}
+
 @test "status and doctor find nothing wrong" {
     need_cluster
     guest head tarn status
