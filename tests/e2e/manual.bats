@@ -14,7 +14,7 @@ teardown() {
 }
 
 @test "every link leads somewhere, and the README leads to every page" {
-    equal "$(python3 tests/e2e/links.py README.md docs/*.md)" ""
+    equal "$(python3 tests/e2e/links.py README.md CHANGELOG.md docs/*.md)" ""
     for page in docs/*.md; do contains "$(<README.md)" "($page)"; done
     printf '# A `b`\n[1](#a-b) [2](#c) [3](none.md)\n' >"$BATS_TEST_TMPDIR/page.md"
     equal "$(python3 tests/e2e/links.py "$BATS_TEST_TMPDIR/page.md" | cut -d ' ' -f 2 | xargs)" "#c none.md"
@@ -56,6 +56,6 @@ unknown_options() {
 }
 
 @test "the manual and the guide name only options that tarn has" {
-    equal "$(unknown_options README.md docs/*.md share/guide/pages/*.md)" ""
+    equal "$(unknown_options README.md CHANGELOG.md docs/*.md share/guide/pages/*.md)" ""
     equal "$(unknown_options - <<<'Run `tarn apply --dryrun`.')" "apply --dryrun"
 }
