@@ -111,6 +111,7 @@
     <file>mail/reply.txt</file>
     <file>mail/request.txt</file>
     <file>mail/reset.txt</file>
+    <file>mail/revoked.txt</file>
     <file>mail/stranded.txt</file>
     <file>mail/ticket.txt</file>
     <file>mail/welcome-keyless.txt</file>

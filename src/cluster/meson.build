@@ -18,6 +18,7 @@ core_sources += files(
   'deskcall.c',
   'disk_reserve.c',
   'forgotten.c',
+  'former_members.c',
   'gatecall.c',
   'generation.c',
   'gpuruns.c',

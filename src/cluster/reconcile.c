@@ -8,6 +8,7 @@
 #include "cluster/capabilities.h"
 #include "cluster/charging.h"
 #include "cluster/conversion.h"
+#include "cluster/former_members.h"
 #include "cluster/generation.h"
 #include "cluster/population.h"
 #include "cluster/roster.h"
@@ -17,7 +18,6 @@
 #include "render/render.h"
 #include "slurm/control.h"
 #include "slurm/release.h"
-#include "storage/revocation.h"
 
 #include <unistd.h>
 
@@ -108,7 +108,7 @@ static gboolean publish(const Instance *instance, const Site *site, const json_t
 {
     if (!population_publish(instance, site, census, notes, error))
         return FALSE;
-    revocation_enforce(&(Estate){site, instance->target, census}, notes);
+    former_members_shut_out(instance, site, census, notes);
     return TRUE;
 }
 

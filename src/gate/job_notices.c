@@ -1,4 +1,4 @@
-/* Mail to the owners of waiting jobs that a change has cancelled, or has left unable to start. */
+/* Mail to the owners of jobs that a change has cancelled, ended, or left unable to start. */
 #include "gate/letters.h"
 #include "gate/verbs.h"
 
@@ -26,4 +26,9 @@ gboolean job_notices_cancelled(Gate *gate, G_GNUC_UNUSED GError **error)
 gboolean job_notices_stranded(Gate *gate, G_GNUC_UNUSED GError **error)
 {
     return mail_owners(gate, "stranded");
+}
+
+gboolean job_notices_revoked(Gate *gate, G_GNUC_UNUSED GError **error)
+{
+    return mail_owners(gate, "revoked");
 }

@@ -80,8 +80,9 @@ gboolean members_remove(Gate *gate, GError **error)
             name);
     gate_change(gate, "took %s out of %s", user, name);
     words_add(gate->said,
-              "%s has left %s. Their waiting jobs in it are cancelled; running ones go on.", user,
-              name);
+              "%s has left %s. Their waiting jobs in it are cancelled, and whatever of theirs is "
+              "using its directories is ended. Their other running jobs go on.",
+              user, name);
     return TRUE;
 }
 

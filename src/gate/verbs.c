@@ -59,6 +59,7 @@ static const Verb verbs[] = {
     {"job rescue", jobs_mail, ANY_ROOT, FALSE},
     {"job loss", jobs_tell_of_loss, ROOT, FALSE},
     {"job cancelled", job_notices_cancelled, ROOT, FALSE},
+    {"job revoked", job_notices_revoked, ANY_ROOT, FALSE},
     {"job stranded", job_notices_stranded, ROOT, FALSE},
     {"gpu record", jobs_record, ANY_ROOT, FALSE},
     {"gpu runs", jobs_runs, PERSON, TRUE},

@@ -40,7 +40,7 @@ GateVerb requests_approve, requests_deny, requests_close;
 GateVerb net_list, net_request, net_allow, net_revoke, net_refused, net_record;
 GateVerb jobs_record, jobs_runs, jobs_totals, jobs_balances, jobs_mail, jobs_tell_of_loss;
 GateVerb jobs_record_use, jobs_use;
-GateVerb job_notices_cancelled, job_notices_stranded;
+GateVerb job_notices_cancelled, job_notices_stranded, job_notices_revoked;
 GateVerb usage_record, usage_status, usage_totals, usage_record_peaks, usage_peaks;
 GateVerb purge_list_warnings, purge_warn, purge_seen, purge_undelivered;
 GateVerb passes_where, passes_link, passes_follow_link, passes_vouch, passes_whose, passes_sign_out;

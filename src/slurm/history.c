@@ -12,6 +12,9 @@
 #define LONGEST_SECONDS 1e12
 
 #define TIMEOUT 120
+#define REVOKED "access-revoked"
+#define MARK_TIMEOUT 10
+
 #define FORMAT                                                                                     \
     "--format=jobid,jobidraw,jobname,user,uid,account,partition,nodelist,workdir,reason,state,"    \
     "exitcode,submit,start,end,timelimitraw,totalcpu,admincomment,reqtres,alloctres,ntasks,"       \
@@ -106,6 +109,8 @@ static json_t *read_attempt(char **field)
     /* See share/slurm/record-preemption. */
     if (g_str_equal(field[SYSTEM_COMMENT], "preempted") || g_str_equal(field[STATE], "PREEMPTED"))
         json_object_set_new(attempt, "is_preempted", json_true());
+    if (g_str_equal(field[SYSTEM_COMMENT], REVOKED))
+        json_object_set_new(attempt, "is_revoked", json_true());
     field[STATE][strcspn(field[STATE], " ")] = '\0';
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++)
         json_object_set_new(attempt, texts[i].key, json_string_nocheck(field[texts[i].field]));
@@ -179,4 +184,12 @@ json_t *history_read(char **env, const char *job, GError **error)
         json_array_append(attempts, row);
     }
     return attempts;
+}
+
+void history_mark_revoked(char **env, guint job)
+{
+    g_autofree char *line = g_strdup_printf(
+        "sacctmgr --immediate --quiet modify job where jobid=%u set SystemComment=" REVOKED, job);
+    g_autoptr(GPtrArray) argv = words_split(line, " ");
+    ask_order(env, words_of(argv), MARK_TIMEOUT, NULL);
 }

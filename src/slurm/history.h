@@ -17,3 +17,7 @@ json_t *history_read(char **env, const char *job, GError **error);
 
 /* From [DAYS-][HOURS:]MINUTES:SECONDS[.FRACTION], up to a comma; 0 if Slurm has no sample. */
 double history_read_seconds(const char *given);
+
+/* For root: records that processes of JOB were ended because its owner left a project. Its attempt
+ * then has "is_revoked". */
+void history_mark_revoked(char **env, guint job);

@@ -13,6 +13,7 @@
 #include "cluster/charging.h"
 #include "cluster/chores.h"
 #include "cluster/forgotten.h"
+#include "cluster/former_members.h"
 #include "cluster/gatecall.h"
 #include "cluster/health.h"
 #include "cluster/logs.h"
@@ -25,7 +26,6 @@
 #include "cluster/supervisor.h"
 #include "host/system.h"
 #include "steward/leavings.h"
-#include "storage/revocation.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -90,7 +90,7 @@ static void tend(Instance *instance, GPtrArray *notes, GError **error)
     system_refresh(site, target, notes);
     g_autoptr(json_t) census = population_load(instance, NULL);
     if (census)
-        revocation_enforce(&(Estate){site, target, census}, notes);
+        former_members_shut_out(instance, site, census, notes);
     /* Its restart waits while a GPU is missing. */
     gboolean is_sound = watch_check(instance, site, notes);
     if (is_sound && supervisor_service_is_stale(instance, SERVICE_SLURMD))

@@ -16,6 +16,7 @@
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -222,7 +223,22 @@ static gboolean can_enter(const char *path, const json_t *former, const GArray *
     return is_open;
 }
 
-/* The subject is a former member. Gives the number of processes that it has ended. */
+static void end_process(pid_t pid, json_t *ended)
+{
+    g_autofree char *name_file = g_strdup_printf("/proc/%d/comm", pid);
+    g_autofree char *groups_file = g_strdup_printf("/proc/%d/cgroup", pid);
+    g_autofree char *name = files_peek(name_file);
+    g_autofree char *groups = files_peek(groups_file);
+    const char *job = groups ? strstr(groups, "/job_") : NULL;
+    if (!name || kill(pid, SIGKILL) < 0)
+        return;
+    json_array_append_new(
+        ended, json_pack("{so sI}", "name", object_from_bytes(name), "job",
+                         (json_int_t)(job ? g_ascii_strtoll(job + strlen("/job_"), NULL, 10) : 0)));
+}
+
+/* The subject is a former member. Gives the processes that it has ended, as revocation_enforce()
+ * lists them. */
 static json_t *shut_out(gpointer data, G_GNUC_UNUSED GError **error)
 {
     const Work *work = data;
@@ -233,7 +249,7 @@ static json_t *shut_out(gpointer data, G_GNUC_UNUSED GError **error)
     g_autoptr(GArray) stale = g_array_copy(present);
     g_array_append_vals(stale, &(gid_t){object_number(former, "gid")}, 1);
     g_autoptr(GPtrArray) paths = list_directories(work->estate, object_text(former, "project"));
-    json_int_t ended = 0;
+    json_t *ended = json_array();
     for (const char *const *path = words_of(paths); *path; path++) {
         /* It has been opened to everybody, or to this user by name. */
         if (can_enter(*path, former, present))
@@ -243,10 +259,10 @@ static json_t *shut_out(gpointer data, G_GNUC_UNUSED GError **error)
         for (size_t i = 0; i < json_array_size(pids); i++) {
             pid_t pid = (pid_t)json_integer_value(json_array_get(pids, i));
             if (stays_open || process_is_inside(pid, *path))
-                ended += kill(pid, SIGKILL) == 0;
+                end_process(pid, ended);
         }
     }
-    return json_integer(ended);
+    return ended;
 }
 
 /* The subject is the {uid, gid} of an entry. */
@@ -260,7 +276,7 @@ static json_t *lift_denial(gpointer data, G_GNUC_UNUSED GError **error)
     return json_true();
 }
 
-static gboolean follow_processes(const Estate *estate, json_t *record, GPtrArray *notes,
+static gboolean follow_processes(const Estate *estate, json_t *record, json_t *report,
                                  GError **error)
 {
     g_autoptr(json_t) former_members = find_former_members(estate->census);
@@ -275,12 +291,10 @@ static gboolean follow_processes(const Estate *estate, json_t *record, GPtrArray
             privilege_call(0, shut_out, &(Work){estate, entry}, TIMEOUT, error);
         if (!ended)
             return FALSE;
-        if (json_integer_value(ended))
-            words_add(
-                notes,
-                "%s has left %s, so %d of their processes that could use its files were ended",
-                object_text(entry, "user"), object_text(entry, "project"),
-                (int)json_integer_value(ended));
+        if (json_array_size(ended))
+            json_array_append_new(
+                report, json_pack("{ss ss sO}", "user", object_text(entry, "user"), "project",
+                                  object_text(entry, "project"), "processes", ended));
     }
     void *next = NULL;
     json_object_foreach_safe(denied, next, key, entry)
@@ -296,13 +310,14 @@ static gboolean follow_processes(const Estate *estate, json_t *record, GPtrArray
     return TRUE;
 }
 
-void revocation_enforce(const Estate *estate, GPtrArray *notes)
+json_t *revocation_enforce(const Estate *estate, GPtrArray *notes)
 {
+    json_t *report = json_array();
     g_autoptr(json_t) before = estate_load(estate->target, ESTATE_PRIVATE, RECORD, NULL);
     g_autoptr(json_t) record = before ? json_deep_copy(before) : json_object();
     g_autoptr(GError) error = NULL;
     if (follow_members(estate, record, &error))
-        follow_processes(estate, record, notes, &error);
+        follow_processes(estate, record, report, &error);
     if (error)
         words_add(notes, "cannot close projects' directories to their former members: %s",
                   error->message);
@@ -310,4 +325,5 @@ void revocation_enforce(const Estate *estate, GPtrArray *notes)
     if (!json_equal(record, before) &&
         !estate_save(estate->target, ESTATE_PRIVATE, RECORD, record, &error))
         words_add(notes, "%s", error->message);
+    return report;
 }

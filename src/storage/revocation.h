@@ -9,5 +9,6 @@
 
 #include "storage/estate.h"
 
-/* For root, after each new census and on the timer. The caller must have one thread. */
-void revocation_enforce(const Estate *estate, GPtrArray *notes);
+/* For root, with one thread. Gives an array of {user, project, processes} for those whose processes
+ * it has ended. Each process is {name, job}, and the job's number is 0 outside a job. */
+json_t *revocation_enforce(const Estate *estate, GPtrArray *notes);

@@ -133,6 +133,10 @@ static void explain_state(const Inquiry *inquiry, const json_t *attempt, gboolea
                           json_t *findings)
 {
     const char *state = object_text(attempt, "state");
+    if (object_flag(attempt, "is_revoked"))
+        story_add(findings, "left-project",
+                  "Its owner left a project whose directories it was using, so the processes that "
+                  "used them were ended.");
     if (object_flag(attempt, "is_preempted") && !is_cancelled_batch(attempt))
         explain_preemption(inquiry, attempt, findings);
     else if (g_str_equal(state, "TIMEOUT"))

@@ -36,7 +36,8 @@ still_runs() { on "$1" sh -c "grep -qs '^State:.[^Z]' /proc/\$(cat /home/eve/$2.
     keep head inside "cd /project/blue; $READ"
     keep n1 holding "exec 3</project/blue/plans; $READ"
     job=$(as eve sbatch --parsable -A red -o job --wrap "$READ")
-    for each in outside inside holding job; do eventually 30 last_line_is $each plans; done
+    working=$(as eve sbatch --parsable -A red -D /project/blue -o /home/eve/working --wrap "$READ")
+    for each in outside inside holding job working; do eventually 30 last_line_is $each plans; done
     run -0 tarn project remove blue eve
     contains "$output" "eve has left blue"
     for each in outside job; do eventually 10 last_line_is $each "Permission denied"; done
@@ -44,6 +45,9 @@ still_runs() { on "$1" sh -c "grep -qs '^State:.[^Z]' /proc/\$(cat /home/eve/$2.
     field_is "$job" state RUNNING
     run -1 still_runs head inside
     run -1 still_runs n1 holding
+    await_state "$working" FAILED
+    eventually 20 as eve sh -c "tarn why $working | grep -q 'left a project whose directories'"
+    contains "$(tarn outbox list --json | jq -r '.[] | select(.to == "eve@example.org") | .body' | grep 'In blue, on n1')" "job $working"
     equal "$(as root stat -c %A /project/blue)" drwxrws---
 
     tarn project add blue eve

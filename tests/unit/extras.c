@@ -75,8 +75,9 @@ static void test_rendered_settings_clash(void)
             const Setting *setting = settings_find(key);
             /* tarn gives these only where the site does not. */
             if (*key != '#' &&
-                !g_strv_contains(WORDS("GroupUpdateTime", "AccountingStoreFlags", "SlurmdTimeout"),
-                                 key) &&
+                !g_strv_contains(
+                    WORDS("GroupUpdateTime", "AccountingStoreFlags", "SlurmdTimeout", "TaskEpilog"),
+                    key) &&
                 (!setting || setting->kind != SETTING_OWN))
                 g_test_fail_printf("add %s to share/slurm/settings.txt as tarn's own", key);
             checked++;
