@@ -5,8 +5,10 @@
 #include "base/words.h"
 #include "check/options.h"
 #include "cluster/forgotten.h"
+#include "cluster/gatecall.h"
 #include "cluster/scenery.h"
 #include "cluster/submit.h"
+#include "slurm/live.h"
 #include "slurm/lookup.h"
 #include "slurm/remains.h"
 
@@ -190,6 +192,50 @@ static gboolean read_arguments(const Instance *instance, Resubmission *again, co
     return TRUE;
 }
 
+/* The name that the caller's project NAME has now. */
+static char *present_name(const Instance *instance, const char *name)
+{
+    g_autoptr(json_t) projects = gatecall(instance, "project list", NULL, NULL);
+    for (size_t i = 0; i < json_array_size(projects); i++)
+        if (object_lists(json_array_get(projects, i), "former_names", name))
+            return g_strdup(object_text(json_array_get(projects, i), "name"));
+    return g_strdup(name);
+}
+
+/* The job runs in the project that it had, though that may have been renamed, or may no longer be
+ * its owner's default. */
+static void keep_project(const Instance *instance, Resubmission *again, const char *first)
+{
+    const char *option = "--account=";
+    g_auto(GStrv) env = instance_plain_environment(instance);
+    g_autoptr(json_t) rights = live_rights(env, g_get_user_name());
+    const json_t *accounts = json_object_get(rights, "accounts");
+    g_autofree char *project =
+        json_object_get(accounts, first) ? g_strdup(first) : present_name(instance, first);
+    gboolean is_renamed = !g_str_equal(project, first);
+    if (is_renamed)
+        words_add(again->warnings, "Its project %s is now called %s.", first, project);
+    if (rights && !json_object_get(accounts, project))
+        words_add(again->warnings,
+                  "It ran in the project %s, in which you can no longer submit. To run it in "
+                  "another, give sbatch that --account.",
+                  project);
+    gboolean is_named = FALSE;
+    for (guint i = 0; i < again->options->len; i++) {
+        char **word = (char **)&again->options->pdata[i];
+        if (!g_str_has_prefix(*word, option))
+            continue;
+        is_named = TRUE;
+        if (json_object_get(accounts, *word + strlen(option)))
+            continue;
+        g_autofree char *name = present_name(instance, *word + strlen(option));
+        g_free(*word);
+        *word = g_strconcat(option, name, NULL);
+    }
+    if (!is_named && (is_renamed || !g_str_equal(project, object_text(rights, "default"))))
+        g_ptr_array_insert(again->options, 0, g_strconcat(option, project, NULL));
+}
+
 static gboolean is_standard_input(const char *name)
 {
     return !name || g_str_equal(name, "/dev/stdin");
@@ -273,6 +319,8 @@ Resubmission *resubmission_load(const Instance *instance, const char *job, const
         describe_unrecorded(again, known);
     if (!read_arguments(instance, again, renamed, object_flag(known, "has_started"), error))
         return NULL;
+    if (!instance->target->owner && *object_text(known, "account"))
+        keep_project(instance, again, object_text(known, "account"));
     if (strchr(again->job, '_'))
         words_add(again->options, "--array=%s", strchr(again->job, '_') + 1);
     if (again->is_recorded) {

@@ -35,6 +35,7 @@ enum {
     SUBMIT,
     START,
     END,
+    ACCOUNT,
     FIELDS
 };
 
@@ -49,8 +50,8 @@ static json_t *read_pattern(char **field, guint stream)
 static void take_live(char **field, gpointer rows)
 {
     static const char *const texts[] = {
-        [ID] = "id",         [USER] = "user",   [NAME] = "name",          [STATE] = "state",
-        [REASON] = "reason", [HOSTS] = "hosts", [DIRECTORY] = "directory"};
+        [ID] = "id",         [USER] = "user",   [NAME] = "name",           [STATE] = "state",
+        [REASON] = "reason", [HOSTS] = "hosts", [DIRECTORY] = "directory", [ACCOUNT] = "account"};
     gboolean has_started = *field[HOSTS] && !g_str_equal(field[STATE], "PENDING");
     json_t *row =
         json_pack("{sI sI sI sI sI sb so so}", "number", text_number(field[NUMBER]), "uid",
@@ -69,7 +70,7 @@ json_t *lookup_live(char **env, const char *job, GError **error)
     g_autofree char *mark = ask_make_mark();
     g_autofree char *format =
         ask_format("JobArrayID JobID UserID UserName Name State Reason NodeList WorkDir BatchFlag "
-                   "STDOUT STDERR SubmitTime StartTime EndTime",
+                   "STDOUT STDERR SubmitTime StartTime EndTime Account",
                    mark);
     g_autoptr(GError) failure = NULL;
     g_autofree char *printed =

@@ -43,10 +43,24 @@ static gboolean cannot_open(GError **error)
     return fail(error, "it is cut short, damaged or of another kind");
 }
 
+/* libarchive's own reader for gzip does not compare the checksum, and the program does. */
+static void support_compression(ArchiveReader *reader)
+{
+    archive_read_support_filter_program_signature(reader, "gzip -d", "\x1f\x8b", 2);
+    archive_read_support_filter_bzip2(reader);
+    archive_read_support_filter_compress(reader);
+    archive_read_support_filter_lz4(reader);
+    archive_read_support_filter_lzip(reader);
+    archive_read_support_filter_lzma(reader);
+    archive_read_support_filter_lzop(reader);
+    archive_read_support_filter_xz(reader);
+    archive_read_support_filter_zstd(reader);
+}
+
 static gboolean unpack_tar(int fd, int directory, Unpacking *unpacking, GError **error)
 {
     g_autoptr(ArchiveReader) decompressor = archive_read_new();
-    archive_read_support_filter_all(decompressor);
+    support_compression(decompressor);
     archive_read_support_format_raw(decompressor);
     g_autoptr(ArchiveReader) reader = unpack_reader_new();
     archive_read_set_options(reader, "read_concatenated_archives");

@@ -98,6 +98,19 @@ static void add_place(GPtrArray *argv, const json_t *record, const char *place)
     words_add(argv, "%s", real ? real : place);
 }
 
+/* A source that is itself a link stands for what it leads to, under the link's name. rsync would
+ * copy the link alone. Gives the source as rsync must be told it. */
+static char *follow_source(GPtrArray *argv, const char *source)
+{
+    if (engine_is_remote(source) || !g_file_test(source, G_FILE_TEST_IS_SYMLINK))
+        return g_strdup(source);
+    gboolean is_directory = g_file_test(source, G_FILE_TEST_IS_DIR);
+    words_add(argv, is_directory ? "--relative" : "--copy-links");
+    g_autofree char *parent = g_path_get_dirname(source);
+    g_autofree char *name = g_path_get_basename(source);
+    return is_directory ? g_strconcat(parent, "/./", name, "/", NULL) : g_strdup(source);
+}
+
 GPtrArray *engine_command(const json_t *record, EnginePass pass, const char *list)
 {
     GPtrArray *argv = words_new();
@@ -111,8 +124,9 @@ GPtrArray *engine_command(const json_t *record, EnginePass pass, const char *lis
         words_add(argv, "--bwlimit=%" G_GINT64_FORMAT "K", object_number(record, "limit") / 1024);
     if (pass == ENGINE_REPAIR)
         words_add(argv, "--checksum");
+    g_autofree char *followed = engine_is_rsync(record) ? follow_source(argv, source) : NULL;
     words_add(argv, "--");
-    add_place(argv, record, source);
+    add_place(argv, record, followed ? followed : source);
     add_place(argv, record, destination);
     return argv;
 }

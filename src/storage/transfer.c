@@ -377,6 +377,22 @@ static void note_outward_links(const char *source, GPtrArray *notes)
                   count);
 }
 
+/* Only the copy shows that a source on another machine is a link. */
+static void check_remote_source(Worker *worker)
+{
+    if (!engine_is_remote(worker->source) || rsyncdest_takes_contents(worker->source))
+        return;
+    g_autofree char *name = g_path_get_basename(strchr(worker->source, ':') + 1);
+    g_autofree char *inside = g_build_filename(worker->destination, name, NULL);
+    gboolean is_link = g_file_test(worker->destination, G_FILE_TEST_IS_DIR)
+                           ? g_file_test(inside, G_FILE_TEST_IS_SYMLINK)
+                           : g_file_test(worker->destination, G_FILE_TEST_IS_SYMLINK);
+    if (is_link)
+        losses_add(&worker->skipped, name,
+                   "the source is a link, and only the link was copied; name what it leads to, or "
+                   "end a directory's name with a slash");
+}
+
 static void work(Worker *worker)
 {
     json_t *record = worker->record;
@@ -385,6 +401,8 @@ static void work(Worker *worker)
     g_autoptr(GPtrArray) lines = words_new();
     if (status == 0)
         note_outward_links(worker->source, notes);
+    if (status == 0 && engine_is_rsync(record))
+        check_remote_source(worker);
     if (status == 0 && !engine_is_rsync(record))
         rcloneaudit_run(worker->source, worker->destination, &worker->skipped, notes);
     if (status != 0)

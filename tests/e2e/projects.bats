@@ -144,6 +144,20 @@ apply_edited() {
     equal "$(user cat /project/study/result) $(project_field study 'leaders[0]')" "done eve"
     run -1 tarn project members pilot
     contains "$output" "pilot is now called study"
+    run -0 user tarn resubmit "$job"
+    contains "$output" "Its project pilot is now called study"
+    again=$(user squeue -h -t all --me -o '%i' --sort=-i | head -n 1)
+    equal "$(field "$again" account)" study
+    await_state "$again" COMPLETED
+
+    # A job that named no project does not follow its owner's default to another one.
+    tarn user add fay --email fay@example.org --project study
+    job=$(as fay sbatch --parsable --wait -o /dev/null --wrap true)
+    tarn project add vision fay
+    tarn project remove study fay
+    run -1 as fay tarn resubmit "$job"
+    contains "$output" "It ran in the project study, in which you can no longer submit"
+    tarn project remove vision fay
 }
 
 @test "a rollback gives a project that the site file took over back as it was" {

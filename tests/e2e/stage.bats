@@ -75,6 +75,14 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     contains "$output" "only in a job"
 }
 
+@test "stage refuses an archive whose data only gzip's checksum shows to be damaged" {
+    user bash -ec 'cd $SCRATCH; head -c 300000 /dev/urandom >noise; tar czf noise.tgz noise
+        printf damaged | dd of=noise.tgz bs=1 seek=150000 conv=notrunc status=none'
+    said=$(batch 'tarn stage $SCRATCH/noise.tgz; echo "status $?"')
+    contains "$said" "cannot read the archive"
+    contains "$said" "status 1"
+}
+
 @test "staging counts as a use" {
     sleep 2
     then=$(($(date +%s) + 60 * 86400 - 1))
@@ -246,6 +254,17 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     run -1 user tarn transfer lab:up down --wait
     contains "$output" "real: a link or special file"
     equal "$(user readlink down/link)" run
+}
+
+@test "a source that is a link is followed here, and named as a loss on another machine" {
+    user bash -ec 'mkdir real; echo data >real/file; ln -s file real/inner; ln -s real alias; ln -s real/file shortcut'
+    user tarn transfer alias lab.example.net:followed --wait
+    user tarn transfer shortcut lab.example.net:followed/ --wait
+    equal "$(far sh -c 'cd followed; stat -c %F alias alias/inner shortcut; cat alias/file shortcut' | xargs)" \
+        "directory symbolic link regular file data data"
+    far ln -s followed/alias pointer
+    run -1 user tarn transfer lab.example.net:pointer fetched/ --wait
+    contains "$output" "pointer: the source is a link"
 }
 
 @test "the documents for Globus admit each person to their own directories" {
