@@ -267,7 +267,17 @@ char *changes_loss_of(const Site *before, const Site *after, const SlurmJob *job
             return why;
     }
     const StorageArea *moved = job->nodes->len ? changed_area(before, after, FALSE) : NULL;
-    return moved ? g_strdup_printf("%s would move from under it", moved->path) : NULL;
+    if (moved)
+        return g_strdup_printf("%s would move from under it", moved->path);
+    /* A waiting job has the areas' paths in its environment, and often in its script. */
+    for (guint i = 0; i < before->areas->len; i++) {
+        const StorageArea *old = before->areas->pdata[i];
+        const StorageArea *new = site_find_area(after, old->name);
+        if (new && !g_str_equal(old->path, new->path))
+            return g_strdup_printf("it was submitted with the path %s, which would become %s",
+                                   old->path, new->path);
+    }
+    return NULL;
 }
 
 char *changes_overrun_of(const Site *before, const Site *after, const SlurmJob *job)

@@ -153,6 +153,8 @@ static gboolean read_body(Reader *reader, const GByteArray *bytes)
     json_error_t mistake;
     g_autoptr(json_t) body =
         json_loadb((const char *)bytes->data, bytes->len, JSON_REJECT_DUPLICATES, &mistake);
+    if (!body && json_error_code(&mistake) == json_error_null_character)
+        return error_fail(&reader->error, "no text in the body may hold the character \\u0000");
     if (!body)
         return error_fail(&reader->error, "the body must be a JSON object: %s", mistake.text);
     if (!json_is_object(body))

@@ -5,6 +5,7 @@ portal_sources += files(
   'paths.c',
   'relay.c',
   'renewal.c',
+  'replace.c',
   'session.c',
   'sign_ins.c',
   'submissions.c',

@@ -50,6 +50,11 @@ json_t *paths_version(const struct stat *status);
  * near its end. */
 json_t *paths_tail(const Call *call, const char *path, GError **error);
 
+/* Gives PATH the content of the file PART, which goes. PATH keeps its mode, owner, group, ACL,
+ * attributes and hard links. It is replaced at once by a rename where that loses none of them, and
+ * is otherwise written over. FALSE sets errno. */
+gboolean replace_content(const char *part, const char *path);
+
 /* Gives the descriptor from which a ZIP file of the directory PATH can be read, as it is made. */
 int zip_start(const char *path, GError **error);
 

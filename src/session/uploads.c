@@ -100,7 +100,6 @@ static char *part_of(const char *path, const char *key)
     return g_strdup_printf("%s/.tarn-upload-%.24s", directory, digest);
 }
 
-/* A file that is replaced keeps its mode and group. */
 static json_t *publish(int fd, const char *part, const char *path, gboolean replaces,
                        GError **error)
 {
@@ -110,15 +109,11 @@ static json_t *publish(int fd, const char *part, const char *path, gboolean repl
         unlink(part);
         return describe_finished(&status);
     }
-    if (replaces && stat(path, &status) == 0) {
-        if (fchown(fd, (uid_t)-1, status.st_gid) < 0)
-            status.st_mode &= ~(mode_t)S_IRWXG;
-        if (access(path, W_OK) < 0 || fchmod(fd, status.st_mode & ACCESSPERMS) < 0)
-            return paths_fail(error, "replace", path);
-    }
-    if (fsync(fd) < 0 ||
-        (replaces ? rename(part, path) : walk_move(AT_FDCWD, part, AT_FDCWD, path)) < 0 ||
-        fstat(fd, &status) < 0)
+    if (fsync(fd) < 0)
+        return paths_fail(error, "write", path);
+    if (replaces && !replace_content(part, path))
+        return paths_fail(error, "replace", path);
+    if ((!replaces && walk_move(AT_FDCWD, part, AT_FDCWD, path) < 0) || stat(path, &status) < 0)
         return paths_fail(error, "write", path);
     return describe_finished(&status);
 }

@@ -16,3 +16,8 @@ void arrays_tally(json_t *counts, const char *state, gint64 count);
 /* One state for all the tasks in COUNTS. It is an active one while any task is, and COMPLETED only
  * if every task is. NULL if there are none. */
 const char *arrays_overall_state(const json_t *counts);
+
+/* The accounting can keep an outdated row for the tasks that had not started. This makes each task
+ * stand in one id of ROWS: its own if it has one, or else the narrowest range. A row that is left
+ * with no task is removed. */
+void arrays_remove_overlaps(json_t *rows);

@@ -165,6 +165,7 @@ static json_t *read_attempts(char **env, const char *job, GError **error)
         return NULL;
     Reader reader = {.attempts = json_array()};
     ask_split_marked(printed, mark, FIELDS, take_row, &reader);
+    arrays_remove_overlaps(reader.attempts);
     return reader.attempts;
 }
 

@@ -135,6 +135,7 @@ static json_t *sort_rows(json_t *by_id, GCompareFunc compare)
     json_t *sorted = json_array();
     for (guint i = 0; i < rows->len; i++)
         json_array_append(sorted, rows->pdata[i]);
+    arrays_remove_overlaps(sorted);
     return sorted;
 }
 

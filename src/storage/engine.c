@@ -52,10 +52,13 @@ gboolean engine_is_rsync(const json_t *record)
     return g_str_equal(object_text(record, "engine"), "rsync");
 }
 
-/* Without --group, new files get a project directory's group. A part of a file waits under another
+/* Without --group, new files get a project directory's group; groups are kept only between other
+ * places here. A part of a file waits under another
  * name, and is the basis of the next try. */
 static void add_rsync(GPtrArray *argv, const json_t *record, EnginePass pass, const char *list)
 {
+    g_autofree char *source = engine_place(record, "source");
+    g_autofree char *destination = engine_place(record, "destination");
     words_extend(argv, WORDS("rsync", "--links", "--specials", "--devices", "--protect-args"));
     if (!g_getenv("RSYNC_RSH"))
         words_add(argv, "--rsh=" SSH);
@@ -71,6 +74,8 @@ static void add_rsync(GPtrArray *argv, const json_t *record, EnginePass pass, co
         words_add(argv, "--xattrs");
     if (*object_text(record, "chmod"))
         words_add(argv, "--chmod=%s", object_text(record, "chmod"));
+    else if (!engine_is_remote(source) && !engine_is_remote(destination))
+        words_add(argv, "--group");
     if (list) {
         words_add(argv, "--from0");
         words_add(argv, "--files-from=%s", list);

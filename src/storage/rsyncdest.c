@@ -4,10 +4,12 @@
 #include "base/text.h"
 #include "base/walk.h"
 #include "base/words.h"
+#include "people/names.h"
 #include "storage/attributes.h"
 #include "storage/engine.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -111,4 +113,60 @@ void rsyncdest_share(const char *source, const char *destination, gint64 since)
     if (sharing.length > 0 && top >= 0)
         walk_readable(top, rsyncdest_takes_contents(source) ? "." : name, share_directory, &sharing,
                       NULL);
+}
+
+typedef struct {
+    gint64 since;
+    const char *origin; /* the directory that holds the originals; NULL if it is remote */
+    guint64 count;
+} Narrowing;
+
+/* TRUE if other users can pass every directory down to the real path DIRECTORY. */
+static gboolean is_reachable(const char *directory)
+{
+    g_autofree char *path = g_strdup(directory);
+    for (char *slash; (slash = strrchr(path, '/')) && path[1]; *slash = '\0') {
+        struct stat status;
+        if (stat(path, &status) == 0 && !(status.st_mode & (S_IXGRP | S_IXOTH)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean narrow_entry(const WalkEntry *found, gpointer data, G_GNUC_UNUSED GError **error)
+{
+    Narrowing *narrowing = data;
+    const struct statx *status = found->status;
+    mode_t excess = status->stx_mode & S_IRWXG & ~((status->stx_mode & S_IRWXO) << 3);
+    if ((found->event != WALK_FILE && found->event != WALK_ENTER) || !excess ||
+        status->stx_gid != NAMES_MANAGED_GID || status->stx_uid != geteuid() ||
+        status->stx_ctime.tv_sec < narrowing->since || g_str_equal(found->path, "."))
+        return TRUE;
+    g_autofree char *original =
+        narrowing->origin ? g_build_filename(narrowing->origin, found->path, NULL) : NULL;
+    struct stat before;
+    if (original && (stat(original, &before) < 0 || before.st_gid == NAMES_MANAGED_GID))
+        return TRUE;
+    narrowing->count +=
+        fchmodat(found->parent, found->name, status->stx_mode & ALLPERMS & ~excess, 0) == 0;
+    return TRUE;
+}
+
+guint64 rsyncdest_narrow(const char *source, const char *destination, gint64 since)
+{
+    g_autofree char *real = engine_is_remote(destination) ? NULL : realpath(destination, NULL);
+    if (!real)
+        return 0;
+    gboolean is_renamed_file = !g_file_test(real, G_FILE_TEST_IS_DIR);
+    g_autofree char *directory = is_renamed_file ? g_path_get_dirname(real) : g_strdup(real);
+    if (!is_reachable(directory))
+        return 0;
+    gboolean takes_contents = rsyncdest_takes_contents(source);
+    const char *path = engine_is_remote(source) ? strchr(source, ':') + 1 : source;
+    g_autofree char *name = g_path_get_basename(is_renamed_file ? real : path);
+    g_autofree char *origin = takes_contents ? g_strdup(source) : g_path_get_dirname(source);
+    Narrowing narrowing = {since, engine_is_remote(source) || is_renamed_file ? NULL : origin, 0};
+    files_autoclose int top = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    walk_readable(top, takes_contents ? "." : name, narrow_entry, &narrowing, NULL);
+    return narrowing.count;
 }

@@ -19,3 +19,8 @@ const char *rsyncdest_chmod(const char *destination);
 /* In such a DESTINATION, gives its default ACL to the caller's directories that have changed since
  * the time SINCE and have none. */
 void rsyncdest_share(const char *source, const char *destination, gint64 since);
+
+/* A copy that could not keep its group has the group of all the cluster's users. If others can
+ * reach DESTINATION, this takes from that group the rights that everybody else lacks, in what has
+ * changed since the time SINCE. Gives the number of such files and directories. */
+guint64 rsyncdest_narrow(const char *source, const char *destination, gint64 since);

@@ -401,6 +401,15 @@ static void work(Worker *worker)
     g_autoptr(GPtrArray) lines = words_new();
     if (status == 0)
         note_outward_links(worker->source, notes);
+    guint64 narrowed = engine_is_rsync(record)
+                           ? rsyncdest_narrow(worker->source, worker->destination,
+                                              object_number(record, "started") - 1)
+                           : 0;
+    if (narrowed)
+        words_add(notes,
+                  "Copies that could not keep their group (%" G_GUINT64_FORMAT
+                  ") have lost that group's rights, since all users share your own group.",
+                  narrowed);
     if (status == 0 && engine_is_rsync(record))
         check_remote_source(worker);
     if (status == 0 && !engine_is_rsync(record))

@@ -163,6 +163,8 @@ void array_explain(const Case *known, json_t *findings)
         story_add(findings, "note", "Only the outputs of %d were read.", OUTPUTS_MAX);
     if (waiting)
         waiting_explain(&known->inquiry, waiting, findings);
+    if (*noun == 't' && g_str_has_prefix(object_text(waiting, "reason"), "JobHeld"))
+        story_add(findings, "note", "To let all of its tasks run: scontrol release %s", known->job);
     if (!longest || *noun != 't')
         return;
     /* The advice must do for every task. */

@@ -166,6 +166,11 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     api demo2 PUT "/files/content?path=$odd&version=$version" second
     equal "$(status_of demo2 PUT "/files/content?path=$odd&version=$version" third)" 409
     equal "$(as demo2 sh -c 'stat -c %a box/*; cat box/*')" $'750\nsecond'
+    as demo2 sh -ec 'echo the old text >grades; chmod 600 grades; setfacl -m u:demo1:r grades; setfattr -n user.term -v 2 grades; ln grades twin'
+    before=$(as demo2 sh -c 'getfacl grades; getfattr -d grades')
+    api demo2 PUT '/files/content?path=grades&overwrite=1' new
+    equal "$(as demo2 sh -c 'getfacl grades; getfattr -d grades')" "$before"
+    equal "$(as demo2 sh -c 'cat twin; rm grades twin; ls -A | grep -c tarn-upload')" new0
 
     head -c 3M /dev/urandom >whole
     split -b 2M whole piece-

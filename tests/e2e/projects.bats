@@ -194,6 +194,14 @@ apply_edited() {
     user scancel "$fitting" "$by_default"
 }
 
+@test "an area does not move from under a waiting job" {
+    job=$(submit --hold -D /project/speech --wrap 'cat notes')
+    run -1 apply_edited 's|^storage: .*|storage: {project: {path: /proj}}|'
+    contains "$output" "$job"
+    contains "$output" "it was submitted with the path /project, which would become /proj"
+    user scancel "$job"
+}
+
 @test "a closed project can leave the site file; its owner hears of cancelled jobs, and joins no other" {
     job=$(submit --hold -A speech --wrap true)
     tarn project close speech

@@ -267,6 +267,18 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     contains "$output" "pointer: the source is a link"
 }
 
+@test "a transfer does not pass a group's rights on to all users" {
+    user bash -ec 'mkdir -p /project/general/private open; echo x >/project/general/private/file; chmod 711 .'
+    user tarn transfer /project/general/private open/ --wait
+    equal "$(user stat -c '%a %g' open/private/file)" "$(user stat -c '%a %g' /project/general/private/file)"
+    far sh -ec 'mkdir team; echo x >team/file; chmod 770 team; chmod 664 team/file'
+    contains "$(user tarn transfer lab.example.net:team open/ --wait)" "could not keep their group (2)"
+    equal "$(user stat -c %a open/team open/team/file | xargs)" "700 644"
+    user chmod 700 .
+    user tarn transfer lab.example.net:team closed/ --wait
+    equal "$(user stat -c %a closed/team closed/team/file | xargs)" "770 664"
+}
+
 @test "the documents for Globus admit each person to their own directories" {
     contains "$(as root tarn transfer globus /tmp/globus)" untested
     equal "$(as root jq -c '[.read_write[], .none[]] | sort' /tmp/globus/paths.json)" \

@@ -19,6 +19,27 @@ static void counts(void)
     g_assert_false(arrays_has_task("12_40", "12_4"));
 }
 
+static void each_task_stands_in_one_row(void)
+{
+    static const char *const cases[][2] = {
+        {"9_1 9_2 9_3 9_4 9_[3-12%2] 9_[5-12%2]", "9_1 9_2 9_3 9_4 9_[5-12%2]"},
+        {"9_[1-12%2] 9_3 9_4 9_12 8_[1-12]", "9_[1-2,5-11] 9_3 9_4 9_12 8_[1-12]"},
+        {"9_[1-9:2] 9_[7-9:2] 7", "9_[1,3,5] 9_[7-9:2] 7"},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GPtrArray) ids = words_split(cases[i][0], " ");
+        g_autoptr(json_t) rows = json_array();
+        for (const char *const *id = words_of(ids); *id; id++)
+            json_array_append_new(rows, json_pack("{ss}", "id", *id));
+        arrays_remove_overlaps(rows);
+        g_autoptr(GPtrArray) left = words_new();
+        for (size_t j = 0; j < json_array_size(rows); j++)
+            words_add(left, "%s", object_text(json_array_get(rows, j), "id"));
+        g_autofree char *text = words_join(left, " ");
+        g_assert_cmpstr(text, ==, cases[i][1]);
+    }
+}
+
 static void overall_states(void)
 {
     static const char *const cases[][2] = {
@@ -62,6 +83,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/arrays/counts", counts);
+    g_test_add_func("/arrays/each-task-stands-in-one-row", each_task_stands_in_one_row);
     g_test_add_func("/arrays/overall-states", overall_states);
     g_test_add_func("/arrays/quoted-words-come-back", quoted_words_come_back);
     return g_test_run();
