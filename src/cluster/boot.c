@@ -13,7 +13,10 @@
 #include "slurm/accounting.h"
 #include "slurm/control.h"
 
+#include <string.h>
+
 #define REGISTER_TIMEOUT 60
+#define RECOUNT_TIMEOUT 20
 
 /* Starts SERVICE if it is down, and again if its configuration has changed. */
 static gboolean launch(const Instance *instance, Service service, GError **error)
@@ -47,15 +50,31 @@ gboolean boot_link(const Instance *instance, GError **error)
            supervisor_launch(instance, SERVICE_WATCH, error);
 }
 
+/* In a change, the controller restarts first. If the old slurmd reports to it before its own turn,
+ * Slurm drains the node for having less than is now declared, and never lifts that. The node is
+ * "inval" until the new slurmd has reported enough. TRUE while that is being put right. */
+static gboolean lift_outdated_drain(char **env, const SlurmNode *node)
+{
+    if (!slurm_node_is_drained(node) ||
+        !strstr(node->reason, "count reported lower than configured"))
+        return FALSE;
+    if (!g_str_has_prefix(node->state, "inval"))
+        slurm_set_nodes(env, node->name, "UNDRAIN", NULL, NULL);
+    return TRUE;
+}
+
 static gboolean await_registration(const Instance *instance, GPtrArray *notes, GError **error)
 {
     const char *name = instance->target->node;
     g_auto(GStrv) env = instance_plain_environment(instance);
+    gint64 recount_end = g_get_monotonic_time() + RECOUNT_TIMEOUT * G_TIME_SPAN_SECOND;
     for (Wait wait = wait_begin(REGISTER_TIMEOUT); wait_again(&wait);) {
         g_autoptr(GPtrArray) nodes = slurm_list_nodes(env, name, error);
         if (!nodes)
             return FALSE;
         const SlurmNode *node = nodes->len ? nodes->pdata[0] : NULL;
+        if (node && g_get_monotonic_time() < recount_end && lift_outdated_drain(env, node))
+            continue;
         if (node && slurm_node_is_registered(node)) {
             if (!slurm_node_takes_jobs(node))
                 words_add(

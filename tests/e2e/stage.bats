@@ -49,7 +49,10 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
 @test "a node's disk grows under a running job" {
     job=$(occupy --tmp=150M)
     await_state "$job" RUNNING
+    # Slurm does this itself if the old slurmd reports between the controller's restart and its own.
+    as root scontrol update NodeName=n2 State=DRAIN Reason='gres/tmp count reported lower than configured (209715200 < 262144000)'
     change_site 's/200 MB/250 MB/'
+    equal "$(user sinfo -h -t drain -o %N)" ""
     equal "$(batch 'echo fits' --tmp=240M)" fits
     field_is "$job" state RUNNING
     tarn doctor
