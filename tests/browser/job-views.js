@@ -55,7 +55,8 @@ async function resubmitTask(array) {
 async function history() {
     const array = submit("--hold", "--array=1-50", "--wrap", "true");
     user("scancel", array);
-    await until(() => user("sacct", "-Xn", "-j", array, "-o", "state").startsWith("CANCELLED"));
+    // The accounting hears of the end first, and of the tasks some seconds later.
+    await until(() => user("sacct", "-XnP", "-j", array, "-o", "jobid,state").startsWith(`${array}_[1-50]|CANCELLED`));
     await follow(page, "Jobs");
     await press(page, "Last 30 days");
     await page.getByRole("row", { name: `${array}_[1-50]` }).getByText("50 cancelled").waitFor();
