@@ -31,7 +31,8 @@ setup() {
 teardown() { clear_queue; }
 
 budget() { user tarn usage --project "$PROJECT" --json | jq ".budgets[0].$1 + 0"; }
-is_recorded() { user sacct -XnPo state -j "$job" | grep -q "$1"; }
+# A short job's end can reach the accounting before the rest of its record, such as its partition.
+is_recorded() { user sacct -XnPo partition,state -j "$job" | grep -q "^[^|].*$1"; }
 is_true() { [ "$(jq -n "$1")" = true ]; }
 
 # past_job PARTITION RESOURCE COUNT START HOURS: writes into Slurm's database a job from days ago.
