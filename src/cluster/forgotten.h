@@ -14,9 +14,10 @@
 #include "base/object.h"
 #include "cluster/instance.h"
 
-#define FORGOTTEN_DIR "salvage/jobs"       /* with a directory for each */
-#define FORGOTTEN_CASE_FILE "salvage/case" /* is there until all notices of a failure are written  \
-                                            */
+#define FORGOTTEN_DIR "salvage/jobs" /* with a directory for each */
+
+/* This file is there until all notices of a failure are written. */
+#define FORGOTTEN_CASE_FILE "salvage/case"
 #define FORGOTTEN_SUBMISSION "TARN_SUBMISSION="
 
 /* Takes NOTICE. One for the same job and of the same kind stays as it is. */

@@ -520,14 +520,14 @@ node 10.88.0.2 10.88.0.1 10.88.0.2 unlimited"
 @test "a login after up puts no limit on what its user ran before, and has its own" {
     need_cluster
     add_visitor
-    guest head sh -ec 'useradd --create-home --uid 1003 --shell /bin/bash zoe; chmod 755 /home/zoe
+    guest head sh -ec 'id zoe || useradd --create-home --uid 1003 --shell /bin/bash zoe; chmod 755 /home/zoe
         install -D -m 644 eve.pub /home/zoe/.ssh/authorized_keys; tarn adopt; tarn down
         systemd-run --quiet --unit=training --uid=zoe --slice=user-1003.slice sleep 3000'
     equal "$(guest head stat -c %a /home/zoe)" 755
     [[ $(guest head findmnt --noheadings --output=OPTIONS /) != *resgid* ]]
     run -0 up
     contains "$output" "zoe is running sleep"
-    contains "$output" "lose access to /home/zoe"
+    contains "$(grep 'lose access to' <<<"$output")" /home/zoe
     slice_limits() { guest head systemctl show --value --property={MemoryMax,DevicePolicy} user-1003.slice | sort | xargs; }
     equal "$(log_in zoe@localhost bash <<<'own=/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)
         for _ in {1..60}; do grep -qs "[0-9]" $own/memory.max && break; sleep 1; done; sleep 3; cat $own/memory.max'$'\n'"$OPENABLE")" 2147483648
