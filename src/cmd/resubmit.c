@@ -26,17 +26,18 @@ static gboolean resubmit(const Round *round, const char *job, gboolean dry_run, 
         printf("Job %s would be submitted again.\n", job);
     } else {
         submitted = resubmission_submit(round->instance, again, "", error);
-        if (!submitted)
-            return FALSE;
+    }
+    if (submitted) {
         printf("Job %s is now job %s.\n", job, object_text(submitted, "id"));
         json_object_set(round->renamed, job, json_object_get(submitted, "id"));
     }
     fflush(stdout);
+    /* These may also explain a refusal. */
     for (const char *const *warning = words_of(again->warnings); *warning; warning++)
         fprintf(stderr, "%s\n", *warning);
     if (*object_text(submitted, "notes"))
         fprintf(stderr, "%s\n", object_text(submitted, "notes"));
-    return TRUE;
+    return dry_run || submitted;
 }
 
 static void print_notices(const json_t *notices)
