@@ -284,9 +284,10 @@ gboolean supervisor_is_converting(const Instance *instance)
 
 static void announce_conversion(const Instance *instance, Service service)
 {
-    g_printerr("Waiting for %1$s (process %2$d), which is converting the accounting database. That "
-               "can take hours; 'tarn logs %1$s' shows its progress.\n",
-               service_name(service), supervisor_service_pid(instance, service));
+    g_printerr(
+        "Waiting for %1$s (process %2$d), which may be converting the accounting database. That "
+        "can take hours; 'tarn logs %1$s' shows its progress.\n",
+        service_name(service), supervisor_service_pid(instance, service));
 }
 
 void supervisor_follow_conversion(const Instance *instance)
