@@ -414,7 +414,7 @@ print(call.makefile().read())' "{\"format\": 1, \"verb\": \"$2\", \"args\": $3}"
     equal "$(python3 -c 'import xml.etree.ElementTree as x; print(x.parse("status.atom").findtext("{*}entry/{*}content"))')" "a & b"
     browse nobody -f "$PORTAL/metrics" | promtool check metrics
     grep -x 'tarn_gpus_free{type="a100"} 0' metrics
-    for stop in 'pkill -STOP -x slurmctld' 's6-svc -d /var/lib/tarn/cluster/run/services/slurmctld; pkill -CONT -x slurmctld'; do
+    for stop in 'pkill -STOP -x slurmctld' 's6-svc -d /var/lib/tarn/cluster/run/services/slurmctld'; do
         as root sh -c "$stop"
         eventually 40 api_shows nobody /status '.state == "down" and .services[0].state == "down" and .gpus == []'
         contains "$(browse nobody -f "$PORTAL/status")" "The scheduler is down"

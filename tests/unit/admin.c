@@ -113,7 +113,6 @@ static void only_running_jobs_are_lost_to_a_change_of_their_node(void)
         {"cores: 8, memory: 8 GB, gpus: {type: a100, count: 2}", "", TRUE},
         {"cores: 8, memory: 8 GB, gpus: 2, local_disk: /fast", "", TRUE},
         {usual, "scheduling: {partitions: {main: {jobs_per_gpu: 2}}}", TRUE},
-        {usual, "storage: {home: {path: /users}}", TRUE},
     };
     g_autoptr(Site) before = site_with(usual, "");
     g_autoptr(GPtrArray) nodes = words_split("n2", "");
@@ -126,6 +125,14 @@ static void only_running_jobs_are_lost_to_a_change_of_their_node(void)
         job.nodes = none;
         g_assert_null(changes_loss_of(before, after, &job, "n2"));
     }
+    /* An area's new path is no change of a node, and breaks waiting jobs too. */
+    g_autoptr(Site) moved = site_with(usual, "storage: {home: {path: /users}}");
+    SlurmJob other = {.partitions = (char[]){"main"}, .nodes = nodes};
+    g_autofree char *lost = changes_loss_of(before, moved, &other, "");
+    g_assert_cmpstr(lost, ==, "/home would move from under it");
+    other.nodes = none;
+    g_autofree char *waiting = changes_loss_of(before, moved, &other, "");
+    g_assert_cmpstr(waiting, ==, "it was submitted with the path /home, which would become /users");
 }
 
 static void a_node_that_only_preemptible_jobs_reach_is_pointed_out(void)
