@@ -18,6 +18,8 @@ END
         mount --mkdir -t tmpfs -o size=100M,mode=700 log machines/head/state/cluster/log
         mount --mkdir -t tmpfs -o size=100M local machines/n1/local' "$BATS_FILE_TMPDIR/site.yaml"
     find_portal
+    # A stand-in for a mail server: the purge moves nothing until its warnings are delivered.
+    as root sh -c 'cat >/usr/sbin/sendmail && chmod 755 /usr/sbin/sendmail' <<<$'#!/bin/sh\ncat >/dev/null'
     TOKEN=$(user tarn portal token add campaign)
     export TOKEN
 }

@@ -191,11 +191,17 @@ def kill_import():
 def kill_purge():
     listing = "cd $SCRATCH; find . -name .tarn-trash -prune -o -type f -print | sort"
     before = run(listing, user="demo2")
-    run("tarn purge --as-of 'in 61 days'")
-    said = cut_short("tarn purge --as-of 'in 70 days'", 0.5)
-    attempt("tarn purge undo", user="demo2")
-    assert run(listing, user="demo2") == before, "the purge lost a file"
-    return said
+    said = []
+    for is_run_again in (False, True):
+        run("tarn purge --as-of 'in 61 days'")
+        eventually(lambda: "/scratch/demo2" in run("tarn outbox list --json") and "the purge's warning is unsent")
+        said.append(cut_short("tarn purge --as-of 'in 70 days'", 0.5))
+        if is_run_again:
+            run("tarn purge --as-of 'in 70 days'")
+            assert not run(listing, user="demo2"), "the next purge left what was due"
+        attempt("tarn purge undo", user="demo2")
+        assert run(listing, user="demo2") == before, "the purge lost a file"
+    return ", then ".join(said)
 
 
 def kill_backup():

@@ -185,7 +185,8 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
 }
 
 serve_outside() {
-    user sh -c 'mkdir -m 700 .ssh; ssh-keygen -qt ed25519 -N "" -f .ssh/id_ed25519; cat .ssh/id_ed25519.pub' | far tee .ssh/authorized_keys
+    user sh -c '[ -e .ssh/id_ed25519 ] || { mkdir -m 700 .ssh; ssh-keygen -qt ed25519 -N "" -f .ssh/id_ed25519; }
+        cat .ssh/id_ed25519.pub' | far tee .ssh/authorized_keys
     on outside sh -c 'mkdir -p /run/sshd; [ -e /run/sshd.pid ] || /usr/sbin/sshd -f /dev/null -oSubsystem="sftp internal-sftp"'
     eventually 10 user ssh -o StrictHostKeyChecking=accept-new lab.example.net true
 }
@@ -260,6 +261,7 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
 }
 
 @test "a source that is a link is followed here, and named as a loss on another machine" {
+    serve_outside
     user bash -ec 'mkdir real; echo data >real/file; ln -s file real/inner; ln -s real alias; ln -s real/file shortcut'
     user tarn transfer alias lab.example.net:followed --wait
     user tarn transfer shortcut lab.example.net:followed/ --wait
@@ -271,6 +273,7 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
 }
 
 @test "a transfer does not pass a group's rights on to all users" {
+    serve_outside
     user bash -ec 'mkdir -p /project/general/private open; echo x >/project/general/private/file; chmod 711 .'
     user tarn transfer /project/general/private open/ --wait
     equal "$(user stat -c '%a %g' open/private/file)" "$(user stat -c '%a %g' /project/general/private/file)"
