@@ -26,6 +26,7 @@ web_sources = files(
   'pages/lobby.tsx',
   'pages/log.tsx',
   'pages/overview.tsx',
+  'pages/project-state.tsx',
   'pages/project.tsx',
   'pages/projects.tsx',
   'pages/requests.tsx',

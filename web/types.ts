@@ -185,6 +185,8 @@ export interface Project {
     leaders: string[];
     members: number;
     joinable: boolean;
+    /** The site file names it. */
+    declared: boolean;
     ends: string | null;
 }
 export interface Person {

@@ -1105,6 +1105,38 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/rename:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators. Renames a project that is not in the site file. It keeps its members, files, jobs and history.
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}}}}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/close:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators. Cancels its waiting jobs, and it takes no new jobs or members. Its members keep its files.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /projects/{project}/reopen:
+    parameters:
+      - {name: project, in: path, required: true, schema: {type: string}}
+    post:
+      summary: For administrators. Opens a closed project again.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /projects/{project}/budget:
     parameters:
       - {name: project, in: path, required: true, schema: {type: string}}

@@ -79,6 +79,26 @@ async function projectTools(root) {
     assert.match((await (await asked).json()).from, /^2020-01-01/);
 }
 
+async function projectState(root) {
+    await open(root, "/projects/speech");
+    await see(root, "renamed_from: speech");
+
+    tarn("project", "create", "robots", "--leader", "demo1");
+    await open(root, "/projects/robots");
+    await submit(await fillForm(root, "rename-project", { name: "Robotics" }, stay), "Rename");
+    await see(root, "Project robotics");
+    has(project("robotics"), { leaders: ["demo1"], former_names: ["robots"] });
+
+    await press(root, "Close the project");
+    await see(root, "State: closed");
+    has(project("robotics"), { state: "closed" });
+    await root.locator("form[name=rename-project]").scrollIntoViewIfNeeded();
+    await picture(root, "project-state");
+    await press(root, "Reopen the project");
+    await see(root, "State: open");
+    has(project("robotics"), { state: "open" });
+}
+
 /** Gives the newcomer's page, signed in. */
 async function signingUp() {
     const email = "el@example.org";
@@ -203,6 +223,7 @@ async function requests(page, root, user, job) {
 const root = await visitor(tarn("portal", "url"));
 await administration(root);
 await projectTools(root);
+await projectState(root);
 const page = await signingUp();
 const { user } = json("user", "list").find((each) => each.email === "el@example.org");
 await account(page, user);

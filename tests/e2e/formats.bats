@@ -48,6 +48,9 @@ holds() {
     job=$(user squeue -hn held -o %i)
     user sh -c 'printf "#!/bin/sh\n#SBATCH --gres=gpu:9\n" >job.sh; tarn portal token add desk >/dev/null'
     tarn backup
+    # These give status a note, and doctor a finding.
+    tarn maintenance --from now --for 1h
+    as root scontrol update nodename=box state=down reason=broken
     while read -r who words; do
         { as "$who" sh -c "tarn $words --json" </dev/null || true; } |
             jq -r --arg words "$words" 'paths as $path | getpath($path) | select(. != null) |
