@@ -189,7 +189,8 @@ try:
             counts[kind] += 1
             if problem:
                 counts["disagreed"] += 1
-                print(f"seed {SEED}, step {step}, after {changes}: {problem}\n{before}\n", flush=True)
+                log = "\n".join(run("tarn", "logs", "slurmctld").splitlines()[-30:])
+                print(f"seed {SEED}, step {step}, after {changes}: {problem}\n{before}\n{log}\n", flush=True)
 finally:
     reopen()
     run("scancel", "--user=demo1")
