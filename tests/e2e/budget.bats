@@ -117,7 +117,7 @@ past_job() {
     [[ $(as demo2 tarn usage) != *"$PROJECT"* ]]
 }
 
-hours() { user tarn usage --project "$PROJECT" --json | jq "[.rows[].$1] | add"; }
+hours() { user tarn usage --project "$PROJECT" --json | jq "[.rows[].$1] | add | values + 0"; }
 forget_history() { as root mariadb -S /var/lib/tarn/cluster/run/database/socket slurm_acct_db -e "DELETE FROM lab_job_table"; }
 
 @test "suspended time is free, and each run of a requeued job counts" {

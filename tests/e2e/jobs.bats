@@ -21,7 +21,7 @@ finish() { eventually 60 has_ended "$1" && output_of "$1"; }
 #SBATCH --mem=2G
 srun echo ran
 ulimit -m
-env | grep -E '^(SLURM|SRUN|SBATCH|CUDA|PMI|MINE|STAGED)' | grep -Ev '_(JOB_?ID|TASK_PID|TMPDIR|SUBMIT_HOST)=' | sort
+env | grep -E '^(SLURM|SRUN|SBATCH|CUDA|PMI|MINE|STAGED)' | grep -Ev '_(JOB_?ID|JOB_(START|END)_TIME|TASK_PID|TMPDIR|SUBMIT_HOST)=' | sort
 END
     plain=$(finish "$(user env MINE=kept SLURM_TIME_FORMAT=%s sbatch --parsable -w gpu1 child.sh)")
     contains "$plain" $'ran\n'
