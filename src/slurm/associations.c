@@ -231,22 +231,15 @@ gboolean associations_reconcile(char **env, const json_t *wanted, json_t *outcom
     return TRUE;
 }
 
-static gboolean move_reservations(char **env, const json_t *wanted, GError **error)
+/* The comma-separated ACCOUNTS under their present names. With KEEPS_OLD, under both. */
+static char *rename_accounts(const json_t *wanted, const char *accounts, gboolean keeps_old)
 {
-    g_autoptr(GPtrArray) reservations = reservations_list(env, error);
-    for (guint i = 0; reservations && i < reservations->len; i++) {
-        const Reservation *reservation = reservations->pdata[i];
-        g_autoptr(GPtrArray) old = words_split(reservation->accounts, ",");
-        g_autoptr(GPtrArray) present = words_new();
-        for (const char *const *account = words_of(old); *account; account++)
-            words_add(present, "%s", present_name(wanted, *account));
-        g_autofree char *list = words_join(present, ",");
-        if (g_str_equal(list, reservation->accounts))
-            continue;
-        if (!reservations_set_accounts(env, reservation->name, list, error))
-            return FALSE;
-    }
-    return reservations != NULL;
+    g_autoptr(GPtrArray) old = words_split(accounts, ",");
+    g_autoptr(GPtrArray) names = words_split(keeps_old ? accounts : "", ",");
+    for (const char *const *account = words_of(old); *account; account++)
+        if (!words_contain(names, present_name(wanted, *account)))
+            words_add(names, "%s", present_name(wanted, *account));
+    return words_join(names, ",");
 }
 
 /* scontrol fails for a job that has started meanwhile, and goes on with the others. Any that it did
@@ -268,11 +261,27 @@ gboolean associations_follow_renames(char **env, const json_t *wanted, const jso
 {
     if (!json_object_size(json_object_get(wanted, "renames")))
         return TRUE;
-    if (!move_reservations(env, wanted, error))
+    g_autoptr(GPtrArray) reservations = reservations_list(env, error);
+    if (!reservations)
         return FALSE;
+    /* Slurm refuses to take a reservation from a job that uses it. So it has both names while the
+     * jobs move, and loses the old one in the first round in which no job needs that. */
+    for (guint i = 0; i < reservations->len; i++) {
+        const Reservation *each = reservations->pdata[i];
+        g_autofree char *both = rename_accounts(wanted, each->accounts, TRUE);
+        if (!g_str_equal(both, each->accounts) &&
+            !reservations_set_accounts(env, each->name, both, error))
+            return FALSE;
+    }
     const char *account = NULL;
     json_t *numbers = NULL;
     json_object_foreach (json_object_get(outcome, "to_move"), account, numbers)
         move_jobs(env, numbers, account);
+    for (guint i = 0; i < reservations->len; i++) {
+        const Reservation *each = reservations->pdata[i];
+        g_autofree char *present = rename_accounts(wanted, each->accounts, FALSE);
+        if (!g_str_equal(present, each->accounts))
+            reservations_set_accounts(env, each->name, present, NULL);
+    }
     return TRUE;
 }

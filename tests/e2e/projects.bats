@@ -130,9 +130,10 @@ apply_edited() {
     tarn reserve cancel talks
 }
 
-@test "a project that a command made is renamed by command, under a running job" {
+@test "a project that a command made is renamed by command, under a job that runs in its booking" {
     tarn project create pilot --leader eve --share 7 --ends 2099-01-01
-    job=$(submit -A pilot -D /project/pilot -t 5 --wrap 'until [ -e /project/pilot/go ]; do sleep 0.3; done; echo done >/project/pilot/result')
+    tarn reserve --gpus 2 --project pilot --from now --for 1h --name trial
+    job=$(submit -A pilot --reservation=trial -D /project/pilot -t 5 --wrap 'until [ -e /project/pilot/go ]; do sleep 0.3; done; echo done >/project/pilot/result')
     await_state "$job" RUNNING
     run -1 user tarn project rename pilot study
     contains "$output" "only an administrator"
@@ -149,6 +150,9 @@ apply_edited() {
     again=$(user squeue -h -t all --me -o '%i' --sort=-i | head -n 1)
     equal "$(field "$again" account)" study
     await_state "$again" COMPLETED
+    is_moved() { tick head && [[ $(as root scontrol show reservation trial) == *"Accounts=study "* ]]; }
+    eventually 30 is_moved
+    tarn reserve cancel trial
 
     # A job that named no project does not follow its owner's default to another one.
     tarn user add fay --email fay@example.org --project study

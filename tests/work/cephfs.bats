@@ -73,6 +73,7 @@ day() { date -d "$1 days" +%s; }
     shell root 'echo 3 >/run/tarn-stand-in/storage/.root/ceph/scratch/demo1/staged/a/f'
     equal "$(batch 'cat $(tarn stage $SCRATCH/staged)/a/f')" 3
     tarn purge --as-of "$(day 61)"
+    contains "$(user script -qec 'bash -lic :' /dev/null </dev/null)" "will be purged soon"
     contains "$(tarn purge --as-of "$(day 69)")" "moved 4"
     user touch /scratch/demo1/file
     run -1 user tarn purge undo /scratch/demo1/{file,read}
