@@ -165,6 +165,9 @@ json_t *examine_machine(const Instance *instance, GError **error)
     if (!site)
         return NULL;
     g_autoptr(GPtrArray) faults = target->owner ? faults_new() : health_check(instance, site);
+    /* A personal cluster takes the GPUs that it finds, so it expects no number of them. */
+    if (target->owner && target->gpu_files->len)
+        health_probe(instance, WORDS("steward", "gpus", "0"), faults);
     check_services(instance, faults);
     if (target->is_head && !target->owner && state_disk_is_full(instance))
         state_disk_check(instance, site, faults);

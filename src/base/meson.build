@@ -10,6 +10,7 @@ core_sources += files(
   'process.c',
   'quantity.c',
   'run.c',
+  'runtime.c',
   'share.c',
   'size.c',
   'sockets.c',

@@ -1,5 +1,6 @@
 #include "check/syntax.h"
 
+#include "base/runtime.h"
 #include "base/text.h"
 #include "base/words.h"
 
@@ -15,7 +16,10 @@ static Running *start(const char *text)
     g_autofree char *valid = g_strdup(text);
     for (const char *bad = valid; !g_utf8_validate(bad, -1, &bad);)
         valid[bad - valid] = '?';
-    return run_start(&(Run){.argv = WORDS("shfmt", "--to-json", "--language-dialect=bash"),
+    g_autofree char *shfmt = runtime_find_program("shfmt");
+    if (!shfmt)
+        return NULL;
+    return run_start(&(Run){.argv = WORDS(shfmt, "--to-json", "--language-dialect=bash"),
                             .input = valid,
                             .timeout = TIMEOUT},
                      NULL);

@@ -138,6 +138,8 @@ gboolean capabilities_find_personal(Instance *instance, Site *site, GPtrArray *n
     target->is_head = TRUE;
     target->node = g_strdup(group->hosts->pdata[0]);
     target->loopback_only = TRUE;
+    g_autofree char *runtime = runtime_directory();
+    target->has_runtime = is_running && previous ? previous->has_runtime : runtime != NULL;
     find_architecture(target, NULL);
     if (previous) {
         target->release = g_steal_pointer(&previous->release);
@@ -196,6 +198,14 @@ static gboolean name_head(Target *target, const Site *site, GError **error)
     return target->name != NULL;
 }
 
+gboolean capabilities_check_sharing(GError **error)
+{
+    g_autofree char *runtime = runtime_directory();
+    return !runtime ||
+           error_fail(error, "the tarball runs personal clusters only, with 'tarn up --personal'. "
+                             "For a shared cluster or a rehearsal, install the Debian package");
+}
+
 gboolean capabilities_find_shared(Instance *instance, const Site *site, GError **error)
 {
     Target *target = instance->target;
@@ -216,6 +226,8 @@ gboolean capabilities_find_shared(Instance *instance, const Site *site, GError *
 
 gboolean capabilities_check_real(const Instance *instance, GError **error)
 {
+    if (!capabilities_check_sharing(error))
+        return FALSE;
     if (!unit_systemd_runs()) {
         g_set_error_literal(
             error, TARN_ERROR, TARN_ERROR_USAGE,

@@ -19,15 +19,18 @@
 
 /* The part of mariadb-install-db's work that Slurm needs, in less than half its time: the system
  * tables, without the help texts and the sys schema. */
-static char *bootstrap_script(GError **error)
+static char *bootstrap_script(const Target *target, GError **error)
 {
-    g_autoptr(GPtrArray) found =
-        files_match("/usr/share/{mariadb,mysql}/m*_system_tables{,_data}.sql");
+    g_autofree char *share =
+        target->has_runtime ? target_path(target, TARGET_RUNTIME "/share") : g_strdup("/usr/share");
+    g_autofree char *pattern =
+        g_strconcat(share, "/{mariadb,mysql}/m*_system_tables{,_data}.sql", NULL);
+    g_autoptr(GPtrArray) found = files_match(pattern);
     g_autofree char *tables = found->len >= 2 ? files_peek(found->pdata[0]) : NULL;
     g_autofree char *rows = found->len >= 2 ? files_peek(found->pdata[1]) : NULL;
     if (tables && rows)
         return share_fill("mariadb.sql", WORDS("TABLES", tables, "ROWS", rows));
-    error_fail(error, "MariaDB's system tables are not in /usr/share; install mariadb-server-core");
+    error_fail(error, "MariaDB's system tables are not in %s; install mariadb-server-core", share);
     return NULL;
 }
 
@@ -47,7 +50,7 @@ gboolean database_begin(const Instance *instance, Running **running, GError **er
         !files_make_dir(draft, 0700, target_user(target, RENDER_SLURM_USER), error))
         return FALSE;
 
-    g_autofree char *script = bootstrap_script(error);
+    g_autofree char *script = bootstrap_script(target, error);
     if (!script)
         return FALSE;
     g_autoptr(GPtrArray) argv = render_database_command(target, DRAFT);

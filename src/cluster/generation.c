@@ -117,6 +117,13 @@ static gboolean copy_companion(const Target *target, const char *relative, GErro
     return files_copy(from, to, 0755, error);
 }
 
+static gboolean link_runtime(const Target *target, GError **error)
+{
+    g_autofree char *runtime = runtime_directory();
+    g_autofree char *link = target_path(target, TARGET_RUNTIME);
+    return !target->has_runtime || !runtime || files_link(runtime, link, error);
+}
+
 static gboolean install_programs(const Target *target, GError **error)
 {
     g_autofree char *self = target->owner ? process_own_path() : target_path(target, TARGET_TARN);
@@ -127,7 +134,7 @@ static gboolean install_programs(const Target *target, GError **error)
         if (!files_link(self, link, error))
             return FALSE;
     }
-    return copy_companion(target, TARGET_HOOK, error) &&
+    return link_runtime(target, error) && copy_companion(target, TARGET_HOOK, error) &&
            copy_companion(target, TARGET_FILTER, error) &&
            copy_companion(target, TARGET_UNSET_JOB, error) &&
            (!target->is_head || copy_companion(target, TARGET_PORTAL_PROGRAM, error)) &&

@@ -138,16 +138,20 @@ static char **with_slurm(char **env, const Target *target)
     return g_environ_setenv(env, "SLURM_CONF", conf, TRUE);
 }
 
-static const char *inherited_path(void)
+/* The caller's PATH, after the carried programs. */
+static char *inherit_path(const Target *target)
 {
-    const char *path = g_getenv("PATH");
-    return path && *path ? path : "/usr/local/bin:/usr/bin:/bin";
+    const char *given = g_getenv("PATH");
+    const char *path = given && *given ? given : "/usr/local/bin:/usr/bin:/bin";
+    return target->has_runtime ? g_strconcat(target->root, "/" TARGET_RUNTIME "/bin:", path, NULL)
+                               : g_strdup(path);
 }
 
 char **instance_user_environment(const Instance *instance)
 {
     g_autofree char *bin = target_path(instance->target, TARGET_BIN);
-    g_autofree char *path = g_strconcat(bin, ":", inherited_path(), NULL);
+    g_autofree char *inherited = inherit_path(instance->target);
+    g_autofree char *path = g_strconcat(bin, ":", inherited, NULL);
     g_autofree char *init = target_path(instance->target, TARGET_SOFTWARE "/init.sh");
     char **env = g_environ_setenv(g_get_environ(), "PATH", path, TRUE);
     const char *own = g_getenv("BASH_ENV");
@@ -159,7 +163,8 @@ char **instance_user_environment(const Instance *instance)
 
 char **instance_plain_environment(const Instance *instance)
 {
-    g_autofree char *path = g_strconcat(inherited_path(), ":/usr/bin:/usr/sbin:/sbin", NULL);
+    g_autofree char *inherited = inherit_path(instance->target);
+    g_autofree char *path = g_strconcat(inherited, ":/usr/bin:/usr/sbin:/sbin", NULL);
     g_autofree char *socket = target_path(instance->target, TARGET_DATABASE_SOCKET);
     char **env = g_environ_setenv(NULL, "PATH", path, TRUE);
     return with_slurm(g_environ_setenv(env, "MYSQL_UNIX_PORT", socket, TRUE), instance->target);

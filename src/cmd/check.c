@@ -1,4 +1,5 @@
 #include "check/check.h"
+#include "base/runtime.h"
 #include "base/words.h"
 #include "check/syntax.h"
 #include "cluster/scenery.h"
@@ -14,7 +15,7 @@
 
 static void tell_of_limits(const char *name, gsize length)
 {
-    g_autofree char *parser = g_find_program_in_path("shfmt");
+    g_autofree char *parser = runtime_find_program("shfmt");
     if (!parser)
         fputs("tarn: only the directives were checked; install shfmt for the commands\n", stderr);
     else if (length > SYNTAX_MAX_BYTES && length <= SCRIPT_MAX_BYTES)

@@ -115,7 +115,7 @@ void gpu_check(guint expected, GPtrArray *faults)
             faults, "gpu-driver",
             "reboot it ('tarn node reboot --when-idle') to load the new module",
             "the NVIDIA driver was updated, and the loaded module no longer matches its libraries");
-    } else if (status == NVML_ABSENT && nodes && !bus_has_gpu()) {
+    } else if (status == NVML_ABSENT && (nodes || !expected) && !bus_has_gpu()) {
         check_count(nodes, expected, faults); /* device nodes with no hardware are stand-ins */
     } else if (status == NVML_ABSENT || status == NVML_DRIVER_NOT_LOADED) {
         faults_add(faults, "gpu-driver", INSTALL, "the NVIDIA driver is not %s",

@@ -29,7 +29,7 @@ static gboolean has_adapters(const Site *site, const Target *target)
 
 static gboolean is_there(const char *sign)
 {
-    g_autofree char *on_path = g_path_is_absolute(sign) ? NULL : g_find_program_in_path(sign);
+    g_autofree char *on_path = g_path_is_absolute(sign) ? NULL : runtime_find_program(sign);
     g_autofree char *pattern =
         g_strconcat(g_path_is_absolute(sign) ? "" : "{,/usr}/{sbin,bin}/", sign, NULL);
     g_autoptr(GPtrArray) found = files_match(pattern);
@@ -61,7 +61,7 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
         {target->is_head, "slurmctld", "slurmctld"},
         {target->node != NULL, "slurmd", "slurmd"},
         /* Slurm's PMIx plugin opens a file that only the -dev package has. */
-        {TRUE, "/usr/lib/*/{,pmix2/lib/}libpmix.so", "libpmix-dev"},
+        {!target->has_runtime, "/usr/lib/*/{,pmix2/lib/}libpmix.so", "libpmix-dev"},
         {is_shared, "/usr/sbin/sshd", "openssh-server"},
         {is_shared, "tcpserver", "ucspi-tcp"},
         {is_shared, "ssh", "openssh-client"},

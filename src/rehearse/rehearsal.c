@@ -4,6 +4,7 @@
 #include "base/object.h"
 #include "base/wait.h"
 #include "base/words.h"
+#include "cluster/capabilities.h"
 #include "cluster/instance.h"
 #include "host/packages.h"
 #include "rehearse/cgroups.h"
@@ -174,6 +175,8 @@ static gboolean build(Ledger *ledger, const char *dir, const Site *site, const G
 gboolean rehearsal_start(const char *state, const Site *site, RehearsalOptions options,
                          GError **error)
 {
+    if (!capabilities_check_sharing(error))
+        return FALSE;
     g_autoptr(GPtrArray) plan = plan_machines(site, options.per_group, error);
     g_autofree char *home = g_build_filename(state, "rehearsal", NULL);
     umask(022);

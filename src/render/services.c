@@ -199,6 +199,8 @@ static GPtrArray *command_of(Service service, const Target *target)
         words_add(argv, "-f%s/" TARGET_CONTROLLER_CONF, target->root);
     if (service == SERVICE_SLURMD)
         words_add(argv, "-N%s", target->node);
+    if (service == SERVICE_SLURMD && target->has_runtime)
+        words_add(argv, "-d%s/" TARGET_RUNTIME "/bin/slurmstepd", target->root);
     return argv;
 }
 
@@ -250,6 +252,22 @@ static void add_reserve(GPtrArray *files, const Target *target)
               share_fill("service/reserve", WORDS("COMMAND", command)));
 }
 
+/* These listen too. Slurm can hold them to the host name's address, and to no other. Before glibc
+ * 2.35, the dynamic loader has only the path that the architecture gives it. */
+static void add_loopback_commands(GPtrArray *files, const Target *target)
+{
+    const char *loader = g_strcmp0(target->architecture, "aarch64") == 0
+                             ? "/lib/ld-linux-aarch64.so.1"
+                             : "/lib64/ld-linux-x86-64.so.2";
+    g_autofree char *programs =
+        target->has_runtime ? target_path(target, TARGET_RUNTIME "/bin") : g_strdup("/usr/bin");
+    const char *const *pairs = WORDS("ROOT", target->root, "LOADER", loader, "PROGRAMS", programs);
+    for (const char *const *name = WORDS("srun", "salloc", "sattach"); *name; name++) {
+        g_autofree char *path = g_build_filename(TARGET_BIN, *name, NULL);
+        parts_add(files, path, 0755, share_fill("slurm/on-loopback", pairs));
+    }
+}
+
 /* The head admits every member, and a member admits the head. */
 static char *link_members(const Target *target)
 {
@@ -288,10 +306,6 @@ void parts_services(GPtrArray *files, const Target *target)
         parts_add(files, TARGET_ETC "/mail", 0755, share_fill("slurm/mail", pairs));
     if (target->is_head)
         parts_add(files, TARGET_ETC "/mariadb.cnf", 0644, share_fill("mariadb.cnf", pairs));
-    /* These listen too. Slurm can hold them to the host name's address, and to no other. */
-    for (const char *const *name = WORDS("srun", "salloc", "sattach");
-         *name && target->loopback_only && !target->name_is_loopback; name++) {
-        g_autofree char *path = g_build_filename(TARGET_BIN, *name, NULL);
-        parts_add(files, path, 0755, share_fill("slurm/on-loopback", pairs));
-    }
+    if (target->loopback_only && !target->name_is_loopback)
+        add_loopback_commands(files, target);
 }

@@ -55,6 +55,14 @@ static char *tracked_resources(const Site *site)
     return g_string_free(list, FALSE);
 }
 
+/* Slurm's programs know only the place where they would be installed. */
+static char *plugin_line(const Target *target)
+{
+    return target->has_runtime
+               ? g_strconcat("PluginDir=", target->root, "/" TARGET_RUNTIME "/lib/slurm\n", NULL)
+               : g_strdup("");
+}
+
 /* With IPv6 enabled too, Slurm's look-ups still work on a machine whose only address is 127.0.0.1,
  * such as a laptop with no network. */
 static const char *communication_line(const Target *target)
@@ -88,11 +96,13 @@ void parts_slurm(GPtrArray *files, const Site *site, const Target *target)
     /* salloc reads this on one machine, and runs it on another. */
     g_autofree char *shell = target->owner ? target_path(target, TARGET_SOFTWARE "/shell")
                                            : g_strdup("/run/slurm/conf/../software/shell");
+    g_autofree char *plugins = plugin_line(target);
     gboolean is_one_machine = target->loopback_only || target->stand_in;
     /* clang-format off */
     const char *const *pairs = WORDS(
         "CLUSTER", site->name,
         "ROOT", target->root,
+        "PLUGINS", plugins,
         "HEAD", target->head,
         "HEAD_ADDRESS", target_head_address(target),
         "SLURM_USER", target->owner ? target->owner : RENDER_SLURM_USER,

@@ -1,6 +1,8 @@
 #include "slurm/release.h"
 
+#include "base/files.h"
 #include "base/run.h"
+#include "base/runtime.h"
 #include "base/words.h"
 
 #include <string.h>
@@ -23,6 +25,11 @@ char *release_find(const char *text)
 
 char *release_installed(void)
 {
+    g_autofree char *carried = runtime_file("share/slurm-version");
+    if (carried) {
+        g_autofree char *version = files_peek(carried);
+        return version ? release_find(version) : NULL;
+    }
     /* Without a configuration, a command asks DNS for one, even to print its version. */
     g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "SLURM_CONF", "/dev/stdin", TRUE);
     Run run = {.argv = WORDS("sinfo", "--version"),
