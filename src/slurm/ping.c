@@ -64,7 +64,7 @@ static gboolean check_own_side(const Query *query, GError **error)
     g_autofree char *config = show(query, "config", CONFIG_TIMEOUT, error);
     if (!config)
         return FALSE;
-    if (!text_matches(config, "(?m)^MULTIPLE_SLURMD += Yes"))
+    if (!text_matches(config, "(?m)^MULTIPLE_SLURMD += [Yy]es"))
         return error_fail(error, "this Slurm was built without --enable-multiple-slurmd, so it "
                                  "cannot probe other nodes; install the distribution's build");
     return TRUE;
