@@ -1,13 +1,13 @@
 #include "base/process.h"
 
 #include "base/files.h"
+#include "base/syscalls.h"
 #include "base/text.h"
 #include "base/words.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>

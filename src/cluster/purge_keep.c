@@ -1,6 +1,7 @@
 #include "cluster/purge_keep.h"
 
 #include "base/error.h"
+#include "base/syscalls.h"
 #include "base/words.h"
 #include "render/places.h"
 #include "slurm/job_inputs.h"

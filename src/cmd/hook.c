@@ -6,6 +6,7 @@
  * library alone. Its settings are in hook.conf. */
 #include "cmd/hook.h"
 
+#include "base/syscalls.h"
 #include "cmd/hook_peak.h"
 
 #include <dirent.h>

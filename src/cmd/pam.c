@@ -45,7 +45,6 @@ static pid_t start(pam_handle_t *pam, const char *root, const char *stage, int c
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, channel, STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
     pid_t pid = -1;
     int failure = posix_spawn(&pid, program, &actions, NULL, (char **)argv, env);
     posix_spawn_file_actions_destroy(&actions);

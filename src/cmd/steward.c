@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/object.h"
 #include "base/run.h"
+#include "base/syscalls.h"
 #include "base/words.h"
 #include "cluster/alerts.h"
 #include "cluster/certificate.h"
@@ -235,6 +236,9 @@ static int run_same_release(const char *root, const char *const *command)
 int cmd_steward(char **argv)
 {
     const char *const *args = cli_parse(&(CliSpec){"tarn", NULL, 1, G_MAXUINT, FALSE}, argv);
+    /* The PAM module starts this with whatever sshd has open. */
+    if (g_str_equal(args[0], "door"))
+        close_range(STDERR_FILENO + 1, ~0U, 0);
     if (g_strv_contains(WORDS("gpus", "strays"), args[0]))
         return probe(args[1]);
     if (g_str_equal(args[0], "cuda"))

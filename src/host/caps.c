@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/run.h"
 #include "base/size.h"
+#include "base/syscalls.h"
 #include "base/text.h"
 #include "base/wait.h"
 #include "base/words.h"

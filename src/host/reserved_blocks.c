@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/run.h"
+#include "base/syscalls.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "render/render.h"

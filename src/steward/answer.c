@@ -28,6 +28,7 @@
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Machines that were told to join together arrive about this far apart. */
 #define GATHER_TIME (300 * G_TIME_SPAN_MILLISECOND)

@@ -1,6 +1,7 @@
 #include "steward/umpire.h"
 
 #include "base/clock.h"
+#include "base/syscalls.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "cluster/gatecall.h"

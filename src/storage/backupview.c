@@ -1,6 +1,7 @@
 #include "storage/backupview.h"
 
 #include "base/files.h"
+#include "base/syscalls.h"
 #include "base/walk.h"
 #include "base/words.h"
 #include "host/subtrees.h"

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/run.h"
+#include "base/syscalls.h"
 #include "base/text.h"
 #include "base/wait.h"
 #include "base/walk.h"

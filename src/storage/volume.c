@@ -46,7 +46,7 @@ static const struct {
 
 static gboolean control(const Volume *volume, guint command, guint32 id, void *data)
 {
-    return syscall(SYS_quotactl_fd, volume->fd, QCMD(command, kinds[volume->kind].quota_type), id,
+    return syscall(__NR_quotactl_fd, volume->fd, QCMD(command, kinds[volume->kind].quota_type), id,
                    data) == 0;
 }
 
