@@ -18,11 +18,12 @@ declare -A old_static=(
     [sodium]=libsodium-dev [oath]=liboath-dev [csv]=libcsv-dev [lua5.1]=liblua5.1-0-dev [ffi]=libffi-dev [bz2]=libbz2-dev
 )
 
-# The licences of packages whose copyright file is not in Debian's machine-readable format.
+# The licences of packages whose copyright file has no one paragraph that covers what is carried.
 declare -A licences=(
     [hwloc]=BSD-3-clause [pmix]=BSD-3-clause [libcrypt1]=LGPL-2.1+ [libffi-dev]=MIT [libnuma1]=LGPL-2.1 [libreadline8]=GPL-3+
     [liblua5.1-0]=MIT [liblua5.1-0-dev]=MIT [libssl1.1]=OpenSSL [libgcc-s1]='GPL-3+ with the GCC runtime exception'
-    [libstdc++6]='GPL-3+ with the GCC runtime exception' [gcc-14-base]=GPL-3+
+    [libstdc++6]='GPL-3+ with the GCC runtime exception' [gcc-14-base]=GPL-3+ [libbsd0]=BSD-3-clause [libedit2]=BSD-3-clause
+    [libmd0]=BSD-3-clause [liburing2]='LGPL-2.1+ or MIT' [liboath-dev]=LGPL-2.1+
 )
 
 # Every supported system has these, since its package manager or its login needs them. They are not carried.
