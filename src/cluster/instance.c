@@ -172,7 +172,9 @@ char **instance_plain_environment(const Instance *instance)
 
 static void add_tarn(GPtrArray *argv, const Instance *instance, const char *const *args)
 {
-    g_ptr_array_add(argv, instance_path(instance, TARGET_TARN));
+    /* A personal cluster has a link to the program, and no copy. */
+    gboolean is_personal = instance->target && instance->target->owner;
+    g_ptr_array_add(argv, instance_path(instance, is_personal ? TARGET_BIN "/tarn" : TARGET_TARN));
     words_add(argv, "--state=%s", instance->state);
     words_extend(argv, args);
 }

@@ -86,7 +86,7 @@ meter_is_down() { ! on "$1" pgrep -f 'steward meter' >/dev/null; }
     says "$job" "whose use was not measured"
 }
 
-@test "a personal cluster meters and guards too" {
+@test "a personal cluster meters and guards too, and its doctor checks the driver" {
     on n1 install -d -o demo1 /var/tmp/own
     own() { tarn rehearse exec --on n1 --user demo1 -- env -C /var/tmp/own STAND_IN_PRODUCT=GB10 \
         tarn --state /var/tmp/own/state "$@"; }
@@ -97,5 +97,10 @@ meter_is_down() { ! on "$1" pgrep -f 'steward meter' >/dev/null; }
     run ! own exec -- timeout 60 srun --gpus=1 --mem=1G /home/demo1/claim 0 2000 70 600
     contains "$(own why 2)" "counts against --mem"
     own usage --json | jq -e '.rows[0] | .jobs == 2 and .gpu_hours > 0'
+    own doctor
+    on n1 sh -c 'echo 18 >/run/nvml/init'
+    run -1 own doctor
+    on n1 rm /run/nvml/init
+    contains "$output" "the NVIDIA driver was updated"
     own down
 }

@@ -17,7 +17,10 @@ setup_file() {
 }
 
 setup() { need_root; }
-teardown() { [ -z "${TARN_STATE-}" ] || stop_rehearsal; }
+teardown() {
+    [[ ${BATS_TEST_COMPLETED-}${BATS_TEST_SKIPPED-} ]] || echo "${output-}"
+    [ -z "${TARN_STATE-}" ] || stop_rehearsal
+}
 
 # Runs standard input as an ordinary user of the bare system, which has no network. All of its processes end with it.
 on_bare() {
@@ -41,7 +44,7 @@ tarn up --personal
 tarn exec -- sbatch --wait -J first -o out --wrap 'srun --mpi=pmix printenv PMIX_RANK'
 echo "rank $(cat out)"
 tarn exec -- salloc -Q srun echo allocated </dev/null
-printf '#!/bin/sh\ncd /absent\n' >job.sh
+printf '#!/bin/sh\n#SBATCH --ntasks=1\nsrun --ntasks=2 true\n' >job.sh
 tarn check job.sh || true
 tarn doctor
 tarn down
@@ -50,7 +53,7 @@ tarn exec -- sacct -nXP -j 1 -o jobname,state
 tarn down
 END
     contains "$output" $'\nrank 0\nallocated\n'
-    contains "$output" "job.sh:2"
+    contains "$output" "job.sh:3"
     contains "$output" "0 findings"
     contains "$output" "first|COMPLETED"
 }
