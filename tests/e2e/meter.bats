@@ -92,7 +92,7 @@ meter_is_down() { ! on "$1" pgrep -f 'steward meter' >/dev/null; }
         tarn --state /var/tmp/own/state "$@"; }
     on n1 sh -c 'echo 1 >/run/nvml/unified'
     own up --personal
-    own exec -- sbatch --wait --gpus=1 --mem=1G --wrap '$HOME/claim 0 100 70 3'
+    own exec -- sbatch --wait --gpus=1 --mem=1G --wrap '$HOME/claim 0 100 70 3.5'
     contains "$(own why 1)" "busy 70% of the time"
     run ! own exec -- timeout 60 srun --gpus=1 --mem=1G /home/demo1/claim 0 2000 70 600
     contains "$(own why 2)" "counts against --mem"
