@@ -150,8 +150,8 @@ apply_edited() {
     again=$(user squeue -h -t all --me -o '%i' --sort=-i | head -n 1)
     equal "$(field "$again" account)" study
     await_state "$again" COMPLETED
-    is_moved() { tick head && [[ $(as root scontrol show reservation trial) == *"Accounts=study "* ]]; }
-    eventually 30 is_moved
+    has_only_new_name() { tick head && [[ $(as root scontrol show reservation trial) == *"Accounts=study "* ]]; }
+    eventually 30 has_only_new_name
     tarn reserve cancel trial
 
     # A job that named no project does not follow its owner's default to another one.
