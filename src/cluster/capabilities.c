@@ -101,12 +101,13 @@ static void find_architecture(Target *target, const Node *node)
     replace(&target->host_architecture, plays ? g_strdup(system.machine) : NULL);
 }
 
-/* Root installs what is missing. */
+/* Root installs what is missing, except from the tarball. */
 static void find_personal_portal(Target *target, const Site *site, GPtrArray *notes)
 {
     g_autofree char *addresses = files_peek("/proc/net/if_inet6");
     target->has_loopback6 = addresses && strstr(addresses, "00000000000000000000000000000001 ");
-    if (!site->portal.is_off && (geteuid() == 0 || access(RENDER_NGINX_JS, R_OK) == 0))
+    gboolean installs = geteuid() == 0 && !target->has_runtime;
+    if (!site->portal.is_off && (installs || access(RENDER_NGINX_JS, R_OK) == 0))
         target->portal_port = target->controller_port + 3;
     else if (!site->portal.is_off)
         words_add(notes,

@@ -43,7 +43,9 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
     gboolean is_real = is_shared && !target->stand_in;
     gboolean uses_head = is_real && has_area(site, MOUNT_FROM_HEAD);
     gboolean has_others = site->nodes->len + site->logins->len > (target->node ? 1 : 0);
-    gboolean has_portal = target->is_head && !site->portal.is_off && (is_shared || geteuid() == 0);
+    /* A personal cluster can do without these. From the tarball, even root installs nothing. */
+    gboolean wants_extras = is_shared || (geteuid() == 0 && !target->has_runtime);
+    gboolean has_portal = target->is_head && !site->portal.is_off && wants_extras;
     /* conda-forge has no desktop. A rehearsal does not add one to its host. */
     gboolean has_desktop = is_real && target->node && portal_policy_lists(&site->portal, "desktop");
     const struct {
@@ -54,7 +56,7 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
         {TRUE, "s6-svscan", "s6"},
         {TRUE, "munged", "munge"},
         {TRUE, "sinfo", "slurm-client"},
-        {is_shared || geteuid() == 0, "shfmt", "shfmt"},
+        {wants_extras, "shfmt", "shfmt"},
         {target->is_head, "mariadbd", "mariadb-server-core"},
         {target->is_head && is_shared, "mariadb-dump", "mariadb-client"},
         {target->is_head, "slurmdbd", "slurmdbd"},
@@ -77,7 +79,7 @@ GPtrArray *packages_missing(const Site *site, const Target *target)
         {is_real && target->node && has_adapters(site, target), "ib_write_bw", "perftest"},
         {is_real && target->node && has_adapters(site, target), "/etc/libibverbs.d/*",
          "ibverbs-providers"},
-        {is_shared || geteuid() == 0, RENDER_LMOD "/init/sh", "lmod"},
+        {wants_extras, RENDER_LMOD "/init/sh", "lmod"},
         {is_shared && site->internet != INTERNET_OPEN, "nft", "nftables"},
         {is_shared && target->is_head && site->internet == INTERNET_ALLOW_LIST, "squid", "squid"},
         {is_shared && target->is_head && site_uses_restic(site), "restic", "restic"},

@@ -22,11 +22,11 @@ teardown() {
     [ -z "${TARN_STATE-}" ] || stop_rehearsal
 }
 
-# Runs standard input as an ordinary user of the bare system, which has no network. All of its processes end with it.
+# on_bare USER: runs standard input on the bare system, which has no network. All of its processes end with it.
 on_bare() {
     timeout 300 unshare --mount --net --pid --uts --fork --kill-child sh -ec 'hostname laptop; ip link set lo up
         mount --rbind /dev "$0/dev"; mount --rbind /sys "$0/sys"; mount -t proc proc "$0/proc"
-        chroot --userspec=ada:ada "$0" env -iC /home/ada HOME=/home/ada "PATH=$1/bin:/usr/bin:/bin" bash -es' "$BARE" "$PLACE" 3>&-
+        chroot "--userspec=$2:$2" "$0" env -iC /home/ada HOME=/home/ada "PATH=$1/bin:/usr/bin:/bin" bash -es' "$BARE" "$PLACE" "$1" 3>&-
 }
 
 @test "it is under 50 MB, has one directory, and lists what it carries with versions and licences" {
@@ -39,7 +39,7 @@ on_bare() {
 }
 
 @test "on a bare Debian 11, with no root or network, it runs jobs with accounting, which outlasts a restart" {
-    run -0 on_bare <<'END'
+    run -0 on_bare ada <<'END'
 tarn up --personal
 tarn exec -- sbatch --wait -J first -o out --wrap 'srun --mpi=pmix printenv PMIX_RANK'
 echo "rank $(cat out)"
@@ -56,6 +56,22 @@ END
     contains "$output" "job.sh:3"
     contains "$output" "0 findings"
     contains "$output" "first|COMPLETED"
+}
+
+@test "root needs no network either, and nothing is installed" {
+    run -0 on_bare root <<<'tarn up --personal; tarn exec -- srun echo ran </dev/null; tarn down'
+    contains "$output" $'\nran\n'
+    [[ $output != *Installing* ]]
+}
+
+@test "it refuses the state of an older Slurm, which then still opens" {
+    [[ $(slurmctld -V) == *22.05* ]] || skip "needs Slurm 22.05"
+    cd "$BATS_TEST_TMPDIR"
+    run -0 timeout 200 unshare --pid --fork --mount-proc --kill-child bash -ec 'export TARN_STATE=state
+        "$0" up --personal; "$0" down; "$1" up --personal || echo refused; "$0" up --personal; "$0" down' \
+        "$BUILD/tarn" "$BARE$PLACE/bin/tarn" 3>&-
+    contains "$output" "the queue and history are from 22.05"
+    contains "$output" $'\nrefused\n'
 }
 
 @test "it uses its own Slurm and libraries, whatever the machine or the user's environment has" {
