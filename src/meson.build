@@ -33,6 +33,7 @@ foreach folder : [
   'feature/jobdir',
   'feature/leaving',
   'feature/limits',
+  'feature/overview',
   'feature/portal',
   'feature/purge',
   'feature/recovery',
