@@ -1,7 +1,7 @@
 #include "daemon/portal/capacity.h"
 
-#include "daemon/portal/forecast.h"
 #include "feature/health/node_probe.h"
+#include "feature/overview/forecast.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/words.h"
 #include "lib/slurm/backfill_plan.h"

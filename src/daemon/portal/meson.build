@@ -3,7 +3,6 @@ core_sources += files(
   'auth.c',
   'capacity.c',
   'endpoint_gateway.c',
-  'forecast.c',
   'gpus_out.c',
   'guide_pages.c',
   'job_metrics.c',
@@ -16,7 +15,6 @@ core_sources += files(
   'session_lookup.c',
   'slurm_snapshot.c',
   'status_page.c',
-  'timeline.c',
   'uptime.c',
   'views.c',
 )

@@ -1,2 +1,4 @@
 core_sources += files(
+  'forecast.c',
+  'timeline.c',
 )

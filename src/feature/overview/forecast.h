@@ -6,7 +6,7 @@
  * runs to its time limit. tests/e2e/forecast.py compares the results with real submissions. */
 #pragma once
 
-#include "daemon/portal/timeline.h"
+#include "feature/overview/timeline.h"
 #include "lib/base/json_objects.h"
 #include "lib/site/site.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/portal/timeline.h"
+#include "feature/overview/timeline.h"
 
 #include "lib/base/json_objects.h"
 #include "lib/slurm/node_gres.h"

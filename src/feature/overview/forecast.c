@@ -1,6 +1,6 @@
-#include "daemon/portal/forecast.h"
+#include "feature/overview/forecast.h"
 
-#include "daemon/portal/timeline.h"
+#include "feature/overview/timeline.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/size.h"
 #include "lib/base/words.h"
