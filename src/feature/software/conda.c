@@ -99,11 +99,17 @@ static gboolean run_install(Run *run, const char *prefix, const char *log, GErro
     return is_done;
 }
 
+static const RunFailure failures[] = {
+    {"not loaded", TARN_ERROR_UNREACHABLE},
+    {"UnavailableInvalidChannel", TARN_ERROR_UNREACHABLE},
+    {"CondaHTTPError", TARN_ERROR_UNREACHABLE},
+    {0},
+};
+
 /* Replaces the client's complaint about a channel that it cannot read, which names no remedy. */
 static void blame_channel(const CondaRequest *request, GError **error)
 {
-    if (!error ||
-        !text_matches((*error)->message, "not loaded|UnavailableInvalidChannel|CondaHTTPError"))
+    if (!error || !error_is(*error, TARN_ERROR_UNREACHABLE))
         return;
     for (guint i = 0; i < request->channels->len; i++) {
         const char *channel = request->channels->pdata[i];
@@ -147,7 +153,7 @@ static gboolean create(const CondaRequest *request, const char *prefix, char **s
     words_extend(argv, words_of(request->specs));
     g_auto(GStrv) env = client_environment(request, downloads, settings);
     g_autofree char *log = g_build_filename(request->root, DOWNLOADS, CONDA_LOG_FILE, NULL);
-    Run run = {.argv = words_of(argv), .env = env, .timeout = SOLVE_TIMEOUT};
+    Run run = {.argv = words_of(argv), .env = env, .timeout = SOLVE_TIMEOUT, .failures = failures};
     gboolean is_done =
         solution ? run_to_end(&run, solution, error) : run_install(&run, prefix, log, error);
     if (!is_done) {
