@@ -70,3 +70,23 @@ END
     done
     equal "$(user srun -Q --container-image=kit.sqsh sh -c 'id -un kit; id -un; ls -d /var/lib/kit' | xargs)" "kit demo1 /var/lib/kit"
 }
+
+# Docker Hub is stood in for by a registry on the machine outside, and its image by conda-forge's Python.
+@test "the guide's examples pass" {
+    tarn software add python=3.12
+    as root tar -C "$(prefix_of python)" --transform 's|^\.|usr/local|S' -cf /var/tmp/python.tar .
+    as root tar -C "$(dirname "$(as root sh -c 'ls /usr/lib/*-gnu/libc.so.6')")" --transform 's|^|usr/lib/|' -chf /var/tmp/libc.tar \
+        libm.so.6 libdl.so.2 libpthread.so.0 libutil.so.1
+    push library/python:3.12-slim '{"Env": ["PATH=/usr/local/bin:/usr/bin"]}' /home/demo1/base /var/tmp/{libc,python}.tar
+    on outside openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=docker.io -days 2 \
+        -addext 'subjectAltName=DNS:registry-1.docker.io' -keyout /srv/key -out /srv/certificate 2>/dev/null
+    registry_script /srv/hub :443 REGISTRY_HTTP_TLS_CERTIFICATE=/srv/certificate REGISTRY_HTTP_TLS_KEY=/srv/key | on outside sh
+    address=$(as root getent hosts registry.example.net | cut -d ' ' -f 1)
+    for machine in head n1 n2; do
+        on outside cat /srv/certificate | on $machine sh -c 'cat >>/etc/ssl/certs/ca-certificates.crt'
+        on $machine sh -c "echo $address docker.io registry-1.docker.io >>/etc/hosts"
+    done
+    eventually 30 user curl -sf https://registry-1.docker.io/v2/
+    run -0 guide_passes containers
+    equal "$output" ""
+}
