@@ -117,8 +117,11 @@ why_says() { [[ $(user tarn why "$1") == *"$2"* ]]; }
     user scrontab - <<<$'#SCRON -J one --gpus=1\n@yearly true\n#SCRON -J two --gpus=2\n@yearly true'
     two=$(entry_named two)
     contains "$(user tarn why "$two")" "is an entry of scrontab, with the schedule '0 0 1 1 *'."$'\n'"Its next run is due"
+    tarn user set demo1 --email demo1@example.org
+    as root rm -f /usr/sbin/sendmail
     tarn limit set --user demo1 --gpus 1
     equal "$(user squeue -h --me -o '%j %q')" "one limits-user-demo1"
+    contains "$(tarn outbox list --json | jq -r '.[].body')" $'scrontab:\n\n  #SCRON -J two --gpus=2\n  @yearly true\n\nThey will not run'
     contains "$(user scrontab -l)" $'@yearly true\n#DISABLED: #SCRON -J two --gpus=2\n#DISABLED: @yearly true'
     eventually 30 why_says "$two" "'scrontab -l' shows disabled entries"
     one=$(entry_named one)
@@ -145,7 +148,9 @@ why_says() { [[ $(user tarn why "$1") == *"$2"* ]]; }
     tarn project create vision --leader demo2
     tarn project remove general demo2
     as demo2 scrontab - <<<$'@yearly true\n#SCRON -A vision\n@yearly false'
+    tarn user set demo2 --email demo2@example.org
     tarn project rename vision sight
+    contains "$(tarn outbox list --json | jq -r '.[].body')" $'scrontab:\n\n  #SCRON -A vision\n  @yearly false\n\n'
     equal "$(as demo2 squeue -h --me -o '%j %a')" "true sight"
     contains "$(as demo2 scrontab -l)" "#DISABLED: @yearly false"
     tarn user disable demo2

@@ -40,3 +40,8 @@ gboolean job_notices_revoked(AccountdCall *call, GError **error)
 {
     return mail_owners(call, "revoked", error);
 }
+
+gboolean job_notices_unscheduled(AccountdCall *call, GError **error)
+{
+    return mail_owners(call, "unscheduled", error);
+}

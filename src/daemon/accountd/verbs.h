@@ -52,7 +52,8 @@ AccountdVerb incidents_list, incidents_new, incidents_update, incidents_resolve;
 extern const RpcField incident_new_fields[], incident_change_fields[];
 
 /* job_notices.c */
-AccountdVerb job_notices_cancelled, job_notices_revoked, job_notices_stranded;
+AccountdVerb job_notices_cancelled, job_notices_revoked, job_notices_stranded,
+    job_notices_unscheduled;
 extern const RpcField job_notice_fields[];
 
 /* job_verbs.c */

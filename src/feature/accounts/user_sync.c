@@ -2,6 +2,7 @@
 
 #include "feature/egress/proxy_rules.h"
 #include "feature/leaving/handovers.h"
+#include "feature/limits/disabled_entries.h"
 #include "feature/limits/limit_sync.h"
 #include "feature/limits/limit_table.h"
 #include "feature/purge/purge_run.h"
@@ -264,8 +265,10 @@ static gboolean update_accounting(const Instance *instance, const Site *site,
         return FALSE;
     if (!budgets_enforce(instance, site, user_directory, error))
         return FALSE;
-    if (!associations_follow_renames(env, wanted, outcome, error))
+    g_autoptr(json_t) disabled = json_object();
+    if (!associations_follow_renames(env, wanted, outcome, disabled, error))
         return FALSE;
+    disabled_entries_mail(instance, disabled);
     if (json_object_get(outcome, "to_move")) {
         json_decref(outcome);
         outcome = update_associations(instance, env, wanted, error);

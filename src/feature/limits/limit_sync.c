@@ -1,5 +1,6 @@
 #include "feature/limits/limit_sync.h"
 
+#include "feature/limits/disabled_entries.h"
 #include "feature/limits/limit_plan.h"
 #include "feature/limits/limit_table.h"
 #include "lib/base/text.h"
@@ -189,7 +190,9 @@ static gboolean move_waiting_jobs(const Sync *sync, json_t *table, const json_t 
         object_to_words(batch, numbers);
         job_holdings_update(sync->env, numbers, words_of(settings));
     }
-    crontabs_renew(sync->env, outdated);
+    g_autoptr(json_t) disabled = json_object();
+    crontabs_renew(sync->env, outdated, disabled);
+    disabled_entries_mail(sync->instance, disabled);
     return outdated->len > 0;
 }
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'bounds.c',
+  'disabled_entries.c',
   'free_room.c',
   'limit_plan.c',
   'limit_sync.c',

@@ -251,7 +251,7 @@ static char *rename_accounts(const json_t *wanted, const char *accounts, gboolea
 
 /* scontrol fails for a job that has started meanwhile, and goes on with the others. Any that it did
  * not move keeps its old association busy, so a later round tries again. */
-static void move_jobs(char **env, const json_t *numbers, const char *account)
+static void move_jobs(char **env, const json_t *numbers, const char *account, json_t *disabled)
 {
     g_autofree char *what = g_strconcat("Account=", account, NULL);
     for (size_t first = 0; first < json_array_size(numbers); first += JOBS_PER_UPDATE) {
@@ -263,11 +263,11 @@ static void move_jobs(char **env, const json_t *numbers, const char *account)
     }
     g_autoptr(GPtrArray) list = words_new();
     object_to_words(numbers, list);
-    crontabs_renew(env, list);
+    crontabs_renew(env, list, disabled);
 }
 
 gboolean associations_follow_renames(char **env, const json_t *wanted, const json_t *outcome,
-                                     GError **error)
+                                     json_t *disabled, GError **error)
 {
     if (!json_object_size(json_object_get(wanted, "renames")))
         return TRUE;
@@ -286,7 +286,7 @@ gboolean associations_follow_renames(char **env, const json_t *wanted, const jso
     const char *account = NULL;
     json_t *numbers = NULL;
     json_object_foreach (json_object_get(outcome, "to_move"), account, numbers)
-        move_jobs(env, numbers, account);
+        move_jobs(env, numbers, account, disabled);
     for (guint i = 0; i < reservations->len; i++) {
         const Reservation *each = reservations->pdata[i];
         g_autofree char *present = rename_accounts(wanted, each->accounts, FALSE);

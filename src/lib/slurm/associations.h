@@ -22,9 +22,10 @@
 gboolean associations_reconcile(char **env, const json_t *wanted, json_t *outcome, GError **error);
 
 /* Slurm cannot rename an account, so this moves reservations and waiting jobs to the new one. A
- * running job cannot be moved. OUTCOME is from associations_reconcile(). */
+ * running job cannot be moved. OUTCOME is from associations_reconcile(), and DISABLED is as for
+ * crontabs_renew(). */
 gboolean associations_follow_renames(char **env, const json_t *wanted, const json_t *outcome,
-                                     GError **error);
+                                     json_t *disabled, GError **error);
 
 /* Returns the sacctmgr commands for all of associations_reconcile() but the deleting. EXISTING
  * lists associations as "account|user|share|qos|MaxSubmitJobs|GrpSubmitJobs", and DEFAULTS lists

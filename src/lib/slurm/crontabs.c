@@ -10,6 +10,7 @@
 #define REFUSED_LINES "job submission on lines "
 #define SCHEDULE "\n   CronJob=Yes CrontabSpec=\""
 #define REFUSALS_MAX 100
+#define LISTED_LINE_MAX 200
 
 char *crontabs_read(char **env, const char *user)
 {
@@ -39,9 +40,21 @@ char *crontabs_disable_lines(const char *table, guint first, guint last)
     return g_strjoinv("\n", lines);
 }
 
-/* scrontab stops at the first entry that is refused, and names its lines as FIRST-LAST. */
-static void renew(char **env, const char *user)
+/* Adds the lines FIRST to LAST of TABLE to LIST. */
+static void list_lines(GString *list, const char *table, guint first, guint last)
 {
+    g_auto(GStrv) lines = g_strsplit(table, "\n", -1);
+    for (guint number = 1; lines[number - 1] && number <= last; number++) {
+        g_autofree char *line = text_excerpt(lines[number - 1], LISTED_LINE_MAX);
+        if (number >= first)
+            g_string_append_printf(list, "  %s\n", line);
+    }
+}
+
+/* scrontab stops at the first entry that is refused, and names its lines as FIRST-LAST. */
+static void renew(char **env, const char *user, json_t *disabled)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
     g_autofree char *table = crontabs_read(env, user);
     g_auto(GStrv) quiet = g_environ_setenv(g_strdupv(env), "TARN_NO_CHECK", "1", TRUE);
     for (guint i = 0; table && i < REFUSALS_MAX; i++) {
@@ -49,6 +62,8 @@ static void renew(char **env, const char *user)
         Run run = {.argv = WORDS("scrontab", "-u", user, "-"), .env = quiet, .input = table};
         if (run_to_end(&run, NULL, &error)) {
             g_info("submitted the scrontab of %s anew", user);
+            if (list->len)
+                json_object_set_new(disabled, user, json_string(list->str));
             return;
         }
         const char *lines = strstr(error->message, REFUSED_LINES);
@@ -60,12 +75,13 @@ static void renew(char **env, const char *user)
         guint last = (guint)text_number(strchr(lines, '-') + 1);
         g_info("disabling lines %u to %u of the scrontab of %s, which are now refused", first, last,
                user);
+        list_lines(list, table, first, last);
         g_autofree char *refused = table;
         table = crontabs_disable_lines(refused, first, last);
     }
 }
 
-void crontabs_renew(char **env, const GPtrArray *numbers)
+void crontabs_renew(char **env, const GPtrArray *numbers, json_t *disabled)
 {
     if (!numbers->len)
         return;
@@ -83,5 +99,5 @@ void crontabs_renew(char **env, const GPtrArray *numbers)
             words_add(users, "%s", field[1]);
     }
     for (const char *const *user = words_of(users); *user; user++)
-        renew(env, *user);
+        renew(env, *user, disabled);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 
 /* The job filter puts this in the AdminComment of an entry's job. */
 #define CRONTABS_NOTE " cron:1"
@@ -12,8 +13,9 @@ char *crontabs_schedule_of(char **env, const char *id);
 
 /* Slurm lets nobody change an entry's job. So this submits anew the table of each user who has such
  * a job among NUMBERS, which takes its entries through the job filter again. An entry that is now
- * refused becomes disabled. The caller must be root. */
-void crontabs_renew(char **env, const GPtrArray *numbers);
+ * refused becomes disabled, and the object DISABLED gets its lines under its owner's name. The
+ * caller must be root. */
+void crontabs_renew(char **env, const GPtrArray *numbers, json_t *disabled);
 
 /* Returns USER's table, with "#DISABLED: " before each line of a disabled entry, or NULL. */
 char *crontabs_read(char **env, const char *user);
