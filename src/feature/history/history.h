@@ -55,8 +55,8 @@ json_t *history_totals(const Instance *instance, const char *kind, json_t *edges
  *
  *   [{at, node, gpu, kind, text}]
  *
- * "gpu" is null for the node's own. The kinds are drain, down, resume, disabled, enabled, xid, test,
- * replaced and boot. UNTIL may be 0. */
+ * "gpu" is null for the node's own. The kinds are drain, down, resume, disabled, enabled, xid,
+ * test, replaced and boot. UNTIL may be 0. */
 json_t *history_events(const Instance *instance, const char *node, gint64 from, gint64 until,
                        GError **error);
 
@@ -75,15 +75,19 @@ json_t *history_outages(const Instance *instance, const char *node, gint64 from,
  *   {gpus: [{node, gpu, from, until, running, shared}], from, step, count, series}
  *
  * "shared" is TRUE for a slice or a share, where the figures are still the whole GPU's. The rest is
- * as in history_series(), with a series for each GPU, which is null where the job did not have it. */
+ * as in history_series(), with a series for each GPU, which is null where the job did not have it.
+ */
 json_t *history_job(const Instance *instance, gint64 job, gint64 points, GError **error);
 
-/* "history jobs" returns the newest 1000 uses of NODE's GPUs that overlap FROM to UNTIL. A user gets
- * their own, and an administrator all.
+/* "history jobs" returns the newest 1000 uses of NODE's GPUs that overlap FROM to UNTIL. A user
+ * gets their own, and an administrator all.
  *
  *   [{job, user, node, gpu, from, until, running, shared}] */
 json_t *history_jobs(const Instance *instance, const char *node, gint64 from, gint64 until,
                      GError **error);
+
+/* Sends the REQUEST that follows "history" in a verb's name. It takes ownership of ARGS. */
+json_t *history_ask(const Instance *instance, const char *request, json_t *args, GError **error);
 
 /* "history put" stores a DELIVERY, which lib/history/ingest.h describes, and takes ownership of it.
  * Only root may, or a personal cluster's owner. */

@@ -1,0 +1,19 @@
+/* This module adds measured figures to the slots of every resolution. It is private to this folder.
+ */
+#pragma once
+
+#include "lib/history/history_file.h"
+#include "lib/history/metrics.h"
+
+typedef struct {
+    const char *kind;
+    const char *node;
+    const char *name;
+    const char *type;
+    gboolean is_stand_in;
+} PointSubject;
+
+/* Records that SUBJECT had FIGURES from FROM to UNTIL. A figure that is absent, negative or
+ * absurdly large is unknown. Returns TRUE if this began a new slot. */
+gboolean points_add(History *history, const PointSubject *subject, const json_t *figures,
+                    gint64 from, gint64 until);
