@@ -1,6 +1,6 @@
 unit_tests = []
 foreach name : ['accountd', 'admin', 'arrays', 'booking', 'series', 'charges', 'check', 'containers', 'copies', 'endpoints', 'extras', 'fleet', 'gpu_layout',
-                'gpu_test', 'guide', 'hardware', 'health', 'hooks', 'host', 'hostlist', 'import', 'limits', 'login',
+                'gpu_test', 'guide', 'hardware', 'health', 'history', 'hooks', 'host', 'hostlist', 'import', 'limits', 'login',
                 'monitor', 'people', 'process', 'purge', 'quantities', 'rates', 'render', 'rosters', 'rpc', 'site', 'slicing', 'slurm', 'software',
                 'storage', 'why', 'wireguard']
   program = executable('test-' + name, 'unit' / name + '.c',

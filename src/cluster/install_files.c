@@ -38,6 +38,8 @@ static gboolean make_directories(const Machine *machine, GError **error)
         {"run/desk", 0755, NULL},
         {STATE_GPU_JOBS, 0700, NULL},
         {"run/gate", 0755, USER_ACCOUNTD},
+        {STATE_SAMPLES, 0700, NULL},
+        {machine->is_head ? STATE_HISTORY : NULL, 0700, USER_ACCOUNTD},
         /* The rest are for the head of a shared cluster. */
         {machine->is_head && machine->platform->has_other_users ? STATE_STORE : NULL, 0700,
          USER_ACCOUNTD},

@@ -60,7 +60,7 @@ gboolean access_refuse_unknown(const AccessCluster *cluster, const AccessCaller 
 static AccessDecision decide_personal(const AccessCluster *cluster, const AccessCaller *caller,
                                       const AccessVerb *verb, GError **error)
 {
-    if (!text_matches(verb->name, "^(portal|use|incident|serve(?! (un)?share))\\b") ||
+    if (!text_matches(verb->name, "^(portal|use|history|incident|serve(?! (un)?share))\\b") ||
         !g_str_equal(caller->name, cluster->owner)) {
         g_set_error(error, TARN_ERROR, TARN_ERROR_MISSING,
                     "this is for a shared cluster, and this one is personal");

@@ -9,6 +9,7 @@ core_sources += files(
   'endpoint_verbs.c',
   'enrol.c',
   'handover_queue.c',
+  'history_verbs.c',
   'incidents.c',
   'job_notices.c',
   'job_verbs.c',

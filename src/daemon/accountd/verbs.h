@@ -114,6 +114,9 @@ extern const RpcField request_new_fields[], request_approve_fields[], request_li
 AccountdVerb users_retire;
 extern const RpcField user_retire_fields[];
 
+/* history_verbs.c */
+AccountdVerb history_verb;
+
 /* system_verbs.c */
 AccountdVerb system_outbox, system_clear_outbox, system_queue_alert, system_audit, system_note,
     system_user_directory, system_restored, system_tick;

@@ -35,6 +35,9 @@
 #define STATE_RESERVE "run/reserve" /* see feature/disk_reserve/disk_reserve.h */
 #define STATE_STORE "store"
 #define STATE_STORE_FILE STATE_STORE "/store.db"
+#define STATE_HISTORY "history"
+#define STATE_HISTORY_FILE STATE_HISTORY "/history.db"
+#define STATE_SAMPLES "samples" /* see feature/history/spool.h */
 #define STATE_USER_DIRECTORY "census.json"
 #define STATE_OWN_STORE "store.db" /* a personal cluster's */
 #define STATE_ACCOUNTD_SOCKET "run/gate/socket"

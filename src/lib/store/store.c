@@ -5,6 +5,7 @@
 #include "lib/base/wait.h"
 #include "lib/base/words.h"
 
+#include <math.h>
 #include <sqlite3.h>
 #include <string.h>
 
@@ -110,6 +111,26 @@ json_t *store_rows_with(Store *store, const char *sql, const StoreValue *values)
     return rows;
 }
 
+void store_numbers_with(Store *store, StoreRowFunc *take, gpointer data, const char *sql,
+                        const StoreValue *values)
+{
+    sqlite3_stmt *statement = prepare(store, sql, values);
+    if (store->failure)
+        return;
+    int count = sqlite3_column_count(statement);
+    g_autofree double *row = g_new(double, count);
+    int status = SQLITE_OK;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        for (int i = 0; i < count; i++) {
+            sqlite3_value *value = sqlite3_column_value(statement, i);
+            row[i] = sqlite3_value_type(value) == SQLITE_NULL ? NAN : sqlite3_value_double(value);
+        }
+        take(row, data);
+    }
+    check(store, status);
+    sqlite3_reset(statement);
+}
+
 void store_begin(Store *store, gboolean writes)
 {
     json_array_clear(store->results);
@@ -147,9 +168,9 @@ static void use_write_ahead_log(Store *store)
     check(store, status);
 }
 
-static gboolean migrate(Store *store, const char *path, GError **error)
+static gboolean migrate(Store *store, const char *path, const char *const *migrations,
+                        GError **error)
 {
-    const char *const *migrations = MIGRATIONS;
     gint64 newest = g_strv_length((char **)migrations);
     if (version_of(store) > newest)
         return error_fail(error, "%s was written by a newer tarn; use that one", path);
@@ -170,7 +191,8 @@ static void finalize(gpointer statement)
     sqlite3_finalize(statement);
 }
 
-Store *store_open(const char *path, GError **error)
+Store *store_open_other(const char *path, const char *const *migrations, const char *settings,
+                        GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
     store->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
@@ -180,11 +202,18 @@ Store *store_open(const char *path, GError **error)
         return NULL;
     }
     sqlite3_busy_timeout(store->database, BUSY_TIMEOUT_MS);
-    execute(store, "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-                   "PRAGMA temp_store = MEMORY");
-    if (!migrate(store, path, error))
+    execute(store, settings);
+    if (!migrate(store, path, migrations, error))
         return NULL;
     return g_steal_pointer(&store);
+}
+
+Store *store_open(const char *path, GError **error)
+{
+    return store_open_other(path, MIGRATIONS,
+                            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; "
+                            "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY",
+                            error);
 }
 
 void store_free(Store *store)

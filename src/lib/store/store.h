@@ -11,6 +11,10 @@ typedef struct Store Store;
 /* Makes PATH if it is not there, and runs the migrations in share/store that it lacks. Refuses a
  * store from a newer tarn. */
 Store *store_open(const char *path, GError **error);
+
+/* Opens another database in the same way. MIGRATIONS are files of share/, and SETTINGS is SQL. */
+Store *store_open_other(const char *path, const char *const *migrations, const char *settings,
+                        GError **error);
 void store_free(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
@@ -48,6 +52,13 @@ typedef struct {
 /* Runs SQL as store_rows() does, and returns the first row or NULL. */
 #define store_row(...) json_array_get(store_rows(__VA_ARGS__), 0)
 
+/* Runs SQL, and calls TAKE with the columns of each row. NULL becomes NAN. It is for many rows. */
+typedef void StoreRowFunc(const double *row, gpointer data);
+#define store_numbers(store, take, data, sql, ...)                                                 \
+    store_numbers_with(store, take, data, sql, STORE_VALUES(__VA_ARGS__))
+
+void store_numbers_with(Store *store, StoreRowFunc *take, gpointer data, const char *sql,
+                        const StoreValue *values);
 int store_run_with(Store *store, const char *sql, const StoreValue *values);
 json_t *store_rows_with(Store *store, const char *sql, const StoreValue *values);
 
