@@ -15,6 +15,7 @@ core_sources += files(
   'mig_placement.c',
   'node_sets.c',
   'owned_partitions.c',
+  'private_data.c',
   'schema.c',
   'section_backup.c',
   'section_gpu_rates.c',
