@@ -23,6 +23,7 @@ web_sources = files(
   'pages/endpoints.tsx',
   'pages/factor.tsx',
   'pages/files.tsx',
+  'pages/job-use.tsx',
   'pages/job.tsx',
   'pages/jobs.tsx',
   'pages/launches.tsx',

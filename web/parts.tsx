@@ -195,3 +195,18 @@ export function Dialog({ title, onClose, children }: Parent & { title: string; o
         </dialog>
     );
 }
+
+/** A row without a value is left out. */
+export const Details = ({ rows }: { rows: Record<string, ComponentChildren> }): View => (
+    <dl class="details">
+        {Object.entries(rows).map(
+            ([name, value]) =>
+                Boolean(value) && (
+                    <div>
+                        <dt>{name}</dt>
+                        <dd>{value}</dd>
+                    </div>
+                ),
+        )}
+    </dl>
+);

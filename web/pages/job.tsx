@@ -1,19 +1,14 @@
 // One job: why, what it uses, and what it prints.
 import { useEffect, useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
-import { Lines } from "../chart";
-import { count, encoded, moment, sentence, size, span } from "../format";
-import { Await, Card, Empty, Outcome, Page, Tabs, type View } from "../parts";
+import { count, encoded, moment, size, span } from "../format";
+import { Await, Card, Details, Outcome, Page, Tabs, type View } from "../parts";
 import type { Jobs, Why } from "../types";
+import { JobUse } from "./job-use";
 import { describeGpus, JobList, JobState, useReloadOn } from "./jobs";
 import { Log } from "./log";
 
 const ACTIVE = ["PENDING", "RUNNING", "CONFIGURING", "SUSPENDED"];
-
-interface Use {
-    cpu: { at: number; bytes: number; millicores: number | null }[];
-    gpu: { at: number; node: string; percent: number | null }[];
-}
 
 export const Findings = ({ why }: { why: Why }): View => (
     <div class="findings">
@@ -21,45 +16,7 @@ export const Findings = ({ why }: { why: Why }): View => (
     </div>
 );
 
-function Charts({ id, why, runs }: { id: string; why: Why; runs: boolean }): View {
-    const { data: use, error } = useApi<Use>(`/jobs/${id}/use`, runs ? 15 : 0);
-    if (!use) return <Empty>{error ? sentence(error) : "Loading…"}</Empty>;
-    if (!use.cpu.length && !use.gpu.length)
-        return <Empty>Nothing was measured{runs ? " yet. The first figures come within a minute." : "."}</Empty>;
-    const nodes = [...new Set(use.gpu.map((point) => point.node))];
-    return (
-        <div class="charts">
-            <Lines
-                title="GPUs busy"
-                most={100}
-                show={(value) => `${value}%`}
-                lines={nodes.map((node) =>
-                    use.gpu
-                        .filter((point) => point.node === node && point.percent !== null)
-                        .map((point) => [point.at, point.percent ?? 0]),
-                )}
-            />
-            <Lines
-                title="Cores busy"
-                most={Number(why.details.cores)}
-                show={(value) => value.toFixed(1)}
-                lines={[
-                    use.cpu
-                        .filter((point) => point.millicores !== null)
-                        .map((point) => [point.at, (point.millicores ?? 0) / 1000]),
-                ]}
-            />
-            <Lines
-                title="Memory"
-                most={Number(why.details.megabytes) * 2 ** 20}
-                show={size}
-                lines={[use.cpu.map((point) => [point.at, point.bytes])]}
-            />
-        </div>
-    );
-}
-
-function Details({ id, why: { details, tasks } }: { id: string; why: Why }): View {
+function JobDetails({ id, why: { details, tasks } }: { id: string; why: Why }): View {
     const array = id.includes("_") && id.split("_")[0];
     const number = (key: string): number => Number(details[key] ?? 0);
     const rows = {
@@ -90,28 +47,14 @@ function Details({ id, why: { details, tasks } }: { id: string; why: Why }): Vie
             <a href={`/files?path=${encoded(String(details.directory))}`}>{details.directory}</a>
         ),
     };
-    return (
-        <dl class="details">
-            {Object.entries(rows).map(
-                ([name, value]) =>
-                    value && (
-                        <div>
-                            <dt>{name}</dt>
-                            <dd>{value}</dd>
-                        </div>
-                    ),
-            )}
-        </dl>
-    );
+    return <Details rows={rows} />;
 }
 
 function Output({ id, why, isActive }: { id: string; why: Why; isActive: boolean }): View {
     const [stream, setStream] = useState("Output");
     return (
         <>
-            <Card title="Use over time">
-                <Charts id={id} why={why} runs={isActive} />
-            </Card>
+            <JobUse id={id} why={why} runs={isActive} />
             <Card title="Log" actions={<Tabs names={["Output", "Error"]} chosen={stream} onChoose={setStream} />}>
                 <Log key={stream} path={`/jobs/${id}/log?stream=${stream.toLowerCase()}&`} follows={isActive} />
             </Card>
@@ -173,7 +116,7 @@ export function JobPage({ id }: { id: string }): View {
                                 <Findings why={found} />
                             </Card>
                             <Card title="Details">
-                                <Details id={id} why={found} />
+                                <JobDetails id={id} why={found} />
                             </Card>
                         </div>
                         {tasks ? (
