@@ -188,7 +188,7 @@ static GArray *read_times(const Options *options, gboolean joins_late, GError **
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     SeriesOptions when = {options->from, options->until, options->length, options->every,
                           options->last};
-    return series_read(&when, now, joins_late, error);
+    return series_read_options(&when, now, joins_late, error);
 }
 
 static gboolean book(const BookingContext *context, GError **error)

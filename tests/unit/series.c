@@ -32,7 +32,7 @@ static GArray *read_sample(const char *const *sample, GError **error)
 {
     g_autoptr(GDateTime) now = g_date_time_new_from_unix_local(at(3, 26, 10, 0));
     SeriesOptions options = {sample[0], NULL, sample[1], sample[2], sample[3]};
-    return series_read(&options, now, TRUE, error);
+    return series_read_options(&options, now, TRUE, error);
 }
 
 static void test_reading(void)
@@ -71,7 +71,7 @@ static void test_night(void)
 {
     g_autoptr(GDateTime) now = g_date_time_new_from_unix_local(at(3, 26, 23, 0));
     SeriesOptions options = {.from = "22:00", .until = "6:00", .every = "day"};
-    g_autoptr(GArray) parts = series_read(&options, now, FALSE, NULL);
+    g_autoptr(GArray) parts = series_read_options(&options, now, FALSE, NULL);
     Period period = g_array_index(parts, SeriesPart, 0).period;
     g_assert_cmpint(period.start, ==, at(3, 27, 22, 0));
     g_assert_cmpint(period.end, ==, at(3, 28, 6, 0));

@@ -181,8 +181,8 @@ static Period first_on(Period first, guint days)
     return recurrence_shift(first, (gint64)days - WEEK_DAYS);
 }
 
-GArray *series_read(const SeriesOptions *options, GDateTime *now, gboolean joins_late,
-                    GError **error)
+GArray *series_read_options(const SeriesOptions *options, GDateTime *now, gboolean joins_late,
+                            GError **error)
 {
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(SeriesPart));
     Period first = {0};

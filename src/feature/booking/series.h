@@ -25,8 +25,8 @@ typedef struct {
 
 /* Returns an array of SeriesPart, earliest first. NOW is in the local zone. Unless JOINS_LATE, an
  * occurrence that is under way is passed over. */
-GArray *series_read(const SeriesOptions *options, GDateTime *now, gboolean joins_late,
-                    GError **error);
+GArray *series_read_options(const SeriesOptions *options, GDateTime *now, gboolean joins_late,
+                            GError **error);
 
 /* Returns the name of a reservation for DAY, given the NAME that it would have alone. */
 char *series_name_part(const char *name, const char *day);
