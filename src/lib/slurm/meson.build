@@ -3,6 +3,7 @@ core_sources += files(
   'arrays.c',
   'associations.c',
   'backfill_plan.c',
+  'cluster_load.c',
   'control.c',
   'crontabs.c',
   'gres_numbers.c',
