@@ -11,6 +11,7 @@
 #include "feature/head_backup/held_backups.h"
 #include "feature/health/gpu_faults.h"
 #include "feature/health/health.h"
+#include "feature/history/history_check.h"
 #include "feature/jobdir/jobdir.h"
 #include "feature/portal/certificate.h"
 #include "feature/scheduled_tasks/scheduled_tasks.h"
@@ -197,6 +198,7 @@ json_t *doctor_checks_machine(const Instance *instance, GError **error)
         nfs_exports_check(site, machine, faults);
         wireguard_check_site(site, machine, faults);
     }
+    history_check(instance, faults);
     if (machine->portal_port && machine->platform->has_public_portal)
         certificate_check(instance, site, faults);
     if (machine->node) {

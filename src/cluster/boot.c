@@ -67,6 +67,13 @@ static gboolean is_control_service(const Instance *instance, Service service)
            service_runs_on(service, instance->machine);
 }
 
+/* A cluster works without its history, so nothing waits for the sampler. */
+static void start_sampler(const Instance *instance)
+{
+    if (!supervisor_service_pid(instance, SERVICE_SAMPLER))
+        supervisor_launch(instance, SERVICE_SAMPLER, NULL);
+}
+
 gboolean boot_control_services(const Instance *instance, GError **error)
 {
     if (!start_supervisor(instance, error))
@@ -79,6 +86,7 @@ gboolean boot_control_services(const Instance *instance, GError **error)
     for (Service service = 0; service < SERVICE_COUNT; service++)
         if (is_control_service(instance, service) && !supervisor_await(instance, service, error))
             return FALSE;
+    start_sampler(instance);
     /* The monitor is never restarted: it may be the caller, and each round is a new process. */
     if (supervisor_service_pid(instance, SERVICE_MONITOR))
         return TRUE;
@@ -275,6 +283,7 @@ gboolean boot_node(const Instance *instance, const Site *site, gboolean head_ans
     }
     cuda_names_update(instance, notes);
     resume_gpu_meter(instance);
+    start_sampler(instance);
     if (head_answers)
         gpu_test_at_start(instance);
     if (faults->len)

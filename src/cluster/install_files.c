@@ -37,6 +37,7 @@ static gboolean make_directories(const Machine *machine, GError **error)
         {"run/steward", 0750, USER_AGENT_SSHD},
         {"run/desk", 0755, NULL},
         {STATE_GPU_JOBS, 0700, NULL},
+        {STATE_ENDED_GPU_JOBS, 0700, NULL},
         {"run/gate", 0755, USER_ACCOUNTD},
         {STATE_SAMPLES, 0700, NULL},
         {machine->is_head ? STATE_HISTORY : NULL, 0700, USER_ACCOUNTD},

@@ -125,6 +125,11 @@ static void test_combine(void)
     g_autoptr(json_t) each = read_series(query);
     expect(values_of(each, 0, "power"), "[50]");
     expect(values_of(each, 1, "power"), "[100]");
+    put(START + 120, 60, "{'gpus': [{'index': 0, 'type': 'a', 'temperature': 30}]}");
+    g_assert_cmpint(total("gpu_type", "energy", START, START + DAY), ==, 27000);
+    g_assert_cmpint(total("gpu_type", "busy_seconds", START, START + DAY), ==, 90);
+    g_assert_cmpint(total("gpu_type", "powered", START, START + DAY), ==, 180);
+    g_assert_cmpint(total("gpu_type", "gpu_seconds", START, START + DAY), ==, 240);
 }
 
 /* Few subjects among many are found by their keys, and not by a scan. */
@@ -293,15 +298,18 @@ static void test_job(void)
         "          {'job': 7, 'user': 'ada', 'gpu': 0, 'from': 600, 'until': 660},"
         "          {'job': 7, 'user': 'ada', 'gpu': 1, 'from': 730, 'until': 800},"
         "          {'job': 8, 'user': 'bob', 'gpu': 2, 'from': 600, 'until': 840}]}");
-    g_autoptr(json_t) job = history_job(&instance, 7, 0, NULL);
+    g_autoptr(json_t) job = history_job(&instance, 7, 0, 0, 0, NULL);
     g_assert_cmpuint(json_array_size(json_object_get(job, "gpus")), ==, 2);
     g_assert_cmpuint(json_array_size(json_object_get(job, "series")), ==, 2);
     expect(values_of(job, 0, "busy"), "[90, null, null, null]");
     expect(values_of(job, 1, "busy"), "[null, null, 10, 10]");
+    g_autoptr(json_t) part = history_job(&instance, 7, 670, 780, 0, NULL);
+    expect(values_of(part, 0, "busy"), "[null, null]");
+    expect(values_of(part, 1, "busy"), "[null, 10]");
     g_autoptr(json_t) jobs = history_jobs(&instance, "n1", 810, 0, NULL);
     expect(jobs, "[{'job': 8, 'user': 'bob', 'node': 'n1', 'gpu': 2, 'from': 600, 'until': 840,"
                  "  'running': false, 'shared': false}]");
-    g_autoptr(json_t) none = history_job(&instance, 9, 0, NULL);
+    g_autoptr(json_t) none = history_job(&instance, 9, 0, 0, 0, NULL);
     expect(json_object_get(none, "series"), "[]");
 }
 

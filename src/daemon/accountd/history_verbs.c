@@ -3,28 +3,16 @@
 #include "daemon/accountd/verbs.h"
 #include "feature/disk_reserve/state_disk.h"
 #include "lib/history/requests.h"
+#include "lib/site/private_data.h"
 
 #include <string.h>
-
-/* Returns TRUE if the site has set Slurm's PrivateData to hide WHAT. */
-static gboolean is_private(const Site *site, const char *what)
-{
-    const char *key = "PrivateData=";
-    for (const char *const *line = words_of(site->extras); *line; line++) {
-        if (g_ascii_strncasecmp(*line, key, strlen(key)) != 0)
-            continue;
-        g_autofree char *values = g_ascii_strdown(*line + strlen(key), -1);
-        return strstr(values, what) || strstr(values, "all");
-    }
-    return FALSE;
-}
 
 static gboolean check_privacy(const AccountdCall *call, const char *request, GError **error)
 {
     if (call->is_administrator || call->is_portal || text_matches(request, "^(put|jobs?)$"))
         return TRUE;
     gboolean has_events = text_matches(request, "^(events|outages)$");
-    if (!is_private(call->site, "node") && !(has_events && is_private(call->site, "event")))
+    if (!site_hides(call->site, "node") && !(has_events && site_hides(call->site, "event")))
         return TRUE;
     return error_of_kind(error, TARN_ERROR_DENIED,
                          "the site's PrivateData shows this only to administrators");

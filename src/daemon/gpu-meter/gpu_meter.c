@@ -152,7 +152,8 @@ static const GpuProcessList *list_processes(const Meter *meter, GHashTable *know
     return on_gpu;
 }
 
-/* A job has the whole of a GPU that it holds alone, and its processes' part of any other. */
+/* A job has the whole of a GPU that it holds alone, and its processes' part of any other. Jobs that
+ * share a GPU have equal parts of its power. */
 static GpuSample sample_share(const Meter *meter, GHashTable *known, const MeteredJob *job,
                               guint gpu)
 {
@@ -162,7 +163,7 @@ static GpuSample sample_share(const Meter *meter, GHashTable *known, const Meter
         return sample;
     const GpuProcessList *on_gpu = list_processes(meter, known, gpu, is_shared);
     GpuSample own = {is_shared && sample.percent != SAMPLE_UNKNOWN ? 0 : sample.percent, 0,
-                     sample.size};
+                     sample.size, sample.watts / count_holders(meter, gpu)};
     for (guint i = 0; i < on_gpu->processes->len; i++) {
         const GpuProcess *process = &g_array_index(on_gpu->processes, GpuProcess, i);
         if (on_gpu->owners[i] != job->id)
@@ -186,6 +187,7 @@ static void sample_job(const Meter *meter, GHashTable *known, MeteredJob *job)
         job->worked |= (guint64)(sample.percent != 0) << i;
         job->measured += sample.percent == SAMPLE_UNKNOWN ? 0 : span;
         job->busy += span * MAX(sample.percent, 0) / 100;
+        job->energy += sample.watts * (double)span / SECOND;
         job->size = sample.used >= job->peak ? sample.size : job->size;
         job->peak = MAX(job->peak, sample.used);
     }

@@ -87,6 +87,7 @@ static gboolean report(const Instance *instance, const Site *site, const Metered
     if (!known)
         return !error;
     g_autoptr(json_t) run = describe(instance, site, job, known);
+    json_object_set_new(run, "energy", json_integer((json_int_t)job->energy));
     json_object_set_new(run, "has_ended", json_integer(has_ended));
     g_autoptr(json_t) reply = gpu_use_report(instance, run);
     g_autofree char *text = has_ended ? NULL : explain(site, job, reply);

@@ -19,6 +19,7 @@ typedef struct {
     /* The figures below are as in the table gpu_runs, but their times are in microseconds. */
     guint64 worked; /* a bit for each GPU */
     gint64 measured, busy, idle;
+    double energy; /* joules */
     guint64 peak, size;
     guint64 held, allowed;
     guint64 limit; /* of its memory, where no control group says so; 0 until it is needed */

@@ -7,6 +7,7 @@
 #include "feature/gpus/gpu_test.h"
 #include "feature/health/node_probe.h"
 #include "feature/history/history_command.h"
+#include "feature/history/sampler.h"
 #include "feature/leaving/handovers.h"
 #include "feature/portal/certificate.h"
 #include "feature/recovery/dead_job_check.h"
@@ -52,11 +53,13 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         dead_job_check_finish(instance, notes);
     else if (daemon_is_command(argv, "test-gpus", 0) && machine_is_node(instance->machine))
         gpu_test_run_requested(instance);
+    else if (daemon_is_command(argv, "sample", 0))
+        sampler_round(instance, notes);
     else if (daemon_is_command(argv, "history", 1))
         history_command_run(instance, argv[2], &error);
     else
         return daemon_usage("tarn-monitor (round | alerts | probe-nodes | task NAME | hand-over | "
                             "update-nodes | order-certificate | check-dead-jobs | test-gpus | "
-                            "history VERB)");
+                            "sample | history VERB)");
     return daemon_finish(notes, error);
 }

@@ -4,6 +4,7 @@
 #include "feature/database/database.h"
 #include "feature/database/database_files.h"
 #include "feature/disk_reserve/state_disk.h"
+#include "feature/history/history_backup.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/file_trees.h"
@@ -39,7 +40,8 @@
 
 gboolean head_backup_takes(const char *part)
 {
-    return !g_strv_contains(WORDS(STATE_RUN, "log", "spool", "jobs", RESTIC_DIR, STAGE), part);
+    return !g_strv_contains(
+        WORDS(STATE_RUN, "log", "spool", "jobs", STATE_SAMPLES, RESTIC_DIR, STAGE), part);
 }
 
 /* Slurm and tarn replace their files whole, so a hard link keeps a file's present contents. A
@@ -54,7 +56,8 @@ static gboolean link_entry(const WalkEntry *entry, gpointer data, GError **error
         return TRUE;
     }
     if (entry->event != WALK_FILE || !(S_ISREG(mode) || S_ISLNK(mode)) ||
-        g_str_has_prefix(entry->path, STATE_STORE "/"))
+        g_str_has_prefix(entry->path, STATE_STORE "/") ||
+        g_str_has_prefix(entry->path, STATE_HISTORY "/"))
         return TRUE;
     if (linkat(entry->parent, entry->name, stage, entry->path, 0) < 0 && errno != ENOENT)
         return walk_fail(error, "copy", entry->path);
@@ -228,6 +231,7 @@ static gboolean stage_and_pack(const Instance *instance, const Site *site, const
         return FALSE;
     if (!stage_accounting(instance, stage, error))
         return FALSE;
+    history_backup_stage(instance, stage);
     if (!stage_outside(instance, site, stage, error))
         return FALSE;
     return pack(stage, fd, error);

@@ -64,11 +64,13 @@ json_t *history_outages(const Instance *instance, const char *node, gint64 from,
     return history_ask(instance, "outages", pack_range(node, from, until), error);
 }
 
-json_t *history_job(const Instance *instance, gint64 job, gint64 points, GError **error)
+json_t *history_job(const Instance *instance, gint64 job, gint64 from, gint64 until, gint64 points,
+                    GError **error)
 {
-    return history_ask(instance, "job",
-                       json_pack("{sI sI}", "job", (json_int_t)job, "points", (json_int_t)points),
-                       error);
+    json_t *args = pack_range(NULL, from, until);
+    json_object_set_new(args, "job", json_integer(job));
+    json_object_set_new(args, "points", json_integer(points));
+    return history_ask(instance, "job", args, error);
 }
 
 json_t *history_jobs(const Instance *instance, const char *node, gint64 from, gint64 until,

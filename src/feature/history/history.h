@@ -23,7 +23,7 @@
 json_t *history_latest(const Instance *instance, GError **error);
 
 typedef struct {
-    const char *kind; /* "gpu", "node", "disk", "area" or "cluster" */
+    const char *kind; /* "gpu", "gpu_type", "node", "disk", "area" or "cluster" */
     const char *node; /* NULL or "" for all */
     const char *name; /* a GPU's index, a disk's path or an area's name; NULL or "" for all */
     const char *type; /* only the GPUs of this type; NULL or "" for all */
@@ -70,14 +70,17 @@ json_t *history_outages(const Instance *instance, const char *node, gint64 from,
                         GError **error);
 
 /* "history job" returns the GPUs that the job with the number JOB has or had, with a row for each
- * GPU and attempt. Only its owner and administrators get any.
+ * GPU and attempt. Only its owner and administrators get any. FROM and UNTIL narrow the series, and
+ * may be 0.
  *
  *   {gpus: [{node, gpu, from, until, running, shared}], from, step, count, series}
  *
- * "shared" is TRUE for a slice or a share, where the figures are still the whole GPU's. The rest is
- * as in history_series(), with a series for each GPU, which is null where the job did not have it.
+ * "shared" is TRUE for a slice, or if another job had the GPU too, where the figures are still the
+ * whole GPU's. The rest is as in history_series(), with a series for each GPU, which is null where
+ * the job did not have it.
  */
-json_t *history_job(const Instance *instance, gint64 job, gint64 points, GError **error);
+json_t *history_job(const Instance *instance, gint64 job, gint64 from, gint64 until, gint64 points,
+                    GError **error);
 
 /* "history jobs" returns the newest 1000 uses of NODE's GPUs that overlap FROM to UNTIL. A user
  * gets their own, and an administrator all.

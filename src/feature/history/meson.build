@@ -1,4 +1,15 @@
 core_sources += files(
+  'cluster_sample.c',
+  'gpu_events.c',
+  'gpu_jobs.c',
+  'gpu_sample.c',
   'history.c',
+  'history_backup.c',
+  'history_check.c',
   'history_command.c',
+  'host_sample.c',
+  'round.c',
+  'sampler.c',
+  'spool.c',
+  'stand_in_gpus.c',
 )

@@ -12,6 +12,7 @@ core_sources += files(
   'mig_nvml.c',
   'mig_slicer.c',
   'nvml.c',
+  'readings.c',
   'sample.c',
   'xid.c',
 )

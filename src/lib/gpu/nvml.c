@@ -30,7 +30,17 @@ int nvml_open(Nvml *nvml)
         .persistence = dlsym(library, "nvmlDeviceGetPersistenceMode"),
         .set_persistence = dlsym(library, "nvmlDeviceSetPersistenceMode"),
         .fabric = dlsym(library, "nvmlDeviceGetGpuFabricInfo"),
+        .power = dlsym(library, "nvmlDeviceGetPowerUsage"),
+        .power_limit = dlsym(library, "nvmlDeviceGetEnforcedPowerLimit"),
+        .energy = dlsym(library, "nvmlDeviceGetTotalEnergyConsumption"),
+        .temperature = dlsym(library, "nvmlDeviceGetTemperature"),
+        .temperature_limit = dlsym(library, "nvmlDeviceGetTemperatureThreshold"),
+        .clock = dlsym(library, "nvmlDeviceGetClockInfo"),
+        .slowing = dlsym(library, "nvmlDeviceGetCurrentClocksEventReasons"),
     };
+    /* Older drivers have only this name, which newer ones call deprecated. */
+    if (!nvml->slowing)
+        nvml->slowing = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
     gboolean is_whole = init && nvml->shutdown && nvml->count && nvml->device && nvml->minor &&
                         nvml->product && nvml->memory;
     if (!is_whole)

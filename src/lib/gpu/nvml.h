@@ -15,8 +15,23 @@ enum {
 };
 
 enum {
+    NVML_ECC_CORRECTED = 0,
     NVML_ECC_UNCORRECTED = 1,
     NVML_ECC_SINCE_LOAD = 0,
+    NVML_CORE_SENSOR = 0,
+    NVML_SLOWDOWN_THRESHOLD = 1,
+    NVML_PROCESSOR_CLOCK = 1,
+    NVML_MEMORY_CLOCK = 2,
+};
+
+/* These bits are among the reasons for a lower clock. */
+enum {
+    NVML_SLOWED_IDLE = 0x1,
+    NVML_SLOWED_BY_POWER_LIMIT = 0x4,
+    NVML_SLOWED_BY_HARDWARE = 0x8,
+    NVML_SLOWED_HOT = 0x20,
+    NVML_SLOWED_OVERHEATED = 0x40,
+    NVML_SLOWED_BY_POWER_BRAKE = 0x80,
 };
 
 #define NVML_UUID_SIZE 96
@@ -80,6 +95,13 @@ typedef struct {
     int (*persistence)(void *device, int *is_on);
     int (*set_persistence)(void *device, int is_on);
     int (*fabric)(void *device, NvmlFabric *fabric);
+    int (*power)(void *device, unsigned *milliwatts);
+    int (*power_limit)(void *device, unsigned *milliwatts);
+    int (*energy)(void *device, unsigned long long *millijoules);
+    int (*temperature)(void *device, int sensor, unsigned *celsius);
+    int (*temperature_limit)(void *device, int threshold, unsigned *celsius);
+    int (*clock)(void *device, int clock, unsigned *megahertz);
+    int (*slowing)(void *device, unsigned long long *reasons);
 } Nvml;
 
 /* Loads and initialises the library. After NVML_SUCCESS, the caller must call shutdown(). */

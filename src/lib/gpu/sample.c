@@ -57,7 +57,7 @@ GpuSample sampler_read(const Sampler *sampler, guint gpu)
 {
     const Nvml *nvml = &sampler->nvml;
     void *device = device_of(sampler, gpu);
-    GpuSample sample = {SAMPLE_UNKNOWN, 0, 0};
+    GpuSample sample = {.percent = SAMPLE_UNKNOWN};
     NvmlRates rates;
     NvmlMemory memory;
     if (!device)
@@ -68,6 +68,9 @@ GpuSample sampler_read(const Sampler *sampler, guint gpu)
         sample.used = memory.used;
         sample.size = memory.total;
     }
+    unsigned milliwatts = 0;
+    if (nvml->power && nvml->power(device, &milliwatts) == NVML_SUCCESS)
+        sample.watts = milliwatts / 1000.0;
     return sample;
 }
 

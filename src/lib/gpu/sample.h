@@ -10,6 +10,7 @@ typedef struct {
     int percent;  /* of the last moments in which a kernel ran, or SAMPLE_UNKNOWN */
     guint64 used; /* bytes */
     guint64 size; /* 0 if it has no memory of its own */
+    double watts; /* 0 if unknown */
 } GpuSample;
 
 typedef struct {

@@ -127,17 +127,40 @@ static json_t *read_log(FILE *log)
     return last;
 }
 
-static void scan(void)
+/* A read fails unless a whole record fits in BUFFER. */
+static FILE *open_log(char buffer[RECORD_MAX])
 {
     int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    FILE *log = fdopen(fd, "r");
+    FILE *log = fd < 0 ? NULL : fdopen(fd, "r");
+    if (log)
+        setvbuf(log, buffer, _IOFBF, RECORD_MAX);
+    return log;
+}
+
+GArray *xid_list_after(guint64 sequence)
+{
+    char buffer[RECORD_MAX];
+    FILE *log = open_log(buffer);
+    if (!log)
+        return NULL;
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(Xid));
+    char line[RECORD_MAX];
+    while (fgets(line, sizeof line, log)) {
+        Xid xid;
+        const char *number = strchr(line, ',');
+        if (number && (guint64)text_number(number + 1) > sequence && xid_parse(line, &xid))
+            g_array_append_val(found, xid);
+    }
+    fclose(log);
+    return found;
+}
+
+static void scan(void)
+{
+    char buffer[RECORD_MAX];
+    FILE *log = open_log(buffer);
     if (!log)
         return;
-    /* A read fails unless a whole record fits. */
-    char buffer[RECORD_MAX];
-    setvbuf(log, buffer, _IOFBF, sizeof buffer);
     g_autoptr(json_t) last = read_log(log);
     fclose(log);
     const char *name = NULL;

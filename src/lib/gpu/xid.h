@@ -23,6 +23,10 @@ typedef struct {
  * SXid in it. */
 gboolean xid_parse(const char *record, Xid *xid);
 
+/* Returns an array of Xid, with those of the log that come after the record SEQUENCE. Returns NULL
+ * if this process may not read the log. */
+GArray *xid_list_after(guint64 sequence);
+
 /* Adds a fault for each error that is not harmless, and that was logged since boot or the last
  * xid_dismiss(). */
 void xid_check(GPtrArray *faults);

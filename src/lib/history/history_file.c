@@ -10,7 +10,6 @@
 #define SETTINGS                                                                                   \
     "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY"
 
-#define DELIVERIES_PER_SECOND 2
 #define EVENTS_KEPT 200000
 #define OUTAGES_KEPT 200000
 #define JOB_GPUS_KEPT 3000000
@@ -46,11 +45,6 @@ void history_file_close(History *history)
 {
     store_free(history->store);
     g_free(history);
-}
-
-gint64 history_file_delivery_pause(guint member_count)
-{
-    return MAX(HISTORY_SAMPLE_PAUSE, member_count / DELIVERIES_PER_SECOND);
 }
 
 static void expire_slots(Store *store, const HistoryResolution *resolution)

@@ -10,9 +10,6 @@
 /* This is the start of the year 3000. Later times are refused, so that sums cannot overflow. */
 #define HISTORY_TIME_MAX G_GINT64_CONSTANT(32503680000)
 
-/* A machine takes a sample every so many seconds. */
-#define HISTORY_SAMPLE_PAUSE 30
-
 typedef struct {
     gint64 step;
     gint64 kept;
@@ -32,9 +29,6 @@ typedef struct {
 History *history_file_open(const char *path, gboolean writes, GError **error);
 void history_file_close(History *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_file_close)
-
-/* Returns the seconds between a machine's deliveries, in a cluster of MEMBER_COUNT machines. */
-gint64 history_file_delivery_pause(guint member_count);
 
 /* Deletes the oldest of whatever is past its bound. */
 void history_file_expire(History *history);

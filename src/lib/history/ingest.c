@@ -32,7 +32,7 @@ static const RpcField delivery_fields[] = {RPC_REQUIRED(Delivery, node),
 typedef struct {
     History *history;
     const Delivery *delivery;
-    gint64 shift; /* from the machine's clock to the head's */
+    gint64 skew; /* from the machine's clock to the head's */
     gboolean has_new_slot;
     /* These are of the sample that is being stored. */
     json_t *sample;
@@ -45,13 +45,15 @@ static gint64 time_of(const Ingest *ingest, const json_t *object, const char *ke
     gint64 time = object_number(object, key);
     if (time <= 0 || time > HISTORY_TIME_MAX)
         return 0;
-    return MAX(time + ingest->shift, 0);
+    gint64 shift =
+        CLAMP(object_number(ingest->sample, "shift"), -HISTORY_TIME_MAX, HISTORY_TIME_MAX);
+    return CLAMP(time + shift + ingest->skew, 0, HISTORY_TIME_MAX);
 }
 
 static void add_figures(Ingest *ingest, PointSubject subject, const json_t *figures)
 {
     subject.is_stand_in =
-        g_str_equal(subject.kind, "gpu") && object_flag(ingest->sample, "stand_in");
+        g_str_has_prefix(subject.kind, "gpu") && object_flag(ingest->sample, "stand_in");
     ingest->has_new_slot |=
         points_add(ingest->history, &subject, figures, ingest->from, ingest->at);
 }
@@ -68,6 +70,34 @@ static void set_latest(const Ingest *ingest, const char *kind, const char *name,
               NUMBER(*ingest->delivery->spool != '\0'));
 }
 
+static void increase(json_t *sums, const char *key, double amount)
+{
+    json_object_set_new(sums, key,
+                        json_real(json_number_value(json_object_get(sums, key)) + amount));
+}
+
+/* A report reads these sums, and so does not depend on the number of GPUs. */
+static void add_types(Ingest *ingest, const json_t *gpus)
+{
+    double seconds = (double)(ingest->at - ingest->from);
+    g_autoptr(json_t) types = json_object();
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *gpu = json_array_get(gpus, i);
+        const json_t *power = json_object_get(gpu, "power");
+        const json_t *busy = json_object_get(gpu, "busy");
+        json_t *sums = object_child(types, object_text(gpu, "type"));
+        increase(sums, "gpu_seconds", seconds);
+        increase(sums, "powered", json_is_number(power) ? seconds : 0);
+        increase(sums, "energy", json_number_value(power) * seconds);
+        increase(sums, "rated", json_is_number(busy) ? seconds : 0);
+        increase(sums, "busy_seconds", json_number_value(busy) * seconds / 100);
+    }
+    const char *type = NULL;
+    json_t *sums = NULL;
+    json_object_foreach (types, type, sums)
+        add_figures(ingest, (PointSubject){"gpu_type", "", type, type, FALSE}, sums);
+}
+
 static void add_machine(Ingest *ingest)
 {
     const char *node = ingest->delivery->node;
@@ -79,13 +109,14 @@ static void add_machine(Ingest *ingest)
         add_figures(ingest, (PointSubject){"gpu", node, index, object_text(gpu, "type"), FALSE},
                     gpu);
     }
+    add_types(ingest, gpus);
     const char *path = NULL;
     json_t *disk = NULL;
     json_object_foreach (json_object_get(ingest->sample, "disks"), path, disk)
         add_figures(ingest, (PointSubject){"disk", node, path, "", FALSE}, disk);
     g_autoptr(json_t) own = json_copy(ingest->sample);
-    for (const char *const *key = WORDS("at", "seconds", "serial", "areas", "cluster", "events",
-                                        "jobs", "out", "outages");
+    for (const char *const *key = WORDS("at", "seconds", "serial", "shift", "areas", "cluster",
+                                        "events", "jobs", "out", "outages");
          *key; key++)
         json_object_del(own, *key);
     if (json_object_size(own))
@@ -133,15 +164,15 @@ static void add_jobs(const Ingest *ingest)
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         gint64 until = time_of(ingest, job, "until");
-        gint64 attempt = object_number(job, json_object_get(job, "attempt") ? "attempt" : "from");
-        store_run(ingest->history->store,
-                  "INSERT INTO job_gpus VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON "
-                  "CONFLICT DO UPDATE SET (ended, running) = (max(began, ?6), ?7)",
-                  NUMBER(object_number(job, "job")), TEXT(ingest->delivery->node),
-                  NUMBER(object_number(job, "gpu")), NUMBER(attempt),
-                  NUMBER(MIN(time_of(ingest, job, "from"), until)), NUMBER(until),
-                  NUMBER(object_flag(job, "running")), NUMBER(object_flag(job, "shared")),
-                  TEXT(object_text(job, "user")));
+        store_run(
+            ingest->history->store,
+            "INSERT INTO job_gpus VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON "
+            "CONFLICT DO UPDATE SET (ended, running, shared) = (max(began, ?6), ?7, shared OR ?8)",
+            NUMBER(object_number(job, "job")), TEXT(ingest->delivery->node),
+            NUMBER(object_number(job, "gpu")), NUMBER(object_number(job, "from")),
+            NUMBER(MIN(time_of(ingest, job, "from"), until)), NUMBER(until),
+            NUMBER(object_flag(job, "running")), NUMBER(object_flag(job, "shared")),
+            TEXT(object_text(job, "user")));
     }
 }
 
@@ -198,7 +229,7 @@ json_t *ingest_delivery(History *history, const json_t *json, GError **error)
         return NULL;
     Ingest ingest = {.history = history, .delivery = delivery};
     if (delivery->sent && ABS(history->now - delivery->sent) > SKEW_IGNORED)
-        ingest.shift = history->now - delivery->sent;
+        ingest.skew = history->now - delivery->sent;
     gint64 last = object_number(
         store_row(history->store, "SELECT serial FROM spools WHERE id = ?", TEXT(delivery->spool)),
         "serial");

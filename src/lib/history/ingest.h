@@ -9,6 +9,7 @@
  * A sample has "at", and the "seconds" before that for which its figures stand. The rest is
  * optional:
  *
+ *   shift     by how much the machine's clock has jumped since the sample was taken
  *   serial, stand_in, and the node's figures
  *   gpus      [{index, type, FIGURES}]
  *   disks     {PATH: {FIGURES}}

@@ -3,6 +3,8 @@
  *   gpu      busy (%), memory (bytes), memory_size, power (W), temperature (C), temperature_peak,
  *            throttled (% of the time, by heat or the hardware's brake), capped (% of the time, by
  *            the power limit), corrected and uncorrected (new memory errors), xids (new errors)
+ *   gpu_type sums over all GPUs of a type: gpu_seconds that were sampled, energy (J), powered (the
+ *            GPU seconds with a known power), busy_seconds, and rated (those with a known "busy")
  *   node     cpu (%), memory (bytes), memory_size, disk_read, disk_written, received and sent
  *            (bytes a second)
  *   disk     used, size and free (bytes), for each file system of a machine that tarn uses

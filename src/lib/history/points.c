@@ -52,6 +52,8 @@ static gboolean read_figures(Measurement *measurement, const json_t *figures)
             json_object_get(figures, metric->source ? metric->source : metric->name);
         double value = json_number_value(given) / metric->unit;
         gboolean is_known = json_is_number(given) && value >= 0 && value <= VALUE_MAX;
+        /* A sample that stands for no time has only its counts. */
+        is_known &= metric->rule == METRIC_COUNT || measurement->from < measurement->until;
         measurement->values[i] = is_known ? value : NAN;
         if (is_known && metric->rule == METRIC_COUNT)
             has_counted |= value > 0;
@@ -109,8 +111,10 @@ gboolean points_add(History *history, const PointSubject *subject, const json_t 
                     gint64 from, gint64 until)
 {
     Measurement measurement = {metrics_find_kind(subject->kind), .from = from, .until = until};
-    if (from >= until || !read_figures(&measurement, figures))
+    if (!read_figures(&measurement, figures))
         return FALSE;
+    if (from == until)
+        measurement.from = from = until - 1;
     g_autofree char *sql = make_statement(measurement.kind);
     measurement.sql = sql;
     measurement.subject = find_subject(history->store, subject);

@@ -6,10 +6,10 @@
 #include "lib/history/outages.h"
 #include "lib/history/records.h"
 #include "lib/history/series.h"
+#include "lib/history/timing.h"
 #include "lib/history/totals.h"
 #include "lib/rpc/arguments.h"
 
-#define MISSED_DELIVERIES 3
 #define QUOTED_MAX 40
 
 /* Every request takes its arguments from this one struct. */
@@ -38,7 +38,7 @@ static const MetricKind *find_kind(const Arguments *args, GError **error)
     const MetricKind *kind = metrics_find_kind(args->kind);
     if (!kind)
         g_set_error(error, TARN_ERROR, TARN_ERROR_INVALID,
-                    "'kind' must be gpu, node, disk, area or cluster");
+                    "'kind' must be gpu, gpu_type, node, disk, area or cluster");
     return kind;
 }
 
@@ -58,7 +58,7 @@ static json_t *answer_series(History *history, const Arguments *args, GError **e
     const MetricKind *kind = find_kind(args, error);
     SeriesQuery query = {args->node,  args->name,   args->type,   args->from,
                          args->until, args->points, args->combine};
-    return kind ? series_read(history, kind, &query, error) : NULL;
+    return kind ? series_of_subjects(history, kind, &query, error) : NULL;
 }
 
 static json_t *answer_totals(History *history, const Arguments *args, GError **error)
@@ -79,7 +79,8 @@ static json_t *answer_outages(History *history, const Arguments *args, G_GNUC_UN
 
 static json_t *answer_job(History *history, const Arguments *args, G_GNUC_UNUSED GError **error)
 {
-    return series_of_job(history, args->job, args->points);
+    SeriesQuery query = {.from = args->from, .until = args->until, .points = args->points};
+    return series_of_job(history, args->job, &query);
 }
 
 static json_t *answer_jobs(History *history, const Arguments *args, G_GNUC_UNUSED GError **error)
@@ -134,9 +135,7 @@ json_t *history_requests_answer(const Instance *instance, const char *name, cons
         return NULL;
     history->viewer = viewer;
     history->members = instance->machine ? instance->machine->members : NULL;
-    history->stale_after = MISSED_DELIVERIES * history_file_delivery_pause(
-                                                   history->members ? history->members->len : 0) +
-                           HISTORY_SAMPLE_PAUSE;
+    history->stale_after = history_stale_after(history->members ? history->members->len : 0);
     g_autoptr(json_t) result = request->answer(history, args, error);
     if (!result || !store_commit(history->store, error))
         return NULL;

@@ -110,8 +110,8 @@ static json_t *read_grid(History *history, const Selection *selection, const Gri
                      (json_int_t)grid->step, "count", (json_int_t)grid->count, "series", series);
 }
 
-json_t *series_read(History *history, const MetricKind *kind, const SeriesQuery *query,
-                    GError **error)
+json_t *series_of_subjects(History *history, const MetricKind *kind, const SeriesQuery *query,
+                           GError **error)
 {
     const json_t *subjects =
         summary_find_subjects(history, kind->name, query->node, query->name, query->type);
@@ -157,10 +157,12 @@ static void keep_used_points(json_t *series, const json_t *uses, const Grid *gri
         if (g_ascii_strcasecmp(object_text(use, "node"), object_text(series, "node")) != 0 ||
             object_number(use, "gpu") != g_ascii_strtoll(object_text(series, "name"), NULL, 10))
             continue;
-        gint64 first = (object_number(use, "from") - grid->from) / grid->step;
-        gint64 last = MAX((object_number(use, "until") - 1 - grid->from) / grid->step, first);
-        for (gint64 point = first; point <= MIN(last, grid->count - 1); point++)
-            is_used[point] = TRUE;
+        gint64 from = object_number(use, "from");
+        gint64 until = MAX(object_number(use, "until"), from + 1);
+        for (gint64 point = 0; point < grid->count; point++) {
+            gint64 start = grid->from + point * grid->step;
+            is_used[point] |= from < start + grid->step && until > start;
+        }
     }
     const char *figure = NULL;
     json_t *values = NULL;
@@ -171,7 +173,7 @@ static void keep_used_points(json_t *series, const json_t *uses, const Grid *gri
                                    g_str_equal(figure, "covered") ? json_integer(0) : json_null());
 }
 
-json_t *series_of_job(History *history, gint64 job, gint64 points)
+json_t *series_of_job(History *history, gint64 job, const SeriesQuery *query)
 {
     json_t *uses = records_gpus_of_job(history, job);
     gint64 from = json_array_size(uses) ? G_MAXINT64 : history->now;
@@ -180,12 +182,14 @@ json_t *series_of_job(History *history, gint64 job, gint64 points)
         from = MIN(from, object_number(json_array_get(uses, i), "from"));
         until = MAX(until, object_number(json_array_get(uses, i), "until"));
     }
+    from = MAX(from, query->from);
+    until = MIN(until, query->until);
     g_autoptr(json_t) subjects = find_gpus(history, uses);
     g_autoptr(Selection) selection =
         summary_select(history, metrics_find_kind("gpu"), subjects, TRUE);
     gint64 most = ANSWER_POINTS_MOST / MAX((gint64)json_array_size(selection->groups), 1);
     Grid grid = plan_grid(history, from, MAX(from, until),
-                          MAX(MIN(limit_points(points), most), POINTS_LEAST));
+                          MAX(MIN(limit_points(query->points), most), POINTS_LEAST));
     json_t *result = read_grid(history, selection, &grid, json_incref(selection->groups), FALSE);
     for (size_t i = 0; i < json_array_size(selection->groups); i++)
         keep_used_points(json_array_get(selection->groups, i), uses, &grid);

@@ -15,6 +15,6 @@ typedef struct {
     gboolean combine;
 } SeriesQuery;
 
-json_t *series_read(History *history, const MetricKind *kind, const SeriesQuery *query,
-                    GError **error);
-json_t *series_of_job(History *history, gint64 job, gint64 points);
+json_t *series_of_subjects(History *history, const MetricKind *kind, const SeriesQuery *query,
+                           GError **error);
+json_t *series_of_job(History *history, gint64 job, const SeriesQuery *query);

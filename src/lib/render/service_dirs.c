@@ -2,6 +2,7 @@
 #include "lib/base/privilege.h"
 #include "lib/base/share.h"
 #include "lib/base/words.h"
+#include "lib/history/timing.h"
 #include "lib/render/render.h"
 #include "lib/render/renderers.h"
 #include "lib/service/services.h"
@@ -176,6 +177,10 @@ static void add_command(GPtrArray *argv, Service service, const Machine *machine
         words_extend(argv, WORDS("../monitor/repeat", "15"));
         add_program(argv, machine, "tarn-monitor", "alerts");
         break;
+    case SERVICE_SAMPLER:
+        words_extend(argv, WORDS("./repeat", G_STRINGIFY(HISTORY_SAMPLE_PAUSE)));
+        add_program(argv, machine, "tarn-monitor", "sample");
+        break;
     case SERVICE_MONITOR:
         words_add(argv, "./rounds");
         add_program(argv, machine, "tarn-monitor", "round");
@@ -275,6 +280,7 @@ void render_services(GPtrArray *files, const Machine *machine)
         if (service_info(service)->is_installed_on(machine))
             add_service(files, service, machine);
     const char *const *pairs = WORDS("ROOT", machine->root);
+    render_add(files, STATE_SERVICES "/sampler/repeat", 0755, share_fill("service/repeat", NULL));
     if (machine->platform->has_other_users) {
         render_add(files, STATE_ETC "/sshd_config", 0644, share_fill("sshd_config", pairs));
         render_add(files, STATE_ETC "/login_config", 0644, share_fill("login/sshd_config", NULL));

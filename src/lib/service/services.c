@@ -126,6 +126,13 @@ static const ServiceInfo services[SERVICE_COUNT] = {
                         .group = SERVICE_GROUP_CONTROL,
                         .is_installed_on = machine_is_shared,
                         .flags = SERVICE_STARTS_WITH_S6},
+    [SERVICE_SAMPLER] =
+        {
+            .name = "sampler",
+            .role = "the sampling for the cluster's history",
+            .group = SERVICE_GROUP_BACKGROUND,
+            .is_installed_on = machine_is_any,
+        },
     [SERVICE_MONITOR] = {.name = "monitor",
                          .role = "the periodic checks and repairs",
                          .group = SERVICE_GROUP_MONITOR,

@@ -24,9 +24,9 @@ static gboolean is_for(const GPtrArray *settings, const char *node)
     return words_contain(nodes, node);
 }
 
-GPtrArray *gres_numbers_files(const char *conf, const char *node, const char *name)
+json_t *gres_numbers_by_type(const char *conf, const char *node, const char *name)
 {
-    g_autoptr(json_t) by_type = json_object();
+    json_t *by_type = json_object();
     g_autoptr(GPtrArray) lines = words_split(conf, "\n");
     for (const char *const *line = words_of(lines); *line; line++) {
         g_autoptr(GPtrArray) settings = words_split(*line, " ");
@@ -36,6 +36,12 @@ GPtrArray *gres_numbers_files(const char *conf, const char *node, const char *na
         object_append(by_type, value_of(settings, "Type="),
                       object_from_bytes(*file ? file : value_of(settings, "MultipleFiles=")));
     }
+    return by_type;
+}
+
+GPtrArray *gres_numbers_files(const char *conf, const char *node, const char *name)
+{
+    g_autoptr(json_t) by_type = gres_numbers_by_type(conf, node, name);
     GPtrArray *files = words_new();
     const char *type = NULL;
     json_t *own = NULL;

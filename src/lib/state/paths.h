@@ -31,6 +31,7 @@
 #define STATE_PROXY_KEY "proxy/key"
 #define STATE_CREDENTIALS "run/credentials"
 #define STATE_GPU_JOBS "run/gpu-jobs"
+#define STATE_ENDED_GPU_JOBS "run/gpu-jobs-ended"
 #define STATE_GPU_METER STATE_SERVICES "/gpu-meter"
 #define STATE_RESERVE "run/reserve" /* see feature/disk_reserve/disk_reserve.h */
 #define STATE_STORE "store"

@@ -7,6 +7,7 @@
 #include "lib/gpu/gpu_checks.h"
 #include "lib/gpu/inventory.h"
 #include "lib/gpu/mig_slicer.h"
+#include "lib/gpu/readings.h"
 #include "lib/service/daemon.h"
 
 static json_t *describe_cuda(void)
@@ -37,6 +38,8 @@ static json_t *run_command(char **argv)
         return describe_cuda();
     if (daemon_is_command(argv, "devices", 0))
         return describe_devices(FALSE);
+    if (daemon_is_command(argv, "readings", 0))
+        return gpu_readings_ask_driver();
     if (daemon_is_command(argv, "persist", 0))
         return describe_devices(TRUE);
     g_autoptr(GPtrArray) faults = faults_new();
@@ -61,7 +64,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     g_autoptr(json_t) report = run_command(argv);
     if (!report)
         return daemon_usage("tarn-gpu-probe (devices | persist | check GPU_COUNT | "
-                            "check-stand-ins GPU_COUNT | strays | cuda | "
+                            "check-stand-ins GPU_COUNT | strays | cuda | readings | "
                             "slice UUID PROFILES | restore-slices UUID PROFILES)");
     json_dumpf(report, stdout, JSON_INDENT(2));
     return daemon_finish(NULL, NULL);

@@ -323,8 +323,9 @@ static int discard(const char *program, int jobs, const char *name)
     return 0;
 }
 
-/* Lists the job for the meter, and has s6 start that; see daemon/gpu-meter/gpu_meter.h. */
-static void start_gpu_meter(const char *job)
+/* Lists the job for the meter, and has s6 start that; see daemon/gpu-meter/gpu_meter.h. The entry
+ * belongs to the job's owner, which is how the sampler knows them. */
+static void start_gpu_meter(const char *job, uid_t uid)
 {
     const char *gpus =
         getenv("SLURM_JOB_GPUS") ? getenv("SLURM_JOB_GPUS") : getenv("SLURM_STEP_GPUS");
@@ -337,6 +338,8 @@ static void start_gpu_meter(const char *job)
              hook_setting("root"));
     if (entry < 0)
         return;
+    if (fchown(entry, uid, -1) < 0)
+        hook_fail("note the owner of job", job);
     if (dprintf(entry, "%s", gpus) < 0) {
         hook_fail("meter the GPUs of job", job);
         return;
@@ -344,6 +347,20 @@ static void start_gpu_meter(const char *job)
     int control = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     if (write(control, "u", 1) < 0)
         hook_fail("meter the GPUs of job", job);
+}
+
+/* Takes the job off the meter's list, and leaves it for the sampler; see
+ * feature/history/gpu_jobs.h.
+ */
+static void end_gpu_job(const char *job)
+{
+    char path[PATH_MAX];
+    char ended[PATH_MAX];
+    snprintf(path, sizeof path, "%s/run/gpu-jobs/%s", hook_setting("root"), job);
+    snprintf(ended, sizeof ended, "%s/run/gpu-jobs-ended/%s.%d", hook_setting("root"), job,
+             getpid());
+    if (rename(path, ended) < 0)
+        unlink(path);
 }
 
 static bool make_job_directory(int jobs, const char *job, uid_t uid, gid_t gid)
@@ -374,7 +391,7 @@ static int prolog(const char *program, int jobs, const char *job)
         hook_fail("get a credential for job", job);
     if (!hook_site_before_job(job))
         return 1;
-    start_gpu_meter(job);
+    start_gpu_meter(job, uid);
     return 0;
 }
 
@@ -404,8 +421,7 @@ static int epilog(const char *program, int jobs, const char *job)
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/run/credentials/%s", hook_setting("root"), job);
     unlink(path);
-    snprintf(path, sizeof path, "%s/run/gpu-jobs/%s", hook_setting("root"), job);
-    unlink(path);
+    end_gpu_job(job);
     hook_remove_process_group(job);
     if (is_preemptible())
         run((const char *[]){"/usr/bin/timeout", PREEMPTION_SECONDS,
@@ -464,7 +480,7 @@ static int prepare_task(const char *program)
         return 1;
     /* A personal cluster has no Prolog. */
     if (!*hook_setting("kind"))
-        start_gpu_meter(job);
+        start_gpu_meter(job, getuid());
     return hook_prepare_task(job);
 }
 

@@ -5,8 +5,10 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #define POWER_LIMIT 0x4
+#define UNUSED __attribute__((unused))
 
 int nvmlDeviceGetMinorNumber(void *device, unsigned *minor);
 
@@ -41,4 +43,31 @@ int nvmlDeviceGetClockInfo(void *device, int clock, unsigned *megahertz)
 {
     *megahertz = read_reasons(device) == POWER_LIMIT ? 1980 : 345;
     return clock != 1;
+}
+
+int nvmlDeviceGetTemperatureThreshold(UNUSED void *device, int threshold, unsigned *celsius)
+{
+    *celsius = 89;
+    return threshold != 1;
+}
+
+int nvmlDeviceGetPowerUsage(UNUSED void *device, unsigned *milliwatts)
+{
+    *milliwatts = 249600;
+    return 0;
+}
+
+int nvmlDeviceGetEnforcedPowerLimit(UNUSED void *device, unsigned *milliwatts)
+{
+    *milliwatts = 700000;
+    return 0;
+}
+
+/* The GPU has always drawn 250 W. */
+int nvmlDeviceGetTotalEnergyConsumption(UNUSED void *device, unsigned long long *millijoules)
+{
+    struct timespec up;
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    *millijoules = 250 * (up.tv_sec * 1000ULL + up.tv_nsec / 1000000);
+    return 0;
 }
