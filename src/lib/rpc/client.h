@@ -81,3 +81,7 @@ gboolean rpc_head_to_fd(const Instance *instance, const char *verb, json_t *args
 
 /* Calls the agent of this machine. Only accountd may do that. */
 json_t *rpc_local_agent(const Instance *instance, const char *verb, json_t *args, GError **error);
+
+/* Makes this thread's calls to accountd and storaged fail after SECONDS of silence, for a caller
+ * that can do without their answers. 0 brings back the usual limit, which is long. */
+void rpc_limit_wait(guint seconds);

@@ -20,6 +20,13 @@ struct RpcStream {
     char *piece;
 };
 
+static _Thread_local guint wait_limit;
+
+void rpc_limit_wait(guint seconds)
+{
+    wait_limit = seconds;
+}
+
 static int connect_to(const char *dir, const char *name)
 {
     /* The path may be too long for a socket's address, so the address names a descriptor. */
@@ -28,7 +35,7 @@ static int connect_to(const char *dir, const char *name)
     files_autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", socket_file);
-    sockets_limit_time(fd, 2 * RPC_SLOW);
+    sockets_limit_time(fd, wait_limit ? wait_limit : 2 * RPC_SLOW);
     if (connect(fd, (const struct sockaddr *)&address, sizeof address) < 0)
         return -1;
     return g_steal_fd(&fd);

@@ -55,6 +55,13 @@ static gint64 count_parts(const json_t *job)
            object_number(job, "slices") * (gint64)(each * SITE_GPU_PARTS + 0.5);
 }
 
+void job_holdings_add_resources(json_t *job, const char *list)
+{
+    json_object_set_new(job, "types", typed_resources_read(list));
+    queue_add_resources(job, list);
+    json_object_set_new(job, "parts", json_integer(count_parts(job)));
+}
+
 /* See note_overflow() in job_submit.lua. */
 static void add_overflow(json_t *job, const char *comment)
 {
@@ -77,16 +84,15 @@ static void add_excluded(json_t *job, const char *hosts, const char *comment)
 
 static void take_job(char **field, gpointer jobs)
 {
-    json_t *job = json_pack(
-        "{ss ss ss ss ss so sb sI so so}", "number", field[NUMBER], "user", field[USER], "account",
-        field[ACCOUNT], "partition", field[PARTITION], "qos", field[QOS], "reason",
-        object_from_bytes(field[REASON]), "waits", g_str_equal(field[STATE], "PENDING"), "minutes",
-        (json_int_t)(slurm_read_limit(field[LIMIT]) / 60), "types",
-        typed_resources_read(field[RESOURCES]), "licenses", read_licenses(field[LICENSES]));
+    json_t *job = json_pack("{ss ss ss ss ss so sb sI so}", "number", field[NUMBER], "user",
+                            field[USER], "account", field[ACCOUNT], "partition", field[PARTITION],
+                            "qos", field[QOS], "reason", object_from_bytes(field[REASON]), "waits",
+                            g_str_equal(field[STATE], "PENDING"), "minutes",
+                            (json_int_t)(slurm_read_limit(field[LIMIT]) / 60), "licenses",
+                            read_licenses(field[LICENSES]));
     if (!job)
         return;
-    queue_add_resources(job, field[RESOURCES]);
-    json_object_set_new(job, "parts", json_integer(count_parts(job)));
+    job_holdings_add_resources(job, field[RESOURCES]);
     json_object_set_new(job, "tasks", json_integer(arrays_count_tasks(field[ID])));
     add_excluded(job, field[EXCLUDED], field[COMMENT]);
     json_object_set_new(job, "required", object_from_bytes(field[REQUIRED]));

@@ -17,6 +17,9 @@
  *   home      the partition of its project's own nodes, if it may move to "overflow" */
 json_t *job_holdings_list(char **env, GError **error);
 
+/* Adds "types", "parts" and the keys of queue_add_resources() to JOB, from such a LIST. */
+void job_holdings_add_resources(json_t *job, const char *list);
+
 /* Gives the waiting jobs with NUMBERS, which are words, the SETTINGS that `scontrol update` takes.
  * It leaves those alone that have started. */
 void job_holdings_update(char **env, const GPtrArray *numbers, const char *const *settings);

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/words.h"
+#include "lib/slurm/placeholders.h"
 #include "lib/slurm/slurm_command.h"
 
 #include <string.h>
@@ -125,4 +126,20 @@ void node_gres_add(json_t *node, const char *gres, const char *used)
                         "used_slices", node_gres_sum(slices, "used"), "shards",
                         sum_counts(all_items, "shard:"), "used_shards",
                         sum_counts(used_items, "shard:")));
+}
+
+json_t *node_gres_list_used(const char *used)
+{
+    json_t *counts = json_object();
+    g_autoptr(GPtrArray) units = placeholders_read_units(used);
+    for (const char *const *unit = words_of(units); *unit; unit++)
+        if (!g_str_has_prefix(*unit, "shard:"))
+            json_object_set_new(counts, *unit, json_integer(1));
+    g_autoptr(GPtrArray) use = list_shard_use(used);
+    for (guint i = 0; i < use->len; i++) {
+        g_autofree char *unit = g_strdup_printf("shard:%u", i);
+        if (text_number(use->pdata[i]) > 0)
+            json_object_set_new(counts, unit, json_integer(text_number(use->pdata[i])));
+    }
+    return counts;
 }

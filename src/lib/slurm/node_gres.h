@@ -17,3 +17,7 @@ json_t *node_gres_find(const json_t *types, const char *type);
 
 /* Returns the sum of the numbers that the elements of TYPES have under KEY. */
 json_int_t node_gres_sum(const json_t *types, const char *key);
+
+/* Returns the units in sinfo's field GresUsed, named as in a NodeJob. Each has the number 1, except
+ * that a GPU's "shard:N" has the number of its shares in use. */
+json_t *node_gres_list_used(const char *used);

@@ -34,6 +34,8 @@ static void add_units(GPtrArray *units, const char *name, const char *list)
     g_autoptr(GPtrArray) items = words_split(has_indices ? list + strlen("IDX:") : list, ",");
     for (guint i = 0; i < items->len; i++) {
         const char *item = items->pdata[i];
+        if (!g_ascii_isdigit(*item))
+            continue;
         const char *dash = strchr(item, '-');
         gint64 first = text_number(item);
         gint64 last = MIN(dash ? text_number(dash + 1) : first, UNITS_MAX);
@@ -44,21 +46,33 @@ static void add_units(GPtrArray *units, const char *name, const char *list)
     }
 }
 
+GPtrArray *placeholders_read_units(const char *detail)
+{
+    GPtrArray *units = words_new();
+    g_autoptr(GString) typed = g_string_new(detail);
+    g_string_replace(typed, ":(null)", "", 0);
+    g_autoptr(GPtrArray) resources = words_split(typed->str, ")");
+    for (guint i = 0; i < resources->len; i++) {
+        char *list = strchr(resources->pdata[i], '(');
+        if (!list)
+            continue;
+        /* Resources without devices have no list, and may stand before this one. */
+        *list = '\0';
+        const char *comma = strrchr(resources->pdata[i], ',');
+        const char *resource = comma ? comma + 1 : resources->pdata[i];
+        g_autofree char *name = g_strndup(resource, strcspn(resource, ":"));
+        add_units(units, name, list + 1);
+    }
+    return units;
+}
+
 NodeJob *placeholders_add_job(GPtrArray *jobs, const char *number, const char *detail)
 {
     NodeJob *job = g_new(NodeJob, 1);
     *job = (NodeJob){.number = g_strdup(number),
                      .id = g_strdup(number),
                      .is_running = TRUE,
-                     .units = words_new()};
-    g_autoptr(GPtrArray) resources = words_split(detail, ")");
-    for (guint i = 0; i < resources->len; i++) {
-        const char *resource = words_of(resources)[i] + strspn(resources->pdata[i], ",");
-        const char *list = strchr(resource, '(');
-        g_autofree char *name = g_strndup(resource, strcspn(resource, ":("));
-        if (list)
-            add_units(job->units, name, list + 1);
-    }
+                     .units = placeholders_read_units(detail)};
     g_ptr_array_add(jobs, job);
     return job;
 }
@@ -102,22 +116,28 @@ static void add_record(GPtrArray *jobs, const json_t *record, const char *node)
                               (guint)read_number(record, "array_task_id"));
 }
 
-/* Only the JSON has a job's GPUs in a form that its owner cannot forge with the job's name. STATES
- * is an option of squeue's, or NULL. */
-static GPtrArray *list_jobs(char **env, const char *node, const char *states, GError **error)
+json_t *placeholders_ask_records(char **env, const char *const *argv, GError **error)
 {
-    g_autofree char *printed = slurm_command_text(
-        env, WORDS("squeue", "--all", "--json=v0.0.42", "--nodelist", node, states), TIMEOUT,
-        error);
+    g_autofree char *printed = slurm_command_text(env, argv, TIMEOUT, error);
     if (!printed)
         return NULL;
     g_autofree char *valid = g_utf8_make_valid(printed, -1);
     g_autoptr(json_t) reply = json_loads(valid, JSON_DECODE_INT_AS_REAL, NULL);
-    const json_t *records = json_object_get(reply, "jobs");
+    json_t *records = json_object_get(reply, "jobs");
     if (!json_is_array(records)) {
-        error_set(error, "squeue does not list the jobs of %s", node);
+        error_set(error, "squeue does not list the jobs as JSON");
         return NULL;
     }
+    return json_incref(records);
+}
+
+/* STATES is an option of squeue's, or NULL. */
+static GPtrArray *list_jobs(char **env, const char *node, const char *states, GError **error)
+{
+    g_autoptr(json_t) records = placeholders_ask_records(
+        env, WORDS("squeue", "--all", "--json=v0.0.42", "--nodelist", node, states), error);
+    if (!records)
+        return NULL;
     GPtrArray *jobs = placeholders_new_jobs();
     for (size_t i = 0; i < json_array_size(records); i++)
         add_record(jobs, json_array_get(records, i), node);

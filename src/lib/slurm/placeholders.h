@@ -3,6 +3,7 @@
  * the environment that reaches the controller. */
 #pragma once
 
+#include "lib/base/json_objects.h"
 #include "lib/slurm/hidden_jobs.h"
 
 /* A NodeJob is a job, with what it has of one node's GPUs. */
@@ -21,8 +22,16 @@ typedef struct {
 /* Returns an array that owns its elements, which are of type NodeJob. */
 GPtrArray *placeholders_new_jobs(void);
 
-/* Adds a running job. DETAIL is Slurm's list of its resources on the node, such as
- * "gpu:h100:2(IDX:0,3),shard:1(0/4,1/4)". */
+/* Returns the units in DETAIL, as words. That is Slurm's list of the resources that a job has on a
+ * node or that a node has in use, such as "gpu:h100:2(IDX:0,3),shard:1(0/4,1/4)". It may be NULL.
+ */
+GPtrArray *placeholders_read_units(const char *detail);
+
+/* Runs ARGV, which is squeue with --json, and returns its array of jobs. Only the JSON has a job's
+ * GPUs in a form that its owner cannot forge with the job's name. */
+json_t *placeholders_ask_records(char **env, const char *const *argv, GError **error);
+
+/* Adds a running job that has the units in DETAIL. */
 NodeJob *placeholders_add_job(GPtrArray *jobs, const char *number, const char *detail);
 
 /* Returns an array of NodeJob, with the jobs that have not left NODE, placeholders included. */

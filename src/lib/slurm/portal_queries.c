@@ -209,6 +209,7 @@ enum {
     GRES,
     USED_GRES,
     NODE_REASON,
+    PARTITION_STATE,
     NODE_FIELDS
 };
 
@@ -234,13 +235,33 @@ static void take_node(char **field, gpointer nodes)
                               object_from_bytes(field[NODE_PARTITION]));
 }
 
-json_t *slurm_query_nodes(char **env, GError **error)
+static void take_node_in_detail(char **field, gpointer nodes)
+{
+    take_node(field, nodes);
+    json_t *node = json_array_get(nodes, json_array_size(nodes) - 1);
+    if (!json_object_get(node, "units"))
+        json_object_set_new(node, "units", node_gres_list_used(field[USED_GRES]));
+    if (!g_str_equal(field[PARTITION_STATE], "up"))
+        object_append(node, "closed", object_from_bytes(field[NODE_PARTITION]));
+}
+
+static json_t *list_nodes(char **env, SlurmRowHandler *take, GError **error)
 {
     g_autofree char *mark = slurm_command_make_mark();
     g_autofree char *format = slurm_command_format(
-        "NodeList PartitionName StateLong CPUsState Memory AllocMem Gres GresUsed Reason", mark);
-    return ask(env, WORDS("sinfo", "-ahN", "--sort=N", format), mark, NODE_FIELDS, take_node,
-               error);
+        "NodeList PartitionName StateLong CPUsState Memory AllocMem Gres GresUsed Reason Available",
+        mark);
+    return ask(env, WORDS("sinfo", "-ahN", "--sort=N", format), mark, NODE_FIELDS, take, error);
+}
+
+json_t *slurm_query_nodes(char **env, GError **error)
+{
+    return list_nodes(env, take_node, error);
+}
+
+json_t *slurm_query_nodes_in_detail(char **env, GError **error)
+{
+    return list_nodes(env, take_node_in_detail, error);
 }
 
 json_t *slurm_query_use(char **env, const json_t *jobs)

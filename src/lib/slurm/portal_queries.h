@@ -20,6 +20,10 @@ json_t *slurm_query_tasks(char **env, const char *user, const char *job, GError 
  * used_megabytes} and what node_gres_add() adds. */
 json_t *slurm_query_nodes(char **env, GError **error);
 
+/* Returns the same, with each node's "units" from node_gres_list_used(), and the names of its
+ * "closed" partitions if it has any. */
+json_t *slurm_query_nodes_in_detail(char **env, GError **error);
+
 /* Returns the {milliseconds, bytes} of CPU time and memory that the running JOBS use, by job. JOBS
  * is an array of numbers. */
 json_t *slurm_query_use(char **env, const json_t *jobs);
