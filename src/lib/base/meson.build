@@ -23,6 +23,8 @@ core_sources += files(
   'size.c',
   'sockets.c',
   'system_files.c',
+  'table.c',
+  'terminal.c',
   'text.c',
   'trusted_path.c',
   'wait.c',

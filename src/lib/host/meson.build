@@ -3,6 +3,7 @@ core_sources += files(
   'apparmor.c',
   'command_links.c',
   'cvmfs.c',
+  'disk_faults.c',
   'driver_packages.c',
   'etc_hosts.c',
   'file_blocks.c',
