@@ -3,6 +3,7 @@
 #include "admin/doctor_checks.h"
 #include "admin/node_test.h"
 #include "admin/queue_check.h"
+#include "feature/alerts/conditions.h"
 #include "feature/alerts/planned_drains.h"
 #include "feature/database/conversion.h"
 #include "feature/fabric/fabric.h"
@@ -115,6 +116,18 @@ static void check_unswitched(Examination *exam)
                "not switched to WireGuard yet, so its traffic can be read and its address misused");
     g_autofree char *list = hostlist_compress(left);
     add_findings(exam, list, faults);
+}
+
+/* Adds the faults of GPUs and disks that the alerts have found. */
+static void check_conditions(Examination *exam)
+{
+    const GPtrArray *members = exam->instance->machine->members;
+    g_autoptr(GPtrArray) faults = faults_new();
+    for (guint i = 0; i < members->len; i++) {
+        const char *name = ((const Member *)members->pdata[i])->name;
+        conditions_add_faults(exam->instance, name, faults);
+        add_findings(exam, name, faults);
+    }
 }
 
 /* Adds why NODE takes no jobs, unless another finding says so. */
@@ -247,8 +260,10 @@ json_t *doctor_report(const Instance *instance, gboolean fabric, GError **error)
     g_autoptr(GPtrArray) working = words_new();
     if (supervisor_may_reach_slurm(instance))
         check_controller(&exam, name, working);
-    if (machine->is_head)
+    if (machine->is_head) {
+        check_conditions(&exam);
         check_unswitched(&exam);
+    }
     g_autoptr(json_t) report = json_pack("{si so sO}", "machines", others + 1, "findings",
                                          exam.findings, "gpu_tests", gpu_tests);
     add_gpu_notes(&exam, report);

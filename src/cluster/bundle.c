@@ -2,6 +2,7 @@
 
 #include "cluster/membership.h"
 #include "feature/alerts/alerts.h"
+#include "feature/alerts/disk_health.h"
 #include "feature/gpus/gpu_test_record.h"
 #include "lib/base/error.h"
 #include "lib/base/json_shape.h"
@@ -311,6 +312,7 @@ gboolean bundle_fetch(Instance *instance, gboolean *changed, GPtrArray *notes, G
         return FALSE;
     json_t *args = membership_describe_self(instance, site);
     json_object_set_new(args, "disks", alerts_own_disks(instance, NULL));
+    json_object_set_new(args, "disk_health", disk_health_describe_own(instance));
     json_object_set_new(args, "gpu_warnings", gpu_test_record_warnings(instance));
     json_object_set_new(args, "digest", json_string(digest));
     g_autoptr(json_t) reply =

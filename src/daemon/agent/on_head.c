@@ -9,6 +9,7 @@
 #include "daemon/agent/handlers.h"
 #include "feature/alerts/alert_settings.h"
 #include "feature/alerts/alerts.h"
+#include "feature/alerts/disk_health.h"
 #include "feature/gpus/gpu_test_record.h"
 #include "lib/base/error.h"
 #include "lib/render/wireguard_conf.h"
@@ -108,12 +109,14 @@ json_t *agent_do_enrol(const AgentCall *call, const RpcRequest *request, GError 
 typedef struct {
     const char *digest;
     RpcObject disks;
+    RpcObject disk_health;
     RpcArray gpu_warnings;
 } FetchArgs;
 
 const RpcField agent_fetch_fields[] = {
     RPC_REQUIRED(FetchArgs, digest),
     RPC_OPTIONAL(FetchArgs, disks),
+    RPC_OPTIONAL(FetchArgs, disk_health),
     RPC_OPTIONAL(FetchArgs, gpu_warnings),
     RPC_END(FetchArgs),
 };
@@ -127,6 +130,7 @@ json_t *agent_do_fetch(const AgentCall *call, const RpcRequest *request, GError 
     const Member *known = member_list_find(instance->machine->members, call->caller->name);
     g_autoptr(json_t) news = membership_find_changes(known, request->json, call->caller->address);
     alerts_note_disks(instance, known->name, args->disks.fields);
+    disk_health_note(instance, known->name, args->disk_health.fields);
     gpu_test_record_note(instance, known->name, args->gpu_warnings.items);
     if (news && !membership_announce(instance, news, error))
         return NULL;

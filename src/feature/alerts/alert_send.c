@@ -13,7 +13,7 @@
  * alert. */
 #define HISTORY_FILE "run/alerts.json"
 /* A restart empties run/, so that failures which last are told again. This file has the part of the
- * history that must outlast it: the news that a failure is over. */
+ * history that must outlast it: the news that a failure is over, and the lasting alerts. */
 #define NEWS_FILE "alerts-over.json"
 #define NEWS_FORMAT 1
 /* The history is kept in memory while the state's disk cannot be written. */
@@ -67,7 +67,7 @@ static void save_news(const Instance *instance, const json_t *history)
     const char *key = NULL;
     json_t *entry = NULL;
     json_object_foreach ((json_t *)history, key, entry)
-        if (is_news(key))
+        if (is_news(key) || g_str_has_prefix(key, ALERT_LASTING))
             json_object_set(news, key, entry);
     g_autoptr(json_t) stored = files_load_json(path, NEWS_FORMAT, NULL);
     if (!json_object_size(news))

@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AlertReport, alert_report_free)
 
 /* An alert whose key starts with this says that a failure is over. */
 #define ALERT_OVER "over "
+/* An alert whose key starts with this is not sent again after a restart. */
+#define ALERT_LASTING "hardware "
 
 /* Adds a failure, which is sent once it has lasted DELAY seconds. KEY stays the same while it
  * lasts. An empty TEXT sends nothing, and keeps an earlier alert from counting as over. */

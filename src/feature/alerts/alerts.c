@@ -2,7 +2,10 @@
 
 #include "feature/alerts/alert_send.h"
 #include "feature/alerts/alert_settings.h"
+#include "feature/alerts/disk_health.h"
+#include "feature/alerts/filling_disks.h"
 #include "feature/alerts/gpu_alerts.h"
+#include "feature/alerts/gpu_conditions.h"
 #include "feature/alerts/head_probe.h"
 #include "feature/alerts/planned_drains.h"
 #include "feature/gpus/gpu_holds.h"
@@ -14,6 +17,7 @@
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/host/mounts.h"
+#include "lib/rpc/client.h"
 #include "lib/service/supervisor.h"
 #include "lib/slurm/accounting.h"
 #include "lib/slurm/control.h"
@@ -22,6 +26,10 @@
 #include <unistd.h>
 
 #define DISK_REPORTS_DIR "run/disks"
+/* The age of a file in this directory is the time since the history was last read for a check. */
+#define HISTORY_READ_DIR "run/history-alerts"
+#define GPUS_PAUSE 60
+#define FILLING_PAUSE 900
 #define FILLING_PERCENT 90
 #define RELIEVED_PERCENT 85
 #define DISK_TIMEOUT 20
@@ -185,6 +193,30 @@ static void check_gpu_tests(AlertReport *report, const Instance *instance)
         alert_report_add(report, key, 0, json_string_value(text));
 }
 
+static gboolean is_due(const Instance *instance, const char *name, gint64 pause)
+{
+    g_autofree char *path = g_build_filename(instance->dir, HISTORY_READ_DIR, name, NULL);
+    if (files_age(path) < pause)
+        return FALSE;
+    files_write(path, "", 0644, NULL);
+    return TRUE;
+}
+
+/* accountd answers for the history, and is asked only once it has answered the probe of the
+ * services. */
+static void check_hardware(AlertReport *report, const Instance *instance)
+{
+    g_autoptr(json_t) conditions = conditions_load(instance);
+    disk_health_judge_all(instance, conditions);
+    rpc_limit_wait(ANSWER_TIMEOUT);
+    if (report->can_queue && is_due(instance, "gpus", GPUS_PAUSE))
+        gpu_conditions_judge(instance, conditions, report->started);
+    if (report->can_queue && is_due(instance, "disks", FILLING_PAUSE))
+        filling_disks_judge(instance, conditions, report->started);
+    rpc_limit_wait(0);
+    conditions_report(instance, conditions, report);
+}
+
 static void add_service(AlertReport *report, const Instance *instance, Service service,
                         const char *trouble)
 {
@@ -247,6 +279,7 @@ static json_t *check_head(AlertReport *report, const Instance *instance)
     check_disks(report, instance, site);
     check_update(report, instance);
     check_gpu_tests(report, instance);
+    check_hardware(report, instance);
     if (!site)
         return alert_settings_load(instance);
     check_tasks(report, instance, site);
@@ -267,6 +300,7 @@ void alerts_round(const Instance *instance, GPtrArray *notes)
     report->is_in_change = !instance_is_settled(instance);
     g_autoptr(json_t) settings = NULL;
     words_add(report->checked, "record");
+    disk_health_check_own(instance);
     if (!instance->machine) {
         g_autofree char *text = g_strdup_printf("%s/machine.json on %s does not load",
                                                 instance->dir, g_get_host_name());

@@ -1,6 +1,7 @@
 /* This module finds the failures that administrators are alerted to: services that are down or
- * hang, nodes that take no jobs, disks that fill, scheduled work that fails, and a head that is
- * gone. Each check goes on when the others fail, and none waits for the machine's lock. */
+ * hang, nodes that take no jobs, disks that fill or fail, GPUs in trouble, scheduled work that
+ * fails, and a head that is gone. Each check goes on when the others fail, and none waits for the
+ * machine's lock. */
 #pragma once
 
 #include "lib/base/json_objects.h"

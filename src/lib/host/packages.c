@@ -7,6 +7,7 @@
 #include "lib/base/system_files.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
+#include "lib/host/disk_faults.h"
 #include "lib/render/sshd_conf.h"
 #include "lib/render/wireguard_conf.h"
 #include "lib/site/section_packages.h"
@@ -71,11 +72,11 @@ static gboolean has_apt(void)
     return path != NULL;
 }
 
-/* Each of these packages serves one command, which says so when it is missing. A release that does
- * not have the package can still run a cluster. */
+/* Each of these packages serves one command or check, and no job needs it. A release that does not
+ * have the package can still run a cluster. */
 static gboolean can_be_skipped(const char *package)
 {
-    if (!g_strv_contains(WORDS("iperf3", "perftest", "rclone"), package))
+    if (!g_strv_contains(WORDS("iperf3", "perftest", "rclone", "smartmontools"), package))
         return FALSE;
     g_autofree char *policy = NULL;
     return run_system(WORDS("apt-cache", "policy", package), 0, &policy, NULL) &&
@@ -125,6 +126,8 @@ GPtrArray *packages_missing(const Site *site, const Machine *machine)
         {has_desktop, program, "dbus-run-session", "dbus"},
         {has_desktop, system_files_has_data, "icons/Adwaita/index.theme", "adwaita-icon-theme"},
         {is_shared, program, "rsync", "rsync"},
+        {is_real && has_apt() && disk_faults_has_smart_disks(), program, "smartctl",
+         "smartmontools"},
         {is_shared && render_takes_logins(machine), program, "rclone", "rclone"},
         {has_wireguard, program, "wg", "wireguard-tools"},
         {has_wireguard || machine->platform->shares_one_host, program, "ip", "iproute2"},
