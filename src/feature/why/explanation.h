@@ -69,3 +69,8 @@ void ending_explain(const WhyContext *context, const json_t *attempt, gboolean r
                     json_t *findings);
 
 void resource_advice_explain(const WhyContext *context, const json_t *attempt, json_t *findings);
+
+/* Returns the highest peak of the job's cgroup on any node, or 0 unless all nodes have reported
+ * theirs. If ATTEMPT stands for an array, it lists the last attempts of all its tasks as
+ * "all_tasks". */
+gint64 resource_advice_true_peak(const WhyContext *context, const json_t *attempt);

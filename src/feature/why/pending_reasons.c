@@ -127,9 +127,12 @@ static void explain_others(PendingJob *pending)
                         "It is first in line, and waits for resources to come free.");
     if (holders)
         explanation_add(pending->findings, "resources",
-                        "%u job%s on its nodes: %s. The first ends by %s.", holders,
+                        "%u job%s on its nodes: %s. The first ends by %s.%s", holders,
                         holders == 1 ? " runs" : "s run", list_users(running),
-                        explanation_moment(first_end));
+                        explanation_moment(first_end),
+                        object_number(pending->job, "gpus")
+                            ? " 'tarn gpus' shows who has each GPU, and what could start now."
+                            : "");
     /* Until the scheduler has planned those ahead, any job's end may be their start. */
     if (ahead && pending->window == G_MAXINT64)
         pending->window = first_end;

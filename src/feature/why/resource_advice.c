@@ -60,10 +60,7 @@ static void explain_cores(const json_t *attempt, gint64 elapsed, json_t *finding
         advice->cores_per_task = enough;
 }
 
-/* Returns the highest peak of the job's cgroup on any node, or 0 unless all nodes have reported
- * theirs. If ATTEMPT stands for an array, it lists the last attempts of all its tasks as
- * "all_tasks". */
-static gint64 find_true_peak(const WhyContext *context, const json_t *attempt)
+gint64 resource_advice_true_peak(const WhyContext *context, const json_t *attempt)
 {
     const Machine *machine = context->instance->machine;
     if (!machine->platform->has_other_users || !machine->cgroups ||
@@ -97,7 +94,7 @@ static void explain_memory(const WhyContext *context, const json_t *attempt, con
         return;
     gint64 asked = memory_per_node(attempt);
     const char *where = object_number(attempt, "nodes") > 1 ? " on a node" : "";
-    gint64 exact = find_true_peak(context, attempt);
+    gint64 exact = resource_advice_true_peak(context, attempt);
     /* What a GPU without memory of its own takes is not in the cgroup, and is only sampled. */
     gint64 on_gpu = object_number(gpus, "size") ? 0 : object_number(gpus, "peak");
     gint64 peak = MAX(exact, object_number(attempt, "peak")) + on_gpu;
@@ -210,6 +207,10 @@ void resource_advice_explain(const WhyContext *context, const json_t *attempt, j
     }
     if (count_gpus(attempt))
         explain_gpus(context, attempt, gpus, findings, &advice);
+    if (count_gpus(attempt) && !object_number(attempt, "end") &&
+        !json_object_get(attempt, "all_tasks"))
+        explanation_add(findings, "note", "'tarn gpus --job %s' plots its use over time.",
+                        object_text(attempt, "id"));
     /* The GPUs' figures are those of one task, and others may have needed more. */
     if (json_object_get(attempt, "all_tasks"))
         advice.spare_gpus = 0;

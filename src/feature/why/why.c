@@ -1,178 +1,27 @@
 #include "feature/why/why.h"
 
 #include "feature/recovery/lost_jobs.h"
-#include "feature/usage/gpu_use.h"
 #include "feature/why/array_state.h"
 #include "feature/why/cron_entries.h"
 #include "feature/why/endpoint_jobs.h"
 #include "feature/why/explanation.h"
+#include "feature/why/job_records.h"
 #include "feature/why/output_files.h"
 #include "lib/base/clock.h"
 #include "lib/base/datetime.h"
 #include "lib/base/error.h"
 #include "lib/base/privilege.h"
 #include "lib/base/text.h"
-#include "lib/base/wait.h"
 #include "lib/base/words.h"
-#include "lib/rpc/client.h"
 #include "lib/slurm/arrays.h"
-#include "lib/slurm/job_control.h"
 #include "lib/slurm/job_history.h"
-#include "lib/slurm/job_lookup.h"
-#include "lib/slurm/job_queue.h"
 #include "lib/slurm/typed_resources.h"
 
 #include <string.h>
 #include <unistd.h>
 
-#define CATCH_UP_TIMEOUT 15
-#define METER_SECONDS 4 /* after a job's end, until its last figures have come */
 #define OWNER_TIMEOUT 100
 #define ATTEMPTS_SHOWN 10
-
-/* Groups ROWS by their value of KEY. If ONLY is not NULL, only that group is kept: one task has the
- * same number as its array, and asking Slurm for that task returns all of them. */
-static json_t *group(const json_t *rows, const char *key, const char *only)
-{
-    json_t *groups = json_object();
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
-        const json_t *value = json_object_get(row, key);
-        g_autofree char *name = json_is_string(value)
-                                    ? g_strdup(json_string_value(value))
-                                    : g_strdup_printf("%u", (guint)json_integer_value(value));
-        if (only && !g_str_equal(name, only))
-            continue;
-        object_append(groups, name, json_incref(row));
-    }
-    return groups;
-}
-
-/* Slurm's accounting shows a job only to its owner and root. JOB comes from queue_list(). */
-static gboolean is_private(const json_t *job)
-{
-    return geteuid() != 0 && !g_str_equal(object_text(job, "user"), g_get_user_name());
-}
-
-/* Returns TRUE if the accounting database is behind the controller. It learns of a job a few
- * seconds after the controller, and of a short job's end before the rest of its record. */
-static gboolean lags(const JobRecords *known)
-{
-    for (size_t i = 0; i < json_array_size(known->live); i++) {
-        const json_t *now = json_array_get(known->live, i);
-        const json_t *last =
-            explanation_last_of(json_object_get(known->tasks, object_text(now, "id")));
-        const char *state = object_text(now, "state");
-        if (!last && is_private(now))
-            continue;
-        if (g_str_equal(state, "COMPLETING") || (last && !*object_text(last, "directory")) ||
-            (*object_text(now, "hosts") && !object_number(last, "start")) ||
-            (!explanation_is_active(now) &&
-             (last ? explanation_is_active(last) : !strchr(object_text(now, "id"), '_'))))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Sets "is_requeued" in each attempt that another follows, or that waits to run again. Sets
- * "ran_before" in each that follows one which started. */
-static void mark_requeued(const JobRecords *known)
-{
-    g_autoptr(json_t) live = group(known->live, "id", NULL);
-    const char *id = NULL;
-    json_t *attempts = NULL;
-    json_object_foreach (known->tasks, id, attempts) {
-        gboolean goes_on = explanation_is_active(explanation_last_of(json_object_get(live, id)));
-        gboolean has_run = FALSE;
-        for (size_t i = 0; i < json_array_size(attempts); i++) {
-            json_t *attempt = json_array_get(attempts, i);
-            json_object_set_new(attempt, "is_requeued",
-                                json_boolean(goes_on || i + 1 < json_array_size(attempts)));
-            json_object_set_new(attempt, "ran_before", json_boolean(has_run));
-            has_run |= object_number(attempt, "start") > 0;
-        }
-    }
-}
-
-/* Returns TRUE if the accounting database has the end of every task. */
-static gboolean has_ended(const JobRecords *known)
-{
-    const char *id = NULL;
-    json_t *attempts = NULL;
-    json_object_foreach (known->tasks, id, attempts)
-        if (explanation_is_active(explanation_last_of(attempts)))
-            return FALSE;
-    return json_object_size(known->tasks) > 0;
-}
-
-static gboolean gather(JobRecords *known, GError **error)
-{
-    char **env = known->context.env;
-    const char *only = strchr(known->job, '_') ? known->job : NULL;
-    g_autoptr(GError) failure = NULL;
-    for (Wait wait = wait_begin(CATCH_UP_TIMEOUT); wait_again(&wait);) {
-        json_decref(known->live);
-        json_decref(known->tasks);
-        known->live = queue_list(env, known->job, NULL);
-        g_autoptr(json_t) history = history_read(env, known->job, &failure);
-        if (known->live)
-            lookup_add_outputs(env, known->job, history);
-        known->tasks = group(history, "id", only);
-        mark_requeued(known);
-        if (failure || !lags(known))
-            break;
-    }
-    if (!known->live && !has_ended(known))
-        return error_of_kind(error, TARN_ERROR_UNREACHABLE,
-                             "Slurm's controller does not answer, so the state of job %s is "
-                             "unknown; try again shortly",
-                             known->job);
-    if (json_array_size(known->live) || json_object_size(known->tasks))
-        return TRUE;
-    if (failure)
-        return error_fail(error, "cannot ask Slurm about job %s: %s", known->job, failure->message);
-    gboolean sees_all =
-        geteuid() == 0 || !known->context.instance->machine->platform->has_other_users;
-    return error_fail(error, "there is no job %s%s; 'squeue --me' and 'sacct' list yours",
-                      known->job,
-                      sees_all ? ""
-                               : " in the queue or in your own history, and only its owner "
-                                 "and root see a job that has ended");
-}
-
-static void gather_records(JobRecords *known)
-{
-    WhyContext *context = &known->context;
-    g_autoptr(json_t) numbers = json_array();
-    gint64 newest = 0;
-    const char *id = NULL;
-    json_t *attempts = NULL;
-    json_object_foreach (known->tasks, id, attempts) {
-        const json_t *last = explanation_last_of(attempts);
-        if (object_number(last, "gpus") || object_number(last, "shards")) {
-            json_array_append(numbers, json_object_get(last, "number"));
-            newest = MAX(newest, object_number(last, "end"));
-        }
-    }
-    g_autoptr(json_t) rows = NULL;
-    for (Wait wait = wait_begin(CLAMP(newest + METER_SECONDS - context->now, 0, METER_SECONDS));
-         json_array_size(numbers) && wait_again(&wait);) {
-        json_decref(rows);
-        rows = gpu_use_of(context->instance, numbers);
-        gboolean are_final = json_array_size(rows) >= json_array_size(numbers);
-        for (size_t i = 0; i < json_array_size(rows); i++)
-            are_final = are_final && object_number(json_array_get(rows, i), "has_ended");
-        if (are_final)
-            break;
-    }
-    context->runs = group(rows, "job", NULL);
-    g_autoptr(json_t) refused = NULL;
-    if (context->site->internet == INTERNET_ALLOW_LIST &&
-        context->instance->machine->platform->manages_host)
-        refused = rpc_accountd(context->instance, "net refused", NULL, NULL);
-    context->refusals = group(refused, "job", NULL);
-    context->scripts = json_object();
-}
 
 static void add_headline(const WhyContext *context, const json_t *attempt, gboolean went_wrong,
                          json_t *findings)
@@ -230,7 +79,7 @@ static void explain_one(const WhyContext *context, const json_t *attempts, const
         explanation_add(findings, "state", "Job %s is waiting in %s.", object_text(live, "id"),
                         object_text(live, "partition"));
         pending_reasons_explain(context, live, findings);
-    } else if (!last && is_private(live)) {
+    } else if (!last && job_records_is_private(live)) {
         explanation_add(
             findings, "state", "Job %s is %s. Only its owner, %s, and root are told more.",
             object_text(live, "id"), object_text(live, "state"), object_text(live, "user"));
@@ -305,7 +154,7 @@ static json_t *describe(const WhyContext *context, const json_t *job)
 static json_t *explain(gpointer data, G_GNUC_UNUSED GError **error)
 {
     JobRecords *known = data;
-    gather_records(known);
+    job_records_add_use(known);
     history_correct_statuses(known->context.env, known->tasks);
     const json_t *attempts = json_object_iter_value(json_object_iter(known->tasks));
     const json_t *live = json_array_get(known->live, 0);
@@ -325,9 +174,7 @@ static json_t *explain(gpointer data, G_GNUC_UNUSED GError **error)
     json_t *answer =
         json_pack("{ss ss? so* so so}", "job", known->job, "state", state, "tasks", counts,
                   "details", describe(&known->context, any), "findings", findings);
-    json_decref(known->context.runs);
-    json_decref(known->context.refusals);
-    json_decref(known->context.scripts);
+    job_records_forget_use(known);
     explanation_forget();
     return answer;
 }
@@ -351,11 +198,8 @@ static json_t *add_notices(const char *job, const GPtrArray *notices, json_t *an
 
 json_t *why_explain(const Instance *instance, const char *job, GError **error)
 {
-    if (!jobs_is_id(job)) {
-        g_set_error(error, TARN_ERROR, TARN_ERROR_USAGE,
-                    "name a job by its number, or a task of an array as in 12_3");
+    if (!job_records_check_id(job, error))
         return NULL;
-    }
     const LostJobsQuery query = {.job = job};
     g_autoptr(GPtrArray) notices = lost_jobs_ask(instance, &query, NULL);
     if (lost_jobs_is_lost(lost_job_notice_list_first(notices)))
@@ -367,10 +211,10 @@ json_t *why_explain(const Instance *instance, const char *job, GError **error)
     JobRecords known = {.context = {instance, site, env, .now = 0}, .job = job};
     json_t *answer = NULL;
     g_autoptr(GError) failure = NULL;
-    gboolean is_found = gather(&known, &failure);
+    gboolean is_found = job_records_gather(&known, &failure);
     /* The controller may just have lost the job in a crash. The notices of a crash come seconds
      * later. */
-    if (known.live && !json_array_size(known.live) && !has_ended(&known)) {
+    if (known.live && !json_array_size(known.live) && !job_records_have_ended(&known)) {
         g_autoptr(GError) pending = NULL;
         g_clear_pointer(&notices, g_ptr_array_unref);
         notices = lost_jobs_await(instance, &query, &pending);
