@@ -5,6 +5,7 @@
 #include "lib/base/size.h"
 #include "lib/base/words.h"
 #include "lib/site/job_defaults.h"
+#include "lib/slurm/gpu_queue.h"
 #include "lib/slurm/node_gres.h"
 #include "lib/slurm/reservations.h"
 
@@ -12,8 +13,6 @@
 
 /* Backfill plans in steps of this length: bf_resolution in slurm.conf. */
 #define PLAN_STEP 300
-/* A GPU counts as free if a job with this time limit could start on it. */
-#define SHORT_JOB 600
 /* Backfill plans for no more jobs than this: bf_max_job_test in slurm.conf. */
 #define QUEUE_MAX_JOBS 1000
 /* Backfill plans for no more tasks of one array than this: the default of bf_max_job_array_resv. */
@@ -46,11 +45,8 @@ void forecast_free(Forecast *forecast)
 
 gboolean forecast_is_queued(const json_t *job)
 {
-    const char *reason = object_text(job, "reason");
     return g_str_equal(object_text(job, "state"), "PENDING") &&
-           (g_strv_contains(WORDS("", "Priority", "Resources", "QOSGrpGRES"), reason) ||
-            g_str_has_prefix(reason, "ReqNodeNotAvail") ||
-            g_str_has_prefix(reason, "Nodes required"));
+           gpu_queue_waits_for_turn(object_text(job, "reason"));
 }
 
 static gboolean is_array(const json_t *job)
@@ -465,7 +461,7 @@ static void add_free(const Forecast *forecast, const Partition *partition, gint6
 {
     const Site *site = forecast->input->site;
     TimelineRequest request =
-        make_request(forecast, partition, MIN(SHORT_JOB, partition->max_time.value));
+        make_request(forecast, partition, MIN(FORECAST_SHORT_JOB, partition->max_time.value));
     gboolean is_pooled = request.needs.gpus && is_long(forecast, partition);
     const GPtrArray *nodes = site_partition_nodes(site, partition);
     for (guint i = 0; i < nodes->len; i++) {
@@ -483,12 +479,18 @@ static void add_free(const Forecast *forecast, const Partition *partition, gint6
     }
 }
 
+static gint64 count_pool_left(const Forecast *forecast)
+{
+    gint64 pool = site_long_job_gpus(forecast->input->site);
+    for (guint i = 0; i < forecast->pool_uses->len; i++)
+        pool = MAX(pool - g_array_index(forecast->pool_uses, PoolUse, i).gpus, 0);
+    return pool;
+}
+
 json_t *forecast_free_gpus(const Forecast *forecast)
 {
     const Site *site = forecast->input->site;
-    gint64 pool = site_long_job_gpus(site);
-    for (guint i = 0; i < forecast->pool_uses->len; i++)
-        pool = MAX(pool - g_array_index(forecast->pool_uses, PoolUse, i).gpus, 0);
+    gint64 pool = count_pool_left(forecast);
     json_t *free_gpus = json_object();
     /* The partitions of short jobs come first in the site, so the pool is spent only where needed.
      */
@@ -508,7 +510,7 @@ static void add_free_slices(const Forecast *forecast, const Partition *partition
     gint64 now = forecast->input->now;
     JobDefaults defaults = site_job_defaults_of(site, partition, type);
     TimelineRequest request =
-        make_request(forecast, partition, MIN(SHORT_JOB, partition->max_time.value));
+        make_request(forecast, partition, MIN(FORECAST_SHORT_JOB, partition->max_time.value));
     request.needs = (TimelineResources){.cores = defaults.cores,
                                         .megabytes = (gint64)(defaults.memory / SIZE_MIB)};
     request.takes_spare = FALSE;
@@ -542,4 +544,14 @@ json_t *forecast_free_slices(const Forecast *forecast)
         }
     }
     return by_type;
+}
+
+const Timeline *forecast_timeline(const Forecast *forecast, const char *node)
+{
+    return g_hash_table_lookup(forecast->nodes, node);
+}
+
+gint64 forecast_pool_left(const Forecast *forecast, const Partition *partition)
+{
+    return is_long(forecast, partition) ? count_pool_left(forecast) : G_MAXINT64;
 }

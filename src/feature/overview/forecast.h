@@ -10,6 +10,9 @@
 #include "lib/base/json_objects.h"
 #include "lib/site/site.h"
 
+/* A GPU counts as free if a job with this time limit could start on it. */
+#define FORECAST_SHORT_JOB 600
+
 typedef struct {
     const Site *site;
     const json_t *nodes;           /* from slurm_query_nodes() */
@@ -44,3 +47,9 @@ json_t *forecast_free_gpus(const Forecast *forecast);
 /* Returns, by type of slice and then by node, the number of slices on which short jobs with
  * site_job_defaults_of() would start now. */
 json_t *forecast_free_slices(const Forecast *forecast);
+
+/* Returns the timeline of NODE, or NULL if it takes no jobs. */
+const Timeline *forecast_timeline(const Forecast *forecast, const char *node);
+
+/* Returns how many more GPUs PARTITION's jobs may take of those that all long jobs share. */
+gint64 forecast_pool_left(const Forecast *forecast, const Partition *partition);
