@@ -18,10 +18,12 @@ esac
 # shellcheck source=/dev/null
 [ ! -r @ROOT@/run/software/login.sh ] || . @ROOT@/run/software/login.sh
 # A login may not open the GPUs, and nvidia-smi would only say that NVML failed to start.
+# A machine without GPUs has no nvidia-smi at all.
 case $-${tarn_flags-} in
 *i*)
-    if [ -z "${SLURM_JOB_ID-}" ] && [ -e /dev/nvidiactl ] && ! (: </dev/nvidiactl) 2>/dev/null; then
-        alias nvidia-smi='echo "Only jobs can use the GPUs here. Try: srun --gpus=1 nvidia-smi" >&2; false'
+    if [ -z "${SLURM_JOB_ID-}" ] && ! (: </dev/nvidiactl) 2>/dev/null &&
+        { [ -e /dev/nvidiactl ] || { [ "${HOME-}" != /root ] && ! command -v nvidia-smi >/dev/null; }; }; then
+        alias nvidia-smi='echo "Only jobs can use the GPUs here. Try: tarn gpus, or srun --gpus=1 nvidia-smi" >&2; false'
     fi
     ;;
 esac

@@ -1,10 +1,13 @@
 /* This is the tarn command. It finds the handler for its first argument in commands.def. */
 #include "cli/cli.h"
+#include "cli/namesakes.h"
 #include "lib/base/log.h"
 #include "lib/base/program.h"
 #include "lib/base/words.h"
+#include "lib/state/programs.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const struct {
     const char *name;
@@ -24,10 +27,14 @@ static int dispatch(char **argv)
     if (g_str_equal(program, "jobinfo"))
         return cmd_why(argv);
 
-    if (g_strv_contains(WORDS("myquota", "diskusage_report"), program))
+    if (g_strv_contains(WORDS("myquota", "diskusage_report"), program)) {
         *argv = (char *)"quota";
-    else
+    } else if (g_strv_contains(WORDS(PROGRAM_COMMON_NAMES), program)) {
+        namesakes_defer(program, argv);
+        *argv += strlen(*argv) - strlen(program);
+    } else {
         argv = cli_skip_common_options(argv + 1);
+    }
     if (!*argv)
         return cli_usage("", "name a command");
     if (cli_asks_for_help(*argv))

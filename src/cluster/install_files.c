@@ -148,7 +148,8 @@ static gboolean install_programs(const Machine *machine, GError **error)
         return FALSE;
     g_autofree char *tarn =
         machine->platform->manages_host ? program_path(machine, "tarn") : process_own_path();
-    for (const char *const *name = WORDS("tarn", PROGRAM_ALIASES); *name; name++) {
+    for (const char *const *name = WORDS("tarn", PROGRAM_ALIASES, PROGRAM_COMMON_NAMES); *name;
+         name++) {
         g_autofree char *link = g_build_filename(machine->root, STATE_BIN, *name, NULL);
         if (!files_link(tarn, link, error))
             return FALSE;

@@ -16,10 +16,12 @@ static void link_if_free(const char *program, const char *name)
         g_printerr("tarn: cannot make %s: %s\n", link, g_strerror(errno));
 }
 
-/* The package has put tarn's own commands in /usr/bin, and the tarball has not. */
+/* The package has put tarn's own commands in /usr/bin, and the tarball has not. Another
+ * package's seff or sq may be there too. */
 static void link_own(const Machine *machine)
 {
-    for (const char *const *name = WORDS("tarn", PROGRAM_ALIASES); *name; name++) {
+    for (const char *const *name = WORDS("tarn", PROGRAM_ALIASES, PROGRAM_COMMON_NAMES); *name;
+         name++) {
         g_autofree char *packaged = g_build_filename("/usr/bin", *name, NULL);
         g_autofree char *program = g_build_filename(machine->root, STATE_BIN, *name, NULL);
         g_autofree char *link = g_build_filename(LINKS, *name, NULL);

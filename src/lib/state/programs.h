@@ -6,6 +6,9 @@
 
 /* These are the other names under which the tarn command is installed. */
 #define PROGRAM_ALIASES "sinteractive", "myquota", "diskusage_report", "jobinfo"
+/* Other programs have these names too, so no package installs them. A cluster links those that are
+ * free; see cli/namesakes.h. */
+#define PROGRAM_COMMON_NAMES "seff", "sq"
 
 typedef struct {
     const char *name;
