@@ -39,6 +39,7 @@ foreach folder : [
   'feature/purge',
   'feature/recovery',
   'feature/remote_command',
+  'feature/report',
   'feature/scheduled_tasks',
   'feature/share',
   'feature/software',

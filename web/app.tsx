@@ -20,6 +20,7 @@ import { Lobby } from "./pages/lobby";
 import { Overview } from "./pages/overview";
 import { ProjectPage } from "./pages/project";
 import { Projects } from "./pages/projects";
+import { ReportPage } from "./pages/report";
 import { RequestPage, Requests } from "./pages/requests";
 import { Storage } from "./pages/storage";
 import { Terminals } from "./pages/terminals";
@@ -40,6 +41,7 @@ function pageAt(name: string, id: string | undefined): View {
         terminal: () => <Terminals />,
         storage: () => <Storage />,
         usage: () => <UsagePage />,
+        report: () => <ReportPage />,
         limits: () => <Limits />,
         requests: () => (id ? <RequestPage id={id} /> : <Requests />),
         projects: () => (id ? <ProjectPage name={id} /> : <Projects />),
@@ -61,6 +63,7 @@ function linksFor(me: Me): [string, string, boolean][] {
         ["terminal", "Terminal", isUser],
         ["storage", "Storage", isUser && isShared],
         ["usage", "Usage", true],
+        ["report", "Report", true],
         ["limits", "Limits", isShared],
         ["projects", "Projects", isShared],
         ["requests", "Requests", isShared],

@@ -36,6 +36,7 @@ web_sources = files(
   'pages/project-state.tsx',
   'pages/project.tsx',
   'pages/projects.tsx',
+  'pages/report.tsx',
   'pages/requests.tsx',
   'pages/resources.tsx',
   'pages/roster.tsx',

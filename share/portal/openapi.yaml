@@ -1331,6 +1331,69 @@ paths:
           description: Done.
           content: {text/csv: {}}
         default: {$ref: "#/components/responses/Refusal"}
+  /report:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: forward_usage
+      x-tarn-detail: tarn report --json
+      x-tarn-allows-operator: true
+      summary: As tarn report, for administrators and leaders.
+      parameters:
+        - {name: project, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: string}}
+        - {name: until, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cluster, first_day, last_day, scope, totals, gpu_types, projects, people, months, periods]
+                properties:
+                  cluster: {type: string}
+                  first_day: {type: string}
+                  last_day: {type: string}
+                  scope: {type: [array, "null"], description: "The projects that it covers. Null for the whole cluster."}
+                  totals: {type: object}
+                  gpu_types: {type: array, items: {type: object}}
+                  projects: {type: array, items: {type: object}}
+                  people: {type: array, items: {type: object}}
+                  months: {type: array, items: {type: object}}
+                  periods: {type: array, items: {type: object}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /report.html:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: forward_usage
+      x-tarn-detail: tarn report --out -
+      x-tarn-allows-operator: true
+      summary: The same as a page.
+      parameters:
+        - {name: project, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: string}}
+        - {name: until, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {text/html: {}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /report.csv:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: forward_usage
+      x-tarn-detail: tarn report --csv
+      x-tarn-allows-operator: true
+      summary: The same as CSV.
+      parameters:
+        - {name: project, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: string}}
+        - {name: until, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {text/csv: {}}
+        default: {$ref: "#/components/responses/Refusal"}
   /limits:
     get:
       x-tarn-answered-by: session

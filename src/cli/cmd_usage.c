@@ -1,29 +1,9 @@
 /* `tarn usage` reports GPU hours and core hours by project, user and month. */
 #include "cli/accountd_command.h"
 #include "feature/usage/usage_report.h"
-#include "lib/base/datetime.h"
 #include "lib/base/words.h"
 
 #include <stdio.h>
-
-#define MONTHS_SHOWN 12
-
-static gboolean read_period(const char *from, const char *until, ReportQuery *query, GError **error)
-{
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autoptr(GDateTime) last = datetime_read_day("--until", until ? until : "today", now, error);
-    if (!last)
-        return FALSE;
-    g_autoptr(GDateTime) month = g_date_time_add_days(last, 1 - g_date_time_get_day_of_month(last));
-    g_autoptr(GDateTime) first = from ? datetime_read_day("--from", from, now, error)
-                                      : g_date_time_add_months(month, 1 - MONTHS_SHOWN);
-    if (!first)
-        return FALSE;
-    g_autoptr(GDateTime) end = g_date_time_add_days(last, 1);
-    query->from = g_date_time_to_unix(first);
-    query->until = g_date_time_to_unix(end);
-    return TRUE;
-}
 
 static void print_rates(json_t *rates)
 {
@@ -83,9 +63,9 @@ int cmd_usage(char **argv)
         return cli_usage("usage", "give --json or --csv, not both");
     g_autoptr(GError) error = NULL;
     ReportQuery query = {.project = project, .user = user};
-    if (!read_period(from, until, &query, &error))
+    if (!usage_report_read_days(from, until, &query.days, &error))
         return cli_fail(error);
-    if (query.until <= query.from)
+    if (query.days.end <= query.days.start)
         return cli_usage("usage", "--from is after the last day; give it with its year");
     int status = CLI_FINE;
     if (cli_forward(&status))

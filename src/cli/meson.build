@@ -36,6 +36,7 @@ core_sources += files(
   'cmd_quota.c',
   'cmd_register.c',
   'cmd_rehearse.c',
+  'cmd_report.c',
   'cmd_request.c',
   'cmd_reserve.c',
   'cmd_restore.c',

@@ -29,6 +29,8 @@ history_is_kept() {
     equal "$(as root sacctmgr -nP list associations user=demo2 format=account,lineage | sort | xargs)" \
         "speech|/speech/0-demo2/ vision|/vision/0-demo2/"
     tarn usage --json | jq -e '.budgets[] | select(.project == "speech") | .gpu_hours == 500 and .used > 0'
+    equal "$(tarn report --from 2026-01-01 --until "$(date -d "$(as root sacct -nXP -j 3 -o end)" +%F)" --project speech --json |
+        jq '.totals | .gpu_hours > 0 and .wait_median_seconds >= 0')" true
 }
 
 state_is_kept() {

@@ -25,7 +25,8 @@ class Mailbox:
     async def handle_DATA(self, server, session, envelope):
         message = email.message_from_bytes(envelope.content, policy=email.policy.default)
         note(to=" ".join(envelope.rcpt_tos), sender=envelope.mail_from, subject=str(message["Subject"]),
-             headers=message.keys(), body=message.get_content(), tls=session.ssl is not None)
+             headers=message.keys(), body=message.get_body(["plain"]).get_content(), tls=session.ssl is not None,
+             attachments={part.get_filename(): part.get_content() for part in message.iter_attachments()})
         return "250 OK"
 
 

@@ -53,7 +53,7 @@ static void read_lists(void)
     for (guint i = 0; i < G_N_ELEMENTS(lists); i++)
         g_clear_pointer(&lists[i], g_ptr_array_unref);
     slurm_count_jobs(NULL, &(SlurmQueue){0}, NULL);
-    job_usage_read(NULL, fuzz_site(), 0, take_run, NULL, NULL);
+    job_usage_read(NULL, fuzz_site(), (Period){0}, take_run, NULL, NULL);
 }
 
 static void read_objects(void)

@@ -35,19 +35,30 @@ typedef struct {
     gint64 allowed;
     gint64 warn_after;
     gint64 end_after;
+    gint64 energy;
 } GpuRunArgs;
 
-const RpcField gpu_record_fields[] = {
-    RPC_REQUIRED(GpuRunArgs, job),       RPC_REQUIRED(GpuRunArgs, node),
-    RPC_REQUIRED(GpuRunArgs, began),     RPC_REQUIRED(GpuRunArgs, seen),
-    RPC_REQUIRED(GpuRunArgs, user),      RPC_REQUIRED(GpuRunArgs, project),
-    RPC_REQUIRED(GpuRunArgs, nodes),     RPC_REQUIRED(GpuRunArgs, gpus),
-    RPC_REQUIRED(GpuRunArgs, unused),    RPC_REQUIRED(GpuRunArgs, measured),
-    RPC_REQUIRED(GpuRunArgs, busy),      RPC_REQUIRED(GpuRunArgs, peak),
-    RPC_REQUIRED(GpuRunArgs, size),      RPC_REQUIRED(GpuRunArgs, idle),
-    RPC_REQUIRED(GpuRunArgs, has_ended), RPC_REQUIRED(GpuRunArgs, held),
-    RPC_REQUIRED(GpuRunArgs, allowed),   RPC_REQUIRED(GpuRunArgs, warn_after),
-    RPC_REQUIRED(GpuRunArgs, end_after), RPC_END(GpuRunArgs)};
+const RpcField gpu_record_fields[] = {RPC_REQUIRED(GpuRunArgs, job),
+                                      RPC_REQUIRED(GpuRunArgs, node),
+                                      RPC_REQUIRED(GpuRunArgs, began),
+                                      RPC_REQUIRED(GpuRunArgs, seen),
+                                      RPC_REQUIRED(GpuRunArgs, user),
+                                      RPC_REQUIRED(GpuRunArgs, project),
+                                      RPC_REQUIRED(GpuRunArgs, nodes),
+                                      RPC_REQUIRED(GpuRunArgs, gpus),
+                                      RPC_REQUIRED(GpuRunArgs, unused),
+                                      RPC_REQUIRED(GpuRunArgs, measured),
+                                      RPC_REQUIRED(GpuRunArgs, busy),
+                                      RPC_REQUIRED(GpuRunArgs, peak),
+                                      RPC_REQUIRED(GpuRunArgs, size),
+                                      RPC_REQUIRED(GpuRunArgs, idle),
+                                      RPC_REQUIRED(GpuRunArgs, has_ended),
+                                      RPC_REQUIRED(GpuRunArgs, held),
+                                      RPC_REQUIRED(GpuRunArgs, allowed),
+                                      RPC_REQUIRED(GpuRunArgs, warn_after),
+                                      RPC_REQUIRED(GpuRunArgs, end_after),
+                                      RPC_OPTIONAL(GpuRunArgs, energy),
+                                      RPC_END(GpuRunArgs)};
 
 gboolean jobs_record(AccountdCall *call, G_GNUC_UNUSED GError **error)
 {
@@ -81,21 +92,6 @@ gboolean jobs_runs(AccountdCall *call, G_GNUC_UNUSED GError **error)
 {
     const GpuRunsArgs *args = call->args;
     return call_set_result(call, gpu_runs_of(call->store, args->jobs.items, viewer(call)));
-}
-
-typedef struct {
-    gint64 from;
-    gint64 until;
-} GpuTotalsArgs;
-
-const RpcField gpu_totals_fields[] = {RPC_REQUIRED(GpuTotalsArgs, from),
-                                      RPC_REQUIRED(GpuTotalsArgs, until), RPC_END(GpuTotalsArgs)};
-
-gboolean jobs_totals(AccountdCall *call, G_GNUC_UNUSED GError **error)
-{
-    const GpuTotalsArgs *args = call->args;
-    return call_set_result(call,
-                           gpu_runs_totals(call->store, args->from, args->until, viewer(call)));
 }
 
 typedef struct {

@@ -30,6 +30,7 @@ core_sources += files(
   'purge_verbs.c',
   'quota_verbs.c',
   'register.c',
+  'report_verbs.c',
   'request_kinds.c',
   'requests.c',
   'retirement.c',

@@ -203,9 +203,10 @@ gboolean system_restored(AccountdCall *call, G_GNUC_UNUSED GError **error)
 gboolean system_outbox(AccountdCall *call, G_GNUC_UNUSED GError **error)
 {
     return call_set_result(
-        call, store_rows(call->store,
-                         "SELECT id, recipient AS \"to\", subject, body, " CALL_ISO(
-                             "created") " AS created, tries, failure FROM outbox ORDER BY id"));
+        call,
+        store_rows(call->store,
+                   "SELECT id, recipient AS \"to\", subject, body, attachment_name, " CALL_ISO(
+                       "created") " AS created, tries, failure FROM outbox ORDER BY id"));
 }
 
 gboolean system_clear_outbox(AccountdCall *call, G_GNUC_UNUSED GError **error)

@@ -16,6 +16,8 @@ typedef struct {
     RpcObject first_sharing;
     RpcObject rates;
     RpcObject first_rates;
+    RpcObject hardware;
+    RpcObject former_hardware;
     RpcArray runs;
     gint64 until;
 } UsageRecordArgs;
@@ -24,6 +26,8 @@ const RpcField usage_record_fields[] = {RPC_OPTIONAL(UsageRecordArgs, sharing),
                                         RPC_OPTIONAL(UsageRecordArgs, first_sharing),
                                         RPC_OPTIONAL(UsageRecordArgs, rates),
                                         RPC_OPTIONAL(UsageRecordArgs, first_rates),
+                                        RPC_OPTIONAL(UsageRecordArgs, hardware),
+                                        RPC_OPTIONAL(UsageRecordArgs, former_hardware),
                                         RPC_OPTIONAL(UsageRecordArgs, runs),
                                         RPC_OPTIONAL(UsageRecordArgs, until),
                                         RPC_END(UsageRecordArgs)};
@@ -31,6 +35,7 @@ const RpcField usage_record_fields[] = {RPC_OPTIONAL(UsageRecordArgs, sharing),
 typedef struct {
     gint64 job;
     gint64 submit;
+    gint64 eligible;
     const char *account;
     const char *user;
     const char *partition;
@@ -42,13 +47,19 @@ typedef struct {
     RpcArray gpus;
 } ChargedRun;
 
-static const RpcField run_fields[] = {
-    RPC_REQUIRED(ChargedRun, job),       RPC_REQUIRED(ChargedRun, submit),
-    RPC_REQUIRED(ChargedRun, account),   RPC_REQUIRED(ChargedRun, user),
-    RPC_REQUIRED(ChargedRun, partition), RPC_REQUIRED(ChargedRun, state),
-    RPC_REQUIRED(ChargedRun, start),     RPC_REQUIRED(ChargedRun, end),
-    RPC_REQUIRED(ChargedRun, suspended), RPC_REQUIRED(ChargedRun, cores),
-    RPC_REQUIRED(ChargedRun, gpus),      RPC_END(ChargedRun)};
+static const RpcField run_fields[] = {RPC_REQUIRED(ChargedRun, job),
+                                      RPC_REQUIRED(ChargedRun, submit),
+                                      RPC_REQUIRED(ChargedRun, account),
+                                      RPC_REQUIRED(ChargedRun, user),
+                                      RPC_REQUIRED(ChargedRun, partition),
+                                      RPC_REQUIRED(ChargedRun, state),
+                                      RPC_REQUIRED(ChargedRun, start),
+                                      RPC_REQUIRED(ChargedRun, end),
+                                      RPC_REQUIRED(ChargedRun, suspended),
+                                      RPC_REQUIRED(ChargedRun, cores),
+                                      RPC_REQUIRED(ChargedRun, gpus),
+                                      RPC_OPTIONAL(ChargedRun, eligible),
+                                      RPC_END(ChargedRun)};
 
 typedef struct {
     gint64 count;

@@ -57,10 +57,14 @@ AccountdVerb job_notices_cancelled, job_notices_revoked, job_notices_stranded,
 extern const RpcField job_notice_fields[];
 
 /* job_verbs.c */
-AccountdVerb jobs_mail, jobs_tell_of_loss, jobs_record, jobs_runs, jobs_totals, jobs_balances,
-    jobs_record_use, jobs_use;
-extern const RpcField gpu_record_fields[], gpu_runs_fields[], gpu_totals_fields[],
-    job_mail_fields[], job_loss_fields[], use_record_fields[], use_fields[], balances_fields[];
+AccountdVerb jobs_mail, jobs_tell_of_loss, jobs_record, jobs_runs, jobs_balances, jobs_record_use,
+    jobs_use;
+extern const RpcField gpu_record_fields[], gpu_runs_fields[], job_mail_fields[], job_loss_fields[],
+    use_record_fields[], use_fields[], balances_fields[];
+
+/* report_verbs.c */
+AccountdVerb report_figures, report_recipients, report_mail;
+extern const RpcField report_figures_fields[], report_recipients_fields[], report_mail_fields[];
 
 /* limit_verbs.c */
 AccountdVerb limits_set, limits_remove, limits_list, limits_show, limits_request;

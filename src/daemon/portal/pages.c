@@ -15,7 +15,7 @@
 #define PAGES                                                                                      \
     "^/"                                                                                           \
     "($|(apps|endpoints|starting|jobs|compose|files|edit|terminal|storage|usage|limits|requests|"  \
-    "projects|"                                                                                    \
+    "projects|report|"                                                                             \
     "account|admin|signup|reset|forgot)(/|$))"
 
 json_t *pages_send_html(HttpCall *call, guint status, const char *html)

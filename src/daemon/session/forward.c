@@ -64,17 +64,20 @@ static void add_options(GPtrArray *argv, const HttpCall *call, const char *const
             words_add(argv, "--%s=%s", *names, http_arg(call, *names));
 }
 
+/* Serves `tarn usage` and `tarn report`. What is not JSON is a download with the route's name. */
 json_t *forward_usage(HttpCall *call, GError **error)
 {
     g_autoptr(GPtrArray) argv = words_split(call->route->detail, " ");
     add_options(argv, call, WORDS("project", "user", "from", "until"));
-    g_autofree char *csv = NULL;
-    UserCommand command = {.argv = words_of(argv), .timeout = LONG_TIMEOUT, .output = &csv};
+    g_autofree char *text = NULL;
+    UserCommand command = {.argv = words_of(argv), .timeout = LONG_TIMEOUT, .output = &text};
     if (words_contain(argv, "--json"))
         return user_command_ask(session_instance(call), &command, error);
     if (user_command_run(session_instance(call), &command, error)) {
-        http_send(call, 200, "text/csv; charset=utf-8", csv, strlen(csv));
-        http_attach(call, "usage.csv");
+        const char *type =
+            words_contain(argv, "--csv") ? "text/csv; charset=utf-8" : "text/html; charset=utf-8";
+        http_send(call, 200, type, text, strlen(text));
+        http_attach(call, strrchr(call->route->pattern, '/') + 1);
     }
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include "lib/base/files.h"
 #include "lib/base/privilege.h"
 #include "lib/base/share.h"
+#include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/render/render.h"
 #include "lib/service/supervisor.h"
@@ -18,6 +19,7 @@
 
 #define DRAFT "database.new"
 #define INSTALL_TIMEOUT 300
+#define QUERY_TIMEOUT 20
 #define NAME "slurm_acct_db"
 #define DUMP_OPTIONS "--single-transaction", "--hex-blob", "--max-allowed-packet=1G", NAME
 
@@ -98,7 +100,8 @@ gboolean database_finish(const Instance *instance, Running *running, GError **er
 }
 
 /* Runs PROGRAM as the server's user, since a client acts on what the server or a dump tells it. */
-static gboolean run_client(const Instance *instance, const char *program, Run run, GError **error)
+static gboolean ask_client(const Instance *instance, const char *program, Run run, char **output,
+                           GError **error)
 {
     g_autoptr(GPtrArray) argv = words_new();
     if (instance->machine->platform->has_other_users) {
@@ -112,8 +115,25 @@ static gboolean run_client(const Instance *instance, const char *program, Run ru
     g_auto(GStrv) env = supervisor_environment(instance);
     run.argv = words_of(argv);
     run.env = env;
-    run.timeout = DATABASE_TIMEOUT;
-    return run_to_end(&run, NULL, error);
+    run.timeout = run.timeout ? run.timeout : DATABASE_TIMEOUT;
+    return run_to_end(&run, output, error);
+}
+
+static gboolean run_client(const Instance *instance, const char *program, Run run, GError **error)
+{
+    return ask_client(instance, program, run, NULL, error);
+}
+
+gint64 database_nth_job_end(const Instance *instance, const Site *site, gint64 after, guint count)
+{
+    g_autofree char *query =
+        g_strdup_printf("SELECT time_end FROM `%s_job_table` WHERE time_end > %" G_GINT64_FORMAT
+                        " ORDER BY time_end LIMIT 1 OFFSET %u;",
+                        site->name, MAX(after, 0), count - 1);
+    g_autofree char *printed = NULL;
+    Run run = {
+        .argv = WORDS("--skip-column-names", NAME), .input = query, .timeout = QUERY_TIMEOUT};
+    return ask_client(instance, "mariadb", run, &printed, NULL) ? text_number(printed) : 0;
 }
 
 gboolean database_dump(const Instance *instance, const char *path, GError **error)

@@ -16,6 +16,10 @@ gboolean database_is_foreign(const Instance *instance);
 gboolean database_begin(const Instance *instance, Running **running, GError **error);
 gboolean database_finish(const Instance *instance, Running *running, GError **error);
 
+/* Returns the moment by which COUNT jobs had ended since AFTER. Returns 0 if fewer have, or if the
+ * database does not say. Slurm's commands cannot tell this without loading all those jobs. */
+gint64 database_nth_job_end(const Instance *instance, const Site *site, gint64 after, guint count);
+
 /* Writes the accounting as of one moment to the new file PATH, while it is in use. */
 gboolean database_dump(const Instance *instance, const char *path, GError **error);
 

@@ -4,6 +4,7 @@
 #include "feature/head_backup/head_backup.h"
 #include "feature/head_backup/head_copies.h"
 #include "feature/purge/purge_run.h"
+#include "feature/report/report_mail.h"
 #include "feature/share/shares.h"
 #include "feature/storage/disk_usage.h"
 #include "feature/storage/quota.h"
@@ -147,6 +148,16 @@ static gboolean guard_shares(const TaskContext *context, G_GNUC_UNUSED GError **
     return TRUE;
 }
 
+static gboolean mails_reports(const Site *site, G_GNUC_UNUSED const Machine *machine)
+{
+    return report_mail_is_wanted(site);
+}
+
+static gboolean mail_reports(const TaskContext *context, GError **error)
+{
+    return report_mail_send_due(context->instance, context->storage->site, context->said, error);
+}
+
 static const struct {
     const char *name;
     const char *lock;
@@ -166,6 +177,8 @@ static const struct {
      "tarn head backup"},
     {"sharing", "sharing", MINUTE, has_shares, guard_shares, "check of shared directories",
      "tarn share list"},
+    {"report", "report", DAY, mails_reports, mail_reports, "mailing of reports",
+     "tarn report --mail"},
 };
 
 /* A task's public record says "since" when the task is wanted, when it was last "tried", when its

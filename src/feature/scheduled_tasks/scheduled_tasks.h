@@ -1,4 +1,4 @@
-/* This module runs the head's long work on storage. The monitor starts each task in a process of
+/* This module runs the head's long work. The monitor starts each task in a process of
  * its own when it is due, and an administrator can run it at any time. */
 #pragma once
 
@@ -14,6 +14,7 @@ typedef enum {
     TASK_HEAD,          /* hourly: the head's backup of itself */
     TASK_COPY,          /* every two minutes: keeps copies of that on other machines */
     TASK_SHARING,       /* every minute: hides what was moved next to a shared directory */
+    TASK_REPORT,        /* nightly: mails last month's report to those who have not had it */
     TASK_COUNT,
 } ScheduledTask;
 

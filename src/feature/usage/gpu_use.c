@@ -39,15 +39,3 @@ json_t *gpu_use_of(const Instance *instance, json_t *jobs)
         return NULL;
     return json_incref(gpu_runs_of(store, jobs, NULL));
 }
-
-json_t *gpu_use_totals(const Instance *instance, gint64 from, gint64 until)
-{
-    if (instance->machine->platform->has_root_daemons)
-        return rpc_accountd(
-            instance, "gpu totals",
-            json_pack("{sI sI}", "from", (json_int_t)from, "until", (json_int_t)until), NULL);
-    g_autoptr(Store) store = open_own(instance, FALSE);
-    if (!store)
-        return NULL;
-    return json_incref(gpu_runs_totals(store, from, until, NULL));
-}

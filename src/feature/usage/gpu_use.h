@@ -8,4 +8,3 @@
 
 json_t *gpu_use_report(const Instance *instance, json_t *run);
 json_t *gpu_use_of(const Instance *instance, json_t *jobs);
-json_t *gpu_use_totals(const Instance *instance, gint64 from, gint64 until);

@@ -1,17 +1,32 @@
 #include "feature/usage/usage_report.h"
 
 #include "feature/usage/charging.h"
-#include "feature/usage/gpu_use.h"
 #include "lib/base/clock.h"
-#include "lib/base/datetime.h"
+#include "lib/base/csv_cells.h"
 #include "lib/base/error.h"
 #include "lib/base/words.h"
 #include "lib/rpc/client.h"
 #include "lib/slurm/job_usage.h"
 #include "lib/users/budget_rule.h"
 
-#include <csv.h>
-#include <string.h>
+#define MONTHS_SHOWN 12
+
+gboolean usage_report_read_days(const char *from, const char *until, Period *days, GError **error)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autoptr(GDateTime) last = datetime_read_day("--until", until ? until : "today", now, error);
+    if (!last)
+        return FALSE;
+    g_autoptr(GDateTime) month = g_date_time_add_days(last, 1 - g_date_time_get_day_of_month(last));
+    g_autoptr(GDateTime) first = from ? datetime_read_day("--from", from, now, error)
+                                      : g_date_time_add_months(month, 1 - MONTHS_SHOWN);
+    if (!first)
+        return FALSE;
+    g_autoptr(GDateTime) end = g_date_time_add_days(last, 1);
+    days->start = g_date_time_to_unix(first);
+    days->end = g_date_time_to_unix(end);
+    return TRUE;
+}
 
 static void round_figures(json_t *object, const char *const *keys)
 {
@@ -122,26 +137,6 @@ static json_t *finish_rows(const Instance *instance, json_t *rows)
     return sorted;
 }
 
-/* Adds "gpu_busy_percent" to ROWS, or null where nothing was measured. A job's GPUs count in the
- * month in which it started. */
-static void add_gpu_use(const Instance *instance, const ReportQuery *query, json_t *rows)
-{
-    const char *key = NULL;
-    json_t *row = NULL;
-    json_object_foreach (rows, key, row)
-        json_object_set_new(row, "gpu_busy_percent", json_null());
-    g_autoptr(json_t) totals = gpu_use_totals(instance, query->from, query->until);
-    for (size_t i = 0; i < json_array_size(totals); i++) {
-        const json_t *total = json_array_get(totals, i);
-        gint64 measured = object_number(total, "measured");
-        g_autofree char *own = key_of(total);
-        if (measured)
-            json_object_set_new(
-                json_object_get(rows, own), "gpu_busy_percent",
-                json_integer((object_number(total, "busy") * 100 + measured / 2) / measured));
-    }
-}
-
 static json_t *finish_budgets(json_t *budgets, const json_t *minutes)
 {
     json_t *list = json_array();
@@ -187,7 +182,8 @@ static json_t *read_totals(const Instance *instance, const ReportQuery *query, j
 {
     g_autoptr(GError) failure = NULL;
     charging_request_update(instance, &failure);
-    g_autoptr(json_t) totals = charging_totals(instance, query->from, query->until, starts, error);
+    g_autoptr(json_t) totals =
+        charging_totals(instance, query->days.start, query->days.end, starts, error);
     if (!totals || !failure)
         return g_steal_pointer(&totals);
     if (!object_number(totals, "recorded")) {
@@ -233,11 +229,10 @@ json_t *usage_report_build(const Instance *instance, const Site *site, const Rep
     if (!totals)
         return NULL;
     g_autoptr(json_t) rows = choose_rows(json_object_get(totals, "rows"), project, query->user);
-    add_gpu_use(instance, query, rows);
     note_currencies(rows, notes);
-    g_autofree char *from = datetime_format_iso(query->from);
+    g_autofree char *from = datetime_format_iso(query->days.start);
     g_autofree char *until =
-        datetime_format_iso(MIN(query->until, object_number(totals, "recorded")));
+        datetime_format_iso(MIN(query->days.end, object_number(totals, "recorded")));
     return json_pack("{ss ss so so so so}", "from", from, "until", until, "rows",
                      finish_rows(instance, rows), "budgets",
                      finish_budgets(budgets, json_object_get(totals, "minutes")),
@@ -263,22 +258,6 @@ ReportColumns usage_report_columns(const json_t *report)
     return columns;
 }
 
-static void append_cell(GString *text, const json_t *value)
-{
-    if (json_is_number(value))
-        g_string_append_printf(text, "%.15g", json_number_value(value));
-    if (json_string_length(value)) {
-        const char *plain = json_string_value(value);
-        char first = plain[strspn(plain, " ")];
-        g_autofree char *cell =
-            g_strconcat(first && strchr("=+-@\t\r", first) ? "'" : "", plain, NULL);
-        g_autofree char *quoted = g_malloc0(2 * strlen(cell) + 3);
-        csv_write(quoted, 2 * strlen(cell) + 2, cell, strlen(cell));
-        g_string_append(text, strpbrk(cell, ",;\"\t\r\n") ? quoted : cell);
-    }
-    g_string_append_c(text, ',');
-}
-
 char *usage_report_csv(const json_t *report)
 {
     g_autoptr(json_t) budgets = json_object();
@@ -297,15 +276,15 @@ char *usage_report_csv(const json_t *report)
         for (const char *const *key =
                  WORDS("project", "user", "name", "month", "jobs", "gpu_hours", "core_hours");
              *key; key++)
-            append_cell(text, json_object_get(row, *key));
+            csv_cells_append(text, json_object_get(row, *key));
         for (const char *const *key = WORDS("gpu_hours", "used", "left"); *key; key++)
-            append_cell(
+            csv_cells_append(
                 text, json_object_get(json_object_get(budgets, object_text(row, "project")), *key));
-        append_cell(text, json_object_get(row, "gpu_busy_percent"));
+        csv_cells_append(text, json_object_get(row, "gpu_busy_percent"));
         for (const char *const *key = WORDS("weighted_gpu_hours", "cost", "currency");
              *key && has_rates; key++)
-            append_cell(text, json_object_get(row, *key));
-        text->str[text->len - 1] = '\n';
+            csv_cells_append(text, json_object_get(row, *key));
+        csv_cells_end_row(text);
     }
     return g_string_free(text, FALSE);
 }

@@ -1,4 +1,5 @@
 core_sources += files(
+  'csv_cells.c',
   'datetime.c',
   'duration.c',
   'error.c',

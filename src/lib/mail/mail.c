@@ -13,6 +13,7 @@
 /* A character has up to 4 bytes. SMTP allows 998 bytes in a line, and 75 in an encoded word. */
 #define LINE_CHARACTERS 240
 #define WORD_CHARACTERS 11
+#define BASE64_LINE 76
 
 json_t *mail_settings(const Site *site)
 {
@@ -48,6 +49,34 @@ static void append_subject(GString *message, const char *subject)
     }
 }
 
+static void append_body(GString *message, const char *body)
+{
+    g_string_append(message,
+                    "Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n\n");
+    for (const char *line = body, *end; *line; line = end + (*end == '\n')) {
+        end = advance(line, LINE_CHARACTERS);
+        g_string_append_printf(message, "%.*s\n", (int)(end - line), line);
+    }
+}
+
+static void append_with_attachment(GString *message, const json_t *mail)
+{
+    g_autofree char *boundary = g_uuid_string_random();
+    g_string_append_printf(message, "Content-Type: multipart/mixed; boundary=\"%s\"\n\n--%s\n",
+                           boundary, boundary);
+    append_body(message, object_text(mail, "body"));
+    g_string_append_printf(message,
+                           "\n--%s\nContent-Type: text/html; charset=UTF-8\n"
+                           "Content-Disposition: attachment; filename=\"%s\"\n"
+                           "Content-Transfer-Encoding: base64\n\n",
+                           boundary, object_text(mail, "attachment_name"));
+    const char *page = object_text(mail, "attachment");
+    g_autofree char *encoded = g_base64_encode((const guchar *)page, strlen(page));
+    for (gsize done = 0, length = strlen(encoded); done < length; done += BASE64_LINE)
+        g_string_append_printf(message, "%.*s\n", BASE64_LINE, encoded + done);
+    g_string_append_printf(message, "--%s--\n", boundary);
+}
+
 /* Returns the text of MAIL with its headers. */
 static char *compose(const json_t *mail, const char *from)
 {
@@ -60,13 +89,11 @@ static char *compose(const json_t *mail, const char *from)
                     from, object_text(mail, "recipient"), date, object_number(mail, "id"),
                     object_number(mail, "created"), from);
     append_subject(message, object_text(mail, "subject"));
-    g_string_append(message,
-                    "Auto-Submitted: auto-generated\nMIME-Version: 1.0\n"
-                    "Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n\n");
-    for (const char *line = object_text(mail, "body"), *end; *line; line = end + (*end == '\n')) {
-        end = advance(line, LINE_CHARACTERS);
-        g_string_append_printf(message, "%.*s\n", (int)(end - line), line);
-    }
+    g_string_append(message, "Auto-Submitted: auto-generated\nMIME-Version: 1.0\n");
+    if (*object_text(mail, "attachment"))
+        append_with_attachment(message, mail);
+    else
+        append_body(message, object_text(mail, "body"));
     return g_string_free(message, FALSE);
 }
 

@@ -17,7 +17,8 @@ json_t *mail_settings(const Site *site);
 /* Returns TRUE if the relay needs a password, and the instance has no copy of it. */
 gboolean mail_lacks_password(const Instance *instance, const json_t *settings);
 
-/* Sends MESSAGE, which is {id, created, recipient, subject, body}. The relay's password and the
- * webhook's URL are read from the instance's STATE_MAIL_PASSWORD and STATE_WEBHOOK. */
+/* Sends MESSAGE, which is {id, created, recipient, subject, body}. A mail may also have an HTML
+ * page as its "attachment", with an "attachment_name" that needs no quoting. The relay's password
+ * and the webhook's URL are read from the instance's STATE_MAIL_PASSWORD and STATE_WEBHOOK. */
 gboolean mail_send(const Instance *instance, const json_t *settings, const json_t *message,
                    GError **error);

@@ -28,6 +28,7 @@ core_sources += files(
   'section_packages.c',
   'section_people.c',
   'section_portal.c',
+  'section_reports.c',
   'section_scheduling.c',
   'section_slurm.c',
   'section_software.c',

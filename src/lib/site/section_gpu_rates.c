@@ -7,10 +7,10 @@
 #define WEIGHT_MOST 100
 #define PRICE_EXAMPLE "2.50 EUR"
 #define DECIMAL "(?:[0-9]{1,7}(?:\\.[0-9]{1,6})?|\\.[0-9]{1,6})"
-#define CURRENCY "(?!per)[a-z]{3}|\\$|€|£|¥|₹"
+#define CURRENCY "(?!per|kwh)[a-z]{3}|\\$|€|£|¥|₹"
 #define PRICE_PATTERN                                                                              \
     "^\\s*(?<before>" CURRENCY ")?\\s*(?<amount>" DECIMAL ")\\s*(?(<before>)|(?<after>" CURRENCY   \
-    "))(?:\\s*(?:/|per|an)\\s*(?:h|hr|hour))?\\s*\\z"
+    "))(?:\\s*(?:/|per|an?)\\s*(?:%s))?\\s*\\z"
 
 static GpuRate rate_at(const Value *value, const char *number)
 {
@@ -43,24 +43,33 @@ static char *name_currency(const char *written)
     return g_ascii_strup(written, -1);
 }
 
+char *sections_parse_price(const char *text, const char *units, double *amount)
+{
+    g_autofree char *source = g_strdup_printf(PRICE_PATTERN, units);
+    g_autoptr(GRegex) pattern = g_regex_new(source, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, text, 0, &match))
+        return NULL;
+    g_autofree char *number = g_match_info_fetch_named(match, "amount");
+    g_autofree char *before = g_match_info_fetch_named(match, "before");
+    g_autofree char *after = g_match_info_fetch_named(match, "after");
+    *amount = g_ascii_strtod(number, NULL);
+    return name_currency(before && *before ? before : after);
+}
+
 static void read_price(GpuSet *set, const Value *value, Findings *findings)
 {
     const char *text = field_text(value, PRICE_EXAMPLE, findings);
     if (!text)
         return;
-    g_autoptr(GRegex) pattern = g_regex_new(PRICE_PATTERN, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(pattern, text, 0, &match)) {
+    double amount = 0;
+    set->currency = sections_parse_price(text, "h|hr|hour", &amount);
+    if (set->currency)
+        set->price = (GpuRate){amount, value->place.line, value->place.column};
+    else
         findings_add(findings, value->place,
                      "write what one GPU costs for an hour like " PRICE_EXAMPLE " or $2.50",
                      "'%s' is not an amount with its currency", text);
-        return;
-    }
-    g_autofree char *amount = g_match_info_fetch_named(match, "amount");
-    g_autofree char *before = g_match_info_fetch_named(match, "before");
-    g_autofree char *after = g_match_info_fetch_named(match, "after");
-    set->price = rate_at(value, amount);
-    set->currency = name_currency(before && *before ? before : after);
 }
 
 void sections_read_gpu_rates(GpuSet *set, Section *section)

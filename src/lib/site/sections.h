@@ -18,6 +18,10 @@ void sections_read_gpu_sockets(NodeGroup *group, guint count, const Value *value
 void sections_read_gpu_rates(GpuSet *set, Section *section);
 void sections_spread_gpu_rates(Site *site, Findings *findings);
 
+/* Reads TEXT as an amount with its currency, which may be followed by "per" and one of UNITS, a
+ * regular expression. Returns the currency, or NULL if TEXT is no such price. */
+char *sections_parse_price(const char *text, const char *units, double *amount);
+
 void sections_read_fabric(Fabric *fabric, const Value *value, Findings *findings);
 
 /* These need the nodes. sections_select_nodes() returns an array of each Node that VALUE names,
@@ -32,6 +36,7 @@ void sections_read_login(Site *site, const Value *value, Findings *findings);
 void sections_read_login_policy(LoginPolicy *login, Section *section);
 void sections_read_people(Site *site, const Value *value, Findings *findings);
 void sections_read_mail(MailPolicy *mail, const Value *value, Findings *findings);
+void sections_read_reports(ReportPolicy *reports, const Value *value, Findings *findings);
 void sections_read_guide(GuidePolicy *guide, const Value *value, Findings *findings);
 
 /* These need the nodes and the projects. */

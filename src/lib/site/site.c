@@ -99,6 +99,7 @@ Site *site_new(void)
     site->inside = words_new();
     software_init(&site->software);
     portal_policy_init(&site->portal);
+    site->reports.mail_to = words_new();
     site->guide.contacts = words_new();
     site->hooks = g_ptr_array_new();
     return site;
@@ -134,6 +135,8 @@ void site_free(Site *site)
     g_free(site->backup.environment_file);
     software_clear(&site->software);
     portal_policy_clear(&site->portal);
+    g_free(site->reports.currency);
+    g_ptr_array_unref(site->reports.mail_to);
     g_free(site->guide.about);
     g_free(site->guide.logo);
     g_free(site->guide.pages);

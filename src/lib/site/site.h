@@ -201,6 +201,13 @@ typedef struct {
     char *webhook;             /* a URL, or the path of a file that holds one */
 } MailPolicy;
 
+typedef struct {
+    double electricity_price; /* of a kWh */
+    char *currency;           /* of that price; NULL if there is none */
+    GPtrArray *mail_to;       /* words: the addresses that get each month's report */
+    gboolean mails_leaders;   /* each gets one on the projects that they lead */
+} ReportPolicy;
+
 /* This is what a site adds to its user guide. The paths may be relative to the site file. */
 typedef struct {
     char *about;
@@ -241,6 +248,7 @@ typedef struct {
     GPtrArray *administrators;  /* words: users who need no root for people and requests */
     LoginPolicy login;
     MailPolicy mail;
+    ReportPolicy reports;
     BackupPolicy backup;
     PortalPolicy portal;
     GuidePolicy guide;

@@ -81,6 +81,7 @@ static void read_site(Site *site, const Value *root, Findings *findings)
     read_projects(site, section_get(&section, "projects"), findings);
     sections_read_people(site, section_get(&section, "people"), findings);
     sections_read_mail(&site->mail, section_get(&section, "mail"), findings);
+    sections_read_reports(&site->reports, section_get(&section, "reports"), findings);
     sections_read_scheduling(site, section_get(&section, "scheduling"), findings);
     sections_read_storage(site, section_get(&section, "storage"), findings);
     sections_read_backup(site, section_get(&section, "backup"), findings);

@@ -1,6 +1,5 @@
 #include "lib/slurm/job_usage.h"
 
-#include "lib/base/clock.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/words.h"
 #include "lib/site/gpu_rates.h"
@@ -117,12 +116,14 @@ json_t *job_usage_gpus(const Site *site, const char *resources, const char *host
 }
 
 #define RUN_FORMAT                                                                                 \
-    "--format=jobidraw,submit,account,user,partition,state,start,end,elapsedraw,suspended,"        \
+    "--format=jobidraw,submit,eligible,account,user,partition,state,start,end,elapsedraw,"         \
+    "suspended,"                                                                                   \
     "nodelist,alloctres"
 
 enum {
     JOB,
     SUBMIT,
+    ELIGIBLE,
     ACCOUNT,
     USER,
     PARTITION,
@@ -159,23 +160,26 @@ static json_t *read_run(char *line, const Site *site)
     }
     /* Slurm's elapsed time leaves out the suspended time. */
     gint64 suspended = MAX(end - start - elapsed, 0);
-    return json_pack("{sI sI ss ss ss ss sI sI sI sI so}", "job", slurm_command_amount(field[JOB]),
-                     "submit", slurm_command_amount(field[SUBMIT]), "account", field[ACCOUNT],
-                     "user", field[USER], "partition", field[PARTITION], "state", state, "start",
-                     start, "end", end, "suspended", suspended, "cores",
-                     count_of(field[RESOURCES], "cpu", 0), "gpus",
-                     job_usage_gpus(site, field[RESOURCES], field[HOSTS]));
+    return json_pack(
+        "{sI sI sI ss ss ss ss sI sI sI sI so}", "job", slurm_command_amount(field[JOB]), "submit",
+        slurm_command_amount(field[SUBMIT]), "eligible", slurm_command_amount(field[ELIGIBLE]),
+        "account", field[ACCOUNT], "user", field[USER], "partition", field[PARTITION], "state",
+        state, "start", start, "end", end, "suspended", suspended, "cores",
+        count_of(field[RESOURCES], "cpu", 0), "gpus",
+        job_usage_gpus(site, field[RESOURCES], field[HOSTS]));
 }
 
-gboolean job_usage_read(char **env, const Site *site, gint64 from, UsageTake *take, gpointer data,
+gboolean job_usage_probe(char **env, GError **error)
+{
+    return slurm_command_run(env, WORDS("sacctmgr", "-n", "list", "cluster"), PROBE_TIMEOUT, error);
+}
+
+gboolean job_usage_read(char **env, const Site *site, Period span, UsageTake *take, gpointer data,
                         GError **error)
 {
-    /* A long history takes minutes to read. A database that hangs must not cost as long. */
-    if (!slurm_command_run(env, WORDS("sacctmgr", "-n", "list", "cluster"), PROBE_TIMEOUT, error))
-        return FALSE;
     g_autoptr(GPtrArray) argv = words_split("sacct -aXDnP --noconvert " RUN_FORMAT, " ");
-    words_add(argv, "--starttime=uts%" G_GINT64_FORMAT, MAX(from, EARLIEST));
-    words_add(argv, "--endtime=uts%" G_GINT64_FORMAT, clock_now() + 1);
+    words_add(argv, "--starttime=uts%" G_GINT64_FORMAT, MAX(span.start, EARLIEST));
+    words_add(argv, "--endtime=uts%" G_GINT64_FORMAT, MAX(span.end, EARLIEST) + 1);
     g_autofree char *printed = slurm_command_text(env, words_of(argv), READ_TIMEOUT, error);
     if (!printed)
         return FALSE;

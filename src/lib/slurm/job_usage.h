@@ -2,6 +2,7 @@
  * holds an account to a limit. */
 #pragma once
 
+#include "lib/base/datetime.h"
 #include "lib/base/json_objects.h"
 #include "lib/site/gpu_rates.h"
 
@@ -9,6 +10,7 @@
  * reading. A run has:
  *
  *   job, submit               which together tell it from all others
+ *   eligible                  from when it could start; 0 if Slurm does not say
  *   account, user, partition
  *   state                     "running", "suspended" or "ended"
  *   start, end                the end is now, unless it has ended
@@ -23,8 +25,12 @@ typedef gboolean UsageTake(json_t *run, gpointer data, GError **error);
  * else "". */
 json_t *job_usage_gpus(const Site *site, const char *resources, const char *hosts);
 
-/* Reads all users' runs that had not ended before FROM. SITE gives the type of a shared GPU. */
-gboolean job_usage_read(char **env, const Site *site, gint64 from, UsageTake *take, gpointer data,
+/* Fails soon if the accounting does not answer. A reading would wait for much longer. */
+gboolean job_usage_probe(char **env, GError **error);
+
+/* Reads all users' runs that waited or ran during SPAN. slurmdbd holds them all in memory at once.
+ * SITE gives the type of a shared GPU. */
+gboolean job_usage_read(char **env, const Site *site, Period span, UsageTake *take, gpointer data,
                         GError **error);
 
 /* Returns the GPUs that one shard counts as in PARTITION. If PARTITION is NULL or shares no GPU, it

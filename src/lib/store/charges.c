@@ -1,20 +1,23 @@
 #include "lib/store/charges.h"
 
 #include "lib/base/clock.h"
+#include "lib/store/capacity.h"
+#include "lib/store/usage_holders.h"
 #include "lib/users/budget_rule.h"
 
 #include <string.h>
 
 #define FIELD(key) NUMBER(object_number(run, key))
 
-/* These three are parts of queries on "charges AS c". The first is the number of seconds for which
- * the run is charged between the moments ?1 and ?2. */
+/* A node's clock may be behind the head's by this many seconds. */
+#define SKEW "5"
+
+/* This is part of a query on "charges AS c". It is the number of seconds for which the run is
+ * charged between the moments ?1 and ?2. */
 #define SECONDS                                                                                    \
     "(min(c.ended, ?2) - max(c.started, ?1) - iif(c.suspended = 0, 0, (SELECT "                    \
     "total(max(min(s.ended, ?2) - max(s.began, ?1), 0)) FROM suspensions AS s "                    \
     "WHERE s.job = c.job AND s.submitted = c.submitted)))"
-#define PROJECT "coalesce((SELECT project FROM former_names WHERE name = account), account)"
-#define VIEWERS_PROJECTS "(SELECT project FROM places WHERE person = ?3)"
 
 /* A query on these gives the weighted minutes since ?1, of the project ?3 or the user ?4. */
 #define MINUTES "total(gpus * rate * weight * " SECONDS ") / 60"
@@ -102,6 +105,13 @@ static char *rates_of(Store *store, const json_t *run, const json_t *gpus)
     return rates ? json_dumps(rates, JSON_COMPACT) : NULL;
 }
 
+/* Returns -1 if Slurm does not say from when RUN could start. */
+static gint64 wait_of(const json_t *run)
+{
+    gint64 eligible = object_number(run, "eligible");
+    return eligible ? MAX(object_number(run, "start") - eligible, 0) : -1;
+}
+
 static void insert_part(Store *store, const json_t *run, size_t part)
 {
     const json_t *gpus = json_array_get(json_object_get(run, "gpus"), part);
@@ -110,16 +120,19 @@ static void insert_part(Store *store, const json_t *run, size_t part)
     g_autofree char *text = gpus ? json_dumps(gpus, JSON_COMPACT) : NULL;
     g_autofree char *rates = rates_of(store, run, gpus);
     store_run(store,
-              "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+              "INSERT INTO charges (job, submitted, part, account, person, partition, cores, gpus, "
+              "gpu_type, is_shared, rate, started, ended, suspended, state, weight, price, "
+              "currency, waited) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
               "coalesce(json_extract(?, '$.fraction'), 1.0 / ?, 0), ?, ?, ?, ?, "
               "coalesce(json_extract(?17, '$.weight'), 1), json_extract(?17, '$.price'), "
-              "json_extract(?17, '$.currency'))",
+              "json_extract(?17, '$.currency'), nullif(?18, -1))",
               FIELD("job"), FIELD("submit"), NUMBER((gint64)part),
               TEXT(object_text(run, "account")), TEXT(object_text(run, "user")),
               TEXT(object_text(run, "partition")), NUMBER(part ? 0 : object_number(run, "cores")),
               NUMBER(object_number(gpus, "count")), TEXT(object_text(gpus, "type")),
               NUMBER(is_shared), TEXT(text), NUMBER(jobs_per_gpu), FIELD("start"), FIELD("end"),
-              FIELD("suspended"), TEXT(object_text(run, "state")), TEXT(rates));
+              FIELD("suspended"), TEXT(object_text(run, "state")), TEXT(rates),
+              NUMBER(wait_of(run)));
 }
 
 /* A suspension that goes on from the one before extends that. */
@@ -155,26 +168,68 @@ static void record_suspensions(Store *store, const json_t *run, const json_t *kn
     add_suspension(store, run, was_suspended ? seen : end - more, more);
 }
 
+/* Copies the meter's sums to the parts of one run. A row of gpu_runs belongs to the last run that
+ * had started when it began. Slices get no share, since the driver does not measure them. */
+static void copy_measurements(Store *store, gint64 job, gint64 submitted)
+{
+    const json_t *sums = store_row(
+        store,
+        "SELECT sum(r.measured) AS measured, sum(r.busy) AS busy, sum(r.energy) AS energy "
+        "FROM charges AS c JOIN gpu_runs AS r USING (job) WHERE job = ?1 AND submitted = ?2 AND "
+        "part = 0 AND began BETWEEN started - " SKEW " AND ended + " SKEW " AND NOT EXISTS "
+        "(SELECT 1 FROM charges WHERE job = ?1 AND submitted > ?2 AND "
+        "max(started - " SKEW ", c.ended) <= r.began)",
+        NUMBER(job), NUMBER(submitted));
+    if (!object_number(sums, "measured"))
+        return;
+    store_run(
+        store,
+        "UPDATE charges SET (measured, busy, energy) = (SELECT ?3 * share, ?4 * share, "
+        "?5 * share FROM (SELECT 1.0 * charges.gpus / sum(whole.gpus) AS share FROM charges AS "
+        "whole WHERE job = ?1 AND submitted = ?2 AND (rate = 1 OR is_shared))) "
+        "WHERE job = ?1 AND submitted = ?2 AND gpus > 0 AND (rate = 1 OR is_shared)",
+        NUMBER(job), NUMBER(submitted), NUMBER(object_number(sums, "measured")),
+        NUMBER(object_number(sums, "busy")), NUMBER(object_number(sums, "energy")));
+}
+
+void charges_note_measurement(Store *store, gint64 job, gint64 began)
+{
+    const json_t *runs =
+        store_rows(store,
+                   "SELECT submitted FROM charges INDEXED BY charges_of_jobs WHERE job = ? AND "
+                   "part = 0 AND started - " SKEW " <= ? ORDER BY submitted DESC LIMIT 2",
+                   NUMBER(job), NUMBER(began));
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        copy_measurements(store, job, object_number(json_array_get(runs, i), "submitted"));
+}
+
 static void record_run(Store *store, const json_t *run)
 {
-    const json_t *known = store_row(
-        store,
-        "SELECT ended, suspended, state FROM charges WHERE job = ? AND submitted = ? LIMIT 1",
-        FIELD("job"), FIELD("submit"));
-    if (g_str_equal(object_text(known, "state"), "ended"))
+    const json_t *known = store_row(store,
+                                    "SELECT ended, suspended, state, waited IS NULL AS "
+                                    "is_wait_unknown FROM charges WHERE job = ? "
+                                    "AND submitted = ? LIMIT 1",
+                                    FIELD("job"), FIELD("submit"));
+    gboolean has_ended = g_str_equal(object_text(known, "state"), "ended");
+    if (has_ended && !object_flag(known, "wait_unknown"))
         return;
-    record_suspensions(store, run, known);
-    if (known) {
+    size_t parts = json_array_size(json_object_get(run, "gpus"));
+    if (!has_ended)
+        record_suspensions(store, run, known);
+    if (known && !has_ended)
         store_run(store,
                   "UPDATE charges SET (started, ended, suspended, state) = (?, ?, ?, ?) WHERE job "
                   "= ? AND submitted = ?",
                   FIELD("start"), FIELD("end"), FIELD("suspended"), TEXT(object_text(run, "state")),
                   FIELD("job"), FIELD("submit"));
-        return;
-    }
-    size_t parts = MAX(json_array_size(json_object_get(run, "gpus")), 1);
-    for (size_t part = 0; part < parts; part++)
+    if (object_flag(known, "wait_unknown"))
+        store_run(store,
+                  "UPDATE charges SET waited = nullif(?, -1) WHERE job = ? AND submitted = ?",
+                  NUMBER(wait_of(run)), FIELD("job"), FIELD("submit"));
+    for (size_t part = 0; !known && part < MAX(parts, 1); part++)
         insert_part(store, run, part);
+    if (parts)
+        copy_measurements(store, object_number(run, "job"), object_number(run, "submit"));
 }
 
 json_t *charges_answer_record(Store *store, const json_t *args, G_GNUC_UNUSED const char *viewer)
@@ -183,6 +238,8 @@ json_t *charges_answer_record(Store *store, const json_t *args, G_GNUC_UNUSED co
     set_sharing(store, json_object_get(args, "sharing"), clock_now());
     set_first_rates(store, json_object_get(args, "first_rates"));
     set_rates(store, json_object_get(args, "rates"), clock_now());
+    capacity_record(store, json_object_get(args, "former_hardware"), clock_now() - 1);
+    capacity_record(store, json_object_get(args, "hardware"), clock_now());
     const json_t *runs = json_object_get(args, "runs");
     for (size_t i = 0; i < json_array_size(runs); i++)
         record_run(store, json_array_get(runs, i));
@@ -192,7 +249,7 @@ json_t *charges_answer_record(Store *store, const json_t *args, G_GNUC_UNUSED co
     return json_object();
 }
 
-static gint64 recorded_until(Store *store)
+gint64 charges_recorded_until(Store *store)
 {
     return object_number(
         store_row(store, "SELECT value FROM counters WHERE name = 'charged_until'"), "value");
@@ -203,59 +260,28 @@ json_t *charges_answer_status(Store *store, const json_t *args, G_GNUC_UNUSED co
     const json_t *count =
         store_row(store, "SELECT count(*) AS rows FROM (SELECT 1 FROM charges LIMIT ?)",
                   NUMBER(object_number(args, "most")));
-    return json_pack("{sI sI}", "until", (json_int_t)recorded_until(store), "rows",
+    return json_pack("{sI sI}", "until", (json_int_t)charges_recorded_until(store), "rows",
                      (json_int_t)object_number(count, "rows"));
-}
-
-/* LONGEST is the length of the longest run. It bounds the part of the index that is read. */
-static json_t *sum_period(Store *store, gint64 from, gint64 until, const char *viewer,
-                          gint64 longest)
-{
-    return store_rows(
-        store,
-        "SELECT " PROJECT " AS project, user, strftime('%Y-%m', ?1, 'unixepoch', 'localtime') AS "
-        "month, sum(jobs) AS jobs, total(gpu) / 3600 AS gpu_hours, "
-        "total(core) / 3600 AS core_hours, total(weighted) / 3600 AS weighted_gpu_hours, "
-        "iif(min(first) = max(last), total(cost) / 3600, NULL) AS cost, "
-        "iif(min(first) = max(last), min(first), min(first) || ' and ' || max(last)) AS currency "
-        "FROM (SELECT account, person AS user, sum(part = 0 AND started >= ?1) AS jobs, "
-        "total(gpus * rate * seconds) AS gpu, total(cores * seconds) AS core, "
-        "total(gpus * rate * weight * seconds) AS weighted, "
-        "total(gpus * rate * price * seconds) AS cost, min(currency) AS first, "
-        "max(currency) AS last FROM (SELECT *, " SECONDS " AS seconds "
-        "FROM charges AS c WHERE started >= ?1 - ?4 AND started < ?2 AND (ended > ?1 OR started >= "
-        "?1)) GROUP BY 1, 2) WHERE ?3 IS NULL OR " PROJECT " IN " VIEWERS_PROJECTS " GROUP BY 1, 2",
-        NUMBER(from), NUMBER(until), TEXT(viewer), NUMBER(longest));
-}
-
-/* Returns the start of the local month after the one that holds MOMENT. */
-static gint64 next_month(gint64 moment)
-{
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(moment);
-    if (!time)
-        return G_MAXINT64;
-    g_autoptr(GDateTime) month =
-        g_date_time_new_local(g_date_time_get_year(time), g_date_time_get_month(time), 1, 0, 0, 0);
-    g_autoptr(GDateTime) next = g_date_time_add_months(month, 1);
-    return next ? MAX(g_date_time_to_unix(next), moment + 1) : G_MAXINT64;
 }
 
 static json_t *sum_by_month(Store *store, gint64 from, gint64 until, const char *viewer)
 {
-    json_t *rows = json_array();
-    if (until <= from)
-        return rows;
-    const json_t *span = store_row(store, "SELECT min(started) AS first, max(ended) AS last, "
-                                          "max(ended - started) AS longest FROM charges");
-    from = MAX(from, object_number(span, "first"));
-    until = MIN(until, object_number(span, "last") + 1);
-    while (from < until) {
-        gint64 stop = MIN(until, next_month(from));
-        json_array_extend(rows,
-                          sum_period(store, from, stop, viewer, object_number(span, "longest")));
-        from = stop;
+    gint64 first = 0;
+    gint64 last = 0;
+    if (until <= from || !usage_scan_extent(store, &first, &last))
+        return json_array();
+    const json_t *visible = NULL;
+    if (viewer) {
+        const json_t *row = store_row(
+            store, "SELECT json_group_array(project) AS json_projects FROM places WHERE person = ?",
+            TEXT(viewer));
+        if (!row)
+            return json_array();
+        visible = json_object_get(row, "projects");
     }
-    return rows;
+    g_auto(Periods) months = periods_cut(MAX(from, first), MIN(until, last), PERIOD_MONTH);
+    g_autoptr(GPtrArray) holders = usage_scan(store, &months, visible, NULL, NULL);
+    return usage_holders_rows(holders, &months);
 }
 
 /* One of PROJECT and USER may be "", which stands for all. */
@@ -312,7 +338,7 @@ json_t *charges_answer_totals(Store *store, const json_t *args, const char *view
     for (size_t i = 0; i < json_array_size(spans); i++)
         json_array_append_new(sums, sum_span(store, json_array_get(spans, i)));
     return json_pack("{so so so sI}", "rows", rows, "minutes", minutes, "sums", sums, "recorded",
-                     (json_int_t)recorded_until(store));
+                     (json_int_t)charges_recorded_until(store));
 }
 
 double charges_minutes_used(Store *store, const LimitRule *rule, const char *user, gint64 now)

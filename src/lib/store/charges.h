@@ -15,9 +15,17 @@ typedef json_t *ChargesRequest(Store *store, const json_t *args, const char *vie
  *   first_sharing  jobs_per_gpu for all earlier runs; ignored once any sharing is on record
  *   rates          as gpu_rates_to_json() returns them, for the runs that start from now on
  *   first_rates    the same for all earlier runs; ignored once such are on record
+ *   hardware       as capacity_record() takes it, from now on
+ *   former_hardware  the same, for the moment before
  *   runs           as job_usage_read() returns them; one recorded as ended stays as it is
  *   until          the moment up to which all of Slurm's records are now in */
 ChargesRequest charges_answer_record;
+
+/* Updates the figures of the run of JOB that a row of gpu_runs, which BEGAN then, belongs to. */
+void charges_note_measurement(Store *store, gint64 job, gint64 began);
+
+/* Returns the moment up to which Slurm's records are in, which is 0 before the first reading. */
+gint64 charges_recorded_until(Store *store);
 
 /* Returns the moment up to which Slurm's records are in as "until", which is 0 before the first
  * reading. It also returns the number of "rows", up to the argument "most". */
@@ -25,10 +33,9 @@ ChargesRequest charges_answer_status;
 
 /* Returns the moment up to which Slurm's records are in as "recorded", and:
  *
- *   rows     {project, user, month, jobs, gpu_hours, core_hours, weighted_gpu_hours, cost,
- *            currency} between the arguments "from" and "until". A run counts in the local month of
- *            its start, and its hours where they fall. The cost is null if no run had a price, or
- *            if their currencies differ
+ *   rows     {project, user, month, and what usage_sum_to_json() gives} between the arguments
+ *            "from" and "until". A run counts in the local month of its start, and its hours where
+ *            they fall
  *   minutes  the weighted GPU minutes of each project in the argument "starts", since the moment
  *            there
  *   sums     the same for each {project, user, each_member, start} in the argument "spans", whose

@@ -1,6 +1,7 @@
 #include "lib/store/gpu_runs.h"
 
 #include "lib/base/duration.h"
+#include "lib/store/charges.h"
 
 #define FIELD(key) NUMBER(object_number(run, key))
 
@@ -20,14 +21,16 @@ json_t *gpu_runs_put(Store *store, const json_t *run, gint64 now)
     /* Reports may overtake each other. */
     store_run(
         store,
-        "INSERT INTO gpu_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0) "
+        "INSERT INTO gpu_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?) "
         "ON CONFLICT DO UPDATE SET (seen, unused, measured, busy, peak, size, idle, has_ended, "
-        "held, allowed) = "
-        "(?4, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16) WHERE ?9 >= measured AND NOT has_ended",
+        "held, allowed, energy) = "
+        "(?4, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17) WHERE ?9 >= measured AND NOT "
+        "has_ended",
         FIELD("job"), TEXT(object_text(run, "node")), FIELD("began"), FIELD("seen"),
         TEXT(object_text(run, "user")), TEXT(object_text(run, "project")), FIELD("gpus"),
         FIELD("unused"), FIELD("measured"), FIELD("busy"), FIELD("peak"), FIELD("size"),
-        FIELD("idle"), FIELD("has_ended"), FIELD("held"), FIELD("allowed"));
+        FIELD("idle"), FIELD("has_ended"), FIELD("held"), FIELD("allowed"), FIELD("energy"));
+    charges_note_measurement(store, object_number(run, "job"), object_number(run, "began"));
     if (object_number(run, "measured"))
         store_run(store, "INSERT OR IGNORE INTO use_points VALUES (?, ?, ?, ?, ?, ?, ?)",
                   FIELD("job"), FIELD("seen"), TEXT(object_text(run, "node")),
@@ -65,18 +68,4 @@ json_t *gpu_runs_of(Store *store, const json_t *jobs, const char *person)
                       "SELECT * FROM gpu_runs WHERE job IN (SELECT value FROM json_each(?1)) AND "
                       "coalesce(person = ?2, 1)",
                       TEXT(list), TEXT(person));
-}
-
-json_t *gpu_runs_totals(Store *store, gint64 from, gint64 until, const char *person)
-{
-    return store_rows(
-        store,
-        "SELECT coalesce(f.project, r.project) AS project, person AS user, strftime('%Y-%m', "
-        "began, "
-        "'unixepoch', 'localtime') AS month, sum(measured) AS measured, sum(busy) AS busy FROM "
-        "gpu_runs AS r LEFT JOIN former_names AS f ON f.name = r.project WHERE began BETWEEN ?1 "
-        "AND "
-        "?2 AND (?3 IS NULL OR coalesce(f.project, r.project) IN (SELECT project FROM places WHERE "
-        "person = ?3)) GROUP BY 1, 2, 3",
-        NUMBER(from), NUMBER(until), TEXT(person));
 }

@@ -10,10 +10,9 @@
  * spell, "end" after that, or "". Until an ended job is gone, "end" is "repeated". */
 json_t *gpu_runs_put(Store *store, const json_t *run, gint64 now);
 
-/* These return arrays that the store owns, and only what PERSON may see; NULL sees all. JOBS is an
- * array of numbers. Totals have "measured" and "busy" for each project, user and local month. */
+/* Returns an array that the store owns, with the rows of JOBS that PERSON may see; NULL sees all.
+ * JOBS is an array of numbers. */
 json_t *gpu_runs_of(Store *store, const json_t *jobs, const char *person);
-json_t *gpu_runs_totals(Store *store, gint64 from, gint64 until, const char *person);
 
 /* Deletes the rows of use_points that are a month old. */
 void gpu_runs_forget_points(Store *store, gint64 now);

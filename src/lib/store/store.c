@@ -14,7 +14,7 @@
 #define MIGRATIONS                                                                                 \
     WORDS("store/001.sql", "store/002.sql", "store/003.sql", "store/004.sql", "store/005.sql",     \
           "store/006.sql", "store/007.sql", "store/008.sql", "store/009.sql", "store/010.sql",     \
-          "store/011.sql", "store/012.sql", "store/013.sql", "store/014.sql")
+          "store/011.sql", "store/012.sql", "store/013.sql", "store/014.sql", "store/015.sql")
 #define BUSY_TIMEOUT_MS 120000
 
 struct Store {
@@ -93,6 +93,19 @@ static void step(Store *store, const char *sql, const StoreValue *values, json_t
             add_column(row, statement, i);
         json_array_append_new(rows, row);
     }
+    check(store, status);
+    sqlite3_reset(statement);
+}
+
+void store_each_with(Store *store, const char *sql, StoreRowHandler *take, gpointer data,
+                     const StoreValue *values)
+{
+    sqlite3_stmt *statement = prepare(store, sql, values);
+    if (store->failure)
+        return;
+    int status = SQLITE_OK;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
+        take(statement, data);
     check(store, status);
     sqlite3_reset(statement);
 }
@@ -197,7 +210,9 @@ Store *store_open_other(const char *path, const char *const *migrations, const c
     g_autoptr(Store) store = g_new0(Store, 1);
     store->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
     store->results = json_array();
-    if (!check(store, sqlite3_open(path, &store->database))) {
+    /* A Store belongs to one thread, so SQLite need not take a lock for each column it reads. */
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (!check(store, sqlite3_open_v2(path, &store->database, flags, NULL))) {
         error_fail(error, "cannot open %s: %s", path, store->failure);
         return NULL;
     }

@@ -59,6 +59,18 @@ typedef void StoreRowFunc(const double *row, gpointer data);
 
 void store_numbers_with(Store *store, StoreRowFunc *take, gpointer data, const char *sql,
                         const StoreValue *values);
+
+/* Runs SQL, and gives each row to TAKE, which may run other statements. It is for more rows than
+ * should be held at once. */
+#define store_each(store, sql, take, data, ...)                                                    \
+    store_each_with(store, sql, take, data, STORE_VALUES(__VA_ARGS__))
+
+struct sqlite3_stmt;
+typedef void StoreRowHandler(struct sqlite3_stmt *row, gpointer data);
+
+void store_each_with(Store *store, const char *sql, StoreRowHandler *take, gpointer data,
+                     const StoreValue *values);
+
 int store_run_with(Store *store, const char *sql, const StoreValue *values);
 json_t *store_rows_with(Store *store, const char *sql, const StoreValue *values);
 
