@@ -1,5 +1,5 @@
 unit_tests = []
-foreach name : ['accountd', 'admin', 'arrays', 'booking', 'series', 'charges', 'check', 'containers', 'copies', 'endpoints', 'extras', 'fleet', 'gpu_layout',
+foreach name : ['accountd', 'admin', 'arrays', 'booking', 'series', 'charges', 'check', 'containers', 'copies', 'endpoints', 'extras', 'fleet', 'gpu_layout', 'gpu_metrics',
                 'gpu_test', 'guide', 'hardware', 'health', 'history', 'hooks', 'host', 'hostlist', 'import', 'limits', 'login',
                 'monitor', 'people', 'process', 'purge', 'quantities', 'rates', 'render', 'report', 'rosters', 'rpc', 'site', 'slicing', 'slurm', 'software',
                 'storage', 'why', 'wireguard']

@@ -382,9 +382,11 @@ paths:
       x-tarn-answered-by: session
       x-tarn-handler: forward_to_accountd
       x-tarn-detail: portal token add
-      summary: Makes a token, which is shown only here.
+      summary: Makes a token, which is shown only here. With metrics, it opens only /metrics.
       requestBody:
-        content: {application/json: {schema: {type: object, properties: {name: {type: string}, days: {type: integer}}}}}
+        content:
+          application/json:
+            schema: {type: object, properties: {name: {type: string}, days: {type: integer}, metrics: {type: boolean}}}
       responses:
         "200":
           description: Done.
@@ -428,6 +430,79 @@ paths:
                   gpus: {type: array, items: {$ref: '#/components/schemas/Gpus'}}
                   slices: {type: array, items: {$ref: '#/components/schemas/Gpus'}}
                   partitions: {type: array, items: {$ref: '#/components/schemas/Partition'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /gpus:
+    get:
+      x-tarn-answered-by: portal
+      x-tarn-handler: gpu_routes_list
+      summary: >-
+        Every GPU, or one node's, with its state, jobs and latest sample, and who waits. Where private is true, only the
+        caller's own jobs are named.
+      parameters:
+        - {name: node, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/GpuList'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /series:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: history_routes_series
+      x-tarn-allows-operator: true
+      summary: >-
+        The history of each gpu, node, disk or area, or by default of the cluster. The period starts at from, or has the
+        last seconds before until, and is by default the last day. combine makes one series of all that match.
+      parameters:
+        - {name: kind, in: query, schema: {type: string}}
+        - {name: node, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: type, in: query, schema: {type: string}}
+        - {name: combine, in: query, schema: {type: boolean}}
+        - {name: from, in: query, schema: {type: integer}}
+        - {name: until, in: query, schema: {type: integer}}
+        - {name: last, in: query, schema: {type: integer}}
+        - {name: points, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Series'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /events:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: history_routes_list
+      x-tarn-detail: events
+      x-tarn-allows-operator: true
+      summary: >-
+        The newest 1,000 events of one node or of all, in a period as for /series.
+      parameters:
+        - {name: node, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: integer}}
+        - {name: until, in: query, schema: {type: integer}}
+        - {name: last, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Events'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /gpu-jobs:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: history_routes_list
+      x-tarn-detail: jobs
+      x-tarn-allows-operator: true
+      summary: >-
+        The newest 1,000 times that a job had a GPU, in a period as for /series. Only an administrator gets others' jobs.
+      parameters:
+        - {name: node, in: query, schema: {type: string}}
+        - {name: from, in: query, schema: {type: integer}}
+        - {name: until, in: query, schema: {type: integer}}
+        - {name: last, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/GpuJobs'}}}
         default: {$ref: "#/components/responses/Refusal"}
   /nodes/{nodes}/drain:
     parameters:
@@ -571,6 +646,24 @@ paths:
                 properties:
                   cpu: {type: array, items: {$ref: '#/components/schemas/CpuPoint'}}
                   gpu: {type: array, items: {$ref: '#/components/schemas/GpuPoint'}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /jobs/{id}/gpus:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: history_routes_job
+      summary: >-
+        The GPUs that it has or had, with a series for each. The period is by default the whole job.
+      parameters:
+        - {name: from, in: query, schema: {type: integer}}
+        - {name: until, in: query, schema: {type: integer}}
+        - {name: last, in: query, schema: {type: integer}}
+        - {name: points, in: query, schema: {type: integer}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/JobGpus'}}}
         default: {$ref: "#/components/responses/Refusal"}
   /jobs/{id}/script:
     parameters:
@@ -2616,12 +2709,100 @@ components:
         type: {type: string}
         comment: {type: string}
         key: {type: string}
+    GpuList:
+      type: object
+      required: [at, gpus, waiting, machines, private]
+      properties:
+        at: {type: integer}
+        gpus: {type: array, items: {$ref: '#/components/schemas/Gpu'}}
+        waiting:
+          type: array
+          items:
+            type: object
+            required: [user, jobs, gpus, blocked]
+            properties:
+              user: {type: string}
+              jobs: {type: integer}
+              gpus: {type: number}
+              blocked: {type: integer}
+              since: {type: [integer, "null"]}
+              start: {type: [integer, "null"]}
+        machines: {type: array, items: {type: string}, description: All that have sent samples.}
+        private: {type: boolean}
+    Gpu:
+      type: object
+      required: [node, index, state, jobs, end]
+      properties:
+        node: {type: string}
+        index: {type: integer}
+        type: {type: [string, "null"]}
+        state: {type: string, enum: [free, used, shared, disabled, down]}
+        reason: {type: string}
+        owner: {type: [string, "null"]}
+        jobs: {type: array, items: {type: object, required: [job, number, user, project, partition, start, end]}}
+        end: {type: [integer, "null"]}
+        shares: {type: [object, "null"], properties: {total: {type: integer}, used: {type: integer}}}
+        slices: {type: array, items: {type: object, required: [type, state]}}
+        sample: {type: object, description: It is absent unless the node has sent one lately.}
+    Series:
+      type: object
+      description: Point I covers step seconds from from + I * step. A value that was not measured is null.
+      required: [from, step, count, series]
+      properties:
+        from: {type: integer}
+        step: {type: integer}
+        count: {type: integer}
+        series:
+          type: array
+          items:
+            type: object
+            required: [node, name, values]
+            properties:
+              values: {type: object, additionalProperties: {type: array, items: {type: [number, "null"]}}}
+    Events:
+      type: object
+      required: [events]
+      properties:
+        events:
+          type: array
+          items:
+            type: object
+            required: [at, node, gpu, kind, text]
+            properties:
+              at: {type: integer}
+              node: {type: string}
+              gpu: {type: [integer, "null"]}
+              kind: {type: string}
+              text: {type: string}
+    GpuUse:
+      type: object
+      required: [node, gpu, from, until, running, shared]
+      properties:
+        job: {type: integer}
+        user: {type: string}
+        node: {type: string}
+        gpu: {type: integer}
+        from: {type: integer}
+        until: {type: integer}
+        running: {type: boolean}
+        shared: {type: boolean}
+    GpuJobs:
+      type: object
+      required: [jobs]
+      properties:
+        jobs: {type: array, items: {$ref: '#/components/schemas/GpuUse'}}
+    JobGpus:
+      allOf: [{$ref: '#/components/schemas/Series'}]
+      required: [gpus]
+      properties:
+        gpus: {type: array, items: {$ref: '#/components/schemas/GpuUse'}}
     Token:
       type: object
       required: [id, name, created, expires]
       properties:
         id: {type: integer}
         name: {type: string}
+        scope: {type: string, enum: [all, metrics]}
         created: {type: string}
         expires: {type: string}
     UsageRow:

@@ -438,6 +438,26 @@ print(call.makefile().read())' "{\"format\": 1, \"verb\": \"$2\", \"args\": $3}"
     eventually 30 has_restarted
 }
 
+@test "Prometheus, set up as the manual says, answers the queries of dcgm-exporter's dashboard and of the manual" {
+    job=$(occupy --gres=gpu:1)
+    await_state "$job" RUNNING
+    on n1 sh -c 'cat >/run/tarn-stand-in-gpus.json; /var/lib/tarn/cluster/run/etc/tarn-monitor sample' <<<'{"all": {"memory": 3145728}}'
+    tarn portal token add prometheus --metrics >tarn.token
+    as root cat /var/lib/tarn/cluster/portal/ca.pem >tarn-ca.pem
+    python3 "$ROOT/tests/e2e/scrape.py" "$ROOT/docs/prometheus.md" "${PORTAL#https://}" "$job" 3>&-
+
+    bearer=(-H "Authorization: Bearer $(<tarn.token)")
+    contains "$(browse nobody "${bearer[@]}" "$PORTAL/api/v1/gpus")" "only for /metrics"
+    browse nobody -f "$PORTAL/metrics" >public
+    grep ^DCGM_FI_DEV_GPU_UTIL public
+    run -1 grep 'hpc_job\|demo1' public
+    run -1 tarn portal token add
+    contains "$output" "root can have only a token for Prometheus"
+    tarn portal token remove "$(tarn portal token list --json | jq '.[] | select(.scope == "metrics") | .id')"
+    run -22 browse nobody --fail-with-body "${bearer[@]}" "$PORTAL/metrics"
+    contains "$output" "that token is unknown or too old"
+}
+
 @test "the status page is public, names nobody, and tells the truth while Slurm is down" {
     holder=$(occupy --gpus=2 -t 90 -J secret-name)
     await_state "$holder" RUNNING
@@ -451,7 +471,8 @@ print(call.makefile().read())' "{\"format\": 1, \"verb\": \"$2\", \"args\": $3}"
     done
     grep -F '&lt;script&gt;slow' status
     equal "$(python3 -c 'import xml.etree.ElementTree as x; print(x.parse("status.atom").findtext("{*}entry/{*}content"))')" "a & b"
-    browse nobody -f "$PORTAL/metrics" | promtool check metrics
+    # The style of these names is dcgm-exporter's.
+    grep -v DCGM_ metrics | promtool check metrics
     grep -x 'tarn_gpus_free{type="a100"} 0' metrics
     for stop in 'pkill -STOP -x slurmctld' 's6-svc -d /var/lib/tarn/cluster/run/services/slurmctld'; do
         as root sh -c "$stop"

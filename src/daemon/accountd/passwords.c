@@ -146,7 +146,8 @@ gboolean passwords_change(AccountdCall *call, GError **error)
         return FALSE;
     passwords_store(call, call->caller, hash);
     if (had_one)
-        store_run(call->store, "DELETE FROM passes WHERE person = ? AND kind != 'token'",
+        store_run(call->store,
+                  "DELETE FROM passes WHERE person = ? AND kind NOT IN ('token', 'metrics')",
                   TEXT(call->caller));
     words_add(call->said, had_one ? "Your password is changed, and every browser is signed out."
                                   : "You can sign in with that password now.");

@@ -13,6 +13,8 @@
 #define SECRETS_OF_A_KIND 50
 #define TOKEN_DAYS 90
 #define TOKEN_DAYS_MAX 730
+/* A token of the kind "metrics" opens only /metrics. */
+#define IS_TOKEN "kind IN ('token', 'metrics')"
 #define IN_FORCE "expires > ? AND person NOT IN (SELECT name FROM people WHERE is_disabled)"
 
 char *tokens_issue(AccountdCall *call, const char *kind, const char *person, const char *label,
@@ -60,6 +62,17 @@ void tokens_revoke_all(AccountdCall *call, const char *person)
     call->tells_portal = TRUE;
 }
 
+/* Root is the operator in the portal, unless the cluster is its personal one. */
+static gboolean is_operator(const AccountdCall *call)
+{
+    return call->instance->machine->platform->has_other_users && g_str_equal(call->caller, "root");
+}
+
+static const char *holder_of(const AccountdCall *call)
+{
+    return is_operator(call) ? USER_OPERATOR : call->caller;
+}
+
 gboolean tokens_where(AccountdCall *call, GError **error)
 {
     g_autofree char *url = portal_url(call->site, call->instance->machine);
@@ -79,7 +92,7 @@ gboolean tokens_link(AccountdCall *call, GError **error)
 {
     const LinkArgs *args = call->args;
     const Machine *machine = call->instance->machine;
-    gboolean is_root = machine->platform->has_other_users && g_str_equal(call->caller, "root");
+    gboolean is_root = is_operator(call);
     if (!machine->portal_port)
         return error_fail(error, "the site file turns the portal off");
     if (*args->user && !is_root)
@@ -199,28 +212,33 @@ gboolean tokens_list_sign_ins(AccountdCall *call, G_GNUC_UNUSED GError **error)
 
 gboolean tokens_list_tokens(AccountdCall *call, G_GNUC_UNUSED GError **error)
 {
+    static const char query[] = "SELECT id, label AS name, iif(kind = 'token', 'all', kind) AS "
+                                "scope, " CALL_ISO("created") " AS created, " CALL_ISO(
+                                    "expires") " AS expires"
+                                               " FROM passes WHERE person = ? AND " IS_TOKEN
+                                               " AND expires > ? ORDER BY id";
     return call_set_result(
-        call, store_rows(call->store,
-                         "SELECT id, label AS name, " CALL_ISO("created") " AS created, " CALL_ISO(
-                             "expires") " AS expires"
-                                        " FROM passes WHERE person = ? AND kind = 'token' AND "
-                                        "expires > ? ORDER BY id",
-                         TEXT(call->caller), NUMBER(call->now)));
+        call, store_rows(call->store, query, TEXT(holder_of(call)), NUMBER(call->now)));
 }
 
 typedef struct {
     const char *name;
     const char *days;
+    gboolean metrics;
 } TokenAddArgs;
 
 const RpcField token_add_fields[] = {RPC_OPTIONAL(TokenAddArgs, name),
-                                     RPC_OPTIONAL(TokenAddArgs, days), RPC_END(TokenAddArgs)};
+                                     RPC_OPTIONAL(TokenAddArgs, days),
+                                     RPC_OPTIONAL(TokenAddArgs, metrics), RPC_END(TokenAddArgs)};
 
 gboolean tokens_add_token(AccountdCall *call, GError **error)
 {
     const TokenAddArgs *args = call->args;
-    guint64 days = TOKEN_DAYS;
-    if (!lookup_permitted_person(call, "", error))
+    guint64 days = args->metrics ? TOKEN_DAYS_MAX : TOKEN_DAYS;
+    if (is_operator(call) && !args->metrics)
+        return error_fail(error, "root can have only a token for Prometheus, with --metrics; make "
+                                 "any other as the person whom it stands for");
+    if (!is_operator(call) && !lookup_permitted_person(call, "", error))
         return FALSE;
     if (!call_check_line("name", args->name, error))
         return FALSE;
@@ -228,13 +246,13 @@ gboolean tokens_add_token(AccountdCall *call, GError **error)
         !g_ascii_string_to_unsigned(args->days, 10, 1, TOKEN_DAYS_MAX, &days, NULL))
         return error_fail(error, "a token lasts from 1 to %d days", TOKEN_DAYS_MAX);
     if (json_array_size(store_rows(
-            call->store, "SELECT 1 FROM passes WHERE person = ? AND kind = 'token' AND expires > ?",
-            TEXT(call->caller), NUMBER(call->now))) >= SECRETS_OF_A_KIND)
+            call->store, "SELECT 1 FROM passes WHERE person = ? AND " IS_TOKEN " AND expires > ?",
+            TEXT(holder_of(call)), NUMBER(call->now))) >= SECRETS_OF_A_KIND)
         return error_fail(error, "a person can have at most %d tokens; remove some first",
                           SECRETS_OF_A_KIND);
-    g_autofree char *secret =
-        tokens_issue(call, "token", call->caller, args->name, (gint64)days * CALL_DAY);
-    call_audit(call, "made the token '%s'", args->name);
+    g_autofree char *secret = tokens_issue(call, args->metrics ? "metrics" : "token",
+                                           holder_of(call), args->name, (gint64)days * CALL_DAY);
+    call_audit(call, "made the token '%s'%s", args->name, args->metrics ? ", for metrics" : "");
     call->result = json_pack("{ss sI}", "token", secret, "id",
                              (json_int_t)object_number(
                                  store_row(call->store, "SELECT last_insert_rowid() AS id"), "id"));
@@ -252,10 +270,10 @@ const RpcField token_remove_fields[] = {RPC_REQUIRED(TokenRemoveArgs, id),
 gboolean tokens_remove_token(AccountdCall *call, GError **error)
 {
     const TokenRemoveArgs *args = call->args;
-    const json_t *gone = store_row(
-        call->store,
-        "DELETE FROM passes WHERE id = ? AND person = ? AND kind = 'token' RETURNING label",
-        TEXT(args->id), TEXT(call->caller));
+    const json_t *gone =
+        store_row(call->store,
+                  "DELETE FROM passes WHERE id = ? AND person = ? AND " IS_TOKEN " RETURNING label",
+                  TEXT(args->id), TEXT(holder_of(call)));
     if (!gone)
         return error_of_kind(
             error, TARN_ERROR_MISSING,

@@ -125,30 +125,61 @@ static char *csrf_text(const json_t *sign_in)
                            object_number(sign_in, "id"), object_number(sign_in, "expires"));
 }
 
-gboolean auth_identify(HttpCall *call, const char *method, GError **error)
+/* Returns the secret of the call's token, or NULL if it has none. */
+static const char *read_token(const HttpCall *call)
 {
     const char *authorization = http_header(call, "Authorization");
-    gboolean is_token = g_ascii_strncasecmp(authorization, "Bearer ", strlen("Bearer ")) == 0;
-    g_autofree char *name = auth_cookie_name(call, COOKIE);
-    const char *secret = is_token ? authorization + strlen("Bearer ") : http_cookie(call, name);
+    if (g_ascii_strncasecmp(authorization, "Bearer ", strlen("Bearer ")) != 0)
+        return NULL;
+    return authorization + strlen("Bearer ");
+}
+
+/* Sets the call's "who" to the pass that has SECRET and is of one of KINDS, if there is one. It
+ * fails only if that cannot be found out. */
+static gboolean find_caller(HttpCall *call, const char *secret, const char *const *kinds,
+                            GError **error)
+{
     g_autoptr(GError) failure = NULL;
+    if (!text_matches(secret, "^[a-z0-9-]{32,64}\\z"))
+        return TRUE;
+    for (; *kinds && !call->who && !failure; kinds++)
+        call->who =
+            look_up(call->server, json_pack("{ss ss}", "kind", *kinds, "secret", secret), &failure);
+    if (!failure)
+        return TRUE;
+    /* The caller is told less than this. */
+    g_warning("cannot check a sign-in: %s", failure->message);
+    return error_of_kind(error, TARN_ERROR_UNREACHABLE,
+                         "sign-ins cannot be checked now; the status page says more");
+}
+
+gboolean auth_identify_scraper(HttpCall *call, GError **error)
+{
+    const char *token = read_token(call);
+    if (!token)
+        return TRUE;
+    if (!find_caller(call, token, WORDS("metrics", "token"), error))
+        return FALSE;
+    if (!call->who)
+        return error_of_kind(error, TARN_ERROR_STRANGER, "that token is unknown or too old");
+    return TRUE;
+}
+
+gboolean auth_identify(HttpCall *call, const char *method, GError **error)
+{
+    const char *token = read_token(call);
+    gboolean is_token = token != NULL;
+    g_autofree char *name = auth_cookie_name(call, COOKIE);
     if (!check_origin(call, error))
         return FALSE;
-    if (text_matches(secret, "^[a-z0-9-]{32,64}\\z"))
-        call->who =
-            look_up(call->server,
-                    json_pack("{ss ss}", "kind", is_token ? "token" : "browser", "secret", secret),
-                    &failure);
-    if (failure) {
-        /* The caller is told less than this. */
-        g_warning("cannot check a sign-in: %s", failure->message);
-        return error_of_kind(error, TARN_ERROR_UNREACHABLE,
-                             "sign-ins cannot be checked now; the status page says more");
-    }
+    if (!find_caller(call, is_token ? token : http_cookie(call, name),
+                     WORDS(is_token ? "token" : "browser"), error))
+        return FALSE;
     call->is_signed_out = !call->who && !is_token;
     if (!call->who)
         return error_of_kind(error, TARN_ERROR_STRANGER,
-                             is_token ? "that token is unknown or too old" : "sign in first");
+                             is_token ? "that token is unknown or too old, or is only for /metrics"
+                                      : "sign in first");
     if (is_token || g_str_equal(method, "GET"))
         return TRUE;
     g_autofree char *csrf = csrf_text(call->who);

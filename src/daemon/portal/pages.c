@@ -15,7 +15,7 @@
 #define PAGES                                                                                      \
     "^/"                                                                                           \
     "($|(apps|endpoints|starting|jobs|compose|files|edit|terminal|storage|usage|limits|requests|"  \
-    "projects|report|"                                                                             \
+    "projects|report|gpus|nodes|history|"                                                          \
     "account|admin|signup|reset|forgot)(/|$))"
 
 json_t *pages_send_html(HttpCall *call, guint status, const char *html)
@@ -45,11 +45,10 @@ json_t *pages_send_notice(HttpCall *call, guint status, const char *message)
 
 static json_t *send_asset(HttpCall *call, GError **error)
 {
-    static const char *const assets[][2] = {{"app.js", "text/javascript"},
-                                            {"app.css", "text/css"},
-                                            {"terminal.js", "text/javascript"},
-                                            {"terminal.css", "text/css"},
-                                            {"icon.svg", "image/svg+xml"}};
+    static const char *const assets[][2] = {
+        {"app.js", "text/javascript"},  {"app.css", "text/css"},
+        {"plot.js", "text/javascript"}, {"terminal.js", "text/javascript"},
+        {"terminal.css", "text/css"},   {"icon.svg", "image/svg+xml"}};
     for (guint i = 0; i < G_N_ELEMENTS(assets); i++) {
         if (!g_str_equal(assets[i][0], http_arg(call, "name")))
             continue;
@@ -97,7 +96,7 @@ json_t *pages_serve(HttpCall *call, GError **error)
         {"GET", "/status", ROUTE_PUBLIC, status_page, NULL},
         {"GET", "/status.json", ROUTE_PUBLIC, views_status, NULL},
         {"GET", "/status.atom", ROUTE_PUBLIC, status_feed, NULL},
-        {"GET", "/metrics", ROUTE_PUBLIC, status_metrics, NULL},
+        {"GET", "/metrics", ROUTE_PUBLIC, gpu_routes_metrics, NULL},
         {"GET", "/ca.crt", ROUTE_PUBLIC, send_ca_certificate, NULL},
         {"GET", "/assets/{name}", ROUTE_PUBLIC, send_asset, NULL},
         {"GET", "/terminal-frame", ROUTE_PUBLIC, send_terminal, NULL},

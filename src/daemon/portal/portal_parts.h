@@ -20,6 +20,10 @@ typedef struct {
  * browser may have been tricked into a request with this METHOD. */
 gboolean auth_identify(HttpCall *call, const char *method, GError **error);
 
+/* Sets the call's "who" from its token, which may be one for metrics alone. A call without a token
+ * passes, and has no "who". */
+gboolean auth_identify_scraper(HttpCall *call, GError **error);
+
 /* Returns the browser's sign-in with that ID, or NULL. */
 json_t *auth_find_sign_in(const PortalServer *server, gint64 id);
 
@@ -94,9 +98,15 @@ json_t *uptime_of(const Instance *instance, const char *service);
 /* Returns an array of {name, title, state, detail}, from the two pollers' values. */
 json_t *views_list_services(const json_t *snapshot, const json_t *health);
 
+/* Returns the last snapshot of the queue. Fails if the controller did not answer. */
+json_t *views_get_snapshot(const PortalServer *server, GError **error);
+
+/* Appends the figures of the status page, in Prometheus's text format. */
+void status_add_metrics(GString *text, const PortalServer *server);
+
 /* Returns the content of /status.json. */
 json_t *views_describe_status(const PortalServer *server, gboolean with_history);
 
-HttpHandler guide_pages_serve, pages_serve, status_page, status_feed, status_metrics;
+HttpHandler guide_pages_serve, pages_serve, status_page, status_feed, gpu_routes_metrics;
 json_t *pages_send_html(HttpCall *call, guint status, const char *html);
 json_t *pages_send_notice(HttpCall *call, guint status, const char *message);

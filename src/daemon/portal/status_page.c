@@ -298,7 +298,7 @@ static void add_service_metrics(GString *text, const json_t *status)
         g_string_append_printf(text, "tarn_gpus_out_of_service %zu\n", json_array_size(gpus_out));
 }
 
-json_t *status_metrics(HttpCall *call, G_GNUC_UNUSED GError **error)
+void status_add_metrics(GString *text, const PortalServer *server)
 {
     /* The labels' values are names from the site file, which need no escapes. */
     static const struct {
@@ -325,8 +325,7 @@ json_t *status_metrics(HttpCall *call, G_GNUC_UNUSED GError **error)
          "size_bytes"},
         {"storage_free_bytes", "What is free of it.", "storage", "area", "name", "free_bytes"},
     };
-    g_autoptr(json_t) status = views_describe_status(call->server, FALSE);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(json_t) status = views_describe_status(server, FALSE);
     add_service_metrics(text, status);
     for (guint i = 0; i < G_N_ELEMENTS(gauges); i++) {
         g_string_append_printf(text, "# HELP tarn_%1$s %2$s\n# TYPE tarn_%1$s gauge\n",
@@ -340,5 +339,4 @@ json_t *status_metrics(HttpCall *call, G_GNUC_UNUSED GError **error)
                                        object_number(row, gauges[i].key));
         }
     }
-    return http_send(call, 200, "text/plain; version=0.0.4; charset=utf-8", text->str, text->len);
 }

@@ -8,7 +8,7 @@
 #define PAGE_DEFAULT 50
 #define PAGE_MAX 1000
 
-static json_t *get_snapshot(const PortalServer *server, GError **error)
+json_t *views_get_snapshot(const PortalServer *server, GError **error)
 {
     g_autoptr(json_t) snapshot = poller_get(server->queue);
     if (json_object_get(snapshot, "jobs"))
@@ -32,7 +32,7 @@ json_t *views_jobs(HttpCall *call, GError **error)
         return NULL;
     if (wants_all && !object_flag(call->who, "administrator"))
         return http_fail(error, TARN_ERROR_DENIED, "only an administrator sees everyone's jobs");
-    g_autoptr(json_t) snapshot = get_snapshot(call->server, error);
+    g_autoptr(json_t) snapshot = views_get_snapshot(call->server, error);
     if (!snapshot)
         return NULL;
     const json_t *jobs = wants_all ? json_object_get(snapshot, "all")
@@ -65,7 +65,7 @@ json_t *views_jobs(HttpCall *call, GError **error)
 
 json_t *views_nodes(HttpCall *call, GError **error)
 {
-    g_autoptr(json_t) snapshot = get_snapshot(call->server, error);
+    g_autoptr(json_t) snapshot = views_get_snapshot(call->server, error);
     if (!snapshot)
         return NULL;
     json_t *view = json_object();

@@ -6,6 +6,7 @@ core_sources += files(
   'endpoint_routes.c',
   'endpoint_supervisor.c',
   'forward.c',
+  'history_routes.c',
   'launches.c',
   'renewal.c',
   'replace_file.c',

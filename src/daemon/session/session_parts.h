@@ -99,3 +99,6 @@ gboolean renewal_start(const Instance *instance);
 
 /* The new session calls this to take the terminals from the old one, which waits under NAME. */
 void renewal_finish(const char *name);
+
+/* Returns the call's job from lookup_job(). Fails if the job is another user's. */
+json_t *user_jobs_find_own(const HttpCall *call, GError **error);

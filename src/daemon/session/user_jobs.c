@@ -18,8 +18,7 @@
 #define PAGE_MAX 1000
 #define WHY_TIMEOUT 180
 
-/* Returns the call's job from lookup_job(). Fails if the job is another user's. */
-static json_t *find_own_job(const HttpCall *call, GError **error)
+json_t *user_jobs_find_own(const HttpCall *call, GError **error)
 {
     const char *id = http_arg(call, "id");
     if (!jobs_is_id(id))
@@ -36,7 +35,7 @@ static gboolean check_own_or_lost(const HttpCall *call, GError **error)
 {
     const char *id = http_arg(call, "id");
     g_autoptr(GError) failure = NULL;
-    g_autoptr(json_t) job = find_own_job(call, &failure);
+    g_autoptr(json_t) job = user_jobs_find_own(call, &failure);
     if (job)
         return TRUE;
     if (jobs_is_id(id) && failure->code == TARN_ERROR_MISSING) {
@@ -63,7 +62,7 @@ json_t *user_jobs_describe(HttpCall *call, GError **error)
 
 json_t *user_jobs_cancel(HttpCall *call, GError **error)
 {
-    g_autoptr(json_t) job = find_own_job(call, error);
+    g_autoptr(json_t) job = user_jobs_find_own(call, error);
     if (!job)
         return NULL;
     UserCommand cancel = {.argv = WORDS("scancel", "--quiet", http_arg(call, "id"))};
@@ -74,7 +73,7 @@ json_t *user_jobs_cancel(HttpCall *call, GError **error)
 
 json_t *user_jobs_log(HttpCall *call, GError **error)
 {
-    g_autoptr(json_t) job = find_own_job(call, error);
+    g_autoptr(json_t) job = user_jobs_find_own(call, error);
     if (!job)
         return NULL;
     const char *stream = g_str_equal(http_arg(call, "stream"), "error") ? "error" : "output";
@@ -87,7 +86,7 @@ json_t *user_jobs_log(HttpCall *call, GError **error)
 
 json_t *user_jobs_use(HttpCall *call, GError **error)
 {
-    g_autoptr(json_t) job = find_own_job(call, error);
+    g_autoptr(json_t) job = user_jobs_find_own(call, error);
     if (!job)
         return NULL;
     g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, object_number(job, "number"));
