@@ -171,10 +171,30 @@ count_errors() { ask totals "{\"kind\": \"gpu\", \"edges\": [0, $((EPOCHSECONDS 
 
 # bats test_tags=slow
 @test "Slurm's PrivateData hides the history from users" {
-    change_site '$a slurm: {PrivateData: events}'
+    job=$(occupy -w n1 --gpus=l40s:1)
+    await_state "$job" RUNNING
+    shows_job() { sample n1 && [ "$(ask_as demo2 latest '{}' | jq '.result.nodes.n1.gpus[].jobs[]?')" = "$job" ]; }
+    eventually 30 shows_job
+    change_site '$a slurm: {PrivateData: [jobs, events]}'
+    equal "$(ask_as demo2 latest '{}' | jq '.result.nodes.n1.gpus[].jobs[]?')" ""
     contains "$(ask_as demo1 events '{}')" "only to administrators"
     equal "$(ask_as demo1 latest '{}' | jq '.result.nodes | has("n1")')" true
-    change_site 's/PrivateData: events/PrivateData: nodes/'
+    change_site 's/jobs, events/nodes/'
     contains "$(ask_as demo1 latest '{}')" "only to administrators"
     equal "$(ask latest '{}' '.nodes | has("n1")')" true
+}
+
+# bats test_tags=slow
+@test "each Xid is an event of its GPU once, and only one that needs a reset counts as an error" {
+    on n1 tee -a /dev/kmsg <<'END'
+4,700,1,-;NVRM: Xid (PCI:0000:02:00): 13, pid=7
+4,701,1,-;NVRM: Xid (PCI:0000:03:00): 48, pid=7
+4,702,1,-;NVRM: Xid (PCI:0000:03:00): 48, pid=7
+END
+    sample n1
+    sample n1
+    equal "$(ask events '{"node": "n1"}' 'map(select(.kind == "xid") | [.gpu, .text])')" \
+        '[[2,"Xid 48 at PCI:0000:03:00: a double-bit ECC error"],[1,"Xid 13 at PCI:0000:02:00: it needs no reset"]]'
+    equal "$(ask totals "{\"kind\": \"gpu\", \"edges\": [0, $((EPOCHSECONDS + 86400))]}" '[.[] | select(.node == "n1").periods[0].xids]')" '[0,0,2]'
+    equal "$(ask latest '{}' '[.nodes.n1.gpus[].last_xid]')" '[0,13,48]'
 }

@@ -103,11 +103,12 @@ END
             PATH=/var/tmp/gpu/stand-ins:/usr/bin:/bin PYTHONPATH=/var/tmp/gpu/stand-ins /var/tmp/gpu/run /var/tmp/tarn.tar.xz 3>&-
     }
     run -0 try
-    equal "${lines[-1]}" "10 passed, 0 failed, 1 skipped"
+    equal "${lines[-1]}" "12 passed, 0 failed, 1 skipped"
     on n1 sh -c 'echo 1 >/run/nvml/ecc'
     run -1 try STAND_IN_EXTRA_MEGABYTES=500
     contains "$output" "not ok 3 the health checks"
     contains "$output" "uncorrected ECC errors"
     contains "$output" "not ok 6 the meter"
-    equal "${lines[-1]}" "8 passed, 2 failed, 1 skipped"
+    contains "$output" "not ok 12 the history's samples"
+    equal "${lines[-1]}" "9 passed, 3 failed, 1 skipped"
 }

@@ -18,6 +18,15 @@ static gboolean check_privacy(const AccountdCall *call, const char *request, GEr
                          "the site's PrivateData shows this only to administrators");
 }
 
+static void remove_jobs(const json_t *latest)
+{
+    const char *name = NULL;
+    json_t *node = NULL;
+    json_object_foreach (json_object_get(latest, "nodes"), name, node)
+        for (size_t i = 0; i < json_array_size(json_object_get(node, "gpus")); i++)
+            json_object_del(json_array_get(json_object_get(node, "gpus"), i), "jobs");
+}
+
 gboolean history_verb(AccountdCall *call, GError **error)
 {
     const char *request = call->verb + strlen("history ");
@@ -28,5 +37,8 @@ gboolean history_verb(AccountdCall *call, GError **error)
         return error_fail(error, "the head's disk is full");
     call->result = history_requests_answer(call->instance, request, call->json_args,
                                            call->is_administrator ? NULL : call->caller, error);
+    if (g_str_equal(request, "latest") && !call->is_administrator && !call->is_portal &&
+        site_hides(call->site, "job"))
+        remove_jobs(call->result);
     return call->result != NULL;
 }

@@ -16,10 +16,11 @@
  *
  *   {now, cluster: {at, FIGURES}, areas: {NAME: {at, FIGURES}},
  *    nodes: {NAME: {at, stale, stand_in, FIGURES, disks: {PATH: {FIGURES}},
- *                   gpus: [{index, uuid, type, product, bus_id, minor, FIGURES, READINGS}]}}}
+ *                   gpus: [{index, uuid, type, product, bus_id, minor, jobs, FIGURES, READINGS}]}}}
  *
  * "nodes" has every machine that has reported, the head included. One that is "stale" has missed
- * its deliveries, and its figures must not be shown as present ones. */
+ * its deliveries, and its figures must not be shown as present ones. "jobs" has the numbers of
+ * those that had the GPU then. It is absent if there were none, or if PrivateData hides jobs. */
 json_t *history_latest(const Instance *instance, GError **error);
 
 typedef struct {

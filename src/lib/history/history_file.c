@@ -8,7 +8,8 @@
 #define MIGRATIONS WORDS("history/001.sql")
 /* A power cut may lose the last deliveries, which the machines then repeat. */
 #define SETTINGS                                                                                   \
-    "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY"
+    "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"         \
+    "PRAGMA journal_size_limit = 8000000"
 
 #define EVENTS_KEPT 200000
 #define OUTAGES_KEPT 200000

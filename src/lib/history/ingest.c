@@ -37,6 +37,7 @@ typedef struct {
     /* These are of the sample that is being stored. */
     json_t *sample;
     gint64 from, at;
+    gboolean has_points;
 } Ingest;
 
 /* Returns the time under KEY by the head's clock, or 0 if it is none. */
@@ -54,8 +55,7 @@ static void add_figures(Ingest *ingest, PointSubject subject, const json_t *figu
 {
     subject.is_stand_in =
         g_str_has_prefix(subject.kind, "gpu") && object_flag(ingest->sample, "stand_in");
-    ingest->has_new_slot |=
-        points_add(ingest->history, &subject, figures, ingest->from, ingest->at);
+    ingest->has_points |= points_add(ingest->history, &subject, figures, ingest->from, ingest->at);
 }
 
 /* A spool's samples come in order, so its last is the latest even if the clock was set back. */
@@ -98,6 +98,19 @@ static void add_types(Ingest *ingest, const json_t *gpus)
         add_figures(ingest, (PointSubject){"gpu_type", "", type, type, FALSE}, sums);
 }
 
+static void name_running_jobs(const json_t *gpus, const json_t *jobs)
+{
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        json_t *gpu = json_array_get(gpus, i);
+        for (size_t j = 0; j < json_array_size(jobs); j++) {
+            const json_t *job = json_array_get(jobs, j);
+            if (object_flag(job, "running") &&
+                object_number(job, "gpu") == object_number(gpu, "index"))
+                object_append(gpu, "jobs", json_integer(object_number(job, "job")));
+        }
+    }
+}
+
 static void add_machine(Ingest *ingest)
 {
     const char *node = ingest->delivery->node;
@@ -114,6 +127,7 @@ static void add_machine(Ingest *ingest)
     json_t *disk = NULL;
     json_object_foreach (json_object_get(ingest->sample, "disks"), path, disk)
         add_figures(ingest, (PointSubject){"disk", node, path, "", FALSE}, disk);
+    name_running_jobs(gpus, json_object_get(ingest->sample, "jobs"));
     g_autoptr(json_t) own = json_copy(ingest->sample);
     for (const char *const *key = WORDS("at", "seconds", "serial", "shift", "areas", "cluster",
                                         "events", "jobs", "out", "outages");
@@ -181,6 +195,7 @@ static gboolean choose_sample(Ingest *ingest, json_t *sample)
 {
     gint64 seconds = object_number(sample, "seconds");
     ingest->sample = sample;
+    ingest->has_points = FALSE;
     ingest->at = time_of(ingest, sample, "at");
     if (!ingest->at || seconds < 0 || seconds > ingest->at)
         return FALSE;
@@ -207,6 +222,8 @@ static gboolean add_samples(Ingest *ingest, gint64 *last, GError **error)
             continue;
         add_machine(ingest);
         add_cluster(ingest);
+        if (ingest->has_points)
+            ingest->has_new_slot |= points_list_slots(ingest->history, ingest->from, ingest->at);
         add_events(ingest);
         add_jobs(ingest);
     }

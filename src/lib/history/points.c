@@ -77,7 +77,7 @@ static gint64 part_of(const Measurement *measurement, guint column, gint64 from,
            llround(value * (double)(from - measurement->from) / length);
 }
 
-static gboolean add_to_slot(Store *store, const Measurement *measurement, gint64 step, gint64 slot)
+static void add_to_slot(Store *store, const Measurement *measurement, gint64 step, gint64 slot)
 {
     gint64 from = MAX(slot, measurement->from);
     gint64 until = MIN(slot + step, measurement->until);
@@ -89,8 +89,6 @@ static gboolean add_to_slot(Store *store, const Measurement *measurement, gint64
                                       ? (StoreValue)TEXT(NULL)
                                       : (StoreValue)NUMBER(part_of(measurement, i, from, until));
     store_run_with(store, measurement->sql, values);
-    return store_run(store, "INSERT OR IGNORE INTO slots VALUES (?, ?)", NUMBER(step),
-                     NUMBER(slot)) > 0;
 }
 
 static gint64 find_subject(Store *store, const PointSubject *subject)
@@ -107,6 +105,14 @@ static gint64 find_subject(Store *store, const PointSubject *subject)
     return object_number(json_array_get(rows, 0), "id");
 }
 
+/* One slot more than is kept lets the expiry see that earlier ones are left out. What stands for no
+ * time goes in the second before UNTIL. */
+static gint64 first_slot(const HistoryResolution *resolution, gint64 from, gint64 until)
+{
+    gint64 first = MAX(MIN(from, until - 1), until - (resolution->kept + 1) * resolution->step);
+    return MAX(first - first % resolution->step, resolution->since);
+}
+
 gboolean points_add(History *history, const PointSubject *subject, const json_t *figures,
                     gint64 from, gint64 until)
 {
@@ -114,18 +120,28 @@ gboolean points_add(History *history, const PointSubject *subject, const json_t 
     if (!read_figures(&measurement, figures))
         return FALSE;
     if (from == until)
-        measurement.from = from = until - 1;
+        measurement.from = until - 1;
     g_autofree char *sql = make_statement(measurement.kind);
     measurement.sql = sql;
     measurement.subject = find_subject(history->store, subject);
-    gboolean has_new_slot = FALSE;
     for (guint i = 0; i < HISTORY_RESOLUTIONS; i++) {
-        const HistoryResolution *resolution = &history->resolutions[i];
-        gint64 step = resolution->step;
-        /* One slot more than is kept lets the expiry see that earlier ones are left out. */
-        gint64 first = MAX(MAX(from, resolution->since), until - (resolution->kept + 1) * step);
-        for (gint64 slot = first - first % step; slot < until; slot += step)
-            has_new_slot |= add_to_slot(history->store, &measurement, step, slot);
+        gint64 step = history->resolutions[i].step;
+        for (gint64 slot = first_slot(&history->resolutions[i], from, until); slot < until;
+             slot += step)
+            add_to_slot(history->store, &measurement, step, slot);
     }
-    return has_new_slot;
+    return TRUE;
+}
+
+gboolean points_list_slots(History *history, gint64 from, gint64 until)
+{
+    int added = 0;
+    for (guint i = 0; i < HISTORY_RESOLUTIONS; i++) {
+        gint64 step = history->resolutions[i].step;
+        for (gint64 slot = first_slot(&history->resolutions[i], from, until); slot < until;
+             slot += step)
+            added += store_run(history->store, "INSERT OR IGNORE INTO slots VALUES (?, ?)",
+                               NUMBER(step), NUMBER(slot));
+    }
+    return added > 0;
 }

@@ -14,6 +14,9 @@ typedef struct {
 } PointSubject;
 
 /* Records that SUBJECT had FIGURES from FROM to UNTIL. A figure that is absent, negative or
- * absurdly large is unknown. Returns TRUE if this began a new slot. */
+ * absurdly large is unknown. Returns TRUE if there was anything to record. */
 gboolean points_add(History *history, const PointSubject *subject, const json_t *figures,
                     gint64 from, gint64 until);
+
+/* Lists the slots from FROM to UNTIL, once they have points. Returns TRUE if any is new. */
+gboolean points_list_slots(History *history, gint64 from, gint64 until);
