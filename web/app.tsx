@@ -8,15 +8,19 @@ import { sentence } from "./format";
 import { Account } from "./pages/account";
 import { Admin } from "./pages/admin";
 import { Apps } from "./pages/apps";
+import { ClusterHistory } from "./pages/cluster";
 import { Compose } from "./pages/compose";
 import { Editor } from "./pages/editor";
 import { Endpoints } from "./pages/endpoints";
 import { Files } from "./pages/files";
+import { GpuPage } from "./pages/gpu";
+import { GpusPage } from "./pages/gpus";
 import { JobPage } from "./pages/job";
 import { JobsPage } from "./pages/jobs";
 import { Starting } from "./pages/launches";
 import { Limits } from "./pages/limits";
 import { Lobby } from "./pages/lobby";
+import { NodePage } from "./pages/node";
 import { Overview } from "./pages/overview";
 import { ProjectPage } from "./pages/project";
 import { Projects } from "./pages/projects";
@@ -26,7 +30,7 @@ import { Storage } from "./pages/storage";
 import { Terminals } from "./pages/terminals";
 import { UsagePage } from "./pages/usage";
 import { Notice, Session, type View } from "./parts";
-import { useRoute } from "./router";
+import { pageAddress, useRoute } from "./router";
 import type { Me } from "./types";
 
 function pageAt(name: string, id: string | undefined): View {
@@ -35,6 +39,9 @@ function pageAt(name: string, id: string | undefined): View {
         endpoints: () => <Endpoints />,
         starting: () => <Starting id={id ?? ""} />,
         jobs: () => (id ? <JobPage id={id} /> : <JobsPage />),
+        gpus: () => (id ? <GpuPage node={id} index={location.pathname.split("/")[3] ?? ""} /> : <GpusPage />),
+        nodes: () => (id ? <NodePage name={id} /> : <GpusPage />),
+        history: () => <ClusterHistory />,
         compose: () => <Compose />,
         files: () => <Files />,
         edit: () => <Editor />,
@@ -59,6 +66,8 @@ function linksFor(me: Me): [string, string, boolean][] {
         ["apps", "Apps", isUser],
         ["endpoints", "Endpoints", isUser],
         ["jobs", "Jobs", true],
+        ["gpus", "GPUs", true],
+        ["history", "History", true],
         ["files", "Files", isUser],
         ["terminal", "Terminal", isUser],
         ["storage", "Storage", isUser && isShared],
@@ -75,14 +84,14 @@ function linksFor(me: Me): [string, string, boolean][] {
 function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
     const [isOpen, setOpen] = useState(false);
     const main = useRef<HTMLElement>(null);
-    const address = location.pathname + location.search;
+    const address = pageAddress();
     const first = useRef(address);
     useEffect(() => {
         setOpen(false);
         if (address !== first.current) main.current?.focus({ preventScroll: true });
         scrollTo(0, 0);
     }, [address]);
-    const section = { compose: "jobs", edit: "files", starting: "apps" }[name] ?? name;
+    const section = { compose: "jobs", edit: "files", starting: "apps", nodes: "gpus" }[name] ?? name;
     const signOut = (): void => {
         const question =
             "This browser has unsent drafts of yours. Delete them? Cancel keeps them for your next sign-in.";

@@ -3,6 +3,7 @@ esbuild = find_program('esbuild')
 web_sources = files(
   'api.ts',
   'app.tsx',
+  'bars.tsx',
   'chart.tsx',
   'draft.ts',
   'form.tsx',
@@ -10,19 +11,28 @@ web_sources = files(
   'guide.ts',
   'jsx.ts',
   'parts.tsx',
+  'period.tsx',
+  'plot.ts',
   'router.ts',
+  'series.ts',
   'style.css',
   'terminal.ts',
   'types.ts',
+  'units.ts',
   'pages/account.tsx',
   'pages/admin.tsx',
   'pages/apps.tsx',
+  'pages/cluster.tsx',
   'pages/compose.tsx',
   'pages/editor.tsx',
   'pages/endpoint-start.tsx',
   'pages/endpoints.tsx',
+  'pages/events.tsx',
   'pages/factor.tsx',
   'pages/files.tsx',
+  'pages/gpu.tsx',
+  'pages/gpu-charts.tsx',
+  'pages/gpus.tsx',
   'pages/job-use.tsx',
   'pages/job.tsx',
   'pages/jobs.tsx',
@@ -31,6 +41,7 @@ web_sources = files(
   'pages/limits.tsx',
   'pages/lobby.tsx',
   'pages/log.tsx',
+  'pages/node.tsx',
   'pages/overview.tsx',
   'pages/project-listing.tsx',
   'pages/project-state.tsx',
@@ -48,6 +59,7 @@ web_sources = files(
   'pages/usage.tsx',
   'pages/warnings.tsx',
   'styles/base.css',
+  'styles/charts.css',
   'styles/guide.css',
   'styles/layout.css',
   'styles/pages.css',
@@ -56,10 +68,11 @@ web_sources = files(
 )
 bundles = {}
 # A browser loads no module into a page that was opened as a file.
-foreach name, entry : {'app': ['app.tsx', 'esm'], 'terminal': ['terminal.ts', 'esm'], 'guide': ['guide.ts', 'iife']}
+foreach name, entry : {'app': ['app.tsx', 'esm'], 'plot': ['plot.ts', 'esm'], 'terminal': ['terminal.ts', 'esm'],
+                       'guide': ['guide.ts', 'iife']}
   bundles += {name: custom_target(name,
     input: entry[0],
-    output: [name + '.js', name + '.css'],
+    output: name == 'plot' ? ['plot.js'] : [name + '.js', name + '.css'],
     depend_files: web_sources,
     command: [esbuild, '@INPUT@', '--bundle', '--minify', '--format=' + entry[1], '--target=es2020', '--log-level=warning',
               entry[0].endswith('.tsx') ? '--inject:' + meson.current_source_dir() / 'jsx.ts' : [],
@@ -68,7 +81,7 @@ foreach name, entry : {'app': ['app.tsx', 'esm'], 'terminal': ['terminal.ts', 'e
 endforeach
 places = [meson.current_source_dir(), meson.current_build_dir()]
 web = import('gnome').compile_resources('web', 'resources.xml', c_name: 'web',
-  source_dir: places, dependencies: [bundles['app'], bundles['terminal']])
+  source_dir: places, dependencies: [bundles['app'], bundles['plot'], bundles['terminal']])
 guide_web = import('gnome').compile_resources('guide-web', 'guide.xml', c_name: 'guide_web',
   source_dir: places, dependencies: bundles['guide'])
 

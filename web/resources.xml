@@ -3,6 +3,7 @@
   <gresource prefix="/tarn/web">
     <file>app.js</file>
     <file>app.css</file>
+    <file>plot.js</file>
     <file>terminal.js</file>
     <file>terminal.css</file>
   </gresource>

@@ -2,10 +2,27 @@
 import { useEffect, useState } from "preact/hooks";
 
 const ELSEWHERE = /^\/(api|guide|status|metrics|open|sso|ca\.crt)/;
+const VIEW_KEYS = ["range", "zoom", "show"] as const;
 
 export function go(address: string): void {
     history.pushState(null, "", address);
     dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Changes how the present page shows its content, without drawing it anew. An empty value is left out. */
+export function setView(values: Partial<Record<(typeof VIEW_KEYS)[number], string>>): void {
+    const address = new URL(location.href);
+    for (const [name, value] of Object.entries(values))
+        if (value) address.searchParams.set(name, value);
+        else address.searchParams.delete(name);
+    if (address.href !== location.href) go(address.pathname + address.search);
+}
+
+/** The address without what setView() changes. */
+export function pageAddress(): string {
+    const pairs = location.search.slice(1).split("&");
+    const kept = pairs.filter((pair) => !VIEW_KEYS.some((name) => pair.startsWith(`${name}=`)));
+    return `${location.pathname}?${kept.join("&")}`;
 }
 
 addEventListener("click", (event) => {

@@ -296,3 +296,59 @@ export interface Endpoint {
     users: string[];
     projects: string[];
 }
+export interface GpuJob {
+    job: string;
+    user: string;
+    project: string;
+    end: number | null;
+}
+export interface Gpu {
+    node: string;
+    index: number;
+    type: string | null;
+    state: "free" | "used" | "shared" | "disabled" | "down";
+    reason: string;
+    owner?: string | null;
+    jobs: GpuJob[];
+    end: number | null;
+    shares?: { total: number; used: number } | null;
+    slices?: { type: string; state: string }[] | null;
+    sample?: Partial<
+        Record<"busy" | "memory" | "memory_size" | "temperature" | "power" | "power_limit" | "throttled", number> &
+            Record<"product" | "uuid" | "bus_id", string>
+    >;
+}
+export interface Gpus {
+    gpus: Gpu[];
+    waiting: { user: string; jobs: number; gpus: number; blocked: number; since: number; start: number | null }[];
+    machines: string[];
+    private: boolean;
+}
+/** The figures of one GPU, node, disk or area, or of the cluster. */
+export interface Subject {
+    node: string;
+    name: string;
+    values: Record<string, (number | null)[] | undefined>;
+}
+export interface Series {
+    from: number;
+    step: number;
+    count: number;
+    series: Subject[];
+}
+export interface NodeEvent {
+    at: number;
+    node: string;
+    gpu: number | null;
+    kind: string;
+    text: string;
+}
+/** A time in which a job had a GPU. */
+export interface GpuUse {
+    node: string;
+    gpu: number;
+    from: number;
+    until: number;
+    running: boolean;
+    shared: boolean;
+}

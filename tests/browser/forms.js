@@ -143,9 +143,9 @@ async function account(page, user) {
     await open(page, "/account");
     await submit(await fillForm(page, "add-key", { key }, stay), "Add key");
     assert.deepEqual(json("user", "key", "list", "--user", user).map((each) => each.comment), ["laptop"]);
-    await submit(await fillForm(page, "new-token", { name: "a script", days: "7" }, stay), "Make a token");
+    await submit(await fillForm(page, "new-token", { name: "a script", days: "7", metrics: true }, stay), "Make a token");
     const [token] = JSON.parse(as(user, "tarn", "portal", "token", "list", "--json"));
-    assert.deepEqual([token.name, Math.round((Date.parse(token.expires) - Date.parse(token.created)) / 86400e3)], ["a script", 7]);
+    assert.deepEqual([token.name, token.scope, Math.round((Date.parse(token.expires) - Date.parse(token.created)) / 86400e3)], ["a script", "metrics", 7]);
 
     const reopen = await open(page, "/projects", "Join a project");
     await submit(await fillForm(page, "join-project", { project: "ml101", code: json("project", "code", "ml101").code, reason: "Auditing" }, reopen), "Ask to join");

@@ -92,7 +92,7 @@ await follow(page, "Usage");
 await see(page, "by month");
 await inspect(page, "usage");
 await page.goto(job);
-await page.getByRole("img", { name: /^Memory over time/ }).waitFor();
+await page.getByRole("figure", { name: "Memory", exact: true }).locator("canvas").waitFor();
 await inspect(page, "job");
 await press(page, "Cancel job");
 await see(page, "its owner");

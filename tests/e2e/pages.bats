@@ -33,6 +33,11 @@ teardown_file() { stop_rehearsal; }
     in_chromium drafts.js
 }
 
+@test "a chart leaves a gap, gives its values and zooms, by mouse, keyboard and touch" {
+    need_root
+    in_chromium charts.js
+}
+
 @test "every form and control of the portal has a browser test" {
     node "$ROOT/tests/browser/coverage.js"
 }

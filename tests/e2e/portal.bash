@@ -57,3 +57,6 @@ in_chromium() {
     [ ! -e "$JARS/ca.pem" ] || certutil -d "sql:$home/.pki/nssdb" -A -t C,, -n cluster -i "$JARS/ca.pem"
     HOME=$home TARN=$BUILD/tarn timeout 900 node "$ROOT/tests/browser/$1" "${@:2}" 3>&-
 }
+
+# equal_to TEXT COMMAND...: for `eventually`.
+equal_to() { [ "$("${@:2}")" = "$1" ]; }

@@ -145,7 +145,7 @@ function SecondFactor(): View {
 }
 
 function Tokens(): View {
-    const tokens = useApi<Reply<{ id: number; name: string; expires: string }[]>>("/me/tokens");
+    const tokens = useApi<Reply<{ id: number; name: string; scope: string; expires: string }[]>>("/me/tokens");
     const action = useAction(tokens.reload);
     const make = async (values: Values): Promise<object> => ({
         said: [
@@ -163,6 +163,7 @@ function Tokens(): View {
                         empty="You have no token. One lets a script do all that these pages do."
                         columns={{
                             Name: (token) => token.name,
+                            Opens: (token) => (token.scope === "metrics" ? "Only /metrics" : "Everything"),
                             Expires: (token) => moment(token.expires),
                             "": (token) => (
                                 <button
@@ -181,6 +182,7 @@ function Tokens(): View {
                     <Field label="What it is for" name="name" required />
                     <Field label="Days that it lasts" name="days" type="number" initial={90} min={1} max={730} />
                 </div>
+                <Field label="Only for Prometheus: it opens /metrics and nothing else" name="metrics" type="checkbox" />
             </Form>
         </Card>
     );

@@ -24,7 +24,7 @@ function NodeList(): View {
                         rows={nodes.filter((node) => !isAbsent(node))}
                         empty="No node has joined yet."
                         columns={{
-                            Node: (node) => node.name,
+                            Node: (node) => <a href={`/nodes/${node.name}`}>{node.name}</a>,
                             State: (node) => <Badge tone={node.works ? "good" : "bad"}>{node.state}</Badge>,
                             "-GPUs in use": describeUse,
                             Reason: (node) => [node.reason, ...describeGpusOut(node)].filter(Boolean).join("; "),

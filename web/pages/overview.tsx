@@ -57,7 +57,9 @@ function Tile({ node }: { node: Node }): View {
         : node.reason;
     return (
         <li class={node.works ? "tile" : "tile off"} title={detail}>
-            <strong>{node.name}</strong>
+            <a href={`/nodes/${node.name}`}>
+                <strong>{node.name}</strong>
+            </a>
             {node.gpu_types.map((devices) => devices.total > 0 && <Boxes node={node} devices={devices} noun="GPU" />)}
             {node.slice_types.map(
                 (devices) => devices.total > 0 && <Boxes node={node} devices={devices} noun="slice" />,

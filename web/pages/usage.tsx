@@ -1,7 +1,7 @@
 // Hours used, against the budgets.
 import { useState } from "preact/hooks";
 import { useApi } from "../api";
-import { Bars } from "../chart";
+import { Bars } from "../bars";
 import { Field } from "../form";
 import { Await, Card, Empty, Meter, Page, Pager, Table, type View } from "../parts";
 import type { Usage } from "../types";
