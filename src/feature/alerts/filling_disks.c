@@ -17,13 +17,13 @@
 typedef struct {
     gboolean is_known;
     double overall;
-    double steady; /* what has lasted for most of the time, and still goes on */
+    double steady; /* the part of that which has gone on all the time */
     double free;
     double size;
 } Trend;
 
 /* One large copy, or a job that fills a disk and empties it, is no trend. So the time is cut into
- * three parts, and the steady rate is that of the middle one by speed. */
+ * three parts, and the steady rate is at most three times that of the slowest. */
 static Trend find_trend(const json_t *series, gint64 step)
 {
     const json_t *figures = json_object_get(series, "values");
@@ -44,13 +44,12 @@ static Trend find_trend(const json_t *series, gint64 step)
         days[i] = (double)point * (double)step / DAY;
         bytes[i] = json_number_value(json_array_get(free, point));
     }
-    double rates[PARTS];
+    double slowest = G_MAXDOUBLE;
     for (guint i = 0; i < PARTS; i++)
-        rates[i] = (bytes[i] - bytes[i + 1]) / (days[i + 1] - days[i]);
-    double median = MAX(MIN(rates[0], rates[1]), MIN(MAX(rates[0], rates[1]), rates[2]));
+        slowest = MIN(slowest, (bytes[i] - bytes[i + 1]) / (days[i + 1] - days[i]));
     double overall = (bytes[0] - bytes[PARTS]) / (days[PARTS] - days[0]);
     const json_t *size = json_array_get(json_object_get(figures, "size"), known[count - 1]);
-    return (Trend){TRUE, overall, rates[PARTS - 1] > 0 ? MIN(median, overall) : 0, bytes[PARTS],
+    return (Trend){TRUE, overall, MIN(overall, PARTS * slowest), bytes[PARTS],
                    json_number_value(size)};
 }
 
@@ -94,8 +93,31 @@ static void raise_for(json_t *conditions, ConditionKey key, const char *subject,
                      "free some space or add more; 'tarn quota --all' shows who stores what", over);
 }
 
-static void judge_kind(const Instance *instance, json_t *conditions, const char *kind, gint64 now,
-                       GArray *seen)
+/* Notes KEY in SAMPLED, by its machine and name, if SERIES has any sample. */
+static void note_sampled(json_t *sampled, const json_t *series, ConditionKey key)
+{
+    const json_t *free = json_object_get(json_object_get(series, "values"), "free");
+    for (size_t i = 0; i < json_array_size(free); i++)
+        if (json_is_number(json_array_get(free, i)))
+            json_object_set(object_child(sampled, key.machine), key.name, json_true());
+}
+
+/* A disk that has had no sample for a day, on a machine that has had some, is no longer used. */
+static void clear_gone(json_t *conditions, json_t *sampled)
+{
+    const char *machine = NULL;
+    json_t *names = NULL;
+    json_object_foreach (sampled, machine, names) {
+        g_autoptr(GPtrArray) raised = conditions_list(conditions, KIND, machine);
+        for (const char *const *name = words_of(raised); *name; name++)
+            if (!json_object_get(names, *name))
+                conditions_clear(conditions, (ConditionKey){KIND, machine, *name});
+    }
+}
+
+/* Returns FALSE if the history does not answer. */
+static gboolean judge_kind(const Instance *instance, json_t *conditions, const char *kind,
+                           gint64 now, GArray *seen, json_t *sampled)
 {
     HistoryQuery query = {.kind = kind, .from = now - DAY, .until = now, .points = POINTS};
     g_autoptr(json_t) day = history_series(instance, &query, NULL);
@@ -108,10 +130,11 @@ static void judge_kind(const Instance *instance, json_t *conditions, const char 
         const json_t *series = json_array_get(all, i);
         Trend recent = find_trend(series, object_number(day, "step"));
         Trend longer = find_trend(find_series(week, series), object_number(week, "step"));
-        if (!recent.is_known)
-            continue;
         const ConditionKey key = {KIND, is_area ? head : object_text(series, "node"),
                                   object_text(series, "name")};
+        note_sampled(sampled, series, key);
+        if (!recent.is_known)
+            continue;
         g_autofree char *subject = is_area ? g_strconcat("the storage area ", key.name, NULL)
                                            : g_strconcat(key.name, " on ", key.machine, NULL);
         gboolean is_repeated = g_str_equal(key.machine, head) && is_seen(seen, recent);
@@ -124,11 +147,15 @@ static void judge_kind(const Instance *instance, json_t *conditions, const char 
             conditions_clear(conditions, key);
         }
     }
+    return week != NULL;
 }
 
 void filling_disks_judge(const Instance *instance, json_t *conditions, gint64 now)
 {
     g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(Trend));
-    judge_kind(instance, conditions, "area", now, seen);
-    judge_kind(instance, conditions, "disk", now, seen);
+    g_autoptr(json_t) sampled = json_object();
+    if (!judge_kind(instance, conditions, "area", now, seen, sampled))
+        return;
+    if (judge_kind(instance, conditions, "disk", now, seen, sampled))
+        clear_gone(conditions, sampled);
 }

@@ -121,6 +121,15 @@ static void judge_errors(const Gpu *gpu, const json_t *day_before)
         clear_for(gpu, "gpu-errors");
 }
 
+/* Returns TRUE if the GPU has not been sampled for a day, although its node reports. */
+static gboolean is_gone(const Gpu *gpu, const json_t *day_before, const json_t *latest)
+{
+    const json_t *node = json_object_get(json_object_get(latest, "nodes"), gpu->node);
+    double covered = figure_of(day_before, "covered") + figure_of(gpu->earlier, "covered") +
+                     figure_of(gpu->recent, "covered");
+    return covered <= 0 && node && !object_flag(node, "stale");
+}
+
 void gpu_conditions_judge(const Instance *instance, json_t *conditions, gint64 now)
 {
     /* The minute that has begun has its samples only in part. */
@@ -144,6 +153,10 @@ void gpu_conditions_judge(const Instance *instance, json_t *conditions, gint64 n
                          subject,
                          json_array_get(periods, 1),
                          json_array_get(periods, 2)};
+        if (is_gone(&gpu, json_array_get(periods, 0), latest))
+            for (const char *const *kind = WORDS("gpu-hot", "gpu-throttled", "gpu-errors"); *kind;
+                 kind++)
+                clear_for(&gpu, *kind);
         judge_heat(&gpu, find_hot_degrees(&gpu, latest));
         judge_throttling(&gpu);
         judge_errors(&gpu, json_array_get(periods, 0));
