@@ -38,10 +38,8 @@ static void add_holder(json_t *gpu, json_t *holder)
         json_object_set(gpu, "end", json_object_get(holder, "end"));
     json_array_append(jobs, holder);
     /* A sample from before the job says nothing of its work. */
-    if (is_first && object_number(gpu, "sampled_at") < object_number(holder, "start")) {
-        json_object_set_new(gpu, "busy_percent", json_null());
-        json_object_set_new(gpu, "memory_bytes", json_null());
-    }
+    if (is_first && object_number(gpu, "sampled_at") < object_number(holder, "start"))
+        gpu_rows_forget_work(gpu);
 }
 
 /* Returns TRUE if GPU is in use in the way in which JOB uses GPUs, and could be JOB's. */

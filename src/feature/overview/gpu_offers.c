@@ -47,8 +47,11 @@ static gint64 count_room(const Search *search, const Timeline *timeline, const U
                          gint64 seconds)
 {
     const JobDefaults *defaults = &request->defaults;
+    /* The GPUs' rows have the free shares exactly. A timeline counts fewer where some of a node's
+     * GPUs are not shareable, but only it knows of bookings. */
+    gboolean counts_shares = defaults->is_share && timeline->bookings->len;
     const TimelineRequest each = {request->partition,
-                                  {!request->is_slice && !defaults->is_share, defaults->is_share,
+                                  {!request->is_slice && !defaults->is_share, counts_shares,
                                    defaults->cores, (gint64)(defaults->memory / SIZE_MIB)},
                                   site_shares_cores(search->facts->site, request->partition),
                                   FALSE,

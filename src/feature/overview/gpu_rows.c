@@ -38,6 +38,12 @@ guint gpu_rows_count_slices(const json_t *gpu, const char *type, const char *sta
     return count;
 }
 
+void gpu_rows_forget_work(json_t *gpu)
+{
+    for (const char *const *key = WORDS("busy_percent", "memory_bytes", "power_watts"); *key; key++)
+        json_object_set_new(gpu, *key, json_null());
+}
+
 static const json_t *find_sampled(const json_t *sample, const char *key, gint64 value)
 {
     const json_t *gpus = json_object_get(sample, "gpus");
@@ -82,6 +88,9 @@ static void add_readings(json_t *gpu, const json_t *sample)
     json_object_set_new(gpu, "throttled",
                         throttled ? json_boolean(json_number_value(throttled) > 0) : json_null());
     json_object_set_new(gpu, "stand_in", json_boolean(is_fresh && object_flag(sample, "stand_in")));
+    /* A sample of a job that has ended says nothing of the GPU's work now. */
+    if (gpu_rows_state_is(gpu, "free") && json_object_get(sampled, "jobs"))
+        gpu_rows_forget_work(gpu);
     json_object_set(gpu, "sampled_at", json_object_get(sample, "at"));
     json_object_set(gpu, "sampled_jobs", json_object_get(sampled, "jobs"));
 }

@@ -19,3 +19,6 @@ gboolean gpu_rows_state_is(const json_t *gpu, const char *state);
 
 /* Returns how many of GPU's slices have STATE. TYPE may be NULL for all types. */
 guint gpu_rows_count_slices(const json_t *gpu, const char *type, const char *state);
+
+/* Makes those of GPU's figures unknown that change at once when a job starts or ends. */
+void gpu_rows_forget_work(json_t *gpu);

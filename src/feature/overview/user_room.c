@@ -54,13 +54,14 @@ static double fraction_of(const UserRequest *request)
     return request->defaults.is_share ? 1.0 / (double)request->partition->jobs_per_gpu.value : 1;
 }
 
-/* Lowers *SECONDS to what the budgets have left for a job that takes AMOUNT of RESOURCE. */
+/* Lowers *SECONDS to what the budgets have left for a job that takes AMOUNT of RESOURCE. Slurm
+ * prints the minutes in use rounded down, so one is kept back. */
 static void fit_budget(const UserRequest *request, const char *resource, double amount,
                        gint64 *seconds)
 {
     const json_t *left = json_object_get(request->minutes, resource);
     if (left)
-        *seconds = MIN(*seconds, (gint64)(json_number_value(left) / amount) * 60);
+        *seconds = MIN(*seconds, (gint64)(MAX(json_number_value(left) - 1, 0) / amount) * 60);
 }
 
 static gint64 find_budget_seconds(const UserRequest *request, gint64 count)
