@@ -16,7 +16,9 @@
 
 /* These commands look at a job that is under way, so they are repeated until they show the page's
  * text. */
-#define POLLS "^(squeue|sacct|sstat|sinfo|jobinfo|tail|cat|ls|tarn (why|app list|transfer list))\\b"
+#define POLLS                                                                                      \
+    "^(squeue|sacct|sstat|sinfo|jobinfo|sq|seff|tail|cat|ls|tarn (why|gpus|sq|seff|app "           \
+    "list|transfer list))\\b"
 /* These commands run at once. Before any other command, a reader would wait for their jobs to
  * end. */
 #define IS_PROMPT                                                                                  \
