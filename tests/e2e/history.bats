@@ -42,8 +42,11 @@ print(link.makefile().read())' "$STATE/run/gate/socket" "{\"format\": 1, \"verb\
 }
 
 count_errors() { ask totals "{\"kind\": \"gpu\", \"edges\": [0, $((EPOCHSECONDS + 86400))]}" '[.[] | select(.node == "n1").periods[0].corrected] | add'; }
+has_errors() { sample n1 && [ "$(count_errors)" = "$1" ]; }
 
 @test "a node's samples reach the head, labelled as stand-ins, and any user reads them on any machine" {
+    has_reported() { [ "$(ask latest '{}' '.nodes | has("n1")')" = true ]; }
+    eventually 60 has_reported
     sample n1
     steer n1 '{"2": {"busy": 97, "temperature": 91, "corrected_total": 12, "power": null}}'
     sleep 1
@@ -127,21 +130,25 @@ count_errors() { ask totals "{\"kind\": \"gpu\", \"edges\": [0, $((EPOCHSECONDS 
         '[[80,2147483648,250,60,89,0,100],[0,0,250,91,89,100,0]]'
     is_closed() { ! on n2 sh -c 'grep -qs libnvidia-ml /proc/[0-9]*/maps'; }
     eventually 10 is_closed
+    pause_monitors n2
+    on n2 s6-svc -d -wd "$STATE/run/services/sampler"
     # This is the lock that a probe keeps while it is stuck in the driver.
     contains "$(on n2 flock "$STATE/samples/gpus.lock" "$MONITOR" sample)" "the NVIDIA driver hangs"
     equal "$(ask latest '{}' '.nodes.n2 | [.memory > 0, .gpus[].busy]')" '[true,null,null]'
+    resume_monitors n2
 }
 
 # bats test_tags=slow
 @test "samples wait while the head is away, doctor says so, and none is lost or counted twice" {
     before=$(count_errors)
+    pause_monitors n1
     as root s6-svc -d -wd "$STATE/run/services/sshd"
-    on n1 bash -c 'for total in $(seq 13 142); do echo "{\"2\": {\"corrected_total\": $total}}" >/run/tarn-stand-in-gpus.json; "$0" sample; done' "$MONITOR"
+    on n1 bash -c 'for total in $(seq 13 142); do echo "{\"2\": {\"corrected_total\": $total}}" >/run/tarn-stand-in-gpus.json; "$0" sample; done' "$MONITOR" >/dev/null
     equal "$(count_errors)" "$before"
     contains "$(on n1 tarn doctor || true)" "samples do not reach the history"
     as root s6-svc -u -wu "$STATE/run/services/sshd"
-    has_all() { sample n1 && [ "$(count_errors)" = 142 ]; }
-    eventually 60 has_all
+    resume_monitors n1
+    eventually 60 has_errors 142
     equal "$(sample n1)" ""
     equal "$(count_errors)" 142
 }
@@ -155,8 +162,7 @@ count_errors() { ask totals "{\"kind\": \"gpu\", \"edges\": [0, $((EPOCHSECONDS 
     equal "$(count_errors)" 200
     as root sh -ec 'cp /var/lib/tarn/backups/latest.tar.gz /tmp/backup; tarn down; rm -r /var/lib/tarn/cluster; tarn head restore /tmp/backup'
     equal "$(ask totals '{"kind": "node", "edges": [1699920000, 1700006400]}' '.[] | select(.node == "retired").periods')" '[{"covered":86400,"cpu":40}]'
-    has_all() { sample n1 && [ "$(count_errors)" = 200 ]; }
-    eventually 60 has_all
+    eventually 60 has_errors 200
 }
 
 # bats test_tags=slow
@@ -165,8 +171,7 @@ count_errors() { ask totals "{\"kind\": \"gpu\", \"edges\": [0, $((EPOCHSECONDS 
     contains "$(as root tarn doctor || true)" "the history of figures cannot be read"
     as root tarn head backup
     as root sh -c 'mv "$0"* /tmp' "$STATE/history/history.db"
-    has_all() { sample n1 && [ "$(count_errors)" = 200 ]; }
-    eventually 60 has_all
+    eventually 60 has_errors 200
 }
 
 # bats test_tags=slow
