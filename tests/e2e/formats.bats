@@ -17,6 +17,19 @@ holds() {
     test -s "$KEPT/$1"
 }
 
+MONITOR=/var/lib/tarn/cluster/run/etc/tarn-monitor
+read_history() { as root "$MONITOR" history "$1" <<<"$2" | jq -c "$3"; }
+
+figures_are_kept() {
+    totals() { read_history totals "{\"kind\": \"$1\", \"edges\": [1700006400, 1700010000]}" '[.[].periods[] | select(length > 1)][0]'; }
+    equal "$(totals gpu | jq -c '[.busy, .memory, .energy, .temperature_peak, .throttled, .corrected]')" '[80,2147483648,1080000,70,10,3]'
+    equal "$(totals gpu_type | jq -c '[.energy, .busy_seconds]')" '[1080000,2880]'
+    equal "$(totals node)$(totals area)$(totals cluster)" \
+        '{"covered":3600,"cpu":40,"memory":1073741824,"sent":2048}{"covered":3600,"used":1073741824}{"covered":3600,"waiting":20}'
+    equal "$(read_history job '{"job": 900}' '[.gpus[].user, .series[].values.busy]')" '["demo1",[80]]'
+    equal "$(read_history events '{"until": 1700010000}' 'map(.text)')$(read_history outages '{"until": 1700010000}' 'map(.reason)')" '["Xid 79"]["fan"]'
+}
+
 @test "each released site file is still valid" {
     for site in "$KEPT"/*.yaml; do tarn validate "$site"; done
 }
@@ -42,6 +55,8 @@ holds() {
         contains "$(user squeue -ho %j)" held
         contains "$(user sacct -nX -S 2026-01-01 -o jobname,state | xargs)" "finished COMPLETED"
         equal "$(batch 'echo fine' --gres=gpu:1)" fine
+        as root "$MONITOR" sample
+        equal "$(read_history latest '{}' '.nodes.box | [.stale, .gpus[].type]')" '[false,"l40s","l40s"]'
         (($(basename "$state" .tar.gz) >= 3)) || continue
         contains "$(tarn limit list --json | jq -c '.[] | select(.user == "demo2")')" 2036-06-30
         equal "$(tarn user list --json | jq -r '.[] | select(.user == "demo2").ends')" 2036-09-30
@@ -50,6 +65,8 @@ holds() {
         (($(basename "$state" .tar.gz) >= 4)) || continue
         equal "$(user tarn serve list --json | jq -c '.[] | [.name, .state, .idle_seconds, .users, .projects]')" '["chat","stopped",3600,["demo2"],["speech"]]'
         contains "$(as root getent passwd demo1)" /zsh
+        (($(basename "$state" .tar.gz) >= 5)) || continue
+        figures_are_kept
     done
 }
 
