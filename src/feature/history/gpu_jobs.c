@@ -62,7 +62,9 @@ static void add_listed(const Round *round, const char *relative, GPtrArray *ende
 {
     g_autofree char *directory = instance_path(round->instance, relative);
     g_autoptr(GPtrArray) names = files_list(directory);
-    g_autoptr(GPtrArray) files = names->len ? list_files(round, "gpu") : NULL;
+    if (!names->len)
+        return;
+    g_autoptr(GPtrArray) files = list_files(round, "gpu");
     for (const char *const *name = words_of(names); *name; name++) {
         g_autofree char *path = g_build_filename(directory, *name, NULL);
         g_autofree char *text = files_peek(path);
