@@ -5,6 +5,7 @@
 #include "lib/base/words.h"
 
 #include <math.h>
+#include <string.h>
 
 /* COVERAGE is the percentage of the time that VALUE is known for, or NAN if that is beside the
  * point. */
@@ -61,13 +62,12 @@ static void write_header(const Page *page)
     const json_t *report = page->report;
     page_add(page,
              "<header>\n<p class=\"kind\">Report on the use of %s%s</p>\n<h1><bdi>%s</bdi></h1>\n",
-             page->is_whole_cluster ? "the cluster" : "the cluster ",
-             page->is_whole_cluster ? "" : object_text(report, "cluster"),
-             page_keep(page, wording_subject(report)));
+             page->is_whole_cluster ? "the cluster" : object_text(report, "cluster"),
+             page->is_whole_cluster ? "" : " by", page_keep(page, wording_subject(report)));
     page_add(page, "<p class=\"days\">%s</p>\n</header>\n<p class=\"summary\">%s",
              page_keep(page, wording_days(report)), page_keep(page, wording_summary(report)));
     const char *first = object_text(json_array_get(page->periods, 0), "from");
-    if (*first && !g_str_has_prefix(first, object_text(report, "first_day")))
+    if (strncmp(first, object_text(report, "first_day"), strlen("2027-01-01")) > 0)
         page_add(page, " The cluster's records begin on %s.",
                  page_keep(page, wording_date(first, "%-d %B %Y")));
     page_add(page, "</p>\n");
@@ -94,7 +94,8 @@ static void write_sections(const Page *page)
         sections_write_energy(page);
     sections_write_outages(page);
     sections_write_storage(page);
-    sections_write_waste(page);
+    if (has_gpu_jobs)
+        sections_write_waste(page);
 }
 
 char *report_page(const json_t *report)

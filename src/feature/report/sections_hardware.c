@@ -5,8 +5,9 @@
 
 #include <math.h>
 
-/* A capacity that is this many times the highest use would leave nothing to see of that. */
-#define DWARFS 5
+/* Projects that used less than this percentage of the capacity would be too small to see below it.
+ */
+#define VISIBLE_SHARE 25
 
 static const char *step_of(const Page *page)
 {
@@ -27,13 +28,13 @@ static void draw_use(const Page *page, const char *title, const json_t *whole, g
         whole == page->totals ? page->periods : json_object_get(whole, "periods");
     const double *used = svg_chart_values(page, periods, used_key, TRUE);
     const double *capacity = svg_chart_values(page, periods, capacity_key, TRUE);
-    double most_used = 0;
     double most = 0;
-    for (size_t i = 0; i < json_array_size(periods); i++) {
-        most_used = fmax(most_used, used[i]);
+    for (size_t i = 0; i < json_array_size(periods); i++)
         most = fmax(most, capacity[i]);
-    }
-    gboolean is_drawn = page->is_whole_cluster || most < DWARFS * most_used || most_used == 0;
+    double overall = wording_share(wording_value(page->totals, used_key),
+                                   wording_value(page->totals, capacity_key));
+    gboolean is_drawn =
+        page->is_whole_cluster || overall >= VISIBLE_SHARE || wording_value(whole, used_key) == 0;
     double share =
         wording_share(wording_value(whole, used_key), wording_value(whole, capacity_key));
     g_autofree char *percent = wording_percent(share);
@@ -216,25 +217,25 @@ void sections_write_energy(const Page *page)
     page_open_section(page, "Energy and cost", "%s", page_keep(page, describe_energy(page)));
     gboolean is_known = json_is_number(json_object_get(page->totals, "energy_kwh"));
     if (is_known) {
-        double *energy = svg_chart_values(page, page->periods, "energy_kwh", FALSE);
-        double *whole = svg_chart_values(page, page->periods, "energy_kwh", FALSE);
+        double *power = svg_chart_values(page, page->periods, "energy_kwh", TRUE);
+        double *whole = svg_chart_values(page, page->periods, "energy_kwh", TRUE);
         gboolean has_partial = FALSE;
         for (size_t i = 0; i < json_array_size(page->periods); i++) {
             double coverage =
                 wording_value(json_array_get(page->periods, i), "energy_coverage_percent");
             /* Without jobs, or without GPUs, there was nothing to measure. */
-            if (isnan(coverage) && isnan(energy[i]))
-                energy[i] = 0;
+            if (isnan(coverage) && isnan(power[i]))
+                power[i] = 0;
             if (coverage < 90)
                 whole[i] = 0;
-            has_partial |= coverage < 90 && energy[i] > 0;
+            has_partial |= coverage < 90 && power[i] > 0;
         }
-        g_autofree char *remark = g_strdup_printf("kWh in each %s", step_of(page));
+        g_autofree char *remark = g_strdup_printf("kW, on average over each %s", step_of(page));
         svg_chart_draw(
-            page, &(Chart){.title = "Energy",
+            page, &(Chart){.title = "Power of the GPUs",
                            .remark = remark,
                            .is_wide = TRUE,
-                           .bars = {{"light", has_partial ? "Under 90% measured" : NULL, energy},
+                           .bars = {{"light", has_partial ? "Under 90% measured" : NULL, power},
                                     {"main", "Measured", whole}},
                            .gap = "Not measured"});
     }

@@ -224,8 +224,9 @@ static void write_holder_table(const Page *page, const HolderTable *table)
 
 void sections_write_holders(const Page *page)
 {
-    write_holder_table(page, &(HolderTable){"projects", "Hours by project", "<Project", "project",
-                                            "title", "project", "projects"});
+    if (json_array_size(json_object_get(page->report, "scope")) != 1)
+        write_holder_table(page, &(HolderTable){"projects", "Hours by project", "<Project",
+                                                "project", "title", "project", "projects"});
     write_holder_table(page, &(HolderTable){"people", "Hours by person", "<Person", "user", "name",
                                             "person", "people"});
 }
@@ -254,8 +255,14 @@ void sections_write_months(const Page *page)
 void sections_write_waste(const Page *page)
 {
     const json_t *jobs = json_object_get(page->report, "wasteful_jobs");
-    if (!json_array_size(jobs))
+    if (!json_array_size(jobs)) {
+        page_open_section(page, "Jobs that wasted most", "%s",
+                          wording_value(page->totals, "measured_gpu_hours") > 0
+                              ? "No job that was measured left its GPUs idle."
+                              : "This is unknown, since no job was measured in this time.");
+        page_close_section(page);
         return;
+    }
     page_open_section(
         page, "Jobs that wasted most",
         "Of the jobs that were measured, these held the most GPU hours without using them.");

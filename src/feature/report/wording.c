@@ -183,7 +183,9 @@ char *wording_summary(const json_t *report)
         g_string_append_printf(text, " in %zu projects", projects);
     g_string_append_printf(text, " started %s on %s and", jobs, object_text(report, "cluster"));
     append_hours(text, totals);
-    if (json_is_number(json_object_get(totals, "wait_median_seconds"))) {
+    if (wording_value(totals, "wait_p90_seconds") == 0) {
+        g_string_append(text, " At least nine in ten jobs started at once.");
+    } else if (json_is_number(json_object_get(totals, "wait_median_seconds"))) {
         g_autofree char *median = wording_seconds(wording_value(totals, "wait_median_seconds"));
         g_autofree char *most = wording_seconds(wording_value(totals, "wait_p90_seconds"));
         g_string_append_printf(
