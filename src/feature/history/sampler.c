@@ -1,5 +1,6 @@
 #include "feature/history/sampler.h"
 
+#include "feature/disk_reserve/state_disk.h"
 #include "feature/history/cluster_sample.h"
 #include "feature/history/gpu_events.h"
 #include "feature/history/gpu_jobs.h"
@@ -126,6 +127,12 @@ static gboolean deliver(const Instance *instance, json_t *state, GPtrArray *note
 
 void sampler_round(const Instance *instance, GPtrArray *notes)
 {
+    /* Each sample is a file, and would take from the reserve that keeps the head's services going.
+     */
+    if (instance->machine->is_head && state_disk_is_full(instance)) {
+        words_add(notes, "the disk is full, so no samples are taken");
+        return;
+    }
     g_autoptr(GError) error = NULL;
     g_autofree char *directory = instance_path(instance, STATE_SAMPLES);
     files_autoclose int lock = files_lock(directory, LOCK_TIMEOUT, &error);
