@@ -45,6 +45,8 @@ export interface Job {
     slice_type: string;
     megabytes: number;
     tasks: number;
+    /** For a whole array, the number of its tasks in each state. */
+    states?: Record<string, number>;
 }
 export interface Jobs {
     total: number;

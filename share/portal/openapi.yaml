@@ -542,7 +542,10 @@ paths:
       parameters:
         - {name: offset, in: query, schema: {type: integer}}
         - {name: limit, in: query, schema: {type: integer}}
-        - {name: state, in: query, schema: {type: string}}
+        - {name: state, in: query, description: 'One state, or several with commas.', schema: {type: string}}
+        - {name: search, in: query, description: 'Words that must all be in the id, name, user, project, partition or nodes, in any case.', schema: {type: string}}
+        - {name: sort, in: query, description: 'id, name, user, state, submit or time, with - in front for the reverse.', schema: {type: string}}
+        - {name: arrays, in: query, description: Gives one row for each array., schema: {type: boolean}}
         - {name: name, in: query, schema: {type: string}}
         - {name: id, in: query, schema: {type: string}}
         - {name: all, in: query, schema: {type: boolean}}
@@ -672,6 +675,8 @@ paths:
       x-tarn-answered-by: session
       x-tarn-handler: submissions_show
       summary: What POST /jobs needs to submit it again. warnings names what will differ from the first time.
+      parameters:
+        - {name: failed, in: query, description: Narrows an array to its failed tasks., schema: {type: boolean}}
       responses:
         "200":
           description: Done.
@@ -695,6 +700,10 @@ paths:
       x-tarn-handler: user_jobs_history
       summary: The caller's jobs of the last days, 30 by default, from Slurm's accounting. With id, the tasks of that job instead.
       parameters:
+        - {name: state, in: query, description: 'One state, or several with commas.', schema: {type: string}}
+        - {name: search, in: query, description: 'Words that must all be in the id, name, user, project, partition or nodes, in any case.', schema: {type: string}}
+        - {name: sort, in: query, description: 'id, name, user, state, submit or time, with - in front for the reverse.', schema: {type: string}}
+        - {name: arrays, in: query, description: Gives one row for each array., schema: {type: boolean}}
         - {name: id, in: query, schema: {type: string}}
         - {name: days, in: query, schema: {type: integer}}
         - {name: offset, in: query, schema: {type: integer}}
@@ -718,6 +727,7 @@ paths:
               properties:
                 script: {type: string}
                 directory: {type: string}
+                options: {type: string}
       responses:
         "200":
           description: Done.
@@ -2354,6 +2364,7 @@ components:
       required: [id, number, name, user, account, partition, state, reason, hosts, submit, start, end, limit, nodes, cores, megabytes, gpus, shards, slices, slice_type, tasks]
       properties:
         tasks: {type: integer}
+        states: {type: object, additionalProperties: {type: integer}, description: 'For a whole array, the number of its tasks in each state.'}
         id: {type: string}
         number: {type: integer}
         name: {type: string}

@@ -4,6 +4,7 @@
 #include "feature/check/cluster_context.h"
 #include "feature/check/syntax.h"
 #include "lib/base/runtime.h"
+#include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/site/site_load.h"
 
@@ -26,7 +27,7 @@ static void warn_of_partial_check(const char *name, gsize length)
 
 /* Prints the findings, or adds them to LIST if that is not NULL. Returns FALSE if one is an error,
  * or if the script cannot be read. */
-static gboolean check_file(CheckContext *check_context, const char *name, json_t *list)
+static gboolean check_file(CheckContext *check_context, const char *name, const char *const *args, json_t *list)
 {
     g_autoptr(GError) error = NULL;
     files_autoclose int fd =
@@ -40,7 +41,7 @@ static gboolean check_file(CheckContext *check_context, const char *name, json_t
     gsize length = 0;
     const char *text = g_bytes_get_data(bytes, &length);
     g_autoptr(GPtrArray) findings =
-        check_script(check_context, &(CheckInput){name, text, length, WORDS(NULL), .env = env});
+        check_script(check_context, &(CheckInput){name, text, length, args, .env = env, .are_args_typed = *args != NULL});
     g_autoptr(json_t) own = check_findings_to_json(findings, name);
     json_array_extend(list, own);
     for (guint i = 0; !list && i < findings->len; i++) {
@@ -55,12 +56,19 @@ int cmd_check(char **argv)
 {
     gboolean as_json = FALSE;
     g_autofree char *site_file = NULL;
+    g_autofree char *typed = NULL;
     const GOptionEntry options[] = {
         {.long_name = "json", .arg_data = &as_json},
         {.long_name = "site", .arg = G_OPTION_ARG_FILENAME, .arg_data = &site_file},
+        {.long_name = "options", .arg = G_OPTION_ARG_FILENAME, .arg_data = &typed},
         {0},
     };
     const char *const *names = cli_parse(&(CliSpec){"check", options, 1, G_MAXUINT, FALSE}, argv);
+    g_auto(GStrv) args = NULL;
+    if (typed && text_matches(typed, "\\S") && !g_shell_parse_argv(typed, NULL, &args, NULL)) {
+        fputs("tarn: the options have a quote that does not end\n", stderr);
+        return CLI_FAILED;
+    }
     int status = CLI_FINE;
     g_autofree char *rehearsed = site_file ? NULL : cli_rehearsal_site();
     const char *file = site_file ? site_file : rehearsed;
@@ -80,7 +88,7 @@ int cmd_check(char **argv)
         instance ? cluster_context_of(instance, site) : (CheckContext){site, .machine = nowhere};
     g_autoptr(json_t) list = as_json ? json_array() : NULL;
     for (; *names; names++)
-        if (!check_file(&check_context, *names, list))
+        if (!check_file(&check_context, *names, args ? (const char *const *)args : WORDS(NULL), list))
             status = CLI_FAILED;
     if (list)
         cli_print_json(list);

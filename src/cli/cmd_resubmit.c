@@ -1,6 +1,7 @@
 /* `tarn resubmit` submits jobs again, and lists those that a crash of the controller lost. */
 #include "cli/cli.h"
 #include "feature/recovery/lost_jobs.h"
+#include "feature/submit/failed_tasks.h"
 #include "feature/submit/resubmit.h"
 #include "lib/base/error.h"
 #include "lib/base/words.h"
@@ -12,6 +13,7 @@
 typedef struct {
     const Instance *instance;
     json_t *renamed; /* the new ids, by the old ones */
+    gboolean only_failed;
 } ResubmitContext;
 
 static gboolean resubmit(const ResubmitContext *context, const char *job, gboolean dry_run,
@@ -24,6 +26,8 @@ static gboolean resubmit(const ResubmitContext *context, const char *job, gboole
     if (!again)
         return FALSE;
     if (!resubmit_check(again, error))
+        return FALSE;
+    if (context->only_failed && !failed_tasks_choose(context->instance, again, error))
         return FALSE;
     g_autoptr(json_t) submitted = NULL;
     if (dry_run) {
@@ -97,9 +101,10 @@ static int resubmit_each(ResubmitContext *context, const GPtrArray *notices,
 
 int cmd_resubmit(char **argv)
 {
-    gboolean all = FALSE, script = FALSE, dry_run = FALSE, as_json = FALSE;
+    gboolean all = FALSE, failed = FALSE, script = FALSE, dry_run = FALSE, as_json = FALSE;
     const GOptionEntry options[] = {
         {.long_name = "all", .arg_data = &all},
+        {.long_name = "failed", .arg_data = &failed},
         {.long_name = "script", .arg_data = &script},
         {.long_name = "dry-run", .arg_data = &dry_run},
         {.long_name = "json", .arg_data = &as_json},
@@ -108,6 +113,8 @@ int cmd_resubmit(char **argv)
     const char *const *args = cli_parse(&(CliSpec){"resubmit", options, 0, G_MAXUINT, FALSE}, argv);
     if ((all && *args) || (script && (!*args || args[1])) || (as_json && (all || *args)))
         return cli_usage("resubmit", "give jobs, or --all, or --script and one job, or --json");
+    if (failed && (!*args || script))
+        return cli_usage("resubmit", "give --failed with the numbers of arrays");
     for (const char *const *job = args; *job; job++)
         if (!jobs_is_id(*job))
             return cli_usage("resubmit", "name a job by its number");
@@ -133,5 +140,5 @@ int cmd_resubmit(char **argv)
         return CLI_FINE;
     }
     g_autoptr(json_t) renamed = json_object();
-    return resubmit_each(&(ResubmitContext){instance, renamed}, notices, args, dry_run);
+    return resubmit_each(&(ResubmitContext){instance, renamed, failed}, notices, args, dry_run);
 }

@@ -100,7 +100,8 @@ static void count_in_partitions(json_t *partitions, const json_t *jobs, const js
         const char *list = object_text(job, "partition");
         json_t *partition = json_object_getn(by_name, list, strcspn(list, ","));
         add_to(partition, "running", g_str_equal(object_text(job, "state"), "RUNNING"));
-        add_to(partition, "waiting", g_str_equal(object_text(job, "state"), "PENDING"));
+        if (g_str_equal(object_text(job, "state"), "PENDING"))
+ add_to(partition, "waiting", object_number(job, "tasks"));
     }
 }
 

@@ -1,9 +1,21 @@
 /* This module takes a snapshot of the queue and the nodes, as Slurm has them now. */
 #include "daemon/portal/capacity.h"
 #include "daemon/portal/gpus_out.h"
+#include "feature/portal/job_list.h"
 #include "lib/base/clock.h"
 #include "lib/base/listening_sockets.h"
 #include "lib/slurm/portal_queries.h"
+
+/* Returns {all, jobs}, where the latter has each user's part of JOBS. */
+static json_t *list_by_user(json_t *jobs)
+{
+    json_t *by_user = json_object();
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        json_t *job = json_array_get(jobs, i);
+        object_append(by_user, object_text(job, "user"), json_incref(job));
+    }
+    return json_pack("{sO so}", "all", jobs, "jobs", by_user);
+}
 
 /* Returns NULL if the controller stops answering. */
 static json_t *build_snapshot(const PortalServer *server, json_t *jobs, json_t *nodes, gint64 now)
@@ -12,16 +24,14 @@ static json_t *build_snapshot(const PortalServer *server, json_t *jobs, json_t *
     json_t *snapshot = capacity_describe(server, jobs, nodes, now);
     if (!snapshot)
         return NULL;
-    json_t *by_user = json_object();
     json_t *owners = json_object();
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         json_t *job = json_array_get(jobs, i);
-        object_append(by_user, object_text(job, "user"), json_incref(job));
         json_object_set(owners, object_text(job, "id"), json_object_get(job, "user"));
     }
-    json_object_update_new(snapshot,
-                           json_pack("{sI so so sO sO}", "at", (json_int_t)now, "jobs", by_user,
-                                     "owners", owners, "all", jobs, "nodes", nodes));
+    g_autoptr(json_t) joined = job_list_join_arrays(jobs);
+    json_object_update_new(snapshot, list_by_user(jobs));
+    json_object_update_new(snapshot, json_pack("{sI so so sO}", "at", (json_int_t)now, "owners", owners, "with_arrays", list_by_user(joined), "nodes", nodes));
     return snapshot;
 }
 

@@ -1,6 +1,7 @@
 /* This module checks and submits the user's job scripts, both new ones and those of earlier jobs.
  */
 #include "daemon/session/session_parts.h"
+#include "feature/submit/failed_tasks.h"
 #include "feature/submit/resubmit.h"
 #include "feature/submit/submit.h"
 #include "lib/base/text.h"
@@ -162,6 +163,9 @@ json_t *submissions_show(HttpCall *call, GError **error)
     g_autoptr(Resubmission) resubmission = load_job(call, "id", error);
     if (!resubmission)
         return NULL;
+    if (json_object_get(call->args, "failed") &&
+        !failed_tasks_choose(session_instance(call), resubmission, error))
+        return NULL;
     json_t *warnings = json_array();
     for (const char *const *warning = words_of(resubmission->warnings); *warning; warning++)
         json_array_append_new(warnings, object_from_bytes(*warning));
@@ -178,8 +182,9 @@ json_t *submissions_check(HttpCall *call, GError **error)
     if (!script)
         return NULL;
     g_autofree char *directory = api_paths_resolve(http_arg(call, "directory"));
+    g_autofree char *options = g_strconcat("--options=", http_arg(call, "options"), NULL);
     UserCommand check = {
-        .argv = WORDS("tarn", "check", "--json", "-"), .directory = directory, .input = script};
+        .argv = WORDS("tarn", "check", "--json", options, "-"), .directory = directory, .input = script};
     json_t *findings = user_command_ask(session_instance(call), &check, error);
     if (!findings)
         return NULL;

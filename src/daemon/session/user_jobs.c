@@ -1,6 +1,7 @@
 /* This module answers the routes that describe, list and cancel the user's jobs. */
 #include "daemon/session/session_parts.h"
 #include "feature/apps/form_options.h"
+#include "feature/portal/job_list.h"
 #include "feature/recovery/lost_jobs.h"
 #include "feature/why/why.h"
 #include "lib/base/clock.h"
@@ -14,8 +15,6 @@
 
 #define HISTORY_DAYS 30
 #define HISTORY_DAYS_MAX 366
-#define PAGE_DEFAULT 50
-#define PAGE_MAX 1000
 #define WHY_TIMEOUT 180
 
 json_t *user_jobs_find_own(const HttpCall *call, GError **error)
@@ -107,18 +106,16 @@ static json_t *list_history(const HttpCall *call, guint days, GError **error)
 json_t *user_jobs_history(HttpCall *call, GError **error)
 {
     gint64 days = http_number(call, "days", HISTORY_DAYS, HISTORY_DAYS_MAX, error);
-    gint64 offset = http_number(call, "offset", 0, G_MAXINT, error);
-    gint64 limit = http_number(call, "limit", PAGE_DEFAULT, PAGE_MAX, error);
     if (*error)
         return NULL;
     g_autoptr(json_t) jobs = list_history(call, days, error);
     if (!jobs)
         return NULL;
-    json_t *page = json_array();
-    for (size_t i = offset; i < MIN(json_array_size(jobs), (size_t)(offset + limit)); i++)
-        json_array_append(page, json_array_get(jobs, i));
-    return json_pack("{sI sI so}", "at", (json_int_t)clock_now(), "total",
-                     (json_int_t)json_array_size(jobs), "jobs", page);
+    gboolean joins = json_object_get(call->args, "arrays") && !*http_arg(call, "id");
+    g_autoptr(json_t) rows = joins ? job_list_join_arrays(jobs) : json_incref(jobs);
+    json_t *page = job_list_page(rows, call, "", error);
+    json_object_set_new(page, "at", json_integer(clock_now()));
+    return page;
 }
 
 json_t *user_jobs_offers(HttpCall *call, GError **error)

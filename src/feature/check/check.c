@@ -70,6 +70,8 @@ GPtrArray *check_script(CheckContext *check_context, const CheckInput *submissio
     guint end = 0;
     g_autoptr(GPtrArray) requests =
         directives_read(&check, submission->args, submission->env, &end);
+    if (submission->are_args_typed)
+        directives_check_typed(&check, submission->args);
     g_autoptr(Filter) filter = job_filter_new(check_context);
     for (guint i = 0; i < requests->len; i++) {
         ((JobRequest *)requests->pdata[i])->part = requests->len > 1 ? i + 1 : 0;

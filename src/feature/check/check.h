@@ -14,6 +14,7 @@ typedef struct {
     /* The caller exits next, so the largest structures are not freed, which takes a tenth of the
      * time. */
     gboolean precedes_exit;
+    gboolean are_args_typed; /* sbatch has not accepted ARGS, so they may be wrong */
 } CheckInput;
 
 /* Checks a job script, and returns an array of CheckFinding. */

@@ -27,7 +27,7 @@ static void directives_free(gpointer data)
 static Directives *add_part(GPtrArray *parts, guint line)
 {
     Directives *part = g_new(Directives, 1);
-    *part = (Directives){words_new(), g_array_new(FALSE, FALSE, sizeof(guint)), line, FALSE};
+    *part = (Directives){words_new(), g_array_new(FALSE, TRUE, sizeof(guint)), line, FALSE};
     g_ptr_array_add(parts, part);
     return part;
 }
@@ -275,4 +275,35 @@ GPtrArray *directives_read(Check *check, const char *const *args, char **env, gu
             request_unset(request, *name);
     }
     return requests;
+}
+
+/* Warns of each directive that one of GIVEN replaces. */
+static void warn_of_overrides(Check *check, const JobRequest *given)
+{
+    g_autoptr(GPtrArray) ignored = check_findings_new();
+    Check quiet = {check->check_context, check->script, ignored, FALSE};
+    guint end = 0;
+    g_autoptr(GPtrArray) requests = directives_read(&quiet, WORDS(NULL), NULL, &end);
+    g_autoptr(GList) names = g_hash_table_get_keys(given->settings);
+    for (const GList *name = names; name; name = name->next) {
+        const Setting *own = request_get(requests->pdata[0], name->data);
+        const Setting *other = request_get(given, name->data);
+        if (own && !g_str_equal(own->value, other->value))
+            check_findings_add(check->findings, SEVERITY_WARNING, "ignored", own->line,
+                               "the option --%s=%.80s replaces this line's %.80s\nremove one of "
+                               "the two",
+                               other->option->name, other->value, own->value);
+    }
+}
+
+void directives_check_typed(Check *check, const char *const *args)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(directives_free);
+    Directives *part = add_part(parts, 0);
+    for (; *args && !g_str_equal(*args, ":"); args++)
+        words_add(part->words, "%s", *args);
+    g_array_set_size(part->lines, part->words->len);
+    g_autoptr(JobRequest) given = request_new(NULL, 0);
+    read_directives(check, given, part);
+    warn_of_overrides(check, given);
 }

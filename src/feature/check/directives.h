@@ -12,6 +12,9 @@
  * which sbatch reads no directive, or 0 if there is no command. */
 GPtrArray *directives_read(Check *check, const char *const *args, char **env, guint *end);
 
+/* Checks options that sbatch has not seen yet, and warns of the directives that they replace. */
+void directives_check_typed(Check *check, const char *const *args);
+
 /* Splits TEXT, which is what follows #SBATCH, into words. Returns NULL if a quote is left open. */
 GPtrArray *directives_split(const char *text);
 

@@ -1,4 +1,5 @@
 core_sources += files(
   'certificate.c',
+  'job_list.c',
   'portal.c',
 )

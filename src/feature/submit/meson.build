@@ -1,4 +1,5 @@
 core_sources += files(
+  'failed_tasks.c',
   'resubmit.c',
   'submit.c',
   'submit_record.c',
