@@ -8,6 +8,7 @@ import { sentence } from "./format";
 import { Account } from "./pages/account";
 import { Admin } from "./pages/admin";
 import { Apps } from "./pages/apps";
+import { Backups } from "./pages/backups";
 import { ClusterHistory } from "./pages/cluster";
 import { Compose } from "./pages/compose";
 import { Editor } from "./pages/editor";
@@ -16,12 +17,13 @@ import { Files } from "./pages/files";
 import { GpuPage } from "./pages/gpu";
 import { GpusPage } from "./pages/gpus";
 import { JobPage } from "./pages/job";
-import { JobsPage } from "./pages/jobs";
+import { JobsPage } from "./pages/job-list";
 import { Starting } from "./pages/launches";
 import { Limits } from "./pages/limits";
 import { Lobby } from "./pages/lobby";
 import { NodePage } from "./pages/node";
 import { Overview } from "./pages/overview";
+import { Preview } from "./pages/preview";
 import { ProjectPage } from "./pages/project";
 import { Projects } from "./pages/projects";
 import { ReportPage } from "./pages/report";
@@ -45,6 +47,8 @@ function pageAt(name: string, id: string | undefined): View {
         compose: () => <Compose />,
         files: () => <Files />,
         edit: () => <Editor />,
+        view: () => <Preview />,
+        backups: () => <Backups />,
         terminal: () => <Terminals />,
         storage: () => <Storage />,
         usage: () => <UsagePage />,
@@ -91,7 +95,7 @@ function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
         if (address !== first.current) main.current?.focus({ preventScroll: true });
         scrollTo(0, 0);
     }, [address]);
-    const section = { compose: "jobs", edit: "files", starting: "apps", nodes: "gpus" }[name] ?? name;
+    const section = { compose: "jobs", edit: "files", view: "files", backups: "files", starting: "apps", nodes: "gpus" }[name] ?? name;
     const signOut = (): void => {
         const question =
             "This browser has unsent drafts of yours. Delete them? Cancel keeps them for your next sign-in.";

@@ -37,6 +37,7 @@ export const readable = (path: string): string =>
         ),
     );
 export const encoded = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
+export const nameOf = (path: string): string => readable(path.slice(path.lastIndexOf("/") + 1));
 export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/")) || "/";
 
 /** An array's waiting tasks have an id such as 12_[3-9]. */

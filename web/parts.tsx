@@ -80,12 +80,33 @@ export function Await<T>({ from, children }: { from: Loaded<T>; children: (data:
     );
 }
 
+/** KEYS has the key of each column that can be sorted by. BY is one of them, with "-" in front for the reverse. */
+export interface Sorting {
+    keys: Record<string, string>;
+    by: string;
+    onSort: (by: string) => void;
+}
+
+function Heading({ title, sorting, ...rest }: { title: string; class: string; sorting?: Sorting }): View {
+    const key = sorting?.keys[title];
+    if (!sorting || !key) return <th {...rest}>{title || <span class="unseen">Actions</span>}</th>;
+    const direction = ({ [key]: "ascending", [`-${key}`]: "descending" } as const)[sorting.by];
+    return (
+        <th {...rest} aria-sort={direction}>
+            <button class="link" onClick={() => sorting.onSort(direction === "ascending" ? `-${key}` : key)}>
+                {title}
+            </button>
+        </th>
+    );
+}
+
 /** A title that starts with "#" is a column of figures, and one with "-" is hidden on a phone. "" holds buttons. */
 export function Table<T>(props: {
     label: string;
     rows: T[];
     columns: Record<string, (row: T) => ComponentChildren>;
     empty: ComponentChildren;
+    sorting?: Sorting;
 }): View {
     const columns = Object.entries(props.columns);
     const classOf = (title: string): string =>
@@ -97,9 +118,11 @@ export function Table<T>(props: {
                 <thead>
                     <tr>
                         {columns.map(([title]) => (
-                            <th class={classOf(title)}>
-                                {title.replace(/^[-#]+/, "") || <span class="unseen">Actions</span>}
-                            </th>
+                            <Heading
+                                class={classOf(title)}
+                                title={title.replace(/^[-#]+/, "")}
+                                sorting={props.sorting}
+                            />
                         ))}
                     </tr>
                 </thead>

@@ -2,7 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 
 const ELSEWHERE = /^\/(api|guide|status|metrics|open|sso|ca\.crt)/;
-const VIEW_KEYS = ["range", "zoom", "show"] as const;
+const VIEW_KEYS = ["range", "zoom", "show", "search", "state", "sort", "offset", "shell", "backup"] as const;
 
 export function go(address: string): void {
     history.pushState(null, "", address);
@@ -46,3 +46,7 @@ export function useRoute(): string[] {
 
 /** A value of the query, still percent-encoded. */
 export const rawQuery = (name: string): string => new RegExp(`[?&]${name}=([^&]*)`).exec(location.search)?.[1] ?? "";
+
+/** What setView() has set under NAME, or "". */
+export const viewOf = (name: (typeof VIEW_KEYS)[number]): string =>
+    new URLSearchParams(location.search).get(name) ?? "";

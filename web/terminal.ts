@@ -18,6 +18,7 @@ const fit = new FitAddon();
 let typed = "";
 let isDue = false;
 let isSending = false;
+let isCutOff = false;
 async function send(text: string): Promise<void> {
     typed += text;
     isDue = true;
@@ -26,8 +27,13 @@ async function send(text: string): Promise<void> {
         const piece = typed;
         typed = "";
         isDue = false;
-        await call("PATCH", `${path}?columns=${terminal.cols}&rows=${terminal.rows}`, piece).catch(() =>
-            terminal.write("\x07"),
+        await call("PATCH", `${path}?columns=${terminal.cols}&rows=${terminal.rows}`, piece).then(
+            () => (isCutOff = false),
+            () => {
+                if (piece && !isCutOff)
+                    terminal.write("\r\n[The connection is lost. What you type may not arrive.]\r\n");
+                isCutOff ||= piece !== "";
+            },
         );
     }
     isSending = false;

@@ -196,6 +196,11 @@ export interface Entry {
     size: number;
     modified: number;
 }
+export interface Place {
+    name: string;
+    path: string;
+    backups: boolean;
+}
 export interface Listing {
     path: string;
     writable: boolean;
@@ -214,6 +219,7 @@ export interface Quota {
 }
 export interface Doomed {
     path: string;
+    encoded_path: string;
     state: string;
     when: string;
     size?: string;

@@ -1019,6 +1019,7 @@ paths:
         - {name: offset, in: query, schema: {type: integer}}
         - {name: limit, in: query, schema: {type: integer}}
         - {name: hidden, in: query, schema: {type: boolean}}
+        - {name: folders_first, in: query, description: 'Sorts as a file manager does.', schema: {type: boolean}}
       responses:
         "200":
           description: Done.
@@ -1095,8 +1096,9 @@ paths:
     post:
       x-tarn-answered-by: session
       x-tarn-handler: browse_make_folder
-      summary: Makes a folder.
+      summary: Makes a folder. With parents, it also makes those above it, and the folder may exist.
       parameters:
+        - {name: parents, in: query, schema: {type: boolean}}
         - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
       responses:
         "200":
@@ -1115,6 +1117,80 @@ paths:
         "200":
           description: Done.
           content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files/operations:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: operations_list
+      summary: The caller's copies, moves and unpackings, oldest first. Those that have ended are forgotten after ten minutes without a call.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [operations]
+                properties:
+                  operations: {type: array, items: {$ref: '#/components/schemas/Operation'}}
+        default: {$ref: "#/components/responses/Refusal"}
+    post:
+      x-tarn-answered-by: session
+      x-tarn-handler: operations_start
+      summary: Starts to copy, move or unpack, also between file systems, and replaces nothing. A copy or a move goes into to, if that is a folder.
+      parameters:
+        - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
+        - {name: to, in: query, required: true, schema: {type: string, x-any-bytes: true}}
+        - {name: kind, in: query, required: true, schema: {type: string, enum: [copy, move, unpack]}}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Operation'}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files/operations/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      x-tarn-answered-by: session
+      x-tarn-handler: operations_cancel
+      summary: Cancels it, or takes one that has ended off the list.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /files/backups:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: forward_backups
+      summary: What a folder held in the newest backup that has it and is no later than at; the home by default. backups has the times of all backups of its area.
+      parameters:
+        - {name: path, in: query, schema: {type: string, x-any-bytes: true}}
+        - {name: at, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [made, backups, total, entries]
+                properties:
+                  made: {type: integer}
+                  backups: {type: array, items: {type: integer}}
+                  total: {type: integer}
+                  entries:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, path, kind, size, modified, exists]
+                      properties:
+                        name: {type: string}
+                        path: {type: string}
+                        kind: {type: string}
+                        size: {type: integer}
+                        modified: {type: integer}
+                        exists: {type: boolean}
         default: {$ref: "#/components/responses/Refusal"}
   /files/restore:
     post:
@@ -2668,10 +2744,23 @@ components:
         url: {type: string}
         inner_url: {type: string}
         authority: {type: string}
+    Operation:
+      type: object
+      required: [id, kind, path, to, state, bytes, total, message]
+      properties:
+        id: {type: integer}
+        kind: {type: string}
+        path: {type: string}
+        to: {type: string}
+        state: {type: string, enum: [waiting, running, done, failed, cancelled]}
+        bytes: {type: integer}
+        total: {type: integer}
+        message: {type: string}
     Place:
       type: object
-      required: [name, path]
+      required: [name, path, backups]
       properties:
+        backups: {type: boolean}
         name: {type: string}
         path: {type: string}
     Entry:
@@ -2706,12 +2795,13 @@ components:
         percent: {type: number}
     Doomed:
       type: object
-      required: [path, state, when]
+      required: [path, encoded_path, state, when]
       properties:
+        encoded_path: {type: string, description: 'The path for a query, whatever bytes it has.'}
         path: {type: string}
         state: {type: string}
         when: {type: string}
-    Terminal: {type: object, required: [id], properties: {id: {type: integer}}}
+    Terminal: {type: object, required: [id], properties: {id: {type: integer}, program: {type: string, description: 'What its shell is running, or nothing.'}}}
     Key:
       type: object
       required: [fingerprint, type, comment, key]

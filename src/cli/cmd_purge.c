@@ -178,9 +178,11 @@ static json_t *describe(const char *path, const char *state, gint64 moment, cons
     g_autofree char *day = datetime_format(moment);
     g_autofree char *size = unit ? size_round(object_number(unit, "bytes")) : NULL;
     json_t *warned = unit ? json_boolean(object_number(unit, "warned")) : NULL;
-    return json_pack("{ss ss ss ss ss* sO* sO* so*}", "path", shown, "state", state, "at", iso,
-                     "when", day, "size", size, "bytes", json_object_get(unit, "bytes"), "files",
-                     json_object_get(unit, "files"), "warned", warned);
+    g_autofree char *encoded = g_uri_escape_string(path, "/", FALSE);
+    return json_pack("{ss ss ss ss ss ss* sO* sO* so*}", "path", shown, "encoded_path", encoded,
+                     "state", state, "at", iso, "when", day, "size", size, "bytes",
+                     json_object_get(unit, "bytes"), "files", json_object_get(unit, "files"),
+                     "warned", warned);
 }
 
 static void list_trashed(G_GNUC_UNUSED int tree, G_GNUC_UNUSED const Trashed *item,

@@ -1,5 +1,6 @@
 /* `tarn restore` gets a user's files back from a backup, and lists the backups. */
 #include "cli/accountd_command.h"
+#include "cli/backup_listing.h"
 #include "lib/archive/unpack.h"
 #include "lib/base/datetime.h"
 #include "lib/base/error.h"
@@ -253,6 +254,30 @@ static int restore(RestoreRequest *request)
     return reply ? report(request, reply) : cli_fail(error);
 }
 
+static json_t *fetch_listing(RestoreRequest *request, GError **error)
+{
+    g_autoptr(Instance) instance = cli_open_shared(error);
+    g_autoptr(Site) site = instance ? instance_load_site(instance, error) : NULL;
+    if (!site || !find_area(site, request, error))
+        return NULL;
+    g_autofree char *escaped = g_uri_escape_string(request->path, "/", FALSE);
+    return rpc_storaged(instance, "backup directory",
+                        json_pack("{ss sI}", "path", escaped, "at", (json_int_t)request->at),
+                        error);
+}
+
+static int list_directory(RestoreRequest *request, gboolean as_json)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) listing = fetch_listing(request, &error);
+    g_autofree char *shown = text_show(request->path);
+    g_prefix_error(&error, "cannot list the backup of %s: ", shown);
+    if (!listing)
+        return cli_fail(error);
+    backup_listing_print(listing, request->path, as_json);
+    return CLI_FINE;
+}
+
 int cmd_restore(char **argv)
 {
     gboolean overwrites = FALSE, lists = FALSE, as_json = FALSE;
@@ -267,7 +292,8 @@ int cmd_restore(char **argv)
         {0},
     };
     const char *given = cli_parse(&(CliSpec){"restore", options, 0, 1, FALSE}, argv)[0];
-    if (lists == (given != NULL) || (as_json && !lists) || (given && !*given) || (to && !*to))
+    if ((!lists && (!given || as_json)) || (lists && (to || overwrites)) || (given && !*given) ||
+        (to && !*to))
         return cli_usage("restore", "name one path, or give --list, which --json goes with");
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autoptr(GError) error = NULL;
@@ -280,10 +306,10 @@ int cmd_restore(char **argv)
         return cli_fail(error);
     if (cli_forward(&status))
         return status;
-    if (lists)
+    if (!given)
         return print_backups(as_json);
     request.path = cli_resolve(given);
-    status = restore(&request);
+    status = lists ? list_directory(&request, as_json) : restore(&request);
     g_free(request.path);
     g_free(request.linked_top);
     unpacking_clear(&request.unpacking);

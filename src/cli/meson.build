@@ -1,5 +1,6 @@
 core_sources += files(
   'accountd_command.c',
+  'backup_listing.c',
   'booking_command.c',
   'cli.c',
   'cmd_adopt.c',

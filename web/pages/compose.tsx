@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { ApiError, call, messageOf, useApi } from "../api";
 import { useDraft } from "../draft";
 import { Field, Form, type Values } from "../form";
-import { parentOf, readable, sentence } from "../format";
+import { nameOf, parentOf, readable, sentence } from "../format";
 import { Await, Badge, Card, Notice, Page, type View } from "../parts";
 import { go, rawQuery } from "../router";
 import type { Offers } from "../types";
@@ -16,6 +16,8 @@ interface Job {
     directory: string;
     options?: string;
     arguments?: string;
+    /** The name of the file that the script is from. */
+    file?: string;
     /** The job that it repeats, and what of that cannot be repeated. */
     from?: string;
     warnings?: string[];
@@ -27,12 +29,12 @@ interface Finding {
     remedy: string;
 }
 
-function useFindings(script: string, directory: string): Finding[] | string {
+function useFindings(script: string, directory: string, options: string): Finding[] | string {
     const [findings, setFindings] = useState<Finding[] | string>("Checking…");
     useEffect(() => {
         let isOver = false;
         const check = (): Promise<void> =>
-            call<{ findings: Finding[] }>("POST", "/check", { script, directory })
+            call<{ findings: Finding[] }>("POST", "/check", { script, directory, options })
                 .then(
                     (reply) => reply.findings,
                     (error) => sentence(messageOf(error)),
@@ -43,18 +45,33 @@ function useFindings(script: string, directory: string): Finding[] | string {
             isOver = true;
             clearTimeout(timer);
         };
-    }, [script, directory]);
+    }, [script, directory, options]);
     return findings;
 }
 
 /** The statuses with which no answer of tarn's came back. */
 const NO_ANSWER = [0, 200, 502, 504];
 
-async function submitJob(job: object): Promise<string> {
+/** sbatch and the check write for a terminal. */
+const tidyRefusal = (text: string): string =>
+    text
+        .replace(/^\S*:(\d+): (?:error|warning): (.*?)(?: \[[a-z-]+\])?$/gm, "Line $1: $2")
+        .replace(/^sbatch: (error: )?(tarn: )?/gm, "");
+
+/** sbatch would call a script that has no file and no name of its own "sbatch". */
+function nameOption(script: string, file?: string): string {
+    if (/^#SBATCH.*\s(-J|--job-name)/m.test(script)) return "";
+    const commands = script.replace(/#.*/g, "").trim();
+    const name = file ?? /[\w.-]+\.(py|sh|R|jl|ipynb)\b/.exec(commands)?.[0] ?? /[\w.-]+(?=.*$)/.exec(commands)?.[0];
+    return name ? `--job-name=${name.replace(/[^\p{L}\p{N}.-]/gu, "_").slice(0, 60)} ` : "";
+}
+
+export async function submitJob(job: object): Promise<string> {
     try {
         return (await call<{ id: string }>("POST", "/jobs", job)).id;
     } catch (error) {
-        if (!(error instanceof ApiError && NO_ANSWER.includes(error.status))) throw error;
+        if (!(error instanceof ApiError && NO_ANSWER.includes(error.status)))
+            throw new Error(tidyRefusal(messageOf(error)), { cause: error });
         throw new Error(
             "it is not known whether the job was submitted. Submit it again: it will not be submitted twice",
         );
@@ -68,7 +85,7 @@ function Composer({ job, templates }: { job: Job; templates?: Record<string, str
     const script = draft.texts.script ?? templates?.[template] ?? job.script;
     const editedTemplate = draft.texts.editedTemplate ?? template;
     const directory = draft.texts.directory ?? job.directory;
-    const findings = useFindings(script, directory);
+    const findings = useFindings(script, directory, draft.texts.options ?? job.options ?? "");
     const text = useRef<HTMLTextAreaElement>(null);
     const show = (line: number): void => {
         const lines = script.split("\n");
@@ -80,7 +97,8 @@ function Composer({ job, templates }: { job: Job; templates?: Record<string, str
         // Every try of one draft has the same key, so that the server submits it once.
         const key = draft.texts.key ?? crypto.randomUUID();
         draft.set({ key });
-        const { options, arguments: words } = values;
+        const words = values.arguments;
+        const options = (job.from ? "" : nameOption(script, job.file)) + String(values.options);
         go(`/jobs/${await submitJob({ script, directory, options, arguments: words, from: job.from, key })}`);
     };
     return (
@@ -109,7 +127,7 @@ function Composer({ job, templates }: { job: Job; templates?: Record<string, str
                         onInput={(typed) => draft.set({ script: typed, editedTemplate })}
                         area={text}
                     />
-                    <div class="fields">
+                    <div class="fields" onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}>
                         <Field label="Run it in" name="directory" initial={job.directory} />
                         <Field label="Options for sbatch" name="options" initial={job.options} />
                         <Field label="The script's arguments" name="arguments" initial={job.arguments} />
@@ -128,9 +146,13 @@ function Composer({ job, templates }: { job: Job; templates?: Record<string, str
                         findings.map((finding) => (
                             <div>
                                 <Badge tone={finding.severity === "error" ? "bad" : "warn"}>{finding.severity}</Badge>{" "}
-                                <button class="link" onClick={() => show(finding.line)}>
-                                    Line {finding.line}
-                                </button>
+                                {finding.line ? (
+                                    <button class="link" onClick={() => show(finding.line)}>
+                                        Line {finding.line}
+                                    </button>
+                                ) : (
+                                    "In the options"
+                                )}
                                 <p>
                                     {sentence(finding.message)}; {finding.remedy}
                                 </p>
@@ -164,7 +186,7 @@ const Again = ({ job }: { job: string }): View => (
 );
 const FromFile = ({ path }: { path: string }): View => (
     <Await from={useApi<{ text: string }>(`/files/text?path=${path}`)}>
-        {(file) => <Composer job={{ script: file.text, directory: readable(parentOf(path)) }} />}
+        {(file) => <Composer job={{ script: file.text, directory: readable(parentOf(path)), file: nameOf(path) }} />}
     </Await>
 );
 

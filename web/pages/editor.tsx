@@ -4,7 +4,7 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import { ApiError, call, useApi } from "../api";
 import { type Draft, useDraft } from "../draft";
 import { Form } from "../form";
-import { parentOf, readable } from "../format";
+import { nameOf, parentOf } from "../format";
 import { Await, Card, Page, type View } from "../parts";
 import { rawQuery } from "../router";
 
@@ -50,11 +50,22 @@ export function Code({
 
 const CONFLICT = 409;
 
+/** A text field knows only LF. This gives the lines of TEXT the ends that they have in ORIGINAL, and a new line the commonest. */
+function withLineEnds(text: string, original: string): string {
+    const old = original.split(/(\r\n|\r|\n)/);
+    const ends = new Map<string, string[]>();
+    for (let index = old.length - 3; index >= 0; index -= 2) {
+        const line = old[index] ?? "";
+        if (!ends.has(line)) ends.set(line, []);
+        ends.get(line)?.push(old[index + 1] ?? "");
+    }
+    const usual = 4 * old.filter((part) => part === "\r\n").length > old.length - 1 ? "\r\n" : "\n";
+    return text.replace(/([^\n]*)\n/gy, (_, line: string) => line + (ends.get(line)?.pop() ?? usual));
+}
+
 /** A draft has the text, and the version of the file that it started from: a later change is not overwritten. */
 function Editing({ path, file, draft }: { path: string; file: File; draft: Draft }): View {
-    // A text field knows only LF, and the file keeps the line ends that it had.
-    const lineEnd = file.text.includes("\r\n") ? "\r\n" : "\n";
-    const [saved, setSaved] = useState({ text: file.text.replaceAll("\r\n", "\n"), version: file.version });
+    const [saved, setSaved] = useState({ text: file.text.replace(/\r\n?/g, "\n"), version: file.version });
     const [hasConflict, setConflict] = useState(false);
     const text = draft.texts.text ?? saved.text;
     const isUnsaved = text !== saved.text;
@@ -66,7 +77,7 @@ function Editing({ path, file, draft }: { path: string; file: File; draft: Draft
             const written = await call<File>(
                 "PUT",
                 `/files/content?path=${path}&${condition}`,
-                text.replaceAll("\n", lineEnd),
+                withLineEnds(text, file.text),
             );
             setSaved({ text, version: written.version });
             draft.set({ version: written.version });
@@ -115,7 +126,7 @@ export function Editor(): View {
     const [hadDraft] = useState(draft.isRestored);
     return (
         <Page
-            title={readable(path.slice(path.lastIndexOf("/") + 1))}
+            title={nameOf(path)}
             actions={
                 <>
                     {file.data?.text.startsWith("#!") && draft.texts.text === undefined && (

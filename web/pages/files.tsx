@@ -2,13 +2,16 @@
 import { useRef, useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { Field, Form, type Values } from "../form";
-import { encoded, moment, readable, size } from "../format";
+import { moment, parentOf, size } from "../format";
 import { Await, Card, Dialog, Outcome, Page, Pager, Table, useMe, type View } from "../parts";
 import { go, rawQuery } from "../router";
-import type { Entry, Listing, Reply } from "../types";
+import type { Entry, Listing, Place, Reply } from "../types";
+import { Crumbs } from "./crumbs";
+import { ARCHIVE_SUFFIX, CopyDialog, OperationList, pathIn, startOperation, useOperations } from "./operations";
+import { hasPreview } from "./preview";
 import { type Share, ShareDialog, Shares } from "./shares";
 import { Warnings } from "./warnings";
-import { upload, Uploads } from "./uploads";
+import { upload, uploadDropped, Uploads } from "./uploads";
 
 const STEP = 200;
 
@@ -18,25 +21,7 @@ interface Question {
     about?: string;
     title: string;
     initial?: string;
-    send: (path: string, values: Values) => Promise<unknown>;
-    restores?: boolean;
-}
-
-function Crumbs({ path }: { path: string }): View {
-    const parts = path.split("/").filter(Boolean);
-    return (
-        <nav class="crumbs" aria-label="Folders above">
-            <a href="/files?path=/" aria-label="The root">
-                /
-            </a>
-            {parts.map((part, index) => (
-                <>
-                    {index > 0 && "/"}
-                    <a href={`/files?path=/${parts.slice(0, index + 1).join("/")}`}>{readable(part)}</a>
-                </>
-            ))}
-        </nav>
-    );
+    send: (path: string) => Promise<unknown>;
 }
 
 /** Asks for a name in FOLDER, or for a whole path. */
@@ -51,10 +36,7 @@ function Ask({
     onDone: () => void;
     onClose: () => void;
 }): View {
-    const send = (values: Values): Promise<unknown> => {
-        const name = String(values.name);
-        return question.send(/^(\/|~\/)/.test(name) ? encoded(name) : `${folder}/${encoded(name)}`, values);
-    };
+    const send = (values: Values): Promise<unknown> => question.send(pathIn(folder, String(values.name)));
     return (
         <Dialog title={question.title} onClose={onClose}>
             <Form
@@ -62,30 +44,9 @@ function Ask({
                 about={question.about ?? folder}
                 submit={question.title}
                 send={send}
-                after={() => (onDone(), question.restores || onClose())}
+                after={() => (onDone(), onClose())}
             >
-                <Field
-                    label="Name"
-                    name="name"
-                    initial={question.initial}
-                    hint={
-                        question.restores
-                            ? "What was in this folder; a dot for all of it. Files that exist stay, unless you replace them."
-                            : undefined
-                    }
-                    required
-                />
-                {question.restores && (
-                    <>
-                        <Field
-                            label="As it was at"
-                            name="at"
-                            placeholder="yesterday"
-                            hint="Leave it empty for the newest backup that has it."
-                        />
-                        <Field label="Replace files that exist" name="overwrite" type="checkbox" />
-                    </>
-                )}
+                <Field label="Name" name="name" initial={question.initial} required />
             </Form>
         </Dialog>
     );
@@ -101,42 +62,48 @@ const NEW_FILE: Question = {
     title: "New file",
     send: (path) => call("PUT", `/files/content?path=${path}`, "").then(() => go(`/edit?path=${path}`)),
 };
-const RESTORE: Question = {
-    form: "restore",
-    title: "Restore",
-    restores: true,
-    send: (path, { at, overwrite }) => call("POST", `/files/restore?path=${path}`, { at, overwrite }),
-};
 
 function Entries({
     listing,
     ask,
     remove,
+    copy,
     share,
 }: {
     listing: Listing;
     ask: (question: Question) => void;
     remove: (entry: Entry) => void;
+    copy: (entry: Entry) => void;
     share?: (entry: Entry) => void;
 }): View {
-    const rows = [...listing.entries].sort(
-        (a, b) =>
-            Number(b.kind === "folder") - Number(a.kind === "folder") ||
-            a.name.localeCompare(b.name, undefined, { numeric: true }),
-    );
     const rename = (entry: Entry): void =>
         ask({
             form: "rename",
             about: entry.path,
-            title: "Rename or move",
+            title: "Rename",
             initial: entry.name,
-            send: (to) => call("POST", `/files/move?path=${entry.path}&to=${to}`),
+            send: (to) =>
+                parentOf(to) === listing.path
+                    ? call("POST", `/files/move?path=${entry.path}&to=${to}`)
+                    : startOperation("move", entry.path, to),
+        });
+    const unpack = (entry: Entry): void =>
+        ask({
+            form: "unpack",
+            about: entry.path,
+            title: "Unpack into a new folder",
+            initial: entry.name.replace(ARCHIVE_SUFFIX, ""),
+            send: (to) => startOperation("unpack", entry.path, to),
         });
     return (
         <Table
             label="Files"
-            rows={rows}
-            empty={listing.writable ? "This folder is empty. Drop files here to upload them." : "This folder is empty."}
+            rows={listing.entries}
+            empty={
+                listing.writable
+                    ? "This folder is empty. Drop files or folders here to upload them."
+                    : "This folder is empty."
+            }
             columns={{
                 Name: (entry) =>
                     entry.kind === "other" ? (
@@ -144,7 +111,7 @@ function Entries({
                     ) : (
                         <a
                             class={`name entry ${entry.kind}`}
-                            href={`/${entry.kind === "folder" ? "files" : "edit"}?path=${entry.path}`}
+                            href={`/${entry.kind === "folder" ? "files" : hasPreview(entry.path) ? "view" : "edit"}?path=${entry.path}`}
                         >
                             {entry.name}
                         </a>
@@ -153,6 +120,11 @@ function Entries({
                 "-Changed": (entry) => moment(entry.modified),
                 "": (entry) => (
                     <>
+                        {entry.kind === "file" && ARCHIVE_SUFFIX.test(entry.name) && (
+                            <button class="link" aria-label={`Unpack ${entry.name}`} onClick={() => unpack(entry)}>
+                                Unpack
+                            </button>
+                        )}
                         {entry.kind !== "other" && (
                             <a
                                 href={`/api/v1/files/content?path=${entry.path}`}
@@ -162,6 +134,9 @@ function Entries({
                                 Download
                             </a>
                         )}
+                        <button class="link" aria-label={`Copy or move ${entry.name}`} onClick={() => copy(entry)}>
+                            Copy or move
+                        </button>
                         {listing.writable && (
                             <>
                                 {share && entry.kind === "folder" && (
@@ -194,12 +169,15 @@ export function Files(): View {
     const [showsHidden, showHidden] = useState(false);
     const [question, ask] = useState<Question>();
     const listing = useApi<Listing>(
-        `/files?path=${rawQuery("path")}&limit=${STEP}&offset=${offset}&hidden=${showsHidden}`,
+        `/files?path=${rawQuery("path")}&limit=${STEP}&offset=${offset}&hidden=${showsHidden}&folders_first=1`,
     );
-    const places = useApi<{ places: { name: string; path: string }[] }>("/places").data?.places ?? [];
+    const places = useApi<{ places: Place[] }>("/places").data?.places ?? [];
     const shares = useApi<Reply<Share[]>>(cluster.personal ? null : "/shares");
     const [toShare, share] = useState<Entry>();
+    const [toCopy, copy] = useState<Entry>();
     const action = useAction(listing.reload);
+    const operations = useOperations(listing.reload);
+    const folderChooser = useRef<HTMLInputElement>(null);
     const chooser = useRef<HTMLInputElement>(null);
     const folder = listing.data?.path ?? rawQuery("path");
     const remove = (entry: Entry): void =>
@@ -211,37 +189,41 @@ export function Files(): View {
     const onDrop = (event: DragEvent): void => {
         event.preventDefault();
         const items = [...(event.dataTransfer?.items ?? [])];
+        void action.run(() => uploadDropped(folder, items));
+    };
+    const onChoose = ({ currentTarget: input }: { currentTarget: HTMLInputElement }): void => {
         upload(
             folder,
-            items.flatMap((item) => (!item.webkitGetAsEntry()?.isDirectory && item.getAsFile()) || []),
+            [...(input.files ?? [])].map((file) => [file.webkitRelativePath || file.name, file]),
         );
-        if (items.some((item) => item.webkitGetAsEntry()?.isDirectory))
-            void action.run(() =>
-                Promise.reject(new Error("a folder cannot be uploaded as it is; pack it first, or use rsync")),
-            );
+        input.value = "";
     };
+    const isHere = (place: Place): boolean => `${folder}/`.startsWith(`${place.path}/`);
     return (
         <Page
             title="Files"
             actions={
                 listing.data?.writable && (
                     <>
-                        {cluster.backups && <button onClick={() => ask(RESTORE)}>Restore</button>}
+                        {places.some((place) => place.backups && isHere(place)) && (
+                            <a class="button" href={`/backups?path=${folder}`}>
+                                Backups
+                            </a>
+                        )}
                         <button onClick={() => ask(NEW_FOLDER)}>New folder</button>
                         <button onClick={() => ask(NEW_FILE)}>New file</button>
+                        <button onClick={() => folderChooser.current?.click()}>Upload a folder</button>
                         <button class="primary" onClick={() => chooser.current?.click()}>
                             Upload
                         </button>
+                        <input ref={chooser} name="upload" type="file" multiple hidden onChange={onChoose} />
                         <input
-                            ref={chooser}
-                            name="upload"
+                            ref={folderChooser}
+                            name="upload-folder"
                             type="file"
-                            multiple
                             hidden
-                            onChange={({ currentTarget: input }) => {
-                                upload(folder, input.files ?? []);
-                                input.value = "";
-                            }}
+                            onChange={onChoose}
+                            {...{ webkitdirectory: true }}
                         />
                     </>
                 )
@@ -249,9 +231,10 @@ export function Files(): View {
         >
             {!cluster.personal && <Warnings />}
             <Uploads onDone={listing.reload} />
+            <OperationList list={operations} />
             <div class="tabs">
                 {places.map((place) => (
-                    <a href={`/files?path=${place.path}`} aria-current={`${folder}/`.startsWith(`${place.path}/`)}>
+                    <a href={`/files?path=${place.path}`} aria-current={isHere(place)}>
                         {place.name}
                     </a>
                 ))}
@@ -259,7 +242,7 @@ export function Files(): View {
             <div onDragOver={(event) => event.preventDefault()} onDrop={onDrop}>
                 <Card>
                     <div class="spread">
-                        <Crumbs path={folder} />
+                        <Crumbs path={folder} page="files" />
                         <label class="check">
                             <input
                                 name="hidden-files"
@@ -277,6 +260,7 @@ export function Files(): View {
                                     listing={found}
                                     ask={ask}
                                     remove={remove}
+                                    copy={copy}
                                     share={cluster.personal ? undefined : share}
                                 />
                                 <Pager offset={offset} step={STEP} total={found.total} onMove={setOffset} />
@@ -287,8 +271,21 @@ export function Files(): View {
             </div>
             <Shares shares={shares.data?.result ?? []} onChange={shares.reload} />
             {toShare && <ShareDialog folder={toShare} onDone={shares.reload} onClose={() => share(undefined)} />}
+            {toCopy && (
+                <CopyDialog
+                    entry={toCopy}
+                    places={places}
+                    onStart={operations.reload}
+                    onClose={() => copy(undefined)}
+                />
+            )}
             {question && (
-                <Ask question={question} folder={folder} onDone={listing.reload} onClose={() => ask(undefined)} />
+                <Ask
+                    question={question}
+                    folder={folder}
+                    onDone={() => (listing.reload(), operations.reload())}
+                    onClose={() => ask(undefined)}
+                />
             )}
         </Page>
     );

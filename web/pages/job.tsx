@@ -1,18 +1,27 @@
 // One job: why, what it uses, and what it prints.
 import { useEffect, useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
-import { count, encoded, moment, size, span } from "../format";
+import { count, encoded, moment, now, size, span } from "../format";
 import { Await, Card, Details, Outcome, Page, Tabs, type View } from "../parts";
+import { go } from "../router";
 import type { Jobs, Why } from "../types";
+import { submitJob } from "./compose";
+import { FAILED_STATES, JobList } from "./job-list";
 import { JobUse } from "./job-use";
-import { describeGpus, JobList, JobState, useReloadOn } from "./jobs";
+import { describeGpus, JobState, useReloadOn } from "./jobs";
 import { Log } from "./log";
 
 const ACTIVE = ["PENDING", "RUNNING", "CONFIGURING", "SUSPENDED"];
 
+/** Slurm writes a dependency as afterok:12,afterany:13_4. */
+const linkJobs = (text: string): (View | string)[] =>
+    text.split(/(?<=:)(\d+(?:_\d+)?)/).map((part, index) => (index % 2 ? <a href={`/jobs/${part}`}>{part}</a> : part));
+
 export const Findings = ({ why }: { why: Why }): View => (
     <div class="findings">
-        {why.findings.map(({ kind, text }) => (kind === "header" ? <code>{text}</code> : <p>{text}</p>))}
+        {why.findings.map(({ kind, text }) =>
+            kind === "header" ? <code>{text}</code> : <p>{kind === "dependency" ? linkJobs(text) : text}</p>,
+        )}
     </div>
 );
 
@@ -67,7 +76,9 @@ export function JobPage({ id }: { id: string }): View {
     const queue = useApi<Jobs>(`/jobs?id=${encodeURIComponent(id.replace(/_.*/, ""))}&limit=1`, 2);
     const why = useApi<Why>(`/jobs/${id}`);
     const known = why.data?.state;
-    const version = queue.error ?? JSON.stringify(queue.data?.tasks);
+    // What a job waits for also changes without its state, so that is asked again each minute.
+    const waiting = queue.data?.tasks?.PENDING && [queue.data.jobs[0]?.reason, Math.floor(now() / 60)];
+    const version = queue.error ?? (queue.data && JSON.stringify([queue.data.tasks, waiting]));
     useReloadOn(version, why.reload);
     // The job can change between the first two answers, and then the queue never shows a change.
     const isBehind = Boolean(known && queue.data?.total && ACTIVE.includes(known) && !queue.data.tasks?.[known]);
@@ -79,6 +90,13 @@ export function JobPage({ id }: { id: string }): View {
     const action = useAction(why.reload);
     const question = tasks ? `Cancel all tasks of job ${id} that have not ended?` : `Cancel job ${id}?`;
     const cancel = (): void => void (confirm(question) && action.run(() => call("DELETE", `/jobs/${id}`)));
+    // A job of srun, of an app or of an endpoint cannot be submitted again.
+    const script = useApi<object>(`/jobs/${id}/script`);
+    const canRepeat = script.data && why.data && !why.data.findings.some(({ kind }) => kind === "endpoint");
+    const failed = FAILED_STATES.reduce((sum, each) => sum + (tasks?.[each] ?? 0), 0);
+    const [key] = useState(() => crypto.randomUUID());
+    const rerun = async (): Promise<void> =>
+        go(`/jobs/${await submitJob({ ...(await call<object>("GET", `/jobs/${id}/script?failed=1`)), key })}`);
     return (
         <Page
             title={`Job ${id}`}
@@ -92,9 +110,16 @@ export function JobPage({ id }: { id: string }): View {
                             Cancel job
                         </button>
                     )}
-                    <a class="button" href={`/compose?from=${id}`}>
-                        Resubmit
-                    </a>
+                    {canRepeat && (
+                        <a class="button" href={`/compose?from=${id}`}>
+                            Resubmit
+                        </a>
+                    )}
+                    {canRepeat && failed > 0 && (
+                        <button class="primary" aria-busy={action.busy} onClick={() => action.run(rerun)}>
+                            Rerun {count(failed, "failed task")}
+                        </button>
+                    )}
                 </>
             }
         >

@@ -1,11 +1,9 @@
-// Lists of jobs.
-import { useEffect, useRef, useState } from "preact/hooks";
-import { useApi } from "../api";
+// Jobs and their states, as a table shows them.
+import { useEffect, useRef } from "preact/hooks";
 import { count, jobLink, moment, now, span } from "../format";
-import { Await, Badge, Card, Page, Pager, Table, Tabs, type Tone, useMe, type View } from "../parts";
-import type { Job, Jobs } from "../types";
+import { Badge, type Sorting, Table, type Tone, useMe, type View } from "../parts";
+import type { Job } from "../types";
 
-const STEP = 50;
 const ID_SHOWN = 30;
 const TONES: Record<string, Tone> = {
     RUNNING: "info",
@@ -30,17 +28,32 @@ export const JobState = ({ state, tasks }: { state: string; tasks?: number }): V
 /** A list of tasks can be of any length. */
 const shortId = (id: string): string => (id.length > ID_SHOWN ? `${id.slice(0, ID_SHOWN)}…]` : id);
 
-const REASONS: Record<string, string> = {
-    QOSMaxGRESPerUser: "at the cap on one user's GPUs",
-    AssocGrpGRESMinutes: "too few GPU hours are left",
-    AssocGrpLicenseMinutes: "too few GPU hours are left",
-    QOSMaxLicensePerUser: "at the cap on one user's GPUs",
-    QOSMaxCpuPerUserLimit: "at the cap on one user's cores",
-    QOSMaxMemoryPerUser: "at the cap on one user's memory",
-};
+const REASONS: [RegExp, string][] = [
+    [/^$/, "about to be looked at"],
+    [/^Priority/, "other jobs are ahead"],
+    [/^(Resources|Licenses)/, "until enough is free"],
+    [/^DependencyNever/, "needs a job that failed"],
+    [/^Dependency/, "until another job ends"],
+    [/^BeginTime/, "until its time to start"],
+    [/^JobHeldUser/, "held by its owner"],
+    [/held/i, "held until somebody releases it"],
+    [/^JobArrayTaskLimit/, "at the array's limit on running tasks"],
+    [/^QOSMax(GRES|License)PerUser/, "at the cap on one user's GPUs"],
+    [/^QOSMaxCpuPerUser/, "at the cap on one user's cores"],
+    [/^QOSMaxMemoryPerUser/, "at the cap on one user's memory"],
+    [/MaxJobs/, "at the cap on running jobs"],
+    [/^AssocGrp(GRES|License)Minutes/, "too few GPU hours are left"],
+    [/^(Invalid|AccountNotAllowed|QOSNotAllowed)/, "its project may not run it"],
+    [/^(QOS|Assoc|Max)/, "at a limit"],
+    [/^Reservation/, "until its booking begins"],
+    [/^(ReqNodeNotAvail|Nodes required|NodeDown)/, "its nodes are down or booked"],
+    [/^Partition(Down|Inactive)/, "its partition is closed"],
+    [/^(BadConstraints|Partition)/, "no node can run it"],
+];
 
-/** Slurm's reason why a job waits, in plain words where its own are hard to read. */
-export const describeReason = (reason: string): string => REASONS[reason] ?? reason;
+/** Slurm's reason why a job waits, in plain words. The job's page says more. */
+export const describeReason = (reason: string): string =>
+    REASONS.find(([pattern]) => pattern.test(reason))?.[1] ?? "cannot start yet";
 
 /** A job's whole GPUs, share or slices, or "" if it has none. */
 export const describeGpus = (job: Pick<Job, "gpus" | "shards" | "slices" | "slice_type">): string =>
@@ -55,31 +68,51 @@ export const describeGpus = (job: Pick<Job, "gpus" | "shards" | "slices" | "slic
 function timeOf(job: Job): string {
     if (job.state === "PENDING")
         return job.start > now() ? `starts by ${moment(job.start)}` : describeReason(job.reason);
+    if (job.state === "RUNNING" && job.states) return `${span(now() - job.start)} so far`;
     if (job.state === "RUNNING") return `${span(now() - job.start)} of ${span(job.limit)}`;
     return job.start && job.end ? span(job.end - job.start) : "";
 }
 
-export function JobTable({ jobs, withUsers }: { jobs: Job[]; withUsers?: boolean }): View {
+const statesOf = (job: Job): View =>
+    job.states ? (
+        <span class="row">
+            {Object.entries(job.states).map(([state, tasks]) => (
+                <JobState state={state} tasks={tasks} />
+            ))}
+        </span>
+    ) : (
+        <JobState state={job.state} tasks={job.tasks > 1 ? job.tasks : undefined} />
+    );
+
+export function JobTable(props: { jobs: Job[]; withUsers?: boolean; sorting?: Sorting; empty?: string }): View {
+    const { jobs, withUsers, sorting } = props;
     const me = useMe();
     return (
         <Table
             label="Jobs"
             rows={jobs}
+            sorting={sorting}
             empty={
-                withUsers ? (
+                props.empty ??
+                (withUsers ? (
                     "The queue is empty."
                 ) : (
                     <>
                         No jobs here. <a href="/compose">Write one</a>, or <a href="/apps">start an app</a>.
                     </>
-                )
+                ))
             }
             columns={{
-                Job: (job) =>
-                    job.user === me.user ? <a href={jobLink(job.id)}>{shortId(job.id)}</a> : shortId(job.id),
+                Job: (job) => (
+                    <>
+                        {job.user === me.user ? <a href={jobLink(job.id)}>{shortId(job.id)}</a> : shortId(job.id)}
+                        {job.states && <span class="faint small"> array</span>}
+                    </>
+                ),
                 Name: (job) => <span class="name">{job.name}</span>,
                 ...(withUsers && { User: (job: Job) => job.user }),
-                State: (job) => <JobState state={job.state} tasks={job.tasks > 1 ? job.tasks : undefined} />,
+                State: statesOf,
+                ...(sorting && { "-Submitted": (job: Job) => moment(job.submit) }),
                 "-Time": timeOf,
                 "-Has": (job) => [describeGpus(job), count(job.cores, "core")].filter(Boolean).join(", "),
                 "-Where": (job) => job.hosts || job.partition,
@@ -95,48 +128,4 @@ export function useReloadOn(version: unknown, reload: () => void): void {
         if (seen.current !== undefined && version !== undefined && seen.current !== version) reload();
         seen.current = version ?? seen.current;
     }, [version, reload]);
-}
-
-/** PATH ends where a parameter can follow. The list loads again every SECONDS, and when VERSION changes. */
-export function JobList({ path, seconds, version }: { path: string; seconds: number; version?: unknown }): View {
-    const [offset, setOffset] = useState(0);
-    const page = useApi<Jobs>(`${path}limit=${STEP}&offset=${offset}`, seconds);
-    useReloadOn(version, page.reload);
-    return (
-        <Await from={page}>
-            {(found) => (
-                <>
-                    <JobTable jobs={found.jobs} withUsers={path.includes("all")} />
-                    <Pager offset={offset} step={STEP} total={found.total} onMove={setOffset} />
-                </>
-            )}
-        </Await>
-    );
-}
-
-export function JobsPage(): View {
-    const me = useMe();
-    const lists: Record<string, string> = {
-        ...(!me.operator && { Now: "/jobs?", "Last 30 days": "/history?" }),
-        ...(me.administrator && !me.cluster.personal && { "Everyone's": "/jobs?all=1&" }),
-    };
-    const [chosen, choose] = useState(Object.keys(lists)[0] ?? "");
-    const path = lists[chosen] ?? "";
-    return (
-        <Page
-            title="Jobs"
-            actions={
-                !me.operator && (
-                    <a class="button primary" href="/compose">
-                        New job
-                    </a>
-                )
-            }
-        >
-            <Card>
-                <Tabs names={Object.keys(lists)} chosen={chosen} onChoose={choose} />
-                <JobList key={path} path={path} seconds={path.startsWith("/jobs") ? 3 : 0} />
-            </Card>
-        </Page>
-    );
 }

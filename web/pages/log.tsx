@@ -1,14 +1,14 @@
 // The end of a file that grows.
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, messageOf, pause } from "../api";
-import { sentence } from "../format";
+import { readable, sentence, size } from "../format";
 import { Empty, type View } from "../parts";
 import type { Tail } from "../types";
 
 const KEPT = 400_000;
 
 /** Without colours, and with only the last state of a progress bar. */
-const tidy = (text: string): string =>
+export const tidy = (text: string): string =>
     text
         // eslint-disable-next-line no-control-regex
         .replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "")
@@ -19,6 +19,7 @@ const tidy = (text: string): string =>
 /** PATH ends where a parameter can follow. */
 export function Log({ path, follows }: { path: string; follows: boolean }): View {
     const [text, setText] = useState<string>();
+    const [file, setFile] = useState<Tail>();
     const [error, setError] = useState("");
     const box = useRef<HTMLPreElement>(null);
     const isAtEnd = useRef(true);
@@ -34,6 +35,7 @@ export function Log({ path, follows }: { path: string; follows: boolean }): View
                         setText((old) => ((goesOn ? old : tail.from ? "…\n" : "") + tail.text).slice(-KEPT));
                     next = tail?.next ?? next;
                     if (tail) setError("");
+                    if (tail && !isOver) setFile(tail);
                 } catch (failure) {
                     setError(messageOf(failure));
                 }
@@ -60,6 +62,15 @@ export function Log({ path, follows }: { path: string; follows: boolean }): View
             >
                 {tidy(text)}
             </pre>
+            {file && (
+                <p class="faint small name">
+                    {text.startsWith("…\n") || text.length >= KEPT ? "This is the end of " : "This is "}
+                    {readable(file.path)}, {size(file.size)}.{" "}
+                    <a href={`/api/v1/files/content?path=${file.path}`} download>
+                        Download all of it
+                    </a>
+                </p>
+            )}
         </>
     );
 }

@@ -163,7 +163,7 @@ export function Overview(): View {
     const me = useMe();
     const status = useApi<Status>("/status?brief=1", 10).data;
     const cluster = useApi<Nodes>("/nodes", 5);
-    const jobs = useApi<Jobs>(me.operator ? null : "/jobs?limit=6", 5).data;
+    const jobs = useApi<Jobs>(me.operator ? null : "/jobs?limit=6&arrays=1", 5).data;
     return (
         <Page
             title="Overview"

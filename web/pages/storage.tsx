@@ -17,7 +17,7 @@ export function Storage(): View {
     }, [showsNews]);
     const action = useAction(purge.reload);
     const save = (item: Doomed): void =>
-        void action.run(() => call("POST", `/purge/${isInTrash(item) ? "undo" : "keep"}?path=${encoded(item.path)}`));
+        void action.run(() => call("POST", `/purge/${isInTrash(item) ? "undo" : "keep"}?path=${item.encoded_path}`));
     return (
         <Page
             title="Storage"

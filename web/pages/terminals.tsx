@@ -1,24 +1,31 @@
 // Shells on the head. They outlive the page.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { Await, Card, Empty, Outcome, Page, Tabs, type View } from "../parts";
+import { setView, viewOf } from "../router";
 
 export function Terminals(): View {
     const list = useApi<{ terminals: { id: number }[] }>("/terminals");
-    const [chosen, choose] = useState(0);
+    const chosen = Number(viewOf("shell"));
+    const choose = (id: number): void => setView({ shell: String(id) });
     const action = useAction(list.reload);
     const ids = list.data?.terminals.map(({ id }) => id) ?? [];
     const shown = ids.includes(chosen) ? chosen : ids[0];
     const open = (): void => void action.run(async () => choose((await call<{ id: number }>("POST", "/terminals")).id));
+    const close = async (): Promise<void> => {
+        const { terminals } = await call<{ terminals: { id: number; program: string }[] }>("GET", "/terminals");
+        const program = terminals.find(({ id }) => id === shown)?.program;
+        const job = /^(srun|salloc|sinteractive)$/.test(program ?? "") ? ", and your interactive job with it" : "";
+        if (!program || confirm(`Closing this terminal ends ${program}${job}. Close it?`))
+            await call("DELETE", `/terminals/${shown}`);
+    };
     useEffect(() => void (list.data && !ids.length && open()), [list.data !== undefined]);
     return (
         <Page
             title="Terminal"
             actions={
                 <>
-                    {shown && (
-                        <button onClick={() => action.run(() => call("DELETE", `/terminals/${shown}`))}>Close</button>
-                    )}
+                    {shown && <button onClick={() => action.run(close)}>Close</button>}
                     <button onClick={open}>New terminal</button>
                 </>
             }

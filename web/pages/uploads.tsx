@@ -1,15 +1,30 @@
 // Uploads go in pieces, and go on while other pages show. After a lost connection they carry on by themselves, and
 // after a closed page, when the same file is chosen again.
 import { useEffect, useState } from "preact/hooks";
-import { ApiError, call, messageOf, pause } from "../api";
-import { sentence, size } from "../format";
-import { Card, type View } from "../parts";
+import { ApiError, call, messageOf, pause, useApi } from "../api";
+import { count, encoded, parentOf, readable, sentence, size } from "../format";
+import { Card, useMe, type View } from "../parts";
 
 const PIECE = 8 << 20;
 const RETRIES = 120;
+const FILES_MAX = 20_000;
+const SHOWN_MAX = 5;
+const TOO_MANY = "That is more than 20,000 files. Pack them as a ZIP file, upload that, and choose Unpack.";
+
+interface Batch {
+    size: number;
+    /** The answer to whether files that exist are to be replaced. */
+    replaces?: boolean;
+    folders: Set<string>;
+}
 
 interface Upload {
     file: File;
+    /** Its path below the folder that it was dropped on. */
+    name: string;
+    path: string;
+    /** What its files share, of all that was chosen at once. */
+    batch: Batch;
     query: string;
     offset: number;
     note: string;
@@ -21,6 +36,21 @@ interface Progress {
     offset: number;
     complete: boolean;
 }
+
+type Begun = Record<string, { path: string; size: number }>;
+
+/** The browser keeps a list of its user's uploads that have begun and not ended, by their queries. */
+const begun = {
+    user: "",
+    all: (): Begun => JSON.parse(localStorage.getItem(`uploads:${begun.user}`) ?? "{}") as Begun,
+    set(query: string, value?: Begun[string]): void {
+        try {
+            localStorage.setItem(`uploads:${begun.user}`, JSON.stringify({ ...begun.all(), [query]: value }));
+        } catch {
+            // With the browser's storage full, the upload still works.
+        }
+    },
+};
 
 const uploads = new Set<Upload>();
 let queue = Promise.resolve();
@@ -69,10 +99,21 @@ async function sendPiece(upload: Upload, overwrite: string): Promise<Progress> {
     }
 }
 
+const makeFolder = (path: string): Promise<unknown> => call("POST", `/files/folder?parents=1&path=${path}`);
+
+function mayReplace({ name, batch }: Upload): boolean {
+    const others = batch.size > 1 ? " Your answer also holds for the other files of this upload that exist." : "";
+    return (batch.replaces ??= confirm(`Replace ${name}?${others}`));
+}
+
 async function send(upload: Upload): Promise<void> {
     if (upload.stop.signal.aborted) return;
+    const folder = parentOf(upload.path);
+    if (upload.name.includes("/") && !upload.batch.folders.has(folder)) await persist(upload, () => makeFolder(folder));
+    upload.batch.folders.add(folder);
     const found = await look(upload);
-    if (found.exists && !confirm(`Replace ${upload.file.name}?`)) return;
+    if (found.exists && !mayReplace(upload)) return;
+    begun.set(upload.query, { path: upload.path, size: upload.file.size });
     upload.offset = found.complete ? 0 : found.offset;
     try {
         for (let isComplete = false; !isComplete; announce()) {
@@ -84,28 +125,107 @@ async function send(upload: Upload): Promise<void> {
         if (!upload.stop.signal.aborted) throw error;
         await call("DELETE", `/uploads?${upload.query}`);
     }
+    begun.set(upload.query, undefined);
 }
 
-export function upload(folder: string, files: Iterable<File>): void {
-    for (const file of files) {
-        const query = `path=${folder}/${encodeURIComponent(file.name)}&key=${file.size}-${file.lastModified}`;
-        const entry = { file, query, offset: 0, note: "", hasFailed: false, stop: new AbortController() };
+/** FILES has each file with its path below FOLDER. */
+export function upload(folder: string, files: [string, File][]): void {
+    const batch = { size: files.length, folders: new Set<string>() };
+    if (files.length > FILES_MAX) return alert(TOO_MANY);
+    for (const [name, file] of files) {
+        const path = `${folder}/${encoded(name)}`;
+        const query = `path=${path}&key=${file.size}-${file.lastModified}`;
+        const entry = {
+            file,
+            name,
+            path,
+            batch,
+            query,
+            offset: 0,
+            note: "",
+            hasFailed: false,
+            stop: new AbortController(),
+        };
         uploads.add(entry);
         queue = queue
             .then(() => send(entry))
             .then(
-                () => void (uploads.delete(entry), dispatchEvent(new Event("uploaded"))),
+                () => void uploads.delete(entry),
                 (error) => void Object.assign(entry, { note: sentence(messageOf(error)), hasFailed: true }),
             )
             .then(announce);
     }
+    queue = queue.then(() => void dispatchEvent(new Event("uploaded")));
     announce();
 }
 
+/** Adds the files below ENTRY to FILES, and the folders that have nothing in them to EMPTY. */
+async function gather(entry: FileSystemEntry, files: [string, File][], empty: string[]): Promise<void> {
+    const name = entry.fullPath.slice(1);
+    if (files.length > FILES_MAX) return;
+    if (entry.isFile)
+        return void files.push([
+            name,
+            await new Promise<File>((...ends) => (entry as FileSystemFileEntry).file(...ends)),
+        ]);
+    const reader = (entry as FileSystemDirectoryEntry).createReader();
+    // The browser gives a folder's entries in several parts.
+    for (let isFirst = true; ; isFirst = false) {
+        const part = await new Promise<FileSystemEntry[]>((...ends) => reader.readEntries(...ends));
+        if (!part.length) return void (isFirst && empty.push(name));
+        for (const inner of part) await gather(inner, files, empty);
+    }
+}
+
+export async function uploadDropped(folder: string, items: DataTransferItem[]): Promise<void> {
+    // The items can be read only until the first await.
+    const folders = items.flatMap((item) => item.webkitGetAsEntry() ?? []).filter((entry) => entry.isDirectory);
+    const files = items
+        .flatMap((item) => (!item.webkitGetAsEntry()?.isDirectory && item.getAsFile()) || [])
+        .map((file): [string, File] => [file.name, file]);
+    const empty: string[] = [];
+    for (const entry of folders) await gather(entry, files, empty);
+    if (files.length > FILES_MAX) throw new Error(TOO_MANY);
+    for (const name of empty) await makeFolder(`${folder}/${encoded(name)}`);
+    upload(folder, files);
+}
+
+function abandon(query: string): void {
+    void call("DELETE", `/uploads?${query}`).catch(() => null);
+    begun.set(query, undefined);
+    announce();
+}
+
+function drop(entry: Upload): void {
+    entry.stop.abort();
+    uploads.delete(entry);
+    if (entry.hasFailed) abandon(entry.query);
+}
+
+/** An upload that an earlier page began and did not finish. */
+function BrokenOff({ query, path, total }: { query: string; path: string; total: number }): View {
+    const found = useApi<Progress>(`/uploads?${query}`).data;
+    const isLeft = found && found.offset > 0 && !found.complete;
+    useEffect(() => void (found && !isLeft && (begun.set(query, undefined), announce())), [found, isLeft, query]);
+    if (!isLeft) return null;
+    return (
+        <div class="spread">
+            <span class="name">
+                {readable(path)} broke off at {size(found.offset)} of {size(total)}. Upload it to{" "}
+                <a href={`/files?path=${parentOf(path)}`}>that folder</a> again to go on.
+            </span>
+            <button class="link" onClick={() => abandon(query)}>
+                Discard it
+            </button>
+        </div>
+    );
+}
+
 export function Uploads({ onDone }: { onDone: () => void }): View {
-    const [list, setList] = useState([...uploads]);
+    begun.user = useMe().user;
+    const [, setRevision] = useState(0);
     useEffect(() => {
-        const update = (): void => setList([...uploads]);
+        const update = (): void => setRevision((revision) => revision + 1);
         addEventListener("uploads", update);
         addEventListener("uploaded", onDone);
         return () => {
@@ -113,29 +233,45 @@ export function Uploads({ onDone }: { onDone: () => void }): View {
             removeEventListener("uploaded", onDone);
         };
     }, [onDone]);
-    const drop = (entry: Upload): void => {
-        entry.stop.abort();
-        if (entry.hasFailed) void call("DELETE", `/uploads?${entry.query}`).catch(() => null);
-        uploads.delete(entry);
-        announce();
-    };
-    if (!list.length) return null;
+    const list = [...uploads];
+    const failed = list.filter((entry) => entry.hasFailed);
+    const shown = [...failed.slice(0, SHOWN_MAX), ...list.filter((entry) => !entry.hasFailed).slice(0, SHOWN_MAX)];
+    const broken = Object.entries(begun.all()).filter(([query]) => !list.some((entry) => entry.query === query));
+    if (!list.length && !broken.length) return null;
     return (
-        <Card title="Uploads">
-            {list.map((entry) => (
+        <Card
+            title="Uploads"
+            actions={
+                list.length > 1 && (
+                    <>
+                        <span class="faint">
+                            {count(list.length - failed.length, "file")} to go
+                            {failed.length > 0 && `, ${failed.length} failed`}
+                        </span>
+                        <button class="link" onClick={() => (list.forEach(drop), announce())}>
+                            Cancel all
+                        </button>
+                    </>
+                )
+            }
+        >
+            {broken.slice(0, SHOWN_MAX).map(([query, { path, size: total }]) => (
+                <BrokenOff key={query} query={query} path={path} total={total} />
+            ))}
+            {shown.map((entry) => (
                 <div>
                     <div class="spread">
-                        <span class="name">{entry.file.name}</span>
+                        <span class="name">{entry.name}</span>
                         <span class="row">
                             <span class="faint">
                                 {entry.note || `${size(entry.offset)} of ${size(entry.file.size)}`}
                             </span>
-                            <button class="link" onClick={() => drop(entry)}>
+                            <button class="link" onClick={() => (drop(entry), announce())}>
                                 Cancel
                             </button>
                         </span>
                     </div>
-                    <progress aria-label={entry.file.name} value={entry.offset} max={entry.file.size || 1} />
+                    <progress aria-label={entry.name} value={entry.offset} max={entry.file.size || 1} />
                 </div>
             ))}
         </Card>

@@ -3,6 +3,7 @@
 #include "feature/storage/storage_notices.h"
 #include "lib/base/walk.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,11 +12,12 @@
 #define PAGE_MAX 5000
 #define EDIT_MAX (2 << 20)
 
-static void add_place(json_t *places, const char *name, const char *path)
+static void add_place(json_t *places, const char *name, const char *path, gboolean has_backups)
 {
     if (access(path, R_OK | X_OK) == 0)
-        json_array_append_new(places, json_pack("{so so}", "name", object_from_bytes(name), "path",
-                                                api_paths_escape(path)));
+        json_array_append_new(places,
+                              json_pack("{so so sb}", "name", object_from_bytes(name), "path",
+                                        api_paths_escape(path), "backups", has_backups));
 }
 
 json_t *browse_places(HttpCall *call, GError **error)
@@ -24,15 +26,15 @@ json_t *browse_places(HttpCall *call, GError **error)
     if (!site)
         return NULL;
     json_t *places = json_array();
-    add_place(places, "home", g_get_home_dir());
-    for (guint i = 0;
-         i < site->areas->len && session_instance(call)->machine->platform->has_storage_areas;
-         i++) {
+    gboolean has_areas = session_instance(call)->machine->platform->has_storage_areas;
+    const StorageArea *homes = has_areas ? site_area_of(site, g_get_home_dir()) : NULL;
+    add_place(places, "home", g_get_home_dir(), homes && homes->backup);
+    for (guint i = 0; has_areas && i < site->areas->len; i++) {
         const StorageArea *area = site->areas->pdata[i];
         g_autofree char *own = g_build_filename(
             area->path, area->holders == HOLDERS_PEOPLE ? g_get_user_name() : NULL, NULL);
         if (!g_str_equal(area->name, "home"))
-            add_place(places, area->name, own);
+            add_place(places, area->name, own, area->backup);
     }
     return json_pack("{so}", "places", places);
 }
@@ -69,6 +71,41 @@ static json_t *describe_entry(int directory, const char *parent, const char *nam
                      (json_int_t)status.st_mtime, "mode", (int)(status.st_mode & ALLPERMS));
 }
 
+static gboolean is_folder(int directory, const struct dirent *entry)
+{
+    struct stat status;
+    if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
+        return entry->d_type == DT_DIR;
+    return fstatat(directory, entry->d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+}
+
+static gint compare_keys(gconstpointer a, gconstpointer b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Returns the names in the directory FD as people expect them: folders first, in any case, and with
+ * numbers by their size. */
+static GPtrArray *list_for_people(int fd)
+{
+    /* A key is the kind, the name in lower case, " /" and the name itself. */
+    g_autoptr(GPtrArray) keys = words_new();
+    int own = walk_open(fd, ".");
+    DIR *listing = own < 0 ? NULL : fdopendir(own);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        g_autofree char *lower = g_ascii_strdown(entry->d_name, -1);
+        if (!g_strv_contains(WORDS(".", ".."), lower))
+            words_add(keys, "%c%s /%s", is_folder(fd, entry) ? 'a' : 'b', lower, entry->d_name);
+    }
+    if (listing)
+        closedir(listing);
+    g_ptr_array_sort(keys, compare_keys);
+    GPtrArray *names = words_new();
+    for (const char *const *key = words_of(keys); *key; key++)
+        words_add(names, "%s", strchr(*key, '/') + 1);
+    return names;
+}
+
 /* Only the page's entries are looked at, so a folder of a million costs one listing. */
 json_t *browse_list(HttpCall *call, GError **error)
 {
@@ -80,7 +117,8 @@ json_t *browse_list(HttpCall *call, GError **error)
     files_autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return api_paths_fail(error, "list", path);
-    g_autoptr(GPtrArray) names = walk_list(fd);
+    g_autoptr(GPtrArray) names =
+        json_object_get(call->args, "folders_first") ? list_for_people(fd) : walk_list(fd);
     gboolean shows_all = json_object_get(call->args, "hidden") != NULL;
     json_t *entries = json_array();
     gint64 total = 0;
@@ -146,7 +184,8 @@ json_t *browse_make_folder(HttpCall *call, GError **error)
     g_autofree char *path = api_paths_of(call, "path", error);
     if (!path)
         return NULL;
-    if (mkdir(path, 0777) < 0)
+    gboolean with_parents = json_object_get(call->args, "parents") != NULL;
+    if ((with_parents ? g_mkdir_with_parents(path, 0777) : mkdir(path, 0777)) < 0)
         return api_paths_fail(error, "make", path);
     return json_object();
 }
@@ -163,7 +202,7 @@ json_t *browse_move(HttpCall *call, GError **error)
         return json_object();
     if (errno == EXDEV)
         return http_fail(error, TARN_ERROR_FAILED,
-                         "that is another file system; copy it there with 'tarn transfer'");
+                         "that is another file system; POST /files/operations moves it there");
     if (errno == EEXIST)
         return api_paths_fail(error, "replace", to);
     return api_paths_fail(error, "move", from);

@@ -98,6 +98,15 @@ json_t *forward_restore(HttpCall *call, GError **error)
     return run_for_text(call, words_of(argv), error);
 }
 
+json_t *forward_backups(HttpCall *call, GError **error)
+{
+    g_autoptr(GPtrArray) argv = words_split("tarn restore --list --json", " ");
+    add_options(argv, call, WORDS("at"));
+    g_ptr_array_add(argv, api_paths_resolve(http_query(call, "path")));
+    return user_command_ask(session_instance(call),
+                            &(UserCommand){.argv = words_of(argv), .timeout = LONG_TIMEOUT}, error);
+}
+
 json_t *forward_share(HttpCall *call, GError **error)
 {
     g_autofree char *path = api_paths_of(call, "path", error);

@@ -8,6 +8,7 @@ core_sources += files(
   'forward.c',
   'history_routes.c',
   'launches.c',
+  'operations.c',
   'renewal.c',
   'replace_file.c',
   'request_head.c',

@@ -12,7 +12,7 @@ extern const Route session_routes[];
  * command that either prints JSON or takes the "path" argument. */
 HttpHandler forward_to_accountd, forward_to_tarn;
 HttpHandler forward_roster, forward_usage, forward_quota, forward_nodes, forward_restore;
-HttpHandler forward_share;
+HttpHandler forward_share, forward_backups;
 
 HttpHandler submissions_submit, submissions_check, submissions_show;
 HttpHandler user_jobs_describe, user_jobs_cancel, user_jobs_log, user_jobs_use, user_jobs_history,
@@ -26,5 +26,6 @@ HttpHandler endpoint_routes_forward, endpoint_routes_command;
 HttpHandler endpoint_routes_presets, endpoint_routes_start, endpoint_routes_log;
 HttpHandler browse_places, browse_notices, browse_list, browse_download, browse_read,
     browse_make_folder, browse_move, browse_remove;
+HttpHandler operations_start, operations_list, operations_cancel;
 HttpHandler uploads_save, uploads_look, uploads_append, uploads_abandon;
 HttpHandler terminals_list, terminals_open, terminals_read, terminals_write, terminals_close;

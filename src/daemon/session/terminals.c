@@ -156,13 +156,25 @@ json_t *terminals_open(HttpCall *call, GError **error)
     return json_pack("{si}", "id", last_id);
 }
 
+/* Returns the name of the program that the terminal's shell waits for, or "". */
+static json_t *name_program(const Terminal *terminal)
+{
+    pid_t group = tcgetpgrp(terminal->master);
+    if (group <= 0 || group == getsid(group))
+        return json_string("");
+    g_autofree char *path = g_strdup_printf("/proc/%d/comm", group);
+    g_autofree char *name = files_peek(path);
+    return object_from_bytes(name ? g_strchomp(name) : "a program");
+}
+
 json_t *terminals_list(G_GNUC_UNUSED HttpCall *call, G_GNUC_UNUSED GError **error)
 {
     g_autoptr(GMutexLocker) held = g_mutex_locker_new(&lock);
     json_t *list = json_array();
     for (guint i = 0; i < TERMINALS_MAX; i++)
         if (terminals[i] && !terminals[i]->has_ended)
-            json_array_append_new(list, json_pack("{si}", "id", terminals[i]->id));
+            json_array_append_new(list, json_pack("{si so}", "id", terminals[i]->id, "program",
+                                                  name_program(terminals[i])));
     return json_pack("{so}", "terminals", list);
 }
 

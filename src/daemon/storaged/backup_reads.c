@@ -96,7 +96,8 @@ static la_ssize_t write_frame(G_GNUC_UNUSED ArchiveWriter *writer, G_GNUC_UNUSED
     return rpc_write_frame(bytes, length) ? (la_ssize_t)length : -1;
 }
 
-json_t *backup_reads_send(const StoragedCall *call, const char *path, gint64 at, GError **error)
+static json_t *read_path(const StoragedCall *call, const char *path, gint64 at, gboolean sends,
+                         GError **error)
 {
     g_autofree gid_t *groups = g_new(gid_t, NGROUPS_MAX);
     Credentials who = {call->user->uid, groups, NGROUPS_MAX};
@@ -110,12 +111,25 @@ json_t *backup_reads_send(const StoragedCall *call, const char *path, gint64 at,
     if (!repository_open(call, &repository, &cause))
         return explain_failure(call, NULL, cause, error);
     g_autofree char *canonical = g_canonicalize_filename(given, "/");
-    g_autoptr(ArchiveWriter) writer = pack_writer_new();
-    archive_write_open(writer, NULL, NULL, write_frame, NULL);
-    json_t *reply = restore_reader_send(repository.restic, &who, canonical,
+    g_autoptr(ArchiveWriter) writer = sends ? pack_writer_new() : NULL;
+    if (writer)
+        archive_write_open(writer, NULL, NULL, write_frame, NULL);
+    json_t *reply = restore_reader_read(repository.restic, &who, canonical,
                                         call->storage.user_directory, at, writer, &cause);
     if (reply)
         return reply;
-    archive_write_fail(writer);
+    if (writer)
+        archive_write_fail(writer);
     return explain_failure(call, repository.restic, cause, error);
+}
+
+json_t *backup_reads_send(const StoragedCall *call, const char *path, gint64 at, GError **error)
+{
+    return read_path(call, path, at, TRUE, error);
+}
+
+json_t *backup_reads_list_directory(const StoragedCall *call, const char *path, gint64 at,
+                                    GError **error)
+{
+    return read_path(call, path, at, FALSE, error);
 }

@@ -9,3 +9,7 @@ json_t *backup_reads_list(const StoragedCall *call, GError **error);
 /* Sends what the user could have read of PATH, in the last backup before AT, as frames of a tar
  * stream. PATH is percent-encoded. */
 json_t *backup_reads_send(const StoragedCall *call, const char *path, gint64 at, GError **error);
+
+/* Lists the directory PATH instead, if the user could have done so. See restore_reader_read(). */
+json_t *backup_reads_list_directory(const StoragedCall *call, const char *path, gint64 at,
+                                    GError **error);

@@ -96,6 +96,12 @@ static json_t *restore(const StoragedCall *call, const void *data, GError **erro
     return backup_reads_send(call, args->path, args->at, error);
 }
 
+static json_t *list_directory(const StoragedCall *call, const void *data, GError **error)
+{
+    const RestoreArgs *args = data;
+    return backup_reads_list_directory(call, args->path, args->at, error);
+}
+
 static json_t *update_usage(const StoragedCall *call, G_GNUC_UNUSED const void *data,
                             GError **error)
 {
@@ -270,6 +276,7 @@ static const StoragedVerb verbs[] = {
     {{"purge", purge_fields, RPC_LOGGED}, STORAGED_USER, purge},
     {{"backups", NULL, RPC_LOGGED}, STORAGED_USER, list_backups},
     {{"restore", restore_fields, RPC_LOGGED}, STORAGED_USER, restore},
+    {{"backup directory", restore_fields, RPC_LOGGED}, STORAGED_USER, list_directory},
     {{"share add", share_verbs_fields, RPC_LOGGED}, STORAGED_USER, share_verbs_add},
     {{"share remove", share_verbs_fields, RPC_LOGGED}, STORAGED_USER, share_verbs_remove},
     {{"share list", NULL, RPC_ROUTINE}, STORAGED_USER, share_verbs_list},

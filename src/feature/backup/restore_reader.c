@@ -333,7 +333,28 @@ static gboolean may_enter(const Credentials *who, const StorageArea *area)
     return access_rights_allow(who, entry, X_OK);
 }
 
-json_t *restore_reader_send(const Restic *restic, const Credentials *who, const char *path,
+/* Returns what `ls -l` would have shown the user of the directory, in the backup that a restore at
+ * AT would use. */
+static json_t *list_newest(Restore *restore, const json_t *snapshots, gint64 at, GError **error)
+{
+    size_t index = 0;
+    if (!choose_snapshot(restore, snapshots, at, &index, error))
+        return NULL;
+    GHashTable *nodes = snapshot_directory(restore->snapshot, restore->inner + 1, error);
+    if (!nodes && !*error)
+        error_set(error, "it was not a directory then");
+    if (!nodes)
+        return NULL;
+    json_t *times = json_array();
+    for (size_t i = 0; i < json_array_size(snapshots); i++)
+        json_array_append(times, json_object_get(json_array_get(snapshots, i), "time"));
+    return json_pack("{sI so si so}", "made",
+                     (json_int_t)object_number(json_array_get(snapshots, index), "time"), "backups",
+                     times, "total", g_hash_table_size(nodes), "entries",
+                     snapshot_describe_nodes(nodes, RESTORE_READER_LISTED_MAX));
+}
+
+json_t *restore_reader_read(const Restic *restic, const Credentials *who, const char *path,
                             const UserDirectory *user_directory, gint64 at, ArchiveWriter *writer,
                             GError **error)
 {
@@ -365,7 +386,7 @@ json_t *restore_reader_send(const Restic *restic, const Credentials *who, const 
     g_autoptr(json_t) snapshots = restic_snapshots(restic, area->name, error);
     if (!snapshots)
         return NULL;
-    json_t *reply = send_newest(&restore, snapshots, at, error);
+    json_t *reply = (writer ? send_newest : list_newest)(&restore, snapshots, at, error);
     g_clear_pointer(&restore.listing, restic_listing_free);
     g_clear_pointer(&restore.snapshot, snapshot_free);
     copy_losses_clear(&restore.losses);

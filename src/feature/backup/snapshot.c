@@ -153,3 +153,20 @@ ArchiveEntry *snapshot_entry(const json_t *node, const char *path)
     }
     return g_steal_pointer(&entry);
 }
+
+json_t *snapshot_describe_nodes(GHashTable *nodes, guint most)
+{
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(nodes), (GCompareFunc)strverscmp);
+    json_t *entries = json_array();
+    for (const GList *name = names; name && json_array_size(entries) < most; name = name->next) {
+        const json_t *node = g_hash_table_lookup(nodes, name->data);
+        mode_t mode = mode_of(node);
+        const char *kind = S_ISREG(mode) ? "file" : "other";
+        g_autofree char *encoded = g_uri_escape_string(name->data, NULL, FALSE);
+        json_array_append_new(entries, json_pack("{ss ss sI sI}", "name", encoded, "kind",
+                                                 S_ISDIR(mode) ? "folder" : kind, "size",
+                                                 (json_int_t)number_of(node, "size"), "modified",
+                                                 (json_int_t)snapshot_date(node).tv_sec));
+    }
+    return entries;
+}

@@ -32,3 +32,7 @@ ArchiveEntry *snapshot_entry(const json_t *node, const char *path);
 
 /* Returns when NODE was last written. */
 struct timespec snapshot_date(const json_t *node);
+
+/* Returns {name, kind, size, modified} for the first MOST of a directory's NODES, by name. The name
+ * is percent-encoded, and the kind is folder, file or other. */
+json_t *snapshot_describe_nodes(GHashTable *nodes, guint most);

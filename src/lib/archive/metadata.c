@@ -4,6 +4,7 @@
 #include "lib/archive/attributes.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -58,6 +59,15 @@ static void apply_default_acl(int fd, ArchiveEntry *entry, const char *path, Cop
         copy_losses_add_errno(losses, path, "keep its default ACL");
 }
 
+static mode_t mode_as_new(ArchiveEntry *entry, mode_t directory_mode)
+{
+    mode_t own = archive_entry_perm(entry);
+    mode_t mode = own & (S_IRWXG | S_IRWXO) ? directory_mode : directory_mode & (S_ISGID | S_IRWXU);
+    if (is_directory(entry))
+        return mode;
+    return mode & (own & S_IXUSR ? ACCESSPERMS : DEFFILEMODE);
+}
+
 void metadata_apply(int fd, ArchiveEntry *entry, const char *path, gboolean may_inherit,
                     Unpacking *unpacking)
 {
@@ -66,6 +76,11 @@ void metadata_apply(int fd, ArchiveEntry *entry, const char *path, gboolean may_
         copy_losses_add_errno(losses, path, "keep its extended attributes");
     if (unpacking->mode == UNPACK_PUBLISH) {
         if (fchmod(fd, is_directory(entry) || (archive_entry_perm(entry) & S_IXUSR) ? 0555 : 0444))
+            copy_losses_add_errno(losses, path, "set its mode");
+        return;
+    }
+    if (unpacking->directory_mode) {
+        if (fchmod(fd, mode_as_new(entry, unpacking->directory_mode)) < 0)
             copy_losses_add_errno(losses, path, "set its mode");
         return;
     }

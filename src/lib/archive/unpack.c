@@ -219,8 +219,19 @@ static gboolean make_directory(Unpacker *unpacker, GError **error)
     return TRUE;
 }
 
+/* Returns FALSE, with errno set, if the caller wants no more. */
+static gboolean goes_on(const Unpacking *unpacking)
+{
+    if (!unpacking->goes_on || unpacking->goes_on(unpacking->goes_on_data))
+        return TRUE;
+    errno = ECANCELED;
+    return FALSE;
+}
+
 static gboolean write_all(Unpacker *unpacker, int fd, const char *bytes, gsize length, off_t offset)
 {
+    if (!goes_on(unpacker->unpacking))
+        return FALSE;
     for (gsize done = 0; done < length;) {
         ssize_t count = pwrite(fd, bytes + done, length - done, offset + (off_t)done);
         if (count < 0)
@@ -468,6 +479,8 @@ static gboolean unpack_entry(Unpacker *unpacker, GError **error)
     }
     /* A directory that has no entry may have been closed to others. */
     mode_t implied = is_among_live_files(unpacker) ? S_IRWXU : 0755;
+    if (unpacker->unpacking->directory_mode)
+        implied = unpacker->unpacking->directory_mode;
     unpacker->parent =
         parent_dirs_open(unpacker->parents, unpacker->path, implied, &unpacker->name);
     if (unpacker->parent < 0 && !(is_among_live_files(unpacker) && errno == ENOTDIR))
@@ -494,6 +507,8 @@ static gboolean unpack_entries(Unpacker *unpacker, GError **error)
             return error_fail(error, "the archive's %s leads out of its directory", shown);
         }
         unpacker->path = path;
+        if (!goes_on(unpacking))
+            return walk_fail(error, "write", path);
         if (!unpack_entry(unpacker, error))
             return FALSE;
     }

@@ -3,6 +3,8 @@
 
 #include "lib/archive/copy_losses.h"
 
+#include <sys/types.h>
+
 typedef enum {
     UNPACK_FRESH, /* Nobody uses the directory yet. */
     /* Nobody uses the directory yet, and the result is for all to read and none to change, so modes
@@ -27,6 +29,12 @@ typedef struct {
     /* If not NULL, a packer puts here the path of each file that it could not read to its end,
      * before it sends that end. Such a file is left out. */
     GAsyncQueue *damaged;
+    /* If not 0, this is the mode of a new directory here. Entries then get the modes of new files,
+     * and of their own keep only whether they are executable or private. */
+    mode_t directory_mode;
+    /* If not NULL, this is called often, and ends the unpacking by returning FALSE. */
+    gboolean (*goes_on)(gpointer data);
+    gpointer goes_on_data;
 
     /* The remaining fields are results. */
     guint64 files; /* The files that were written. */
