@@ -157,7 +157,7 @@ async function files(page, user) {
     const folder = "/files?path=my%20notes";
     await submit(await fillForm(page, "new-file", { name: "a&b.txt" }, await open(page, folder, "New file")), "New file");
     await submit(await fillForm(page, "editor", { code: "first\n" }, stay), "Save");
-    await submit(await fillForm(page, "rename", { name: "kept.txt" }, await open(page, folder, "Rename a&b.txt")), "Rename or move");
+    await submit(await fillForm(page, "rename", { name: "kept.txt" }, await open(page, folder, "Rename a&b.txt")), "Rename");
     assert.equal(as(user, "cat", "my notes/kept.txt"), "first");
 
     await control(page, "upload").setInputFiles({ name: ".hidden", mimeType: "text/plain", buffer: Buffer.from("uploaded") });
@@ -170,15 +170,6 @@ async function files(page, user) {
     await press(page, `Stop sharing /home/${user}/my notes with demo1`);
     await see(page, "no longer shared");
     assert.equal(as(user, "tarn", "share", "list", "--json"), "[]");
-
-    // The newest backup and the file each have another text than the backup that is asked for.
-    tarn("backup");
-    const between = Math.floor(Date.now() / 1000) + 1;
-    await until(() => Date.now() / 1000 > between + 1);
-    as(user, "sh", "-c", "echo second >'my notes/kept.txt'");
-    tarn("backup");
-    await submit(await fillForm(page, "restore", { name: "kept.txt", at: `@${between}`, overwrite: true }, await open(page, folder, "Restore")), "Restore");
-    assert.equal(as(user, "cat", "my notes/kept.txt"), "first");
 }
 
 /** Gives the number of a job that stays in the queue. */

@@ -1,7 +1,7 @@
 // An array's page, Resubmit, replies that get lost, and the form that starts an app.
 import assert from "node:assert/strict";
 import { as, finish, follow, inspect, portal, press, see, tarn, until, visitor } from "./browser.js";
-import { fillForm } from "./controls.js";
+import { control, fillForm } from "./controls.js";
 
 const user = (...command) => as("demo1", ...command);
 const submit = (...options) => user("sbatch", "--parsable", ...options);
@@ -59,8 +59,52 @@ async function history() {
     await until(() => user("sacct", "-XnP", "-j", array, "-o", "jobid,state").startsWith(`${array}_[1-50]|CANCELLED`));
     await follow(page, "Jobs");
     await press(page, "Last 30 days");
-    await page.getByRole("row", { name: `${array}_[1-50]` }).getByText("50 cancelled").waitFor();
+    await page.getByRole("row", { name: `${array} wrap array` }).getByText("50 cancelled").waitFor();
     await inspect(page, "history");
+}
+
+async function searchAndRerun(array) {
+    const listed = async (...ids) => (await page.locator("tbody td:first-child a").allTextContents()).join() === ids.join();
+    const task = user("squeue", "-h", "-t", "all", "-n", "sweep of rates", "-o", "%F", "--sort=-V").split("\n")[0];
+    await control(page, "job-search").fill("RATES sweep");
+    await control(page, "job-state").selectOption("failed");
+    await until(async () => page.url().includes("search=") && (await page.reload(), await page.locator("tbody").waitFor(), listed(task, array)));
+    await press(page, "Job");
+    await until(() => listed(array, task));
+    await follow(page, array);
+    await control(page, "job-state").selectOption("failed");
+    await until(() => listed(`${array}_1`, `${array}_2`));
+    await page.goBack();
+    await page.goBack();
+    await until(() => listed(array, task));
+    assert.equal(await control(page, "job-search").inputValue(), "RATES sweep");
+    await follow(page, array);
+    await press(page, "Rerun 2 failed tasks");
+    await page.waitForURL((url) => url.pathname !== `/jobs/${array}`);
+    const again = page.url().split("/").at(-1);
+    assert.deepEqual(user("squeue", "-hr", "-t", "all", "-j", again, "-o", "%K").split("\n").sort(), ["1", "2"]);
+}
+
+async function composer() {
+    const first = submit("--hold", "--wrap", "true");
+    await page.goto(`${portal}/compose`);
+    await control(page, "code").fill("#!/bin/bash\n#SBATCH --time=5\nsh evaluate.sh || :\n");
+    await control(page, "options").fill("--time=7 --gpu-kind=big");
+    await see(page, "replaces this line's 5");
+    await see(page, "In the options");
+    await control(page, "options").fill("--partition=none");
+    await press(page, "Submit job");
+    assert.doesNotMatch(await page.getByRole("alert").textContent(), /sbatch:|:\d+: error/);
+    await inspect(page, "refused");
+    await control(page, "options").fill(`--dependency=afterok:${first}`);
+    await control(page, "options").press("Enter");
+    await control(page, "arguments").fill("last");
+    await press(page, "Submit job");
+    await page.waitForURL(/\/jobs\/\d+$/);
+    assert.equal(user("squeue", "-h", "-n", "evaluate.sh", "-o", "%i"), page.url().split("/").at(-1));
+    await follow(page, first);
+    await see(page, `Job ${first}`);
+    user("scancel", "--me");
 }
 
 async function upload() {
@@ -99,8 +143,11 @@ async function loseNode() {
     await page.locator(".run").waitFor({ state: "detached" });
 }
 
-await resubmitTask(await arrayPage());
+const sweep = await arrayPage();
+await resubmitTask(sweep);
 await history();
+await searchAndRerun(sweep);
+await composer();
 await upload();
 await startApp();
 await loseNode();

@@ -140,6 +140,19 @@ END
     api_shows demo1 "/jobs/${many}_7" '.state == "CANCELLED"'
 }
 
+@test "an array's failed tasks are submitted again alone, and the lists can be searched and sorted" {
+    array=$(submit -J 'Größe' -o /dev/null --array=1-7%3 --wrap 'case $SLURM_ARRAY_TASK_ID in 1|2|3|6) exit 1;; esac')
+    eventually 90 api_shows demo1 "/history?arrays=1&search=gr%C3%B6sse" '.jobs | map(.states) == [{FAILED: 4, COMPLETED: 3}]'
+    task=$(user tarn resubmit --failed "$array" | grep -oP 'is now job \K\d+')
+    contains "$(api demo1 GET "/jobs/$task/script" | jq -r .options)" "--array=1-3,6%3"
+    api_shows demo1 "/history?id=$array&state=completed,timeout&sort=-id" "[.jobs[].id] == [\"${array}_7\", \"${array}_5\", \"${array}_4\"]"
+    run -1 user tarn resubmit --failed "$(submit -H --array=1-2 --wrap true)"
+    contains "$output" "none of its tasks has failed"
+    run -1 user tarn resubmit --failed "$(submit -H --wrap true)"
+    contains "$output" "it is not an array"
+    contains "$(api demo1 GET '/jobs?sort=size' || true)" "give 'sort' as id, name"
+}
+
 @test "the pages: an array's states, Resubmit, lost replies, and every control of an app's form" {
     in_chromium job-views.js
 }

@@ -47,6 +47,18 @@ setup() { need_root; }
     equal "$(as demo2 cat work/lost)" two
 }
 
+@test "a directory's backup is listed with what is deleted now, to those who could have listed it" {
+    user sh -c 'mkdir listed; touch listed/stays listed/goes'
+    tarn backup
+    user rm listed/goes
+    equal "$(user tarn restore --list listed --json | jq -c '[.entries[] | [.name, .exists]]')" '[["goes",false],["stays",true]]'
+    contains "$(as demo2 tarn restore --list .)" "In the backup of"
+    run -1 as demo2 tarn restore --list /home/demo1/listed
+    contains "$output" "no backup has it, or you could not have read it"
+    run -1 user tarn restore --list listed/stays
+    contains "$output" "it was not a directory then"
+}
+
 @test "a project's backups follow it when it is renamed" {
     tarn project create old --leader demo1
     user sh -c 'mkdir /project/old/d; echo kept >/project/old/d/f'

@@ -15,8 +15,6 @@ interface Backup {
     entries: (Omit<Entry, "link"> & { exists: boolean })[];
 }
 
-const isoOf = (at: number): string => new Date(at * 1000).toISOString().replace(".000", "");
-
 function RestoreDialog(props: {
     path: string;
     made: number;
@@ -25,10 +23,10 @@ function RestoreDialog(props: {
     onClose: () => void;
 }): View {
     const { path, made, exists } = props;
-    const beside = `${parentOf(path)}/restored-${isoOf(made).slice(0, 16).replace(/[T:]/g, "-")}`;
+    const beside = `${parentOf(path)}/restored-${new Date(made * 1000).toLocaleString("sv").slice(0, 16).replace(/[ :]/g, "-")}`;
     const send = ({ how }: Values): Promise<unknown> =>
         call("POST", `/files/restore?path=${path}${how === "beside" ? `&to=${beside}` : ""}`, {
-            at: isoOf(made),
+            at: `@${made}`,
             overwrite: how === "replace",
         });
     return (
@@ -53,7 +51,7 @@ function RestoreDialog(props: {
 export function Backups(): View {
     const folder = rawQuery("path");
     const at = Number(viewOf("backup")) || 0;
-    const backup = useApi<Backup>(`/files/backups?path=${folder}${at ? `&at=${isoOf(at)}` : ""}`);
+    const backup = useApi<Backup>(`/files/backups?path=${folder}${at ? `&at=@${at}` : ""}`);
     const [chosen, choose] = useState<Backup["entries"][number]>();
     const [made, setMade] = useState(0);
     return (

@@ -103,13 +103,13 @@ export function JobTable(props: { jobs: Job[]; withUsers?: boolean; sorting?: So
                 ))
             }
             columns={{
-                Job: (job) => (
-                    <>
-                        {job.user === me.user ? <a href={jobLink(job.id)}>{shortId(job.id)}</a> : shortId(job.id)}
-                        {job.states && <span class="faint small"> array</span>}
-                    </>
+                Job: (job) =>
+                    job.user === me.user ? <a href={jobLink(job.id)}>{shortId(job.id)}</a> : shortId(job.id),
+                Name: (job) => (
+                    <span class="name">
+                        {job.name} {job.states && <Badge tone="plain">array</Badge>}
+                    </span>
                 ),
-                Name: (job) => <span class="name">{job.name}</span>,
                 ...(withUsers && { User: (job: Job) => job.user }),
                 State: statesOf,
                 ...(sorting && { "-Submitted": (job: Job) => moment(job.submit) }),

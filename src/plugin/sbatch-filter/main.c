@@ -92,8 +92,15 @@ static gboolean check_batch(CheckContext *check_context, const char *pid, gboole
         return bytes != NULL;
     g_auto(GStrv) env = g_get_environ();
     g_autofree char *cache = g_build_filename(g_get_user_runtime_dir(), "tarn-last-script", NULL);
-    CheckInput submission = {
-        name ? name : wrapped ? "wrap" : "sbatch", NULL, 0, words_of(args), env, cache, TRUE};
+    CheckInput submission = {name      ? name
+                             : wrapped ? "wrap"
+                                       : "sbatch",
+                             NULL,
+                             0,
+                             words_of(args),
+                             env,
+                             cache,
+                             .precedes_exit = TRUE};
     submission.bytes = g_bytes_get_data(bytes, &submission.length);
     g_autoptr(GPtrArray) findings = check_script(check_context, &submission);
     print(findings, wrapped ? NULL : name ? name : "-", !wrapped);
