@@ -11,11 +11,14 @@ export function go(address: string): void {
 
 /** Changes how the present page shows its content, without drawing it anew. An empty value is left out. */
 export function setView(values: Partial<Record<(typeof VIEW_KEYS)[number], string>>): void {
-    const address = new URL(location.href);
-    for (const [name, value] of Object.entries(values))
-        if (value) address.searchParams.set(name, value);
-        else address.searchParams.delete(name);
-    if (address.href !== location.href) go(address.pathname + address.search);
+    // The other values keep their spelling, since a path may have bytes that are not UTF-8.
+    const pairs = location.search
+        .slice(1)
+        .split("&")
+        .filter((pair) => pair && !Object.hasOwn(values, pair.replace(/=.*/, "")));
+    for (const [name, value] of Object.entries(values)) if (value) pairs.push(`${name}=${encodeURIComponent(value)}`);
+    const query = pairs.length ? `?${pairs.join("&")}` : "";
+    if (query !== location.search) go(location.pathname + query);
 }
 
 /** The address without what setView() changes. */

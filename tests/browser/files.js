@@ -82,6 +82,7 @@ async function backups() {
     await follow(page, "Backups");
     await control(page, "backup-date").selectOption(String(first));
     await page.getByRole("row", { name: "loss.PNG deleted" }).waitFor();
+    assert.equal(await page.locator(".crumbs").textContent(), "/home/demo2/my results");
     await inspect(page, "backups");
     for (const [name, how] of [["loss.PNG", "missing"], ["study.ipynb", "replace"]]) {
         await press(page, `Restore ${name}`);

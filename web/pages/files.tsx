@@ -239,7 +239,7 @@ export function Files(): View {
                     </a>
                 ))}
             </div>
-            <div onDragOver={(event) => event.preventDefault()} onDrop={onDrop}>
+            <div class="listing" onDragOver={(event) => event.preventDefault()} onDrop={onDrop}>
                 <Card>
                     <div class="spread">
                         <Crumbs path={folder} page="files" />
