@@ -21,6 +21,7 @@ web_sources = files(
   'units.ts',
   'pages/account.tsx',
   'pages/admin.tsx',
+  'pages/application.tsx',
   'pages/apps.tsx',
   'pages/backups.tsx',
   'pages/cluster.tsx',

@@ -21,6 +21,7 @@ export interface Me {
     leads: string[];
     password: boolean;
     totp: boolean;
+    recovery_codes: number;
     managed: boolean;
     csrf: string;
     cluster: Cluster;

@@ -213,6 +213,48 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /auth/status:
+    post:
+      x-tarn-answered-by: portal
+      x-tarn-handler: auth_ask_accountd
+      x-tarn-detail: register status
+      summary: A newcomer's requests, with their replies, and whether they have chosen a password.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [token]
+              properties:
+                token: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object, required: [result], properties: {result: {type: object}}}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /auth/reply:
+    post:
+      x-tarn-answered-by: portal
+      x-tarn-handler: auth_ask_accountd
+      x-tarn-detail: register reply
+      summary: Adds a newcomer's reply to their request.
+      security: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [token, text]
+              properties:
+                token: {type: string}
+                text: {type: string}
+                request: {type: string}
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /me:
     get:
       x-tarn-answered-by: portal
@@ -283,7 +325,9 @@ paths:
       x-tarn-answered-by: session
       x-tarn-handler: forward_to_accountd
       x-tarn-detail: user totp reset
-      summary: Removes the second factor.
+      summary: Removes the second factor. It takes a code from it, or a recovery code.
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {code: {type: string}}}}}
       responses:
         "200":
           description: Done.
@@ -2166,6 +2210,20 @@ paths:
                 properties:
                   result: {$ref: '#/components/schemas/Person'}
         default: {$ref: "#/components/responses/Refusal"}
+  /users/{user}/totp:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    delete:
+      x-tarn-answered-by: session
+      x-tarn-handler: forward_to_accountd
+      x-tarn-detail: user totp reset
+      x-tarn-allows-operator: true
+      summary: For administrators. Removes a second factor that its owner has lost, and mails them.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Said'}}}
+        default: {$ref: "#/components/responses/Refusal"}
   /users/{user}/disable:
     parameters:
       - {name: user, in: path, required: true, schema: {type: string}}
@@ -2431,6 +2489,7 @@ components:
         leads: {type: array, items: {type: string}}
         password: {type: boolean}
         totp: {type: boolean}
+        recovery_codes: {type: integer, description: How many are left.}
         managed: {type: boolean}
         expires: {type: integer}
         csrf: {type: string}

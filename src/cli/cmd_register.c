@@ -34,6 +34,11 @@ static int serve_newcomer(void)
                      {.name = "code", .type = ACCOUNTD_TEXT},
                      {.name = "reason", .type = ACCOUNTD_TEXT}},
          .prepare = add_ssh_identity},
+        {.verb = "register status", .arguments = {{.key = "token"}}},
+        {.verb = "register reply",
+         .arguments = {{.key = "token"}},
+         .options = {{.name = "text", .type = ACCOUNTD_TEXT, .is_required = TRUE},
+                     {.name = "request", .type = ACCOUNTD_TEXT}}},
         PROJECT_SEARCH_COMMAND("register search"),
         {0},
     };
@@ -53,7 +58,7 @@ static int serve_newcomer(void)
             return cli_usage("register", "there is no --verbose here");
         /* ssh also drops the quotes around a name or reason of several words. */
         if (argv->len > 2 && **word != '-' &&
-            g_strv_contains(WORDS("--name", "--reason"), argv->pdata[argv->len - 2])) {
+            g_strv_contains(WORDS("--name", "--reason", "--text"), argv->pdata[argv->len - 2])) {
             g_autofree char *start = g_ptr_array_steal_index(argv, argv->len - 1);
             words_add(argv, "%s %s", start, *word);
         } else {
@@ -78,6 +83,11 @@ int cmd_register(char **argv)
          .options = {{.name = "project", .type = ACCOUNTD_TEXT, .is_required = TRUE},
                      {.name = "code", .type = ACCOUNTD_TEXT},
                      {.name = "reason", .type = ACCOUNTD_TEXT}}},
+        {.verb = "register status", .arguments = {{.key = "token"}}},
+        {.verb = "register reply",
+         .arguments = {{.key = "token"}},
+         .options = {{.name = "text", .type = ACCOUNTD_TEXT, .is_required = TRUE},
+                     {.name = "request", .type = ACCOUNTD_TEXT}}},
         PROJECT_SEARCH_COMMAND("register search"),
         {0},
     };

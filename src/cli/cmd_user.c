@@ -47,7 +47,9 @@ int cmd_user(char **argv)
         {.verb = "user key remove",
          .arguments = {{.key = "which"}},
          .options = {{.name = "user", .type = ACCOUNTD_TEXT}}},
-        {.verb = "user totp reset", .arguments = {{.key = "user", .is_optional = TRUE}}},
+        {.verb = "user totp reset",
+         .arguments = {{.key = "user", .is_optional = TRUE}},
+         .options = {{.name = "code", .type = ACCOUNTD_TEXT}}},
         {0},
     };
     return accountd_command_run(verbs, argv);

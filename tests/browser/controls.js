@@ -42,7 +42,7 @@ export async function fillForm(page, name, values, reopen) {
 
 /** Presses a button of FORM, and waits until the server has accepted the change. */
 export async function submit(form, label) {
-    const isChange = (response) => response.request().method() !== "GET" && !/\/(check|auth\/projects)$/.test(response.url());
+    const isChange = (response) => response.request().method() !== "GET" && !/\/(check|auth\/(projects|status))$/.test(response.url());
     const [response] = await Promise.all([form.page().waitForResponse(isChange), form.getByRole("button", { name: label, exact: true }).click()]);
     assert(response.ok(), await response.text());
 }

@@ -108,9 +108,19 @@ async function signingUp() {
     const confirm = async () => submit(await fillForm(page, "sign-up-password", { password: "first of three words" }), "Continue");
     await confirm();
     const { code } = json("project", "code", "vision");
-    await submit(await fillForm(page, "sign-up-join", { project: "vision", code, reason: "A thesis" }, confirm), "Ask to join");
+    await submit(await fillForm(page, "sign-up-join", { project: "vision ", code, reason: "A thesis" }, stay), "Ask to join");
     has(lastRequest(), { kind: "membership", name: "El Moss", email, project: "vision", reason: "A thesis" });
-    tarn("request", "approve", String(lastRequest().id));
+    const id = String(lastRequest().id);
+    await page.goto(portal);
+    await (await fillForm(page, "sign-in", { user: email, password: "first of three words" })).getByRole("button", { name: "Sign in" }).click();
+    await see(page, "request to join vision is still waiting");
+    tarn("request", "reply", id, "Who supervises it?");
+    await page.goto(lastLink(email));
+    await see(page, "Who supervises it?");
+    await inspect(page, "newcomer");
+    await submit(await fillForm(page, "sign-up-reply", { text: "My professor" }, stay), "Send");
+    has(json("request", "show", id).replies.at(-1), { author: email, text: "My professor" });
+    tarn("request", "approve", id);
 
     const signIn = async (password) => {
         await page.goto(portal);
@@ -119,12 +129,13 @@ async function signingUp() {
     await signIn("first of three words");
     await open(page, "/account");
     await submit(await fillForm(page, "set-password", { old: "first of three words", password: "second of three words" }, stay), "Set password");
+    await see(page, "Your password is changed");
     await signIn("second of three words");
 
     await open(page, "/account", "Set it up");
     const secret = await page.locator("form code").textContent();
     await submit(await fillForm(page, "set-up-second-factor", { code: execFileSync("oathtool", ["--totp", "-b", secret], { encoding: "utf8" }).trim() }), "Verify");
-    const [spare] = (await page.locator("pre").textContent()).split("\n");
+    const [spare, proof] = (await page.locator("pre").textContent()).split("\n");
     has(json("user", "list").find((each) => each.email === email), { totp: true });
 
     await open(page, "/forgot");
@@ -133,6 +144,11 @@ async function signingUp() {
     await submit(await fillForm(page, "reset-password", { password: "third of three words" }), "Set it");
     await signIn("third of three words");
     await submit(await fillForm(page, "sign-in-code", { code: spare }), "Verify");
+    await open(page, "/account");
+    await see(page, "9 recovery codes left");
+    await submit(await fillForm(page, "remove-second-factor", { code: proof }), "Remove it");
+    has(json("user", "list").find((each) => each.email === email), { totp: false });
+    assert.match(json("outbox", "list").findLast((mail) => mail.to === email).subject, /second factor was removed/);
     await page.getByRole("heading", { name: "Overview" }).waitFor();
     assert.doesNotMatch(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage])), /three words/);
     return page;

@@ -103,6 +103,8 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     secret=$(api bo POST /me/totp | jq -r .result.secret)
     equal "$(status_of bo POST /me/totp/confirm '{"code": "wrong"}')" 400
     spare=$(api bo POST /me/totp/confirm "{\"code\": \"$(oathtool --totp -b "$secret")\"}" | jq -r '.result.recovery_codes[0]')
+    contains "$(api bo DELETE /me/totp || true)" "give a code from your app"
+    contains "$(api bo DELETE /me/totp '{"code": "000000"}' || true)" "that code is wrong"
     equal "$(api guest POST /auth/forgotten '{"email": "bo@example.org"}')" \
         "$(api guest POST /auth/forgotten '{"email": "xx@example.org"}' | sed s/xx@/bo@/)"
     reset="{\"secret\": \"$(mailed bo@example.org reset)\", \"password\": \"second of them\"}"

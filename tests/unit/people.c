@@ -185,7 +185,8 @@ static void proposed_names_are_fit(void)
         {"Ada King Lovelace", "x@b.org", "alovelace"},
         {"Zoë Müller-Öst", "x@b.org", "zmullerost"},
         {"王 芳", "wang.fang+x@b.org", "wangfang"},
-        {"", "123@b.org", "user"},
+        {"", "123@b.org", "u123"},
+        {"", "-@b.org", "user"},
         {"A Wolfeschlegelsteinhausenbergerdorff", "x@b.org", "awolfeschlegelst"},
     };
     for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {

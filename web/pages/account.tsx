@@ -2,12 +2,11 @@
 import { useContext, useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { Field, Form, type Values } from "../form";
-import { moment } from "../format";
+import { count, moment } from "../format";
 import { Await, Card, Outcome, Page, Session, Table, useMe, type View } from "../parts";
 import type { Person, Reply } from "../types";
-import { CodeField, RecoveryCodes, Secret } from "./factor";
+import { CodeField, NewPassword, RecoveryCodes, Secret } from "./factor";
 import { OwnLastDay } from "./leaving";
-import { NewPassword } from "./lobby";
 
 function Keys(): View {
     const keys = useApi<Reply<{ fingerprint: string; type: string; comment: string }[]>>("/me/keys");
@@ -115,28 +114,26 @@ function SecondFactor(): View {
                     <Secret secret={secret} account={`${me.cluster.name}:${me.user}`} />
                     <CodeField />
                 </Form>
+            ) : me.totp ? (
+                <Form
+                    name="remove-second-factor"
+                    send={(values) => call("DELETE", "/me/totp", values)}
+                    after={refresh}
+                    extra={<button class="danger">Remove it</button>}
+                >
+                    <p>
+                        It is on: signing in with a password also takes a code from your app. You have{" "}
+                        {count(me.recovery_codes, "recovery code")} left. To get new ones, remove it and set it up
+                        again.
+                    </p>
+                    <CodeField />
+                </Form>
             ) : (
                 <>
-                    <p>
-                        {me.totp
-                            ? "It is on: signing in with a password also takes a code from your app."
-                            : "It is off. With it, your password alone opens nothing."}
-                    </p>
+                    <p>It is off. With it, your password alone opens nothing.</p>
                     {action.error && <Outcome of={action} />}
                     <div class="row">
-                        {me.totp ? (
-                            <button
-                                class="danger"
-                                onClick={() =>
-                                    confirm("Remove your second factor?") &&
-                                    action.run(() => call("DELETE", "/me/totp"))
-                                }
-                            >
-                                Remove it
-                            </button>
-                        ) : (
-                            <button onClick={begin}>Set it up</button>
-                        )}
+                        <button onClick={begin}>Set it up</button>
                     </div>
                 </>
             )}
@@ -191,6 +188,12 @@ function Tokens(): View {
 export function Account(): View {
     const me = useMe();
     const { refresh } = useContext(Session);
+    const setPassword = async (values: Values): Promise<unknown> => {
+        const reply = await call<Reply<null>>("POST", "/me/password", values);
+        // A change signs this browser out too, so the sign-in page says what happened.
+        if (me.password) sessionStorage.setItem("signed-out", reply.said?.join(" ") ?? "");
+        return reply;
+    };
     return (
         <Page title="Account">
             <p class="faint">{[me.name, me.user, me.email].filter(Boolean).join(" · ")}</p>
@@ -198,13 +201,7 @@ export function Account(): View {
             {!me.cluster.personal && (
                 <div class="halves">
                     <Card title="Password">
-                        <Form
-                            name="set-password"
-                            submit="Set password"
-                            send={(values) => call("POST", "/me/password", values)}
-                            after={refresh}
-                            clears
-                        >
+                        <Form name="set-password" submit="Set password" send={setPassword} after={refresh} clears>
                             {me.password && (
                                 <Field
                                     label="Old password"

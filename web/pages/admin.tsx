@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { Field, Form } from "../form";
 import { moment } from "../format";
-import { Await, Badge, Card, Dialog, Outcome, Page, Pager, Table, Tabs, useMe, type View } from "../parts";
+import { Await, Badge, Card, Dialog, Empty, Outcome, Page, Pager, Table, Tabs, useMe, type View } from "../parts";
 import type { Incident, Nodes, Person, Reply, Status } from "../types";
 import { LastDay, Leaving } from "./leaving";
 import { describeGpusOut, describeUse, isAbsent } from "./overview";
@@ -167,6 +167,11 @@ function People(): View {
             (disabled || confirm(`Disable ${user}? Their jobs and logins end.`)) &&
             action.run(() => call("POST", `/users/${user}/${disabled ? "enable" : "disable"}`))
         );
+    const removeFactor = ({ user }: Person): void =>
+        void (
+            confirm(`Remove the second factor of ${user}? Make sure first that it is they who ask.`) &&
+            action.run(() => call("DELETE", `/users/${user}/totp`))
+        );
     const found =
         people.data?.result.filter((person) =>
             `${person.user} ${person.name} ${person.email ?? ""}`.toLowerCase().includes(sought.toLowerCase()),
@@ -194,13 +199,24 @@ function People(): View {
                                     "-Projects": (person) => person.projects?.join(", "),
                                     "Last day": (person) => <LastDay person={person} onChange={people.reload} />,
                                     "": (person) => (
-                                        <button
-                                            class="link"
-                                            aria-label={`${person.disabled ? "Enable" : "Disable"} ${person.user}`}
-                                            onClick={() => toggle(person)}
-                                        >
-                                            {person.disabled ? "Enable" : "Disable"}
-                                        </button>
+                                        <>
+                                            {person.totp && (
+                                                <button
+                                                    class="link"
+                                                    aria-label={`Remove the second factor of ${person.user}`}
+                                                    onClick={() => removeFactor(person)}
+                                                >
+                                                    Remove second factor
+                                                </button>
+                                            )}
+                                            <button
+                                                class="link"
+                                                aria-label={`${person.disabled ? "Enable" : "Disable"} ${person.user}`}
+                                                onClick={() => toggle(person)}
+                                            >
+                                                {person.disabled ? "Enable" : "Disable"}
+                                            </button>
+                                        </>
                                     ),
                                 }}
                             />
@@ -246,7 +262,7 @@ function Audit(): View {
                         columns={{
                             When: (line) => <span class="whole">{moment(line.at)}</span>,
                             Who: (line) => <span class="whole">{line.actor}</span>,
-                            "-Action": (line) => line.action,
+                            Action: (line) => line.action,
                             What: (line) => <span class="name">{line.detail}</span>,
                         }}
                     />
@@ -264,6 +280,14 @@ export function Admin(): View {
     };
     const [chosen, choose] = useState("Nodes");
     const Part = parts[chosen] ?? NodeList;
+    if (!useMe().administrator)
+        return (
+            <Page title="Administration">
+                <Card>
+                    <Empty>This page is for the cluster's administrators.</Empty>
+                </Card>
+            </Page>
+        );
     return (
         <Page title="Administration">
             <Tabs names={Object.keys(parts)} chosen={chosen} onChoose={choose} />

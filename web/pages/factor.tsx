@@ -1,4 +1,4 @@
-// Setting up and giving the second factor.
+// The fields for a password and for the second factor.
 import qrcode from "qrcode-generator";
 import { Field } from "../form";
 import { type View } from "../parts";
@@ -37,4 +37,15 @@ export const RecoveryCodes = ({ codes, onDone }: { codes: string[]; onDone: () =
             </button>
         </div>
     </>
+);
+
+export const NewPassword = (): View => (
+    <Field
+        label="New password"
+        name="password"
+        type="password"
+        autocomplete="new-password"
+        hint="At least 10 characters. A few words make a good one."
+        required
+    />
 );

@@ -3,29 +3,21 @@ import { useEffect, useState } from "preact/hooks";
 import { call, useApi } from "../api";
 import { Field, Form, type Values } from "../form";
 import { Await, Card, Notice, type View } from "../parts";
-import type { Cluster, Reply } from "../types";
-import { CodeField, RecoveryCodes, Secret } from "./factor";
-import { JoinFields, ProjectFinder, WithFinder } from "./project-listing";
+import type { Cluster } from "../types";
+import { Application } from "./application";
+import { CodeField, NewPassword, RecoveryCodes, Secret } from "./factor";
+import { ProjectFinder } from "./project-listing";
 
 interface Answer {
     second_factor?: { enrolled: boolean; secret?: string };
     recovery_codes?: string[];
 }
 
-export const NewPassword = (): View => (
-    <Field
-        label="New password"
-        name="password"
-        type="password"
-        autocomplete="new-password"
-        hint="At least 10 characters. A few words make a good one."
-        required
-    />
-);
-
 function SignIn({ cluster, onSignIn }: { cluster: Cluster; onSignIn: () => void }): View {
     const [given, setGiven] = useState<Values>({});
     const [answer, setAnswer] = useState<Answer>({});
+    const [notice] = useState(() => sessionStorage.getItem("signed-out"));
+    useEffect(() => sessionStorage.removeItem("signed-out"), []);
     const send = async (values: Values): Promise<void> => {
         const reply = await call<Answer>("POST", "/auth/sign-in", { ...given, ...values });
         setGiven(values);
@@ -59,6 +51,7 @@ function SignIn({ cluster, onSignIn }: { cluster: Cluster; onSignIn: () => void 
         );
     return (
         <Card title="Sign in">
+            {notice && <Notice tone="good">{notice}</Notice>}
             {cluster.sso && (
                 <a class="button primary" href="/sso">
                     Sign in through your institution
@@ -80,46 +73,9 @@ function SignIn({ cluster, onSignIn }: { cluster: Cluster; onSignIn: () => void 
     );
 }
 
-/** The mailed token confirms the address; somebody who was invited has an account already. */
-function FinishSignUp({ token }: { token: string }): View {
-    const [done, setDone] = useState("");
-    const [isConfirmed, setConfirmed] = useState(false);
-    const confirm = async (values: Values): Promise<void> => {
-        const reply = await call<Reply<{ user: string } | null>>("POST", "/auth/confirm", { ...values, token });
-        setConfirmed(true);
-        if (reply.result) setDone(reply.said?.join(" ") ?? "");
-    };
-    const join = async (values: Values): Promise<void> => {
-        await call("POST", "/auth/join", { ...values, token });
-        setDone("The project's leaders have your request. You get mail when they have decided, and can then sign in.");
-    };
-    if (done)
-        return (
-            <Card title="Done">
-                <Notice tone="good">{done}</Notice>
-                <a href="/">Sign in</a>
-            </Card>
-        );
-    return isConfirmed ? (
-        <Card key="join" title="Join a project">
-            <WithFinder isVisitor>
-                <Form name="sign-up-join" submit="Ask to join" send={join}>
-                    <JoinFields />
-                </Form>
-            </WithFinder>
-        </Card>
-    ) : (
-        <Card title="Choose a password">
-            <Form name="sign-up-password" submit="Continue" send={confirm}>
-                <NewPassword />
-            </Form>
-        </Card>
-    );
-}
-
 function pageOf(page: string, token: string | undefined, cluster: Cluster, onSignIn: () => void): View {
     const back = <a href="/">Sign in</a>;
-    if (page === "signup" && token) return <FinishSignUp token={token} />;
+    if (page === "signup" && token) return <Application token={token} />;
     if (page === "signup")
         return (
             <Card key={page} title="Sign up">

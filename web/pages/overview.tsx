@@ -5,6 +5,7 @@ import { Await, Card, Notice, Page, Table, useMe, type View } from "../parts";
 import type { Devices, Jobs, Node, Nodes, Status } from "../types";
 import { JobTable } from "./jobs";
 import { Launches } from "./launches";
+import { WaitingRequests } from "./requests";
 import { Warnings } from "./warnings";
 
 export const isAbsent = (node: Node): boolean => /^(not live in this rehearsal|has not joined)$/.test(node.reason);
@@ -206,6 +207,7 @@ export function Overview(): View {
                     </Notice>
                 ))}
             {!me.operator && !me.cluster.personal && <Warnings />}
+            {!me.cluster.personal && (me.administrator || me.leads.length > 0) && <WaitingRequests />}
             <Await from={cluster}>{(found) => <Figures cluster={found} />}</Await>
             {!me.operator && <Launches onlyActive />}
             {jobs && (

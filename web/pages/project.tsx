@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { Field, Form, type Values } from "../form";
 import { Await, Badge, Card, Outcome, Page, Pager, Table, useMe, type View } from "../parts";
+import { go } from "../router";
 import type { Person, Project, Reply, Usage } from "../types";
 import { ProjectListing } from "./project-listing";
 import { ProjectState } from "./project-state";
@@ -114,7 +115,8 @@ function Tools({ name, onChange }: { name: string; onChange: () => void }): View
             ) : (
                 <Card title="Budget">
                     <p>
-                        An administrator sets it. <a href="/requests?kind=gpu-hours">Ask for more hours</a>.
+                        An administrator sets it.{" "}
+                        <a href={`/requests?kind=gpu-hours&project=${name}`}>Ask for more hours</a>.
                     </p>
                 </Card>
             )}
@@ -132,13 +134,23 @@ export function ProjectPage({ name }: { name: string }): View {
     const leads = me.administrator || me.leads.includes(name);
     const remove = (user: string): void =>
         void (confirm(`Take ${user} out of ${name}?`) && action.run(() => call("DELETE", `${path}/members/${user}`)));
+    const leave = (): void =>
+        void (
+            confirm(`Leave ${name}? Your waiting jobs in it are cancelled, and its directories close to you.`) &&
+            action.run(() => call("DELETE", `${path}/members/${me.user}`).then(() => go("/projects")))
+        );
     return (
         <Page
             title={`Project ${name}`}
             actions={
-                <a class="button" href={`/api/v1/usage.csv?project=${name}`} download>
-                    Export usage as CSV
-                </a>
+                <>
+                    {members.data?.result.some(({ user }) => user === me.user) && (
+                        <button onClick={leave}>Leave this project</button>
+                    )}
+                    <a class="button" href={`/api/v1/usage.csv?project=${name}`} download>
+                        Export usage as CSV
+                    </a>
+                </>
             }
         >
             {usage.data && <Budgets usage={usage.data} />}

@@ -3,8 +3,8 @@ import { useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { useDraft } from "../draft";
 import { Field, Form, type Values } from "../form";
-import { moment } from "../format";
-import { Await, Badge, Card, Dialog, Outcome, Page, Table, type Tone, useMe, type View } from "../parts";
+import { count, moment } from "../format";
+import { Await, Badge, Card, Dialog, Notice, Outcome, Page, Table, type Tone, useMe, type View } from "../parts";
 import { go, rawQuery } from "../router";
 import type { Me, Project, Reply, Request } from "../types";
 
@@ -53,6 +53,7 @@ function NewRequest({ initial }: { initial: string }): View {
                     key={`project ${kind}`}
                     label="For"
                     name="project"
+                    initial={rawQuery("project") || undefined}
                     choices={[
                         ...(kind === "quota" ? [["", "Myself"] as [string, string]] : []),
                         ...projects.map(({ name }) => name),
@@ -64,6 +65,19 @@ function NewRequest({ initial }: { initial: string }): View {
             {amount && <Field key={`amount ${kind}`} label={amount} name="amount" required />}
             <Field label="Details" name="reason" rows={4} required />
         </Form>
+    );
+}
+
+/** For the overview of somebody who decides requests. */
+export function WaitingRequests(): View {
+    const me = useMe();
+    const list = useApi<Reply<Request[]>>("/requests", 60).data?.result ?? [];
+    const waiting = list.filter((each) => decides(me, each) || (me.administrator && each.state === "pending")).length;
+    if (!waiting) return null;
+    return (
+        <Notice tone="info">
+            <a href="/requests">{count(waiting, "request")}</a> {waiting > 1 ? "wait" : "waits"} for your answer.
+        </Notice>
     );
 }
 
@@ -131,7 +145,7 @@ export function Requests(): View {
     );
 }
 
-const Message = ({ author, at, text }: { author: string; at?: string; text: string }): View => (
+export const Message = ({ author, at, text }: { author: string; at?: string; text: string }): View => (
     <article class="message">
         <p>
             <strong>{author}</strong> <span class="faint">{at && moment(at)}</span>

@@ -1,8 +1,10 @@
 // Importing a class's roster.
 import { useState } from "preact/hooks";
 import { call, useAction } from "../api";
-import { Card, Outcome, Table, type View } from "../parts";
+import { Card, Outcome, Pager, Table, type View } from "../parts";
 import type { Reply } from "../types";
+
+const STEP = 20;
 
 interface Row {
     row: number;
@@ -15,10 +17,14 @@ interface Row {
 /** Shows what a roster would change before it does. */
 export function Roster({ path, onDone }: { path: string; onDone: () => void }): View {
     const [trial, setTrial] = useState<{ file: File; rows: Row[]; notes: string[] }>();
+    const [offset, setOffset] = useState(0);
     const action = useAction();
     const look = (input: HTMLInputElement): void => {
         const file = input.files?.[0];
+        // Otherwise choosing the same file again, once it is corrected, would do nothing.
+        input.value = "";
         setTrial(undefined);
+        setOffset(0);
         if (file)
             void action.run(async () => {
                 const { result, notes } = await call<Reply<Row[]>>("PUT", `${path}/roster?dry_run=1`, file);
@@ -41,9 +47,10 @@ export function Roster({ path, onDone }: { path: string; onDone: () => void }): 
             <Outcome of={action} />
             {trial && (
                 <>
+                    <p class="name">{trial.file.name} would change this:</p>
                     <Table
                         label="Changes"
-                        rows={trial.rows.slice(0, 20)}
+                        rows={trial.rows.slice(offset, offset + STEP)}
                         empty="They are all members already."
                         columns={{
                             Name: (row) => row.name,
@@ -51,6 +58,7 @@ export function Roster({ path, onDone }: { path: string; onDone: () => void }): 
                             "Would be": (row) => `${row.change} as ${row.user}`,
                         }}
                     />
+                    <Pager offset={offset} step={STEP} total={trial.rows.length} onMove={setOffset} />
                     {trial.notes.length > 0 && (
                         <ul class="small" aria-label="Notes on the roster">
                             {trial.notes.map((note) => (

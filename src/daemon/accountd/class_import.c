@@ -59,7 +59,9 @@ static const json_t *make_account(AccountdCall *call, const RosterRow *row)
                   (guint)row->row, email, name, wanted, objection,
                   is_user ? "; to enrol that user instead, give their user name and no address"
                           : "");
-    return enrol_managed(call, name, email, row->name);
+    const json_t *person = enrol_managed(call, name, email, row->name);
+    enrol_take_over_application(call, person, 0);
+    return person;
 }
 
 typedef struct {

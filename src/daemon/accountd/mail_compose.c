@@ -30,6 +30,42 @@ static const char *postscript_of(const char *name)
     return g_strv_contains(WORDS("welcome", "known"), name) ? "mail/portal.txt" : NULL;
 }
 
+/* Returns the value of @LINK@ for the message NAME: a paragraph with the portal's page for it. */
+static char *make_link(const char *url, const char *name, const char *const *pairs)
+{
+    /* A row has the message, its page, and the key whose value follows that. */
+    static const char *const pages[][3] = {
+        {"cancelled", "projects"},
+        {"decided", "requests/", "ID"},
+        {"ending", "requests?kind=help"},
+        {"ending-leader", "projects/", "PROJECT"},
+        {"endpoint-failing", "endpoints"},
+        {"factor-removed", "account"},
+        {"idle", "jobs/", "JOB"},
+        {"job", "jobs/", "JOB"},
+        {"limit", "limits"},
+        {"purge", "storage"},
+        {"purged", "storage"},
+        {"quota", "storage"},
+        {"reply", "requests/", "ID"},
+        {"reply-to-newcomer", "signup/", "TOKEN"},
+        {"request", "requests/", "ID"},
+        {"revoked", "projects"},
+        {"stranded", "jobs"},
+        {"ticket", "requests/", "ID"},
+    };
+    for (guint i = 0; url && i < G_N_ELEMENTS(pages); i++) {
+        if (!g_str_equal(pages[i][0], name))
+            continue;
+        const char *value = "";
+        for (; pages[i][2] && *pairs; pairs += 2)
+            value = g_str_equal(*pairs, pages[i][2]) ? pairs[1] : value;
+        g_autofree char *escaped = g_uri_escape_string(value, NULL, FALSE);
+        return g_strdup_printf("In your browser: %s/%s%s\n\n", url, pages[i][1], escaped);
+    }
+    return g_strdup("");
+}
+
 void mail_compose_write(AccountdCall *call, const char *to, const char *name,
                         const char *const *pairs)
 {
@@ -41,6 +77,9 @@ void mail_compose_write(AccountdCall *call, const char *to, const char *name,
     g_autofree char *url = portal_url(call->site, call->instance->machine);
     words_extend(all, WORDS("CLUSTER", call->site->name, "REGISTER", command, "PORTAL", url));
     words_extend(all, pairs);
+    g_autofree char *link =
+        make_link(call->instance->machine->portal_port ? url : NULL, name, pairs);
+    words_extend(all, WORDS("LINK", link));
     g_autoptr(GString) message = g_string_new(NULL);
     share_append(message, file, words_of(all));
     if (call->instance->machine->portal_port && postscript_of(name))

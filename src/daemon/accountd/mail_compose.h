@@ -3,8 +3,8 @@
 
 #include "daemon/accountd/call.h"
 
-/* Fills share/mail/NAME.txt, whose first line is the subject, with PAIRS, @CLUSTER@, @REGISTER@ and
- * @PORTAL@. Does nothing if TO is empty. */
+/* Fills share/mail/NAME.txt, whose first line is the subject, with PAIRS, @CLUSTER@, @REGISTER@,
+ * @PORTAL@ and, unless PAIRS has it, @LINK@. Does nothing if TO is empty. */
 void mail_compose_write(AccountdCall *call, const char *to, const char *name,
                         const char *const *pairs);
 

@@ -59,6 +59,16 @@ static const json_t *find(AccountdCall *call, const char *who)
                      TEXT(who));
 }
 
+/* Returns the password's hash and the project of a newcomer whose request waits, or NULL. */
+static const json_t *find_waiting(AccountdCall *call, const char *email)
+{
+    return store_row(
+        call->store,
+        "SELECT password_hash, project FROM applicants JOIN requests ON applicant = applicants.id "
+        "WHERE applicants.email = lower(?) AND state = 'pending' ORDER BY requests.id DESC",
+        TEXT(email));
+}
+
 /* Counts a try at the password of WHO, or fails if there were too many. */
 static gboolean count_attempt(AccountdCall *call, const char *who, GError **error)
 {
@@ -104,9 +114,16 @@ gboolean passwords_sign_in(AccountdCall *call, GError **error)
         call_name_account(call, object_text(person, "name"));
     if (!count_attempt(call, person ? object_text(person, "name") : who, error))
         return FALSE;
-    if (!is_password_of(person, args->password))
+    const json_t *applicant = person ? NULL : find_waiting(call, who);
+    if (!is_password_of(person ? person : applicant, args->password))
         return error_of_kind(error, TARN_ERROR_STRANGER, "the name or the password is wrong");
     call_cancel_attempts(call);
+    if (applicant)
+        return error_of_kind(
+            error, TARN_ERROR_DENIED,
+            "your request to join %s is still waiting. You get mail when its leaders have decided, "
+            "and the link in your first mail shows how it stands",
+            object_text(applicant, "project"));
     if (call->site->login.totp || totp_is_enrolled(person)) {
         if (!*args->code) {
             call->result = json_pack("{so}", "second_factor", totp_offer(call, person));
@@ -210,6 +227,9 @@ gboolean passwords_reset(AccountdCall *call, GError **error)
     store_run(call->store,
               "DELETE FROM attempts WHERE instr(what || ' ', 'wrong passwords ' || ? || ' ') = 1",
               TEXT(user));
-    words_add(call->said, "Sign in as %s, with your new password.", user);
+    words_add(call->said,
+              "Sign in as %s, with your new password. Every browser is signed out, and your API "
+              "tokens have ended.",
+              user);
     return TRUE;
 }

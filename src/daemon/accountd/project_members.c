@@ -169,7 +169,7 @@ gboolean members_code(AccountdCall *call, GError **error)
 const json_t *members_check_code(AccountdCall *call, const char *typed_name, const char *code,
                                  const char *who, GError **error)
 {
-    g_autofree char *name = g_ascii_strdown(typed_name, -1);
+    g_autofree char *name = g_strstrip(g_ascii_strdown(typed_name, -1));
     g_autofree char *by = g_strconcat("by ", who, NULL);
     g_autofree char *from = g_strconcat("from ", call->origin, NULL);
     g_autofree char *at = g_strconcat("at ", name, NULL);

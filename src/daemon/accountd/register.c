@@ -1,5 +1,7 @@
 /* These verbs let a newcomer sign up. A newcomer has no account yet, and is known by a token that
  * was mailed to them. */
+#include "daemon/accountd/register.h"
+
 #include "daemon/accountd/enrol.h"
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/passwords.h"
@@ -69,7 +71,7 @@ gboolean register_start(AccountdCall *call, GError **error)
     return TRUE;
 }
 
-static const json_t *find_applicant(AccountdCall *call, const char *token, GError **error)
+const json_t *register_find_applicant(AccountdCall *call, const char *token, GError **error)
 {
     g_autofree char *hash = secrets_digest(token);
     const json_t *applicant =
@@ -122,7 +124,7 @@ static gboolean claim_account(AccountdCall *call, const json_t *person, const ch
 gboolean register_confirm(AccountdCall *call, GError **error)
 {
     const RegisterConfirmArgs *args = call->args;
-    const json_t *applicant = find_applicant(call, args->token, error);
+    const json_t *applicant = register_find_applicant(call, args->token, error);
     const char *email = object_text(applicant, "email");
     if (!applicant)
         return FALSE;
@@ -171,7 +173,7 @@ const RpcField register_join_fields[] = {
 gboolean register_join(AccountdCall *call, GError **error)
 {
     const RegisterJoinArgs *args = call->args;
-    const json_t *applicant = find_applicant(call, args->token, error);
+    const json_t *applicant = register_find_applicant(call, args->token, error);
     if (!applicant)
         return FALSE;
     if (!object_flag(applicant, "confirmed"))

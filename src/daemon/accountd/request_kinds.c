@@ -3,7 +3,6 @@
 #include "daemon/accountd/enrol.h"
 #include "daemon/accountd/limit_verbs.h"
 #include "daemon/accountd/lookup.h"
-#include "daemon/accountd/passwords.h"
 #include "daemon/accountd/quota_verbs.h"
 #include "daemon/accountd/requests.h"
 #include "lib/base/duration.h"
@@ -20,21 +19,15 @@ static char *describe_membership(const json_t *request)
 }
 
 /* The applicant's row stays while their request waits. */
-static const json_t *admit_applicant(AccountdCall *call, const json_t *request, GError **error)
+static const json_t *admit_applicant(AccountdCall *call, const json_t *request)
 {
     const char *email = object_text(request, "email");
     const json_t *person = enrol_find_by_email(call, email);
-    const json_t *applicant = store_row(call->store, "SELECT * FROM applicants WHERE id = ?",
-                                        NUMBER(object_number(request, "applicant")));
     if (!person) {
         g_autofree char *name =
             enrol_choose_name(call, "", object_text(request, "full_name"), email);
         person = enrol_managed(call, name, email, object_text(request, "full_name"));
-        if (*object_text(applicant, "password_hash"))
-            passwords_store(call, name, object_text(applicant, "password_hash"));
-        if (*object_text(applicant, "keys") &&
-            !enrol_keys(call, person, object_text(applicant, "keys"), error))
-            return NULL;
+        enrol_take_over_application(call, person, object_number(request, "applicant"));
     }
     store_run(call->store, "UPDATE requests SET person = ? WHERE person IS NULL AND email = ?",
               TEXT(object_text(person, "name")), TEXT(email));
@@ -51,7 +44,7 @@ static gboolean grant_membership(AccountdCall *call, const json_t *request, GErr
     if (*object_text(request, "person"))
         person = lookup_person(call, object_text(request, "person"), error);
     else
-        person = admit_applicant(call, request, error);
+        person = admit_applicant(call, request);
     if (!person)
         return FALSE;
     enrol_in_project(call, object_text(person, "name"), project);

@@ -1,5 +1,6 @@
 #include "daemon/accountd/requests.h"
 
+#include "daemon/accountd/enrol.h"
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/verbs.h"
@@ -7,6 +8,7 @@
 
 #define PENDING_MAX 50
 #define MESSAGES_PER_HOUR 60
+#define NEWCOMER_REPLY_DAYS 30
 
 /* ?1 tells whether the caller is an administrator, and ?2 is their name. */
 #define SELECT_VISIBLE                                                                             \
@@ -118,16 +120,35 @@ typedef enum {
     ADMINISTRATORS = 4
 } Audience;
 
+/* A newcomer cannot sign in. So a reply brings them a token, and other mail has no link. */
+static void mail_newcomer(AccountdCall *call, const json_t *request, const char *template,
+                          const char *const *pairs)
+{
+    const char *email = object_text(request, "email");
+    gboolean may_answer =
+        g_str_equal(template, "reply") && g_str_equal(object_text(request, "state"), "pending");
+    g_autofree char *token = may_answer
+                                 ? enrol_make_token(call, email, object_text(request, "full_name"),
+                                                    NEWCOMER_REPLY_DAYS * CALL_DAY)
+                                 : NULL;
+    g_autoptr(GPtrArray) all = words_new();
+    words_extend(all, pairs);
+    words_extend(all, may_answer ? WORDS("TOKEN", token, "DAYS", G_STRINGIFY(NEWCOMER_REPLY_DAYS))
+                                 : WORDS("LINK", ""));
+    mail_compose_write(call, email, may_answer ? "reply-to-newcomer" : template, words_of(all));
+}
+
 static void send_mail(AccountdCall *call, const json_t *request, Audience audience,
-                      const char *template, const char *text)
+                      const char *template, const char *actor, const char *text)
 {
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, object_number(request, "id"));
     g_autofree char *summary = describe(request);
-    const char *const *pairs =
-        WORDS("ID", id, "SUMMARY", summary, "ASKER", asker_of(request), "NAME",
-              object_text(request, "full_name"), "STATE", object_text(request, "state"), "ACTOR",
-              call->caller, "TEXT", text);
-    if (audience & ASKER)
+    const char *const *pairs = WORDS("ID", id, "SUMMARY", summary, "ASKER", asker_of(request),
+                                     "NAME", object_text(request, "full_name"), "STATE",
+                                     object_text(request, "state"), "ACTOR", actor, "TEXT", text);
+    if (audience & ASKER && !*object_text(request, "person"))
+        mail_newcomer(call, request, template, pairs);
+    else if (audience & ASKER)
         mail_compose_write(call, object_text(request, "email"), template, pairs);
     if (audience & ADMINISTRATORS)
         mail_compose_to_administrators(call, template, pairs);
@@ -200,7 +221,7 @@ gboolean requests_add(AccountdCall *call, const NewRequest *draft, GError **erro
     g_autofree char *summary = describe(request);
     guint id = object_number(made, "id");
     send_mail(call, request, LEADERS | ADMINISTRATORS,
-              is_kind(request, "help") ? "ticket" : "request", draft->reason);
+              is_kind(request, "help") ? "ticket" : "request", call->caller, draft->reason);
     call_audit(call, "request %u: %s asks for %s", id, asker_of(request), summary);
     words_add(call->said, "Request %u asks for %s. %s", id, summary,
               *object_text(request, "email") ? "You get the answer by mail."
@@ -259,17 +280,22 @@ gboolean requests_list(AccountdCall *call, G_GNUC_UNUSED GError **error)
     return TRUE;
 }
 
+json_t *requests_list_replies(AccountdCall *call, const json_t *request)
+{
+    return store_rows(
+        call->store,
+        "SELECT " CALL_ISO(
+            "at") " AS at, author, text FROM replies WHERE request = ? ORDER BY replies.at, rowid",
+        NUMBER(object_number(request, "id")));
+}
+
 static gboolean show(AccountdCall *call, const char *id, GError **error)
 {
     const json_t *request = find(call, id, error);
     if (!request)
         return FALSE;
     call->result = present(request);
-    json_object_set(call->result, "replies",
-                    store_rows(call->store,
-                               "SELECT " CALL_ISO("at") " AS at, author, text FROM replies WHERE "
-                                                        "request = ? ORDER BY replies.at, rowid",
-                               NUMBER(object_number(request, "id"))));
+    json_object_set(call->result, "replies", requests_list_replies(call, request));
     return TRUE;
 }
 
@@ -277,11 +303,6 @@ gboolean requests_show(AccountdCall *call, GError **error)
 {
     const RequestShowArgs *args = call->args;
     return show(call, args->id, error);
-}
-
-static gboolean is_own(const AccountdCall *call, const json_t *request)
-{
-    return g_str_equal(object_text(request, "person"), call->caller);
 }
 
 /* Makes a ticket pending again. The answer that it was closed with becomes one of its replies. */
@@ -297,29 +318,41 @@ static void reopen(AccountdCall *call, gint64 id)
               NUMBER(id));
 }
 
+static gboolean add_reply(AccountdCall *call, const json_t *request, const char *author,
+                          const char *text, GError **error)
+{
+    gint64 id = object_number(request, "id");
+    gboolean is_asker = g_str_equal(asker_of(request), author);
+    if (!check_prose("text", text, error))
+        return FALSE;
+    if (!call->is_administrator &&
+        !call_attempt(call, "messages", author, MESSAGES_PER_HOUR, error))
+        return FALSE;
+    if (!text_matches(text, "\\S"))
+        return error_fail(error, "the reply is empty");
+    if (is_asker && is_kind(request, "help"))
+        reopen(call, id);
+    store_run(call->store, "INSERT INTO replies VALUES (?, ?, ?, ?)", NUMBER(id), NUMBER(call->now),
+              TEXT(author), TEXT(text));
+    send_mail(call, request, is_asker ? deciders_of(request) : ASKER, "reply", author, text);
+    call_audit(call, "%s replied to request %u", author, (guint)id);
+    words_add(call->said, "Your reply to request %u is on its way.", (guint)id);
+    return TRUE;
+}
+
 gboolean requests_reply(AccountdCall *call, GError **error)
 {
     const RequestReplyArgs *args = call->args;
     const json_t *request = find(call, args->id, error);
-    gint64 id = object_number(request, "id");
-    if (!request)
+    if (!request || !add_reply(call, request, call->caller, args->text, error))
         return FALSE;
-    if (!check_prose("text", args->text, error))
-        return FALSE;
-    if (!call->is_administrator &&
-        !call_attempt(call, "messages", call->caller, MESSAGES_PER_HOUR, error))
-        return FALSE;
-    if (!text_matches(args->text, "\\S"))
-        return error_fail(error, "the reply is empty");
-    if (is_own(call, request) && is_kind(request, "help"))
-        reopen(call, id);
-    store_run(call->store, "INSERT INTO replies VALUES (?, ?, ?, ?)", NUMBER(id), NUMBER(call->now),
-              TEXT(call->caller), TEXT(args->text));
-    send_mail(call, request, is_own(call, request) ? deciders_of(request) : ASKER, "reply",
-              args->text);
-    call_audit(call, "replied to request %u", (guint)id);
-    words_add(call->said, "Your reply to request %u is on its way.", (guint)id);
     return show(call, args->id, error);
+}
+
+gboolean requests_reply_as_newcomer(AccountdCall *call, gint64 id, const char *text, GError **error)
+{
+    const json_t *request = load(call, id, TRUE);
+    return add_reply(call, request, asker_of(request), text, error);
 }
 
 static const json_t *find_pending(AccountdCall *call, const char *id, const char *reason,
@@ -354,7 +387,7 @@ static gboolean conclude(AccountdCall *call, gint64 id, const char *state, const
               "UPDATE requests SET state = ?, decider = ?, verdict = ?, decided = ? WHERE id = ?",
               TEXT(state), TEXT(call->caller), TEXT(reason), NUMBER(call->now), NUMBER(id));
     const json_t *request = load(call, id, TRUE);
-    send_mail(call, request, ASKER | deciders_of(request), "decided", reason);
+    send_mail(call, request, ASKER | deciders_of(request), "decided", call->caller, reason);
     call_audit(call, "%s request %u", state, (guint)id);
     g_ptr_array_insert(call->said, 0, g_strdup_printf("Request %u is %s.", (guint)id, state));
     call->result = present(request);

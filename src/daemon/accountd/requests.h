@@ -40,6 +40,13 @@ gboolean requests_submit(AccountdCall *call, const RequestArgs *args, GError **e
 /* Adds DRAFT to the queue, mails those who decide it, and sets the call's result to the request. */
 gboolean requests_add(AccountdCall *call, const NewRequest *draft, GError **error);
 
+/* Returns {at, author, text} for each reply to REQUEST. The store owns the result. */
+json_t *requests_list_replies(AccountdCall *call, const json_t *request);
+
+/* The caller has checked that the request ID is of the newcomer who calls. */
+gboolean requests_reply_as_newcomer(AccountdCall *call, gint64 id, const char *text,
+                                    GError **error);
+
 typedef struct {
     const char *name;
     /* Checks and completes DRAFT. It is NULL if 'request new' does not take this kind. */

@@ -235,11 +235,13 @@ gboolean system_audit(AccountdCall *call, GError **error)
         return error_fail(error, "--lines takes a whole number");
     return call_set_result(
         call,
-        store_rows(call->store,
-                   "SELECT " CALL_ISO("at") " AS at, actor, action, detail FROM"
-                                            " (SELECT * FROM audit WHERE instr(actor || ' ' || "
-                                            "detail, ?) ORDER BY id DESC LIMIT ?) ORDER BY id",
-                   TEXT(args->about), NUMBER((gint64)lines)));
+        store_rows(
+            call->store,
+            "SELECT " CALL_ISO(
+                "at") " AS at, actor, action, detail FROM"
+                      " (SELECT * FROM audit WHERE instr(lower(actor || ' ' || action || ' ' || "
+                      "detail), lower(?)) ORDER BY id DESC LIMIT ?) ORDER BY id",
+            TEXT(args->about), NUMBER((gint64)lines)));
 }
 
 typedef struct {

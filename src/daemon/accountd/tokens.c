@@ -174,6 +174,8 @@ gboolean tokens_whose(AccountdCall *call, G_GNUC_UNUSED GError **error)
                              "name, coalesce(email, '') AS email,"
                              " password_hash NOTNULL AS is_password, totp_step NOTNULL AS is_totp, "
                              "people.uid NOTNULL AS is_managed,"
+                             " (SELECT count(*) FROM recovery_codes WHERE recovery_codes.person = "
+                             "passes.person) AS recovery_codes,"
                              " (SELECT json_group_array(project) FROM memberships WHERE "
                              "memberships.person = passes.person AND is_leader) AS json_leads"
                              " FROM passes LEFT JOIN people ON name = person WHERE (digest = ? OR "

@@ -1,6 +1,7 @@
 #include "daemon/accountd/totp.h"
 
 #include "daemon/accountd/lookup.h"
+#include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/secrets.h"
 #include "daemon/accountd/verbs.h"
 
@@ -46,7 +47,8 @@ const RpcField totp_begin_fields[] = {RPC_REQUIRED(TotpArgs, user), RPC_END(Totp
 const RpcField totp_check_fields[] = {RPC_REQUIRED(TotpArgs, user), RPC_REQUIRED(TotpArgs, code),
                                       RPC_END(TotpArgs)};
 const RpcField totp_check_own_fields[] = {RPC_OPTIONAL(TotpArgs, code), RPC_END(TotpArgs)};
-const RpcField totp_reset_fields[] = {RPC_OPTIONAL(TotpArgs, user), RPC_END(TotpArgs)};
+const RpcField totp_reset_fields[] = {RPC_OPTIONAL(TotpArgs, user), RPC_OPTIONAL(TotpArgs, code),
+                                      RPC_END(TotpArgs)};
 
 gboolean totp_begin(AccountdCall *call, GError **error)
 {
@@ -93,6 +95,7 @@ static gboolean use_recovery_code(AccountdCall *call, const char *name, const ch
                    TEXT(name), TEXT(hash)))
         return FALSE;
     call_audit(call, "%s used a recovery code", name);
+    call->tells_portal = TRUE;
     const json_t *left =
         store_rows(call->store, "SELECT 1 FROM recovery_codes WHERE person = ?", TEXT(name));
     json_object_set_new(call->result, "left", json_integer((json_int_t)json_array_size(left)));
@@ -150,6 +153,7 @@ gboolean totp_check_own(AccountdCall *call, GError **error)
     return totp_verify(call, person, args->code, error);
 }
 
+/* Whoever finds a browser or a terminal left open must not be able to remove the factor. */
 gboolean totp_reset(AccountdCall *call, GError **error)
 {
     const TotpArgs *args = call->args;
@@ -157,12 +161,26 @@ gboolean totp_reset(AccountdCall *call, GError **error)
     const char *name = object_text(person, "name");
     if (!person)
         return FALSE;
+    gboolean needs_proof = totp_is_enrolled(person) && g_str_equal(name, call->caller);
+    if (needs_proof && !*args->code)
+        return error_of_kind(error, TARN_ERROR_DENIED,
+                             "give a code from your app, or a recovery code, with --code. If you "
+                             "have lost both, an administrator can remove your second factor");
+    if (needs_proof && !totp_verify(call, person, args->code, error))
+        return FALSE;
+    g_clear_pointer(&call->result, json_decref);
+    if (totp_is_enrolled(person))
+        mail_compose_write(call, object_text(person, "email"), "factor-removed",
+                           WORDS("USER", name, "ACTOR", call->caller));
     store_run(call->store, "UPDATE people SET totp_secret = NULL, totp_step = NULL WHERE name = ?",
               TEXT(name));
     store_run(call->store, "DELETE FROM recovery_codes WHERE person = ?", TEXT(name));
     store_run(call->store, "DELETE FROM attempts WHERE what = 'wrong codes ' || ?", TEXT(name));
     call->tells_portal = TRUE;
     call_audit(call, "reset the second factor of %s", name);
-    words_add(call->said, "At the next login, %s sets up a new second factor.", name);
+    words_add(call->said,
+              call->site->login.totp ? "At the next login, %s sets up a new second factor."
+                                     : "%s has no second factor now.",
+              name);
     return TRUE;
 }

@@ -135,7 +135,9 @@ static const json_t *find_or_make(AccountdCall *call, const char *email, GError 
     }
     if (!check_email_free(call, email, name, error))
         return NULL;
-    return enrol_managed(call, name, email, "");
+    person = enrol_managed(call, name, email, "");
+    enrol_take_over_application(call, person, 0);
+    return person;
 }
 
 /* Only a newcomer joins the site's first project by default. Which one is first can change, and

@@ -105,8 +105,9 @@ AccountdVerb storage_set_quota, storage_warn, storage_tell_of_purge;
 extern const RpcField quota_set_fields[], quota_warn_fields[], purge_tell_fields[];
 
 /* register.c */
-AccountdVerb register_start, register_confirm, register_join;
-extern const RpcField register_start_fields[], register_confirm_fields[], register_join_fields[];
+AccountdVerb register_start, register_confirm, register_join, register_status, register_reply;
+extern const RpcField register_start_fields[], register_confirm_fields[], register_join_fields[],
+    register_status_fields[], register_reply_fields[];
 
 /* requests.c */
 AccountdVerb requests_new, requests_list, requests_show, requests_reply, requests_approve,

@@ -205,8 +205,9 @@ json_t *auth_describe(HttpCall *call, G_GNUC_UNUSED GError **error)
     if (call->route->kind == ROUTE_PUBLIC)
         return g_steal_pointer(&cluster);
     json_t *me = json_object();
-    for (const char *const *field = WORDS("user", "name", "email", "administrator", "leads",
-                                          "password", "totp", "managed", "expires");
+    for (const char *const *field =
+             WORDS("user", "name", "email", "administrator", "leads", "password", "totp",
+                   "recovery_codes", "managed", "expires");
          *field; field++)
         json_object_set(me, *field, json_object_get(call->who, *field));
     g_autofree char *text = csrf_text(call->who);

@@ -71,7 +71,8 @@ char *names_propose(const char *full_name, const char *email)
         append_plain(name, parts->pdata[parts->len - 1]);
     if (name->len < 3) {
         g_autofree char *local = g_strndup(email, strcspn(email, "+@"));
-        append_plain(g_string_truncate(name, 0), local);
+        /* Some universities give their students a number as their address. */
+        append_plain(g_string_assign(name, text_matches(local, "^\\d+\\z") ? "u" : ""), local);
     }
     return g_string_free(name->len ? name : g_string_assign(name, "user"), FALSE);
 }
