@@ -1,6 +1,7 @@
 run_command('../scripts/fetch-web', check: true)
 esbuild = find_program('esbuild')
 web_sources = files(
+  '../share/guide/search-words.json',
   'api.ts',
   'app.tsx',
   'bars.tsx',

@@ -249,6 +249,7 @@ export interface Person {
     name: string;
     email: string | null;
     leader?: boolean;
+    totp?: boolean;
     disabled: boolean;
     ended?: boolean;
     retired?: boolean;
@@ -287,7 +288,7 @@ export interface Usage {
         currency: string | null;
     }[];
     gpu_rates: Record<string, { weight: number; price: number | null; currency: string | null }>;
-    budgets: { project: string; gpu_hours: number; used: number; left: number }[];
+    budgets: { project: string; gpu_hours: number; used: number; left: number; from: string; until: string | null }[];
 }
 
 export interface Endpoint {

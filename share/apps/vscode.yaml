@@ -4,7 +4,7 @@ about: An editor with a terminal and a debugger, through code-server.
 modules: code-server
 gpus: 1
 fields:
-  folder: {label: Folder to open, default: ~/}
+  folder: {label: Folder to open, default: ~/, folder: true}
 run: |
   # Extensions hold programs, so each architecture has its own.
   data=$HOME/.local/share/code-server/$TARN_ARCH

@@ -2747,6 +2747,7 @@ components:
         name: {type: string}
         label: {type: string}
         default: {type: string}
+        folder: {type: boolean}
     App:
       type: object
       required: [name, title, about, gpus, fields, missing]

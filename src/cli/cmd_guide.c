@@ -1,6 +1,7 @@
 /* `tarn guide` shows, searches and exports the cluster's user guide. */
 #include "cli/cli.h"
 #include "feature/guide/guide.h"
+#include "feature/guide/guide_search.h"
 #include "feature/guide/html_export.h"
 #include "feature/guide/markdown.h"
 #include "feature/guide/terminal_text.h"
@@ -88,40 +89,25 @@ static int list_topics(const json_t *book)
     return CLI_FINE;
 }
 
-static gboolean has_all(const json_t *section, const char *const *words)
-{
-    g_autofree char *whole =
-        g_strconcat(object_text(section, "title"), " ", object_text(section, "text"), NULL);
-    g_autofree char *folded = g_utf8_casefold(whole, -1);
-    for (; *words; words++)
-        if (!strstr(folded, *words))
-            return FALSE;
-    return TRUE;
-}
-
 static int search(const json_t *book, const char *query)
 {
-    g_autofree char *folded = g_utf8_casefold(query, -1);
-    g_autoptr(GPtrArray) words = words_split(folded, " ");
+    g_autoptr(json_t) found = guide_search(book, query);
+    size_t count = json_array_size(found);
+    for (size_t i = 0; i < MIN(count, MATCHES_SHOWN); i++)
+        printf("tarn guide %-15s %s\n", object_text(json_array_get(found, i), "name"),
+               object_text(json_array_get(found, i), "title"));
+    if (count > MATCHES_SHOWN)
+        printf("and %zu more; another word narrows it\n", count - MATCHES_SHOWN);
+    if (count)
+        return CLI_FINE;
     g_autoptr(GPtrArray) names = words_new();
     const json_t *pages = json_object_get(book, "pages");
-    guint found = 0;
-    for (size_t i = 0; i < json_array_size(pages); i++) {
-        const json_t *page = json_array_get(pages, i);
-        g_autoptr(cmark_node) root = markdown_parse(object_text(page, "text"));
-        g_autoptr(json_t) sections = markdown_sections(root);
-        words_add(names, "%s", object_text(page, "name"));
-        for (size_t j = 0; j < json_array_size(sections); j++)
-            if (has_all(json_array_get(sections, j), words_of(words)) && found++ < MATCHES_SHOWN)
-                printf("tarn guide %-15s %s\n", object_text(page, "name"),
-                       object_text(json_array_get(sections, j), "title"));
-    }
-    if (found > MATCHES_SHOWN)
-        printf("and %u more; another word narrows it\n", found - MATCHES_SHOWN);
+    for (size_t i = 0; i < json_array_size(pages); i++)
+        words_add(names, "%s", object_text(json_array_get(pages, i), "name"));
+    g_autofree char *folded = g_utf8_casefold(query, -1);
     g_autofree char *hint = words_suggest(folded, words_of(names));
-    if (!found)
-        fprintf(stderr, "tarn: the guide has no such topic or words; %s\n", hint);
-    return found ? CLI_FINE : CLI_FAILED;
+    fprintf(stderr, "tarn: the guide has no such topic or words; %s\n", hint);
+    return CLI_FAILED;
 }
 
 static int look_up(const json_t *book, const char *const *words)

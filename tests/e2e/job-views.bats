@@ -153,6 +153,19 @@ END
     contains "$(api demo1 GET '/jobs?sort=size' || true)" "give 'sort' as id, name"
 }
 
+@test "an app's folder is read as a shell would read it, and a wrong one is refused before the job waits" {
+    as root sh -c 'cat >place.yaml; tarn app add place.yaml' <<<'{version: 1, title: Place, fields: {at: {label: Folder, folder: true}}, run: "echo $at"}'
+    for pair in '~:/home/demo1' '${HOME}/odd dir:/home/demo1/odd dir' 'odd dir/sub/:/home/demo1/odd dir/sub'; do
+        id=$(api demo1 POST /launches "{\"app\": \"place\", \"fields\": {\"at\": \"${pair%%:*}\"}}" | jq -er .id)
+        eventually 60 user grep -qsxF "${pair#*:}" ".local/state/tarn-apps/lab/$id.log"
+        user tarn app stop "$id"
+    done
+    user test -s ".local/state/tarn-apps/lab/$id.log"
+    run -1 user tarn app start place --set at=absent
+    contains "$output" "Folder: cannot open"
+    tarn app remove place
+}
+
 @test "the pages: an array's states, Resubmit, lost replies, and every control of an app's form" {
     in_chromium job-views.js
 }

@@ -50,7 +50,20 @@ function useRuns(): Loaded<Run[]> {
 function Reason({ run }: { run: Run }): View {
     const why = useApi<Why>(`/jobs/${run.id}`);
     useReloadOn(run.reason, why.reload);
-    return why.data ? <Findings why={why.data} /> : <p class="faint">{describeReason(run.reason)}</p>;
+    const start = run.job?.start ?? 0;
+    // The advice is about sbatch's options, which the form does not have.
+    const findings = why.data?.findings.filter(({ text }) => !/(^|\s)--[a-z]/.test(text)) ?? [];
+    return (
+        <>
+            {start > now() && <p>It should start within {span(start - now())}.</p>}
+            {why.data ? (
+                <Findings why={{ ...why.data, findings }} />
+            ) : (
+                <p class="faint">{describeReason(run.reason)}</p>
+            )}
+            <p class="faint small">A session with fewer GPUs or less time may start sooner.</p>
+        </>
+    );
 }
 
 function RunCard({ run, onStop }: { run: Run; onStop: () => void }): View {
@@ -119,14 +132,16 @@ export function Starting({ id }: { id: string }): View {
     const run = runs.data?.find((each) => each.id === id);
     useEffect(() => void (run?.state === "ready" && location.replace(`/open/${id}`)), [run?.state, id]);
     return (
-        <Page title={`Starting ${run?.title ?? "an app"}`}>
+        <Page title={run && isOver(run) ? `${run.title} has ended` : `Starting ${run?.title ?? "an app"}`}>
             <Await from={runs}>
                 {() =>
                     run ? (
                         <>
                             <RunCard run={run} onStop={runs.reload} />
                             <p class="faint">
-                                This page turns into the app when it is ready. You may close it, and come back through{" "}
+                                {isOver(run)
+                                    ? "You can start it again under "
+                                    : "This page turns into the app when it is ready. You may close it, and come back through "}
                                 <a href="/apps">Apps</a>.
                             </p>
                         </>

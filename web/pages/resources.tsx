@@ -17,7 +17,17 @@ interface Defaults {
     seconds: number;
 }
 
-function Resources({ offer, defaults, last }: { offer: Offer; defaults: Defaults; last: Choices }): View {
+function Resources({
+    offer,
+    longest,
+    defaults,
+    last,
+}: {
+    offer: Offer;
+    longest: Offer;
+    defaults: Defaults;
+    last: Choices;
+}): View {
     const times = [
         ...HOURS.map((hours) => hours * 3600).filter((seconds) => seconds < offer.max_seconds),
         offer.max_seconds,
@@ -43,6 +53,11 @@ function Resources({ offer, defaults, last }: { offer: Offer; defaults: Defaults
                 name="time"
                 initial={last.time ?? `${Math.min(defaults.seconds, offer.max_seconds)}s`}
                 choices={times.map((seconds) => [`${seconds}s`, span(seconds)])}
+                hint={
+                    longest.max_seconds > offer.max_seconds
+                        ? `The partition ${longest.name || "“By its time”"} gives up to ${span(longest.max_seconds)}`
+                        : undefined
+                }
             />
             {most > 0 && <Field label="GPUs" name="gpus" initial={usual} choices={gpus} onChange={setWanted} />}
             {named.length > 0 && (
@@ -116,7 +131,13 @@ export function usePlacement(offers: Offers, partitions: string[], defaults: Def
                     onChange={setPartition}
                 />
             )}
-            <Resources key={offer.name} offer={offer} defaults={defaults} last={last} />
+            <Resources
+                key={offer.name}
+                offer={offer}
+                longest={fitting.reduce((best, each) => (each.max_seconds > best.max_seconds ? each : best))}
+                defaults={defaults}
+                last={last}
+            />
         </div>
     ) : null;
     const request = (values: Values): object => ({

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { useApi } from "../api";
 import { Bars } from "../bars";
 import { Field } from "../form";
+import { moment } from "../format";
 import { Await, Card, Empty, Meter, Page, Pager, Table, type View } from "../parts";
 import type { Usage } from "../types";
 
@@ -45,6 +46,11 @@ export const Budgets = ({ usage }: { usage: Usage }): View =>
                     <strong>
                         {hours(budget.left)} <small>of {hours(budget.gpu_hours)}</small>
                     </strong>
+                    <span class="faint small">
+                        {budget.until
+                            ? `From ${moment(budget.from)} until ${moment(budget.until)}`
+                            : `Since ${moment(budget.from)}`}
+                    </span>
                     <Meter
                         label={`Budget of ${budget.project}`}
                         percent={budget.gpu_hours ? (100 * budget.used) / budget.gpu_hours : 100}

@@ -142,6 +142,23 @@ static void append_word(GString *text, const char *word)
     g_string_append_printf(text, " %s", quoted);
 }
 
+/* Returns the directory that VALUE names. As in a shell, it may start with ~ or a variable. */
+static char *find_folder(const json_t *field, const char *value, GError **error)
+{
+    gsize first = strcspn(value, "/");
+    g_autofree char *start = g_strndup(value, first);
+    const char *meant = g_str_equal(start, "~") ? g_get_home_dir() : start;
+    if (*start == '$')
+        meant = g_getenv(g_strstrip(g_strdelimit(start, "${}", ' ')));
+    g_autofree char *joined = meant ? g_strconcat(meant, value + first, NULL) : g_strdup(value);
+    g_autofree char *path = g_canonicalize_filename(joined, g_get_home_dir());
+    g_autofree char *inside = g_build_filename(path, ".", NULL);
+    if (access(inside, X_OK) == 0)
+        return g_steal_pointer(&path);
+    error_set_errno(error, "%s: cannot open %s", object_text(field, "label"), path);
+    return NULL;
+}
+
 /* Modules load after tarn has started, since they may bring other libraries of the same names. */
 static char *write_script(const json_t *app, const json_t *values, const Machine *machine,
                           const char *directory, GError **error)
@@ -157,6 +174,11 @@ static char *write_script(const json_t *app, const json_t *values, const Machine
             error_set(error, "'%s' takes one line of text", object_text(field, "label"));
             return NULL;
         }
+        g_autofree char *folder =
+            object_flag(field, "folder") ? find_folder(field, value, error) : NULL;
+        if (object_flag(field, "folder") && !folder)
+            return NULL;
+        value = folder ? folder : value;
         g_autofree char *setting =
             g_strconcat(name, "=", g_str_has_prefix(value, "~/") ? g_get_home_dir() : "",
                         value + g_str_has_prefix(value, "~/"), NULL);
@@ -201,9 +223,10 @@ static json_t *load_launch(const char *directory, const char *id)
     return record;
 }
 
+/* The log stays, until remove_old_log(). */
 static void remove_files(const char *directory, const char *id)
 {
-    for (const char *const *ending = WORDS("json", "state", "log"); *ending; ending++) {
+    for (const char *const *ending = WORDS("json", "state"); *ending; ending++) {
         g_autofree char *path = launch_file(directory, id, *ending);
         unlink(path);
     }
@@ -260,12 +283,23 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
     return NULL;
 }
 
+static void remove_old_log(const char *directory, const char *name)
+{
+    g_autofree char *id = g_strndup(name, strcspn(name, "."));
+    g_autofree char *log = launch_file(directory, id, "log");
+    g_autofree char *record = launch_file(directory, id, "json");
+    if (log && access(record, F_OK) < 0 && files_age(log) > (gint64)KEPT_SECONDS)
+        unlink(log);
+}
+
 json_t *launch_list(const Instance *instance, const Site *site, gboolean wants_end)
 {
     g_autofree char *directory = launch_directory(site);
     g_autoptr(GPtrArray) names = files_list(directory);
     json_t *list = json_array();
     for (const char *const *name = words_of(names); *name; name++) {
+        if (g_str_has_suffix(*name, ".log"))
+            remove_old_log(directory, *name);
         if (!g_str_has_suffix(*name, ".json"))
             continue;
         g_autofree char *id = g_strndup(*name, strcspn(*name, "."));

@@ -6,6 +6,7 @@ core_sources += files(
   'examples.c',
   'guide.c',
   'guide_facts.c',
+  'guide_search.c',
   'html_export.c',
   'markdown.c',
   'placeholders.c',
