@@ -14,7 +14,8 @@
     "form-action 'self'; base-uri 'none'; "
 #define PAGES                                                                                      \
     "^/"                                                                                           \
-    "($|(apps|endpoints|starting|jobs|compose|files|edit|view|backups|terminal|storage|usage|limits|requests|"  \
+    "($|(apps|endpoints|starting|jobs|compose|files|edit|view|backups|terminal|storage|usage|"     \
+    "limits|requests|"                                                                             \
     "projects|report|gpus|nodes|history|"                                                          \
     "account|admin|signup|reset|forgot)(/|$))"
 

@@ -25,7 +25,7 @@ static json_t *read_fields(const Value *value, Findings *findings)
         g_auto(Section) section = section_open(value->items->pdata[i], NULL, "a field", findings);
         const char *label = read_line(section_get(&section, "label"), name, findings);
         const char *initial = read_line(section_get(&section, "default"), "", findings);
-        gboolean is_folder = field_flag(section_get(&section, "folder"), FALSE, findings);
+        gboolean is_folder = field_flag(section_get(&section, "folder"), findings);
         json_array_append_new(fields, json_pack("{ss ss ss sb}", "name", name, "label", label,
                                                 "default", initial, "folder", is_folder));
     }
