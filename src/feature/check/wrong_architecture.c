@@ -24,7 +24,8 @@ static const char *architecture_of(const char *path)
                     {EM_RISCV, "riscv64"},
                     {EM_S390, "s390x"}};
     g_autofree char *real = realpath(path, NULL);
-    if (!real || text_matches(real, "^/(usr|s?bin|lib\\w*|opt|etc|snap|cvmfs|proc|sys|dev)/") ||
+    if (!real ||
+        text_matches(real, "^/(usr|s?bin|lib\\w*|var/lib|opt|etc|snap|cvmfs|proc|sys|dev)/") ||
         !g_file_test(real, G_FILE_TEST_IS_REGULAR))
         return NULL;
     files_autoclose int fd = open(real, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
