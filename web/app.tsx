@@ -95,7 +95,9 @@ function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
         if (address !== first.current) main.current?.focus({ preventScroll: true });
         scrollTo(0, 0);
     }, [address]);
-    const section = { compose: "jobs", edit: "files", view: "files", backups: "files", starting: "apps", nodes: "gpus" }[name] ?? name;
+    const section =
+        { compose: "jobs", edit: "files", view: "files", backups: "files", starting: "apps", nodes: "gpus" }[name] ??
+        name;
     const signOut = (): void => {
         const question =
             "This browser has unsent drafts of yours. Delete them? Cancel keeps them for your next sign-in.";
