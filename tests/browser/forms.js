@@ -144,12 +144,12 @@ async function signingUp() {
     await submit(await fillForm(page, "reset-password", { password: "third of three words" }), "Set it");
     await signIn("third of three words");
     await submit(await fillForm(page, "sign-in-code", { code: spare }), "Verify");
+    await page.getByRole("heading", { name: "Overview" }).waitFor();
     await open(page, "/account");
     await see(page, "9 recovery codes left");
     await submit(await fillForm(page, "remove-second-factor", { code: proof }), "Remove it");
     has(json("user", "list").find((each) => each.email === email), { totp: false });
     assert.match(json("outbox", "list").findLast((mail) => mail.to === email).subject, /second factor was removed/);
-    await page.getByRole("heading", { name: "Overview" }).waitFor();
     assert.doesNotMatch(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage])), /three words/);
     return page;
 }

@@ -91,7 +91,7 @@ async function composer() {
     await control(page, "code").fill("#!/bin/bash\n#SBATCH --time=5\nsh evaluate.sh || :\n");
     await control(page, "options").fill("--time=7 --gpu-kind=big");
     await see(page, "replaces this line's 5");
-    await see(page, "In the options");
+    await see(page, "in the options, sbatch has no option --gpu-kind");
     await control(page, "options").fill("--partition=none");
     await press(page, "Submit job");
     assert.doesNotMatch(await page.getByRole("alert").textContent(), /sbatch:|:\d+: error/);

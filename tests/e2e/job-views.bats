@@ -163,7 +163,7 @@ END
     user test -s ".local/state/tarn-apps/lab/$id.log"
     run -1 user tarn app start place --set at=absent
     contains "$output" "Folder: cannot open"
-    tarn app remove place
+    as root tarn app remove place
 }
 
 @test "the pages: an array's states, Resubmit, lost replies, and every control of an app's form" {

@@ -146,13 +146,9 @@ function Composer({ job, templates }: { job: Job; templates?: Record<string, str
                         findings.map((finding) => (
                             <div>
                                 <Badge tone={finding.severity === "error" ? "bad" : "warn"}>{finding.severity}</Badge>{" "}
-                                {finding.line ? (
-                                    <button class="link" onClick={() => show(finding.line)}>
-                                        Line {finding.line}
-                                    </button>
-                                ) : (
-                                    "In the options"
-                                )}
+                                <button class="link" onClick={() => show(finding.line)}>
+                                    Line {finding.line}
+                                </button>
                                 <p>
                                     {sentence(finding.message)}; {finding.remedy}
                                 </p>

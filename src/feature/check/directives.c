@@ -27,7 +27,7 @@ static void directives_free(gpointer data)
 static Directives *add_part(GPtrArray *parts, guint line)
 {
     Directives *part = g_new(Directives, 1);
-    *part = (Directives){words_new(), g_array_new(FALSE, TRUE, sizeof(guint)), line, FALSE};
+    *part = (Directives){words_new(), g_array_new(FALSE, FALSE, sizeof(guint)), line, FALSE};
     g_ptr_array_add(parts, part);
     return part;
 }
@@ -298,12 +298,15 @@ static void warn_of_overrides(Check *check, const JobRequest *given)
 
 void directives_check_typed(Check *check, const char *const *args)
 {
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(directives_free);
-    Directives *part = add_part(parts, 0);
-    for (; *args && !g_str_equal(*args, ":"); args++)
-        words_add(part->words, "%s", *args);
-    g_array_set_size(part->lines, part->words->len);
-    g_autoptr(JobRequest) given = request_new(NULL, 0);
-    read_directives(check, given, part);
+    g_autoptr(JobRequest) given = request_new(NULL, 1);
+    OptionReader reader = {OPTIONS_SBATCH, args, .next = 0};
+    OptionRead read = READ_END;
+    while ((read = options_read(&reader)) == READ_OPTION)
+        request_put(given, (Setting){.option = reader.option,
+                                     .value = (char *)(reader.value ? reader.value : "")});
     warn_of_overrides(check, given);
+    if (read == READ_END || g_str_equal(args[reader.at], ":"))
+        return;
+    g_autofree char *fault = explain_fault(&reader, read, reader.at > 0);
+    check_findings_add(check->findings, SEVERITY_ERROR, KIND, 1, "in the options, %s", fault);
 }
