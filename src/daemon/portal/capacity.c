@@ -4,6 +4,8 @@
 #include "feature/overview/forecast.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/words.h"
+#include "lib/rpc/client.h"
+#include "lib/site/private_data.h"
 #include "lib/slurm/backfill_plan.h"
 #include "lib/slurm/control.h"
 #include "lib/slurm/node_gres.h"
@@ -20,8 +22,23 @@ static void add_to(json_t *object, const char *key, gint64 amount)
     json_object_set_new(object, key, json_integer(object_number(object, key) + amount));
 }
 
+static GPtrArray *ask_closed_partitions(const PortalServer *server)
+{
+    if (!snapshot_needs_root(server))
+        return slurm_list_partitions(server->env, FALSE, NULL);
+    g_autoptr(json_t) reply = rpc_storaged(server->instance, "list closed partitions", NULL, NULL);
+    if (!reply)
+        return NULL;
+    GPtrArray *names = words_new();
+    object_to_words(json_object_get(reply, "rows"), names);
+    return names;
+}
+
 static json_t *ask_plans(const PortalServer *server, const json_t *jobs)
 {
+    /* Slurm shows the portal no plan then, so a wait that depends on one is not known. */
+    if (snapshot_needs_root(server) && site_hides(server->site, "job"))
+        return json_object();
     g_autoptr(GPtrArray) planned = words_new();
     for (size_t i = json_array_size(jobs); i-- > 0 && planned->len < PLANS_MAX;) {
         const json_t *job = json_array_get(jobs, i);
@@ -193,7 +210,7 @@ json_t *capacity_describe(const PortalServer *server, const json_t *jobs, json_t
     g_autoptr(GPtrArray) reservations = reservations_list_within(server->env, TIMEOUT, NULL);
     if (!reservations)
         return NULL;
-    g_autoptr(GPtrArray) closed = slurm_list_partitions(server->env, FALSE, NULL);
+    g_autoptr(GPtrArray) closed = ask_closed_partitions(server);
     if (!closed)
         return NULL;
     g_autoptr(json_t) plans = ask_plans(server, jobs);

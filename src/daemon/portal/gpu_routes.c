@@ -5,7 +5,7 @@
 #include "daemon/portal/portal_parts.h"
 #include "feature/history/history.h"
 #include "feature/overview/gpu_overview.h"
-#include "lib/site/private_data.h"
+#include "lib/rpc/client.h"
 
 #define BUSY_PAUSE 5
 #define IDLE_PAUSE 120
@@ -20,14 +20,21 @@ static json_t *describe_failure(const GError *error)
     return json_pack("{so}", "error", object_from_bytes(error ? error->message : "no answer"));
 }
 
-/* The portal outlives changes of the nodes' GPUs, so it opens the instance anew. */
+static json_t *ask_overview(const PortalServer *server, GError **error)
+{
+    if (snapshot_needs_root(server))
+        return rpc_storaged(server->instance, "list gpus", json_object(), error);
+    /* The portal outlives changes of the nodes' GPUs. */
+    g_autoptr(Instance) fresh = instance_open(server->instance->state, error);
+    if (!fresh || !fresh->machine)
+        return NULL;
+    return gpu_overview_take(fresh, server->site, error);
+}
+
 static json_t *take_overview(gpointer data)
 {
-    const PortalServer *server = data;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Instance) fresh = instance_open(server->instance->state, &error);
-    json_t *overview =
-        fresh && fresh->machine ? gpu_overview_take(fresh, server->site, &error) : NULL;
+    json_t *overview = ask_overview(data, &error);
     return overview ? overview : describe_failure(error);
 }
 
@@ -51,12 +58,6 @@ static const Pollers *get_pollers(const HttpCall *call)
     return &pollers;
 }
 
-static gboolean is_hidden(const HttpCall *call, const char *what)
-{
-    return !object_flag(call->who, "administrator") &&
-           site_hides(((const PortalServer *)call->server)->site, what);
-}
-
 static json_t *make_view(const HttpCall *call, const json_t *latest, GError **error)
 {
     /* The overview would wait for a controller that is known to be silent. */
@@ -68,12 +69,12 @@ static json_t *make_view(const HttpCall *call, const json_t *latest, GError **er
         return http_fail(error, TARN_ERROR_UNREACHABLE, "the GPUs cannot be listed now: %s",
                          overview ? object_text(overview, "error") : "Slurm is slow to answer");
     return gpu_view_make(overview, latest, http_arg(call, "node"),
-                         is_hidden(call, "job") ? object_text(call->who, "user") : NULL);
+                         views_hides(call, "job") ? object_text(call->who, "user") : NULL);
 }
 
 json_t *gpu_routes_list(HttpCall *call, GError **error)
 {
-    if (is_hidden(call, "node"))
+    if (views_hides(call, "node"))
         return http_fail(error, TARN_ERROR_DENIED,
                          "the site's PrivateData shows this only to administrators");
     g_autoptr(json_t) latest = poller_get(get_pollers(call)->latest);
@@ -93,7 +94,7 @@ json_t *gpu_routes_metrics(HttpCall *call, GError **error)
             "# TYPE tarn_token_expiry_timestamp_seconds gauge\n"
             "tarn_token_expiry_timestamp_seconds %" G_GINT64_FORMAT "\n",
             object_number(call->who, "expires"));
-    if (!is_hidden(call, "node")) {
+    if (!views_hides(call, "node")) {
         g_autoptr(json_t) latest = poller_get(get_pollers(call)->latest);
         g_autoptr(json_t) view = make_view(call, latest, NULL);
         gpu_metrics_add(text, json_object_get(view, "gpus"), latest, call->who != NULL);

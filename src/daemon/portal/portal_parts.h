@@ -85,6 +85,10 @@ HttpHandler app_origins_open, app_origins_enter, app_origins_admit;
  * the jobs by user, or {at, error}. */
 PollerWork snapshot_take, probes_run;
 
+/* Returns TRUE if Slurm hides jobs or nodes from the portal's account, so that storaged must ask.
+ */
+gboolean snapshot_needs_root(const PortalServer *server);
+
 /* Sends accountd the resource use of those running jobs in SNAPSHOT that are due for a sample. */
 void job_metrics_record(const PortalServer *server, const json_t *snapshot);
 
@@ -97,6 +101,9 @@ json_t *uptime_of(const Instance *instance, const char *service);
 
 /* Returns an array of {name, title, state, detail}, from the two pollers' values. */
 json_t *views_list_services(const json_t *snapshot, const json_t *health);
+
+/* Returns TRUE if the site's PrivateData hides WHAT from the caller; see site_hides(). */
+gboolean views_hides(const HttpCall *call, const char *what);
 
 /* Returns the last snapshot of the queue. Fails if the controller did not answer. */
 json_t *views_get_snapshot(const PortalServer *server, GError **error);

@@ -4,6 +4,8 @@
 #include "feature/portal/job_list.h"
 #include "lib/base/clock.h"
 #include "lib/base/listening_sockets.h"
+#include "lib/rpc/client.h"
+#include "lib/site/private_data.h"
 #include "lib/slurm/portal_queries.h"
 
 /* Returns {all, jobs}, where the latter has each user's part of JOBS. */
@@ -35,15 +37,30 @@ static json_t *build_snapshot(const PortalServer *server, json_t *jobs, json_t *
     return snapshot;
 }
 
+gboolean snapshot_needs_root(const PortalServer *server)
+{
+    return server->instance->machine->platform->has_root_daemons &&
+           (site_hides(server->site, "job") || site_hides(server->site, "node"));
+}
+
+static json_t *ask(const PortalServer *server, const char *verb,
+                   json_t *(*query)(char **, GError **))
+{
+    if (!snapshot_needs_root(server))
+        return query(server->env, NULL);
+    g_autoptr(json_t) reply = rpc_storaged(server->instance, verb, NULL, NULL);
+    return json_incref(json_object_get(reply, "rows"));
+}
+
 static json_t *query_controller(const PortalServer *server, gint64 now)
 {
     /* Slurm's commands would spend many seconds on a controller that is known to be down. */
     if (!listening_on_tcp(server->instance->machine->controller_port))
         return NULL;
-    g_autoptr(json_t) nodes = slurm_query_nodes(server->env, NULL);
+    g_autoptr(json_t) nodes = ask(server, "list nodes", slurm_query_nodes);
     if (!nodes)
         return NULL;
-    g_autoptr(json_t) jobs = slurm_query_jobs(server->env, NULL);
+    g_autoptr(json_t) jobs = ask(server, "list jobs", slurm_query_jobs);
     if (!jobs)
         return NULL;
     return build_snapshot(server, jobs, nodes, now);

@@ -2,6 +2,16 @@
 #include "daemon/portal/portal_parts.h"
 #include "feature/portal/job_list.h"
 #include "lib/base/words.h"
+<<<<<<< Updated upstream
+=======
+#include "lib/site/private_data.h"
+#include "lib/slurm/arrays.h"
+
+#include <string.h>
+
+#define PAGE_DEFAULT 50
+#define PAGE_MAX 1000
+>>>>>>> Stashed changes
 
 json_t *views_get_snapshot(const PortalServer *server, GError **error)
 {
@@ -33,6 +43,12 @@ json_t *views_jobs(HttpCall *call, GError **error)
     return page;
 }
 
+gboolean views_hides(const HttpCall *call, const char *what)
+{
+    return !object_flag(call->who, "administrator") &&
+           site_hides(((const PortalServer *)call->server)->site, what);
+}
+
 json_t *views_nodes(HttpCall *call, GError **error)
 {
     g_autoptr(json_t) snapshot = views_get_snapshot(call->server, error);
@@ -41,5 +57,7 @@ json_t *views_nodes(HttpCall *call, GError **error)
     json_t *view = json_object();
     for (const char *const *key = WORDS("at", "nodes", "gpus", "slices", "partitions"); *key; key++)
         json_object_set(view, *key, json_object_get(snapshot, *key));
+    if (views_hides(call, "node"))
+        json_object_set_new(view, "nodes", json_array());
     return view;
 }

@@ -1,5 +1,6 @@
 core_sources += files(
   'backup_reads.c',
+  'portal_reads.c',
   'session_launcher.c',
   'share_verbs.c',
   'storaged_access.c',

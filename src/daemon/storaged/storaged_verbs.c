@@ -1,6 +1,7 @@
 #include "daemon/storaged/storaged_verbs.h"
 
 #include "daemon/storaged/backup_reads.h"
+#include "daemon/storaged/portal_reads.h"
 #include "daemon/storaged/session_launcher.h"
 #include "daemon/storaged/share_verbs.h"
 #include "daemon/storaged/storaged_access.h"
@@ -289,6 +290,10 @@ static const StoragedVerb verbs[] = {
     {{"session", session_fields, RPC_LOGGED}, STORAGED_PORTAL, start_session},
     {{"supervisor", session_fields, RPC_LOGGED}, STORAGED_PORTAL, start_supervisor},
     {{"use", use_fields, RPC_ROUTINE}, STORAGED_PORTAL, job_use},
+    {{"list jobs", NULL, RPC_ROUTINE}, STORAGED_PORTAL, portal_reads_jobs},
+    {{"list nodes", NULL, RPC_ROUTINE}, STORAGED_PORTAL, portal_reads_nodes},
+    {{"list closed partitions", NULL, RPC_ROUTINE}, STORAGED_PORTAL, portal_reads_closed},
+    {{"list gpus", NULL, RPC_ROUTINE}, STORAGED_PORTAL, portal_reads_gpus},
     {{"why", why_fields, RPC_ROUTINE}, STORAGED_CONTROLLER, explain_job},
 };
 
