@@ -131,8 +131,15 @@ function Legend(props: {
     );
 }
 
-export function Chart({ title, unit, times, lines, most, marks = [] }: ChartProps): View {
+/** A point whose time is only partly in SPAN is drawn at its edge. */
+function pullIn(times: number[], [from, until]: Plotting.Span): number[] {
+    const reach = ((times[1] ?? Infinity) - (times[0] ?? 0)) / 2;
+    return times.map((at) => (at > from - reach && at < until + reach ? Math.min(Math.max(at, from), until) : at));
+}
+
+export function Chart({ title, unit, times: middles, lines, most, marks = [] }: ChartProps): View {
     const period = useContext(PeriodContext);
+    const times = useMemo(() => pullIn(middles, period.span), [middles, period]);
     const library = useLibrary();
     const host = useRef<HTMLDivElement>(null);
     const plot = useRef<Plotting.Plot | null>(null);

@@ -18,12 +18,9 @@ export function usePeriodApi<T>(path: string | null, period: Period): Loaded<T> 
 export const useSeries = (query: string, period: Period): Loaded<Series> =>
     usePeriodApi<Series>(`/series?${query}&points=${POINTS}`, period);
 
-/** Each point is drawn in the middle of the time that it covers, or at the present if that is still to come. */
+/** Each point is drawn in the middle of the time that it covers. */
 export const timesOf = ({ from, step, count }: Series): number[] =>
-    Array.from({ length: count }, (_, index) => {
-        const start = from + index * step;
-        return Math.min(start + step / 2, Math.max(Date.now() / 1000 - 1, start));
-    });
+    Array.from({ length: count }, (_, index) => from + (index + 0.5) * step);
 
 export const valuesOf = (subject: Subject | undefined, name: string): Values => subject?.values[name] ?? [];
 export const known = (values: Values): number[] => values.filter((value) => value !== null);

@@ -20,7 +20,7 @@ const rows = page.getByRole("region", { name: "Each GPU" }).getByRole("row");
 await rows.getByText("less busy").waitFor();
 assert.deepEqual([await rows.count(), await rows.locator(".badge").count()], [17, 1]);
 assert.match(await rows.nth(1).textContent(), /^gpu02, GPU 5 less busy/);
-assert.match(await legend(chart(page, "GPUs busy")), /^GPU 5 of gpu02 \d+%; The other 15 /);
+await until(async () => /^GPU 5 of gpu02 \d+%; The other 15 /.test(await legend(chart(page, "GPUs busy"))));
 await inspect(page, "job-gpus");
 await follow(page, "gpu02, GPU 5");
 await page.getByRole("region", { name: "Jobs in this time" }).getByRole("link", { name: job, exact: true }).waitFor();

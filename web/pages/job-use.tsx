@@ -108,7 +108,7 @@ function GpuTable({ data, verdicts }: { data: JobGpus; verdicts: string[] }): Vi
         return `${Math.min(...own.map((use) => use.from)) - 300}-${Math.max(...own.map((use) => use.until)) + 300}`;
     };
     return (
-        <Card title="Each GPU">
+        <Card title={rows.length > 1 ? `Each of its ${rows.length} GPUs` : "Its GPU"}>
             <div class="tall-table">
                 <Table
                     label="Each GPU"
@@ -126,7 +126,7 @@ function GpuTable({ data, verdicts }: { data: JobGpus; verdicts: string[] }): Vi
                         Busy: (gpu) => (
                             <Gauge label={`${gpu.node}, GPU ${gpu.name} busy`} percent={meanOf(gpu, "busy")} />
                         ),
-                        "#Most memory": (gpu) => figure(BYTES, peak(valuesOf(gpu, "memory"))),
+                        "-#Most memory": (gpu) => figure(BYTES, peak(valuesOf(gpu, "memory"))),
                         "-#Power": (gpu) => figure(WATTS, meanOf(gpu, "power")),
                         "-#Hottest": (gpu) => figure(CELSIUS, peak(valuesOf(gpu, "temperature_peak"))),
                         "-#Throttled": (gpu) => figure(PERCENT, meanOf(gpu, "throttled")),
