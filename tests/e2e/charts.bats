@@ -78,11 +78,18 @@ refusal() {
     eventually 60 api_shows demo2 /gpus '.private and [.gpus[].jobs[].user] == ["demo2"] and ([.gpus[] | select(.state == "used")] | length) == 17'
     api demo2 GET /gpus >seen
     run -1 grep demo1 seen
+    api_shows demo2 /jobs "[.jobs[].id] == [\"$OTHER\"]"
     equal "$(users_in "$own"); $(users_in "$token")" "demo2; demo1 demo2"
 
     hide nodes
     eventually 60 equal_to 403 status_of demo2 GET /gpus
     for path in /gpus '/series?kind=gpu' /events; do refusal demo2 "$path" "only to administrators"; done
+    # The portal may have asked Slurm last before the controller hid the nodes.
+    since=$(date +%s)
+    eventually 30 api_shows root /nodes ".at > $since"
+    api_shows demo2 /nodes '.nodes == [] and .gpus != []'
+    api_shows root /nodes '.nodes | length == 26'
+    equal "$(api root GET /gpus | jq -c '.error // ([.gpus[].jobs[].user] | unique)')" '["demo1","demo2"]'
     metrics >public
     grep '^tarn_gpus{' public
     run -1 grep Hostname public

@@ -216,7 +216,7 @@ export function Overview(): View {
                 </Card>
             )}
             {cluster.data && <Waits cluster={cluster.data} />}
-            {cluster.data && <Map cluster={cluster.data} />}
+            {Boolean(cluster.data?.nodes.length) && cluster.data && <Map cluster={cluster.data} />}
         </Page>
     );
 }
