@@ -2,16 +2,7 @@
 #include "daemon/portal/portal_parts.h"
 #include "feature/portal/job_list.h"
 #include "lib/base/words.h"
-<<<<<<< Updated upstream
-=======
 #include "lib/site/private_data.h"
-#include "lib/slurm/arrays.h"
-
-#include <string.h>
-
-#define PAGE_DEFAULT 50
-#define PAGE_MAX 1000
->>>>>>> Stashed changes
 
 json_t *views_get_snapshot(const PortalServer *server, GError **error)
 {
