@@ -62,3 +62,8 @@ portal:
 
 slurm:
   KillWait: 60
+
+reports:
+  electricity_price: 0.30 EUR
+  mail_to: [hpc@example.org]
+  mail_leaders: true
