@@ -173,6 +173,16 @@ static gint64 count_on_node(const Search *search, const Timeline *timeline,
     return MIN(count, pool);
 }
 
+static void keep_best(Size size, Size *largest, Size *longest)
+{
+    if (size.count > largest->count ||
+        (size.count == largest->count && size.seconds > largest->seconds))
+        *largest = size;
+    if (size.seconds > longest->seconds ||
+        (size.seconds == longest->seconds && size.count > longest->count))
+        *longest = size;
+}
+
 static void search_type(Search *search, const UserRequest *request)
 {
     const Site *site = search->facts->site;
@@ -195,15 +205,10 @@ static void search_type(Search *search, const UserRequest *request)
             continue;
         mark_available(json_object_get(search->by_node, name), request);
         Size all = {count, find_longest(search, timeline, room, count, least)};
-        if (all.count > largest.count ||
-            (all.count == largest.count && all.seconds > largest.seconds))
-            largest = all;
-        gint64 one =
-            request->partition->whole_nodes ? 0 : find_longest(search, timeline, room, 1, least);
-        Size lasting = one > all.seconds ? (Size){1, one} : all;
-        if (lasting.seconds > longest.seconds ||
-            (lasting.seconds == longest.seconds && lasting.count > longest.count))
-            longest = lasting;
+        keep_best(all, &largest, &longest);
+        if (!request->partition->whole_nodes)
+            keep_best((Size){1, find_longest(search, timeline, room, 1, least)}, &largest,
+                      &longest);
     }
     if (!largest.count)
         return;

@@ -128,13 +128,24 @@ static void take_waiting(const Reader *reader, char **field)
     lower_to(&waiter->start, start);
 }
 
+/* Does what strsep() does, which is several times slower for one SEPARATOR. */
+static char *cut_at(char **rest, char separator)
+{
+    char *start = *rest;
+    char *end = strchr(start, separator);
+    if (end)
+        *end++ = '\0';
+    *rest = end;
+    return start;
+}
+
 static void take_line(const Reader *reader, char *line)
 {
     char *field[FIELDS];
     for (guint i = 0; i < FIELDS; i++) {
         if (!line)
             return;
-        field[i] = strsep(&line, "|");
+        field[i] = cut_at(&line, '|');
     }
     if (g_str_equal(field[PARTITION], PLACEHOLDER))
         return;
@@ -186,7 +197,7 @@ json_t *gpu_queue_read(char **env, GError **error)
     g_autoptr(GHashTable) waiters = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     const Reader reader = {json_array(), plans, waiters};
     for (char *rest = printed; rest;)
-        take_line(&reader, strsep(&rest, "\n"));
+        take_line(&reader, cut_at(&rest, '\n'));
     json_t *planned = json_array();
     for (void *at = json_object_iter(plans); at; at = json_object_iter_next(plans, at))
         json_array_append(planned, json_object_iter_value(at));
