@@ -57,7 +57,7 @@ export function readPeriod(whole?: Span): Period {
         setView({ zoom: next && next[1] - next[0] < bounds[1] - bounds[0] ? keepWithin(next, bounds).join("-") : "" });
     return {
         span,
-        query: isZoomed ? `from=${span[0]}&until=${span[1]}` : whole ? "" : `last=${seconds}`,
+        query: isZoomed ? `from=${span[0]}&until=${span[1]}` : whole ? `from=${whole[0] - 1}` : `last=${seconds}`,
         refresh: isZoomed ? 0 : seconds > DAY ? 300 : 30,
         range,
         isZoomed,

@@ -24,6 +24,9 @@ interface Use {
 }
 type JobGpus = Series & { gpus: GpuUse[] };
 
+/** `tarn why` gives its times as ISO 8601 text. */
+const secondsOf = (at?: string | number): number => Math.floor(Date.parse(String(at)) / 1000);
+
 const meanOf = (gpu: Subject, name: string): number | null => mean(valuesOf(gpu, name), valuesOf(gpu, "covered"));
 
 function median(values: number[]): number {
@@ -144,8 +147,8 @@ function GpuTable({ data, verdicts }: { data: JobGpus; verdicts: string[] }): Vi
 }
 
 export function JobUse({ id, why, runs }: { id: string; why: Why; runs: boolean }): View {
-    const start = Number(why.details.start) || now();
-    const whole: Span = [start, Math.max((!runs && Number(why.details.end)) || Math.ceil(now()), start + 60)];
+    const start = secondsOf(why.details.start) || Math.floor(now());
+    const whole: Span = [start, Math.max((!runs && secondsOf(why.details.end)) || Math.ceil(now()), start + 60)];
     const period = readPeriod(whole);
     const devices = Number(why.details.gpus) || 1;
     const points = Math.round(Math.min(Math.max(POINTS_IN_ALL / devices, 60), 360));
