@@ -5,7 +5,9 @@ import { chart, deliver, hasLine, HOUR, legend, NOW, placeIn, zoomOf } from "./h
 
 const START = NOW - 12 * HOUR;
 const gpus = (busy) => [0, 1].map((index) => ({ index, type: "l40s", busy: busy + index, power: 200, temperature: 60, memory: 2 ** 30 }));
+// The other two GPUs are named only in a sample from before the time shown.
 deliver("gpu1", [
+    { at: START - HOUR, seconds: 60, gpus: [2, 3].map((index) => ({ index, type: "l40s", busy: 0 })) },
     { at: START + 4 * HOUR, seconds: 4 * HOUR, gpus: gpus(20), events: [{ at: START + HOUR, gpu: 1, kind: "xid", text: "Xid 79 <b>" }] },
     { at: START + 10 * HOUR, seconds: 4 * HOUR, gpus: gpus(80) },
 ]);
@@ -19,7 +21,7 @@ await inspect(page, "gpus");
 const whole = `${portal}/nodes/gpu1?zoom=${START}-${START + 10 * HOUR}`;
 await page.goto(whole);
 const busy = chart(page, "GPUs busy");
-const reads = (text, figure = busy) => until(async () => (await legend(figure)) === text);
+const reads = (text, figure = busy) => until(async () => (await legend(figure)).startsWith(`${text};`));
 const spans = (from, to) => until(() => zoomOf(page)?.every((at, end) => Math.abs(at - START - [from, to][end] * HOUR) < 600));
 await reads("GPU 0 50%; GPU 1 51%");
 await see(page, "Xid 79 <b>");
@@ -49,7 +51,7 @@ await reads("GPU 0 50%; GPU 1 51%");
 await busy.getByRole("application").focus();
 await page.keyboard.press("Home");
 await reads("GPU 0 20%; GPU 1 21%");
-await busy.getByText(/: GPU 0 20%, GPU 1 21%$/).waitFor({ state: "attached" });
+await busy.getByText(/: GPU 0 20%, GPU 1 21%, GPU 2 not measured/).waitFor({ state: "attached" });
 await page.keyboard.press("+");
 await spans(0, 5);
 await page.keyboard.press("Shift+ArrowRight");

@@ -22,7 +22,7 @@ END
     export JOB OTHER
     await_state "$JOB" RUNNING
     await_state "$OTHER" RUNNING
-    eventually 120 api_shows demo1 "/jobs/$JOB/gpus" '[.series[] | select(any(.values.busy[]; . != null))] | length == 16'
+    eventually 180 api_shows demo1 "/jobs/$JOB/gpus" '[.series[] | select([.values.busy[] | numbers] | length > 1)] | length == 16'
     eventually 120 api_shows demo2 "/jobs/$OTHER/gpus" '.gpus | length == 1'
 }
 

@@ -106,6 +106,9 @@ only_loopback_listens() {
     owner=$("${BECOME[@]}" id -un)
     equal "$(browse "${link%/login/*}/api/v1/me" | jq -r .user)" "$owner"
     contains "$(browse "${link%/login/*}/status")" Scheduler
+    browse "${link%/login/*}/api/v1/gpus" | jq -e '.private == false and .waiting == []'
+    browse "${link%/login/*}/api/v1/series?kind=node&last=600" | jq -e '.step == 60'
+    contains "$(browse -H "Authorization: Bearer $(tarn portal token add --metrics)" "${link%/login/*}/metrics")" tarn_token_expiry
     cp "$ROOT/tests/e2e/mirror.yaml" .
     tarn app add mirror.yaml
     run -0 browse -w '%{url_effective}' "$(tarn app start mirror --wait --json | jq -r .url)"
