@@ -55,7 +55,7 @@ const NO_ANSWER = [0, 200, 502, 504];
 /** sbatch and the check write for a terminal. */
 const tidyRefusal = (text: string): string =>
     text
-        .replace(/^\S*:(\d+): (?:error|warning): (.*?)(?: \[[a-z-]+\])?$/gm, "Line $1: $2")
+        .replace(/\S*:(\d+): (?:error|warning): (.*?)(?: \[[a-z-]+\])?$/gm, "Line $1: $2")
         .replace(/^sbatch: (error: )?(tarn: )?/gm, "");
 
 /** sbatch would call a script that has no file and no name of its own "sbatch". */
