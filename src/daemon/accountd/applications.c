@@ -1,6 +1,6 @@
 /* These verbs let a newcomer follow their requests, and answer a leader's questions, before they
  * have an account. Any token that was mailed to their address will do. */
-#include "daemon/accountd/register.h"
+#include "daemon/accountd/applicants.h"
 #include "daemon/accountd/requests.h"
 #include "daemon/accountd/verbs.h"
 
@@ -32,7 +32,7 @@ static void say_request(AccountdCall *call, const json_t *request)
 gboolean register_status(AccountdCall *call, GError **error)
 {
     const ApplicationArgs *args = call->args;
-    const json_t *applicant = register_find_applicant(call, args->token, error);
+    const json_t *applicant = applicants_find(call, args->token, error);
     if (!applicant)
         return FALSE;
     json_t *requests = store_rows(
@@ -57,7 +57,7 @@ gboolean register_status(AccountdCall *call, GError **error)
 gboolean register_reply(AccountdCall *call, GError **error)
 {
     const ApplicationArgs *args = call->args;
-    const json_t *applicant = register_find_applicant(call, args->token, error);
+    const json_t *applicant = applicants_find(call, args->token, error);
     if (!applicant)
         return FALSE;
     const json_t *request = store_row(

@@ -1,5 +1,6 @@
 /* Enrols everybody on a class roster. This changes who is in a project, and nothing else about it.
  */
+#include "daemon/accountd/applicants.h"
 #include "daemon/accountd/enrol.h"
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/verbs.h"
@@ -60,7 +61,7 @@ static const json_t *make_account(AccountdCall *call, const RosterRow *row)
                   is_user ? "; to enrol that user instead, give their user name and no address"
                           : "");
     const json_t *person = enrol_managed(call, name, email, row->name);
-    enrol_take_over_application(call, person, 0);
+    applicants_take_over(call, person, 0);
     return person;
 }
 

@@ -1,7 +1,6 @@
 #include "daemon/accountd/enrol.h"
 
 #include "daemon/accountd/mail_compose.h"
-#include "daemon/accountd/passwords.h"
 #include "daemon/accountd/secrets.h"
 #include "lib/users/names_and_ids.h"
 #include "lib/users/ssh_keys.h"
@@ -87,28 +86,6 @@ const json_t *enrol_managed(AccountdCall *call, const char *name, const char *em
         call->store,
         "INSERT INTO people (name, uid, email, full_name) VALUES (?, ?, ?, ?) RETURNING *",
         TEXT(name), NUMBER(uid), TEXT(email), TEXT(full_name));
-}
-
-void enrol_take_over_application(AccountdCall *call, const json_t *person, gint64 applicant_id)
-{
-    const char *name = object_text(person, "name");
-    const char *email = object_text(person, "email");
-    const json_t *applicant =
-        store_row(call->store,
-                  "SELECT applicants.* FROM applicants JOIN requests ON applicant = applicants.id "
-                  "WHERE applicants.email = ?1 AND state = 'pending' AND ?2 IN (0, applicant) "
-                  "ORDER BY requests.id DESC",
-                  TEXT(email), NUMBER(applicant_id));
-    if (!applicant)
-        return;
-    if (*object_text(applicant, "password_hash"))
-        passwords_store(call, name, object_text(applicant, "password_hash"));
-    /* The keys were parsed when they were stored. */
-    if (*object_text(applicant, "keys"))
-        enrol_keys(call, person, object_text(applicant, "keys"), NULL);
-    store_run(call->store, "UPDATE requests SET person = ? WHERE person IS NULL AND email = ?",
-              TEXT(name), TEXT(email));
-    store_run(call->store, "DELETE FROM applicants WHERE email = ?", TEXT(email));
 }
 
 const json_t *enrol_existing(AccountdCall *call, const char *name)

@@ -42,7 +42,3 @@ char *enrol_make_token(AccountdCall *call, const char *email, const char *full_n
 /* Mails PERSON their user name, and how to log in. A person without a key is told how to give it.
  */
 void enrol_welcome(AccountdCall *call, const json_t *person, const char *project);
-
-/* Gives the new account PERSON the password, the keys and the requests of a newcomer with its
- * address whose request waits. An APPLICANT_ID of 0 stands for their latest application. */
-void enrol_take_over_application(AccountdCall *call, const json_t *person, gint64 applicant_id);

@@ -1,6 +1,7 @@
 core_sources += files(
   'access.c',
   'account_ends.c',
+  'applicants.c',
   'applications.c',
   'call.c',
   'class_import.c',

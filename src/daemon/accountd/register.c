@@ -1,7 +1,6 @@
 /* These verbs let a newcomer sign up. A newcomer has no account yet, and is known by a token that
  * was mailed to them. */
-#include "daemon/accountd/register.h"
-
+#include "daemon/accountd/applicants.h"
 #include "daemon/accountd/enrol.h"
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/passwords.h"
@@ -71,21 +70,6 @@ gboolean register_start(AccountdCall *call, GError **error)
     return TRUE;
 }
 
-const json_t *register_find_applicant(AccountdCall *call, const char *token, GError **error)
-{
-    g_autofree char *hash = secrets_digest(token);
-    const json_t *applicant =
-        store_row(call->store, "SELECT * FROM applicants WHERE token_hash = ? AND expires > ?",
-                  TEXT(hash), NUMBER(call->now));
-    g_autofree char *command = mail_compose_register_command(call);
-    if (!applicant && call->is_portal)
-        error_fail(error, "that link is used up or too old; sign up again for a new one");
-    else if (!applicant)
-        error_fail(error, "that token is unknown, used up or too old; '%s start' sends a new one",
-                   command);
-    return applicant;
-}
-
 typedef struct {
     const char *token;
     const char *key;
@@ -124,7 +108,7 @@ static gboolean claim_account(AccountdCall *call, const json_t *person, const ch
 gboolean register_confirm(AccountdCall *call, GError **error)
 {
     const RegisterConfirmArgs *args = call->args;
-    const json_t *applicant = register_find_applicant(call, args->token, error);
+    const json_t *applicant = applicants_find(call, args->token, error);
     const char *email = object_text(applicant, "email");
     if (!applicant)
         return FALSE;
@@ -173,7 +157,7 @@ const RpcField register_join_fields[] = {
 gboolean register_join(AccountdCall *call, GError **error)
 {
     const RegisterJoinArgs *args = call->args;
-    const json_t *applicant = register_find_applicant(call, args->token, error);
+    const json_t *applicant = applicants_find(call, args->token, error);
     if (!applicant)
         return FALSE;
     if (!object_flag(applicant, "confirmed"))

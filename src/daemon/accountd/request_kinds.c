@@ -1,4 +1,5 @@
 /* Defines what each kind of request asks for, and what its approval does. */
+#include "daemon/accountd/applicants.h"
 #include "daemon/accountd/egress_verbs.h"
 #include "daemon/accountd/enrol.h"
 #include "daemon/accountd/limit_verbs.h"
@@ -27,7 +28,7 @@ static const json_t *admit_applicant(AccountdCall *call, const json_t *request)
         g_autofree char *name =
             enrol_choose_name(call, "", object_text(request, "full_name"), email);
         person = enrol_managed(call, name, email, object_text(request, "full_name"));
-        enrol_take_over_application(call, person, object_number(request, "applicant"));
+        applicants_take_over(call, person, object_number(request, "applicant"));
     }
     store_run(call->store, "UPDATE requests SET person = ? WHERE person IS NULL AND email = ?",
               TEXT(object_text(person, "name")), TEXT(email));

@@ -1,5 +1,6 @@
 /* These verbs keep people's accounts and keys. */
 #include "daemon/accountd/account_ends.h"
+#include "daemon/accountd/applicants.h"
 #include "daemon/accountd/enrol.h"
 #include "daemon/accountd/handover_queue.h"
 #include "daemon/accountd/lookup.h"
@@ -136,7 +137,7 @@ static const json_t *find_or_make(AccountdCall *call, const char *email, GError 
     if (!check_email_free(call, email, name, error))
         return NULL;
     person = enrol_managed(call, name, email, "");
-    enrol_take_over_application(call, person, 0);
+    applicants_take_over(call, person, 0);
     return person;
 }
 

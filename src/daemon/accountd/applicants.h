@@ -1,0 +1,12 @@
+/* An applicant is a newcomer who has no account yet, and is known by a token that was mailed to
+ * them. Private to this folder. */
+#pragma once
+
+#include "daemon/accountd/call.h"
+
+/* Returns the row of applicants that TOKEN belongs to. */
+const json_t *applicants_find(AccountdCall *call, const char *token, GError **error);
+
+/* Gives the new account PERSON the password, the keys and the requests of a newcomer with its
+ * address whose request waits. An APPLICANT_ID of 0 stands for their latest application. */
+void applicants_take_over(AccountdCall *call, const json_t *person, gint64 applicant_id);
