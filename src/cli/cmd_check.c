@@ -27,7 +27,8 @@ static void warn_of_partial_check(const char *name, gsize length)
 
 /* Prints the findings, or adds them to LIST if that is not NULL. Returns FALSE if one is an error,
  * or if the script cannot be read. */
-static gboolean check_file(CheckContext *check_context, const char *name, const char *const *args, json_t *list)
+static gboolean check_file(CheckContext *check_context, const char *name, const char *const *args,
+                           json_t *list)
 {
     g_autoptr(GError) error = NULL;
     files_autoclose int fd =
@@ -41,7 +42,8 @@ static gboolean check_file(CheckContext *check_context, const char *name, const 
     gsize length = 0;
     const char *text = g_bytes_get_data(bytes, &length);
     g_autoptr(GPtrArray) findings =
-        check_script(check_context, &(CheckInput){name, text, length, args, .env = env, .are_args_typed = *args != NULL});
+        check_script(check_context, &(CheckInput){name, text, length, args, .env = env,
+                                                  .are_args_typed = *args != NULL});
     g_autoptr(json_t) own = check_findings_to_json(findings, name);
     json_array_extend(list, own);
     for (guint i = 0; !list && i < findings->len; i++) {
@@ -88,7 +90,8 @@ int cmd_check(char **argv)
         instance ? cluster_context_of(instance, site) : (CheckContext){site, .machine = nowhere};
     g_autoptr(json_t) list = as_json ? json_array() : NULL;
     for (; *names; names++)
-        if (!check_file(&check_context, *names, args ? (const char *const *)args : WORDS(NULL), list))
+        if (!check_file(&check_context, *names, args ? (const char *const *)args : WORDS(NULL),
+                        list))
             status = CLI_FAILED;
     if (list)
         cli_print_json(list);

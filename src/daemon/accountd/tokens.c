@@ -214,11 +214,11 @@ gboolean tokens_list_sign_ins(AccountdCall *call, G_GNUC_UNUSED GError **error)
 
 gboolean tokens_list_tokens(AccountdCall *call, G_GNUC_UNUSED GError **error)
 {
-    static const char query[] = "SELECT id, label AS name, iif(kind = 'token', 'all', kind) AS "
-                                "scope, " CALL_ISO("created") " AS created, " CALL_ISO(
-                                    "expires") " AS expires"
-                                               " FROM passes WHERE person = ? AND " IS_TOKEN
-                                               " AND expires > ? ORDER BY id";
+    static const char query[] =
+        "SELECT id, label AS name, iif(kind = 'token', 'all', kind) AS "
+        "scope, " CALL_ISO("created") " AS created, " CALL_ISO(
+            "expires") " AS expires"
+                       " FROM passes WHERE person = ? AND " IS_TOKEN " AND expires > ? ORDER BY id";
     return call_set_result(
         call, store_rows(call->store, query, TEXT(holder_of(call)), NUMBER(call->now)));
 }

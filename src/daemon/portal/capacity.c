@@ -118,7 +118,7 @@ static void count_in_partitions(json_t *partitions, const json_t *jobs, const js
         json_t *partition = json_object_getn(by_name, list, strcspn(list, ","));
         add_to(partition, "running", g_str_equal(object_text(job, "state"), "RUNNING"));
         if (g_str_equal(object_text(job, "state"), "PENDING"))
- add_to(partition, "waiting", object_number(job, "tasks"));
+            add_to(partition, "waiting", object_number(job, "tasks"));
     }
 }
 

@@ -33,7 +33,9 @@ static json_t *build_snapshot(const PortalServer *server, json_t *jobs, json_t *
     }
     g_autoptr(json_t) joined = job_list_join_arrays(jobs);
     json_object_update_new(snapshot, list_by_user(jobs));
-    json_object_update_new(snapshot, json_pack("{sI so so sO}", "at", (json_int_t)now, "owners", owners, "with_arrays", list_by_user(joined), "nodes", nodes));
+    json_object_update_new(snapshot,
+                           json_pack("{sI so so sO}", "at", (json_int_t)now, "owners", owners,
+                                     "with_arrays", list_by_user(joined), "nodes", nodes));
     return snapshot;
 }
 

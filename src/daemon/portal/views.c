@@ -26,9 +26,9 @@ json_t *views_jobs(HttpCall *call, GError **error)
     const json_t *lists = json_object_get(call->args, "arrays") && !*id
                               ? json_object_get(snapshot, "with_arrays")
                               : snapshot;
-    const json_t *jobs = wants_all ? json_object_get(lists, "all")
-                                   : json_object_get(json_object_get(lists, "jobs"),
-                                                     object_text(call->who, "user"));
+    const json_t *jobs =
+        wants_all ? json_object_get(lists, "all")
+                  : json_object_get(json_object_get(lists, "jobs"), object_text(call->who, "user"));
     json_t *page = job_list_page(jobs, call, id, error);
     json_object_set(page, "at", json_object_get(snapshot, "at"));
     return page;

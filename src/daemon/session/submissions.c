@@ -183,8 +183,9 @@ json_t *submissions_check(HttpCall *call, GError **error)
         return NULL;
     g_autofree char *directory = api_paths_resolve(http_arg(call, "directory"));
     g_autofree char *options = g_strconcat("--options=", http_arg(call, "options"), NULL);
-    UserCommand check = {
-        .argv = WORDS("tarn", "check", "--json", options, "-"), .directory = directory, .input = script};
+    UserCommand check = {.argv = WORDS("tarn", "check", "--json", options, "-"),
+                         .directory = directory,
+                         .input = script};
     json_t *findings = user_command_ask(session_instance(call), &check, error);
     if (!findings)
         return NULL;

@@ -51,10 +51,10 @@ json_t *job_list_join_arrays(const json_t *jobs)
         json_t *array = json_object_getn(arrays, id, length);
         if (!array) {
             array = json_copy(job);
-            json_object_update_new(array, json_pack("{ss% sI ss ss si si si s{}}", "id", id, length,
-                                                    "number", text_number(id), "hosts", "",
-                                                    "reason", "", "tasks", 0, "start", 0, "end", 0,
-                                                    "states"));
+            json_object_update_new(array,
+                                   json_pack("{ss% sI ss ss si si si s{}}", "id", id, length,
+                                             "number", text_number(id), "hosts", "", "reason", "",
+                                             "tasks", 0, "start", 0, "end", 0, "states"));
             json_object_setn(arrays, id, length, array);
             json_array_append_new(joined, array);
         }
@@ -96,7 +96,8 @@ static gboolean has_words(const json_t *job, const GPtrArray *words)
 static gboolean passes(const json_t *job, const Filter *filter)
 {
     const char *id = object_text(job, "id");
-    if (*filter->id && (!g_str_has_prefix(id, filter->id) || g_ascii_isdigit(id[strlen(filter->id)])))
+    if (*filter->id &&
+        (!g_str_has_prefix(id, filter->id) || g_ascii_isdigit(id[strlen(filter->id)])))
         return FALSE;
     if (!g_str_has_prefix(object_text(job, "name"), filter->prefix))
         return FALSE;
