@@ -1,4 +1,5 @@
 #include "lib/base/duration.h"
+#include "lib/base/past_days.h"
 #include "lib/base/quantity.h"
 #include "lib/base/size.h"
 
@@ -102,9 +103,46 @@ static void any_duration_survives_writing(void)
     }
 }
 
+static void past_days(void)
+{
+    /* Each row has --from, --until, and the first day and the one after the last. */
+    static const char *const rows[][3] = {
+        {"1 Oct", NULL, "2026-10-01 2026-11-19"},
+        {"1 Dec", NULL, "2025-12-01 2026-11-19"},
+        {"1 Oct", "31 Dec", "2026-10-01 2027-01-01"},
+        {"1 Dec", "Jan 31st", "2025-12-01 2026-02-01"},
+        {"Yesterday", "yesterday", "2026-11-17 2026-11-18"},
+        {"monday", "friday", "2026-11-16 2026-11-21"},
+        {"thu", NULL, "2026-11-12 2026-11-19"},
+        {"2025", "2025", "2025-01-01 2026-01-01"},
+        {"2026-02", "February 2026", "2026-02-01 2026-03-01"},
+        {"last month", "last month", "2026-10-01 2026-11-01"},
+        {"last year", "this month", "2025-01-01 2026-12-01"},
+        {"30d", "2 weeks ago", "2026-10-19 2026-11-05"},
+        {NULL, "december", "2025-01-01 2026-01-01"},
+        {NULL, NULL, "2025-12-01 2026-11-19"},
+        {"01/02/2026", NULL, "is ambiguous"},
+        {"31 Nov", NULL, "does not exist"},
+        {"soon", NULL, "--from 'soon' is not a day"},
+    };
+    g_autoptr(GDateTime) now = g_date_time_new_utc(2026, 11, 18, 15, 0, 0);
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(GError) error = NULL;
+        Period days = {0};
+        past_days_read(rows[i][0], rows[i][1], 12, now, &days, &error);
+        g_autofree char *start = datetime_format_iso(days.start);
+        g_autofree char *end = datetime_format_iso(days.end);
+        g_autofree char *found =
+            error ? g_strdup(error->message) : g_strdup_printf("%.10s %.10s", start, end);
+        if (!strstr(found, rows[i][2]))
+            g_assert_cmpstr(found, ==, rows[i][2]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/quantities/past-days", past_days);
     g_test_add_func("/quantities/sizes", sizes);
     g_test_add_func("/quantities/durations", durations);
     g_test_add_func("/quantities/counts", counts);

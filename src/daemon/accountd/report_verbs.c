@@ -23,7 +23,8 @@ static json_t *find_scope(AccountdCall *call, const char *leader, const char *na
 {
     return store_rows(
         call->store,
-        "SELECT name AS project, title FROM projects WHERE (?1 IS NULL OR name IN (SELECT project "
+        "SELECT name AS project, coalesce(site_title, title) AS title FROM projects WHERE (?1 IS "
+        "NULL OR name IN (SELECT project "
         "FROM memberships WHERE person = ?1 AND is_leader)) AND (?2 IS NULL OR name = lower(?2) OR "
         "name IN (SELECT project FROM former_names WHERE former_names.name = lower(?2))) ORDER BY "
         "name",

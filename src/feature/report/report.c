@@ -7,6 +7,7 @@
 #include "lib/store/periods.h"
 
 #include <math.h>
+#include <string.h>
 
 static json_t *read_summary(const Instance *instance, const Site *site,
                             const ReportRequest *request, GError **error)
@@ -79,6 +80,10 @@ json_t *report_build(const Instance *instance, const Site *site, const ReportReq
                                    moment));
     }
     json_object_update(report, summary);
+    /* The report does not claim time before the cluster's first day. */
+    const char *begin = object_text(json_array_get(json_object_get(report, "periods"), 0), "from");
+    if (strcmp(begin, object_text(report, "first_day")) > 0)
+        json_object_set_new(report, "first_day", json_stringn(begin, strlen("2027-01-01")));
     report_history_add(instance, &site->reports, report);
     json_object_del(report, "edges");
     json_object_del(report, "recorded");

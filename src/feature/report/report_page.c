@@ -66,10 +66,6 @@ static void write_header(const Page *page)
              page->is_whole_cluster ? "" : " by", page_keep(page, wording_subject(report)));
     page_add(page, "<p class=\"days\">%s</p>\n</header>\n<p class=\"summary\">%s",
              page_keep(page, wording_days(report)), page_keep(page, wording_summary(report)));
-    const char *first = object_text(json_array_get(page->periods, 0), "from");
-    if (strncmp(first, object_text(report, "first_day"), strlen("2027-01-01")) > 0)
-        page_add(page, " The cluster's records begin on %s.",
-                 page_keep(page, wording_date(first, "%-d %B %Y")));
     page_add(page, "</p>\n");
     const json_t *notes = json_object_get(report, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)

@@ -132,6 +132,8 @@ void sections_write_outages(const Page *page)
 {
     const char *title = "Time out of service";
     double hours = wording_value(page->totals, "out_of_service_gpu_hours");
+    if (!page->has_gpus && !json_array_size(json_object_get(page->report, "outages")))
+        return;
     if (isnan(hours)) {
         page_open_section(page, title, "This is unknown, since none of this time is on record.");
         page_close_section(page);

@@ -4,6 +4,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/csv_cells.h"
 #include "lib/base/error.h"
+#include "lib/base/past_days.h"
 #include "lib/base/words.h"
 #include "lib/rpc/client.h"
 #include "lib/slurm/job_usage.h"
@@ -14,18 +15,7 @@
 gboolean usage_report_read_days(const char *from, const char *until, Period *days, GError **error)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autoptr(GDateTime) last = datetime_read_day("--until", until ? until : "today", now, error);
-    if (!last)
-        return FALSE;
-    g_autoptr(GDateTime) month = g_date_time_add_days(last, 1 - g_date_time_get_day_of_month(last));
-    g_autoptr(GDateTime) first = from ? datetime_read_day("--from", from, now, error)
-                                      : g_date_time_add_months(month, 1 - MONTHS_SHOWN);
-    if (!first)
-        return FALSE;
-    g_autoptr(GDateTime) end = g_date_time_add_days(last, 1);
-    days->start = g_date_time_to_unix(first);
-    days->end = g_date_time_to_unix(end);
-    return TRUE;
+    return past_days_read(from, until, MONTHS_SHOWN, now, days, error);
 }
 
 static void round_figures(json_t *object, const char *const *keys)

@@ -12,6 +12,7 @@ core_sources += files(
   'listening_sockets.c',
   'log.c',
   'luajson.c',
+  'past_days.c',
   'privilege.c',
   'process.c',
   'program.c',

@@ -94,8 +94,9 @@ static json_t *list_projects(Store *store, const GPtrArray *groups)
     json_t *list = json_array();
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = groups->pdata[i];
-        const json_t *row =
-            store_row(store, "SELECT title FROM projects WHERE name = ?", TEXT(group->name));
+        const json_t *row = store_row(
+            store, "SELECT coalesce(site_title, title) AS title FROM projects WHERE name = ?",
+            TEXT(group->name));
         json_t *entry = json_pack("{ss ss si}", "project", group->name, "title",
                                   object_text(row, "title"), "people", (int)group->partners->len);
         usage_holders_add_figures(entry, &group->sum);
