@@ -34,7 +34,7 @@ await follow(page, "Its folder");
 // The second of three pieces is lost once.
 let pieces = 0;
 await page.route(/uploads.*offset/, (route) => (++pieces === 2 ? route.abort() : route.continue()));
-await page.locator("input[type=file]").setInputFiles({ name: "data.bin", mimeType: "text/html", buffer: Buffer.alloc(17 << 20, "tarn") });
+await page.locator("input[name=upload]").setInputFiles({ name: "data.bin", mimeType: "text/html", buffer: Buffer.alloc(17 << 20, "tarn") });
 await see(page, "17 MB");
 await page.getByRole("link", { name: "data.bin", exact: true }).waitFor();
 assert.deepEqual([pieces, as(user, "sh", "-c", "sed s/tarn//g data.bin; wc -c <data.bin")], [4, String(17 << 20)]);

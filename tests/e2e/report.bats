@@ -56,6 +56,7 @@ scheduling:
   partitions:
     main: {nodes: n1, default: true}
     shared: {nodes: s1, jobs_per_gpu: 4}
+projects: {general: {title: Everybody else}}
 mail: {relay: "localhost:2525"}
 reports: {electricity_price: 0.25 EUR, mail_to: dean@example.org, mail_leaders: true}
 END
@@ -124,6 +125,8 @@ agrees() {
         contains "$said" sight
         [[ $said != *secret* && $said != *demo2* ]]
     done
+    equal "$(tarn report --project general --json | jq -r '.scope[0].title')" "Everybody else"
+    equal "$(tarn report --from 2001 --json | jq '.first_day == .periods[0].from[:10] and .first_day > "2002"')" true
     contains "$(tarn report --out -)" "job 103 of demo2 &lt;hung&gt;"
     for project in secret general absent; do
         run -1 user tarn report --project $project --json

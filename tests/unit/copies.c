@@ -504,7 +504,7 @@ static json_t *restore(const Head *head, const char *name, const char *into)
     g_autoptr(ArchiveWriter) writer = pack_writer_new();
     g_autoptr(GError) error = NULL;
     archive_write_open_filename(writer, "stream");
-    json_t *reply = restore_reader_send(head->restic, &(Credentials){0}, path, NULL, G_MAXINT64,
+    json_t *reply = restore_reader_read(head->restic, &(Credentials){0}, path, NULL, G_MAXINT64,
                                         writer, &error);
     g_assert_no_error(error);
     archive_write_close(writer);

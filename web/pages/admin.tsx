@@ -203,7 +203,7 @@ function People(): View {
                                             {person.totp && (
                                                 <button
                                                     class="link"
-                                                    aria-label={`Remove the second factor of ${person.user}`}
+                                                    aria-label={`Remove second factor of ${person.user}`}
                                                     onClick={() => removeFactor(person)}
                                                 >
                                                     Remove second factor

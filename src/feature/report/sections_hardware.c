@@ -195,7 +195,10 @@ static void write_energy_table(const Page *page)
 static char *describe_energy(const Page *page)
 {
     if (!json_is_number(json_object_get(page->totals, "energy_kwh")))
-        return g_strdup("The energy is unknown, since no GPU's power was measured in this time.");
+        return g_strdup(
+            page->is_whole_cluster
+                ? "The energy is unknown, since no GPU's power was measured in this time."
+                : "The energy is unknown, since the power of none of these jobs was measured.");
     GString *text = g_string_new(NULL);
     g_string_printf(text, "The GPUs drew %s kWh %s, in the %s of that time which was measured.",
                     page_say(page, wording_number, page->totals, "energy_kwh"),

@@ -116,7 +116,8 @@ void sections_write_waits(const Page *page)
                       "A wait lasts from when a job was ready to run until it started.%s",
                       known < jobs ? caveat : "");
     draw_waits(page, known);
-    page_open_table(page, WORDS("<Jobs on", "Jobs", "Half waited at most", "Nine in ten at most"));
+    page_open_table(page,
+                    WORDS("<Type of GPU", "Jobs", "Half waited at most", "Nine in ten at most"));
     for (size_t i = 0; i < json_array_size(page->types); i++) {
         const json_t *type = json_array_get(page->types, i);
         add_wait_row(page, page_keep(page, wording_type(page->report, type)), type);
