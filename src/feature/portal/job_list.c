@@ -175,7 +175,7 @@ json_t *job_list_page(const json_t *jobs, const HttpCall *call, const char *id, 
     for (gint64 i = offset; i < MIN(total, offset + limit); i++)
         json_array_append(page, chosen ? chosen->pdata[i] : json_array_get(jobs, i));
     json_t *tasks = *id ? json_object() : NULL;
-    for (guint i = 0; tasks && i < chosen->len; i++)
+    for (guint i = 0; tasks && chosen && i < chosen->len; i++)
         arrays_tally(tasks, object_text(chosen->pdata[i], "state"),
                      object_number(chosen->pdata[i], "tasks"));
     return json_pack("{sI so so*}", "total", (json_int_t)total, "jobs", page, "tasks", tasks);
