@@ -292,11 +292,14 @@ static void test_outages(void)
 
 static void test_job(void)
 {
-    put(840, 240,
-        "{'gpus': [{'index': 0, 'busy': 90}, {'index': 1, 'busy': 10}, {'index': 2, 'busy': 5}],"
-        " 'jobs': [{'job': 7, 'user': 'ada', 'gpu': 0, 'from': 600, 'until': 630, 'running': true},"
-        "          {'job': 7, 'user': 'ada', 'gpu': 0, 'from': 600, 'until': 660},"
-        "          {'job': 7, 'user': 'ada', 'gpu': 1, 'from': 730, 'until': 800},"
+    put(660, 60,
+        "{'gpus': [{'index': 0, 'busy': 90}, {'index': 1, 'busy': 50}],"
+        " 'jobs': [{'job': 7, 'user': 'ada', 'gpu': 0, 'from': 600, 'until': 660, 'running': "
+        "true}]}");
+    put(800, 140,
+        "{'gpus': [{'index': 0, 'busy': 1}, {'index': 1, 'busy': 10}, {'index': 2, 'busy': 5}],"
+        " 'jobs': [{'job': 7, 'user': 'ada', 'gpu': 0, 'from': 600, 'until': 790},"
+        "          {'job': 7, 'user': 'ada', 'gpu': 1, 'from': 730, 'until': 800, 'running': true},"
         "          {'job': 8, 'user': 'bob', 'gpu': 2, 'from': 600, 'until': 840}]}");
     g_autoptr(json_t) job = history_job(&instance, 7, 0, 0, 0, NULL);
     g_assert_cmpuint(json_array_size(json_object_get(job, "gpus")), ==, 2);
@@ -311,6 +314,58 @@ static void test_job(void)
                  "  'running': false, 'shared': false}]");
     g_autoptr(json_t) none = history_job(&instance, 9, 0, 0, 0, NULL);
     expect(json_object_get(none, "series"), "[]");
+}
+
+/* Job 2 has the GPU from START + 100 to START + 1510, between two that work it harder. Samples are
+ * taken at 15 and 45 seconds past each minute. */
+static void put_three_jobs(void)
+{
+    const gint64 edges[] = {START, START + 100, START + 1510, START + 1800};
+    for (gint64 at = START + 15, job = 1; at < edges[3]; at += 30) {
+        json_t *jobs = json_array();
+        gboolean has_changed = at > edges[job];
+        job += has_changed;
+        for (gint64 each = job - has_changed; each <= job; each++)
+            json_array_append_new(jobs, json_pack("{sI si sI sI sb}", "job", each, "gpu", 0, "from",
+                                                  edges[each - 1], "until", MIN(at, edges[each]),
+                                                  "running", each == job));
+        int power = job == 2 ? 100 : 400;
+        json_t *sample =
+            json_pack("{sI si so s[{si si si}]}", "at", at, "seconds", 30, "jobs", jobs, "gpus",
+                      "index", 0, "busy", job == 2 ? 20 : 90, "power", has_changed ? 350 : power);
+        json_decref(
+            history_put(&instance, json_pack("{ss s[o]}", "node", "n1", "samples", sample), NULL));
+    }
+}
+
+static void expect_only_own_samples(gint64 points, gint64 step)
+{
+    g_autoptr(json_t) job = history_job(&instance, 2, 0, 0, points, NULL);
+    g_assert_cmpint(object_number(job, "step"), ==, step);
+    gint64 covered = 0;
+    for (size_t i = 0; i < (size_t)object_number(job, "count"); i++) {
+        gint64 seconds = json_integer_value(json_array_get(values_of(job, 0, "covered"), i));
+        covered += seconds;
+        expect(json_array_get(values_of(job, 0, "busy"), i), seconds ? "20" : "null");
+        expect(json_array_get(values_of(job, 0, "power"), i), seconds ? "100" : "null");
+    }
+    g_assert_cmpint(covered, ==, 1485 - 100);
+}
+
+static void test_job_edges(void)
+{
+    put_three_jobs();
+    expect_only_own_samples(0, 60);
+    expect_only_own_samples(14, 120);
+    expect_only_own_samples(5, 600);
+    expect_only_own_samples(2, HOUR);
+    g_autofree char *path = instance_path(&instance, STATE_HISTORY_FILE);
+    g_autofree char *copy = instance_path(&instance, "copy.db");
+    g_assert_true(history_file_copy(path, copy, 1000, NULL));
+    g_assert_cmpint(rename(copy, path), ==, 0);
+    expect_only_own_samples(0, 60);
+    put(START + 500 * DAY, 499 * DAY, "{'cpu': 1}");
+    expect_only_own_samples(0, DAY);
 }
 
 static void test_copy(void)
@@ -378,6 +433,7 @@ int main(int argc, char **argv)
     add("/history/the latest samples", test_latest);
     add("/history/outages count no GPU twice", test_outages);
     add("/history/a job's GPUs", test_job);
+    add("/history/a job has nothing of the jobs before and after it", test_job_edges);
     add("/history/a backup has every day and the newest detail", test_copy);
     add("/history/bad requests", test_refusals);
     return g_test_run();

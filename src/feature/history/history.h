@@ -77,9 +77,8 @@ json_t *history_outages(const Instance *instance, const char *node, gint64 from,
  *   {gpus: [{node, gpu, from, until, running, shared}], from, step, count, series}
  *
  * "shared" is TRUE for a slice, or if another job had the GPU too, where the figures are still the
- * whole GPU's. The rest is as in history_series(), with a series for each GPU, which is null where
- * the job did not have it.
- */
+ * whole GPU's. The rest is as in history_series(), with a series for each GPU, which has only the
+ * samples that were taken while the job had it. */
 json_t *history_job(const Instance *instance, gint64 job, gint64 from, gint64 until, gint64 points,
                     GError **error);
 

@@ -5,7 +5,7 @@
 #include "lib/base/words.h"
 
 /* A migration never changes once it is released. */
-#define MIGRATIONS WORDS("history/001.sql")
+#define MIGRATIONS WORDS("history/001.sql", "history/002.sql")
 /* A power cut may lose the last deliveries, which the machines then repeat. */
 #define SETTINGS                                                                                   \
     "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"         \
@@ -57,6 +57,7 @@ static void expire_slots(Store *store, const HistoryResolution *resolution)
         return;
     gint64 since = object_number(first_gone, "at") + resolution->step;
     for (const char *const *sql = WORDS("DELETE FROM points WHERE step = ?1 AND at < ?2",
+                                        "DELETE FROM job_points WHERE step = ?1 AND at < ?2",
                                         "DELETE FROM slots WHERE step = ?1 AND at < ?2",
                                         "UPDATE resolutions SET since = ?2 WHERE step = ?1");
          *sql; sql++)
@@ -76,6 +77,10 @@ void history_file_expire(History *history)
               NUMBER(OUTAGES_KEPT));
     store_run(store, "DELETE FROM job_gpus WHERE id <= (SELECT max(id) FROM job_gpus) - ?",
               NUMBER(JOB_GPUS_KEPT));
+    store_run(store,
+              "DELETE FROM job_points WHERE step = ?1 AND at < (SELECT began - ?1 FROM job_gpus "
+              "ORDER BY id LIMIT 1) AND subject < (SELECT min(id) FROM job_gpus)",
+              NUMBER(history->resolutions[HISTORY_RESOLUTIONS - 1].step));
 }
 
 static void copy_points(Store *store, gint64 step, gint64 rows)
@@ -119,5 +124,8 @@ gboolean history_file_copy(const char *path, const char *copy, gint64 rows, GErr
               "INSERT INTO main.job_gpus SELECT * FROM source.job_gpus WHERE id > (SELECT max(id) "
               "FROM source.job_gpus) - ?",
               NUMBER(rows));
+    store_run(store, "INSERT INTO main.job_points SELECT j.* FROM main.resolutions r CROSS JOIN "
+                     "source.job_points j WHERE j.step = r.step AND j.at >= r.since AND j.subject "
+                     ">= (SELECT min(id) FROM main.job_gpus)");
     return store_commit(store, error);
 }

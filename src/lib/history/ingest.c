@@ -172,22 +172,44 @@ static void add_events(const Ingest *ingest)
     }
 }
 
+static const json_t *find_gpu(const json_t *sample, gint64 index)
+{
+    const json_t *gpus = json_object_get(sample, "gpus");
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        if (object_number(json_array_get(gpus, i), "index") == index)
+            return json_array_get(gpus, i);
+    return NULL;
+}
+
+/* Readings are those of the sample's moment, so they are a job's only if it ran then. */
+static void add_job(const Ingest *ingest, const json_t *job)
+{
+    gint64 until = time_of(ingest, job, "until");
+    gboolean is_running = object_flag(job, "running");
+    const json_t *use = store_row(
+        ingest->history->store,
+        "INSERT INTO job_gpus VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 0) ON CONFLICT DO "
+        "UPDATE SET (ended, running, shared) = (max(began, ?6), ?7, shared OR ?8) RETURNING id, "
+        "began, sampled",
+        NUMBER(object_number(job, "job")), TEXT(ingest->delivery->node),
+        NUMBER(object_number(job, "gpu")), NUMBER(object_number(job, "from")),
+        NUMBER(MIN(time_of(ingest, job, "from"), until)), NUMBER(until), NUMBER(is_running),
+        NUMBER(object_flag(job, "shared")), TEXT(object_text(job, "user")));
+    if (!is_running || object_number(use, "sampled") == ingest->at)
+        return;
+    gint64 id = object_number(use, "id");
+    points_add_to_use(ingest->history, id, object_number(use, "began"),
+                      find_gpu(ingest->sample, object_number(job, "gpu")), ingest->from,
+                      ingest->at);
+    store_run(ingest->history->store, "UPDATE job_gpus SET sampled = ? WHERE id = ?",
+              NUMBER(ingest->at), NUMBER(id));
+}
+
 static void add_jobs(const Ingest *ingest)
 {
     const json_t *jobs = json_object_get(ingest->sample, "jobs");
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        const json_t *job = json_array_get(jobs, i);
-        gint64 until = time_of(ingest, job, "until");
-        store_run(
-            ingest->history->store,
-            "INSERT INTO job_gpus VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON "
-            "CONFLICT DO UPDATE SET (ended, running, shared) = (max(began, ?6), ?7, shared OR ?8)",
-            NUMBER(object_number(job, "job")), TEXT(ingest->delivery->node),
-            NUMBER(object_number(job, "gpu")), NUMBER(object_number(job, "from")),
-            NUMBER(MIN(time_of(ingest, job, "from"), until)), NUMBER(until),
-            NUMBER(object_flag(job, "running")), NUMBER(object_flag(job, "shared")),
-            TEXT(object_text(job, "user")));
-    }
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        add_job(ingest, json_array_get(jobs, i));
 }
 
 /* Makes SAMPLE the one to store. Returns FALSE if its times cannot be right. */

@@ -1,9 +1,13 @@
 #include "lib/history/points.h"
 
+#include "lib/history/timing.h"
+
 #include <math.h>
 
 #define VALUE_MAX 1e13 /* in the file's units; a day of it still fits in 63 bits */
 #define KEY_COLUMNS 4
+/* A job's first sample, which began before the job, has ended by this time after its start. */
+#define FIRST_SAMPLE_MOST (5 * HISTORY_SAMPLE_PAUSE)
 
 typedef struct {
     const MetricKind *kind;
@@ -31,9 +35,10 @@ static void add_merge(GString *sql, MetricRule rule, guint column)
                                old, old, new, old, new);
 }
 
-static char *make_statement(const MetricKind *kind)
+static char *make_statement(const char *table, const MetricKind *kind)
 {
-    GString *sql = g_string_new("INSERT INTO points VALUES (?, ?, ?, ?");
+    GString *sql = g_string_new(NULL);
+    g_string_printf(sql, "INSERT INTO %s VALUES (?, ?, ?, ?", table);
     for (guint i = 0; i < METRICS_MAX; i++)
         g_string_append(sql, i < kind->count ? ", ?" : ", NULL");
     g_string_append(sql, ") ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds");
@@ -121,7 +126,7 @@ gboolean points_add(History *history, const PointSubject *subject, const json_t 
         return FALSE;
     if (from == until)
         measurement.from = until - 1;
-    g_autofree char *sql = make_statement(measurement.kind);
+    g_autofree char *sql = make_statement("points", measurement.kind);
     measurement.sql = sql;
     measurement.subject = find_subject(history->store, subject);
     for (guint i = 0; i < HISTORY_RESOLUTIONS; i++) {
@@ -131,6 +136,41 @@ gboolean points_add(History *history, const PointSubject *subject, const json_t 
             add_to_slot(history->store, &measurement, step, slot);
     }
     return TRUE;
+}
+
+/* The power and the counts are those of the whole time since the sample before. */
+static void keep_momentary(Measurement *measurement)
+{
+    for (guint i = 0; i < measurement->kind->count; i++) {
+        const Metric *metric = &measurement->kind->metrics[i];
+        if (metric->rule == METRIC_COUNT || g_str_equal(metric->name, "power"))
+            measurement->values[i] = NAN;
+    }
+}
+
+void points_add_to_use(History *history, gint64 use, gint64 began, const json_t *figures,
+                       gint64 from, gint64 until)
+{
+    Measurement measurement = {metrics_find_kind("gpu"), .subject = use, .from = MAX(from, began),
+                               .until = until};
+    if (measurement.from >= until || !read_figures(&measurement, figures))
+        return;
+    if (began >= from)
+        keep_momentary(&measurement);
+    g_autofree char *sql = make_statement("job_points", measurement.kind);
+    measurement.sql = sql;
+    for (guint i = 0; i < HISTORY_RESOLUTIONS; i++) {
+        gint64 step = history->resolutions[i].step;
+        for (gint64 slot = first_slot(&history->resolutions[i], measurement.from, until);
+             slot < until; slot += step) {
+            add_to_slot(history->store, &measurement, step, slot);
+            /* Where the job fills a slot, the GPU's point says the same. */
+            if (slot + step <= until && slot >= began + FIRST_SAMPLE_MOST)
+                store_run(history->store,
+                          "DELETE FROM job_points WHERE (step, at, subject) = (?, ?, ?)",
+                          NUMBER(step), NUMBER(slot), NUMBER(use));
+        }
+    }
 }
 
 gboolean points_list_slots(History *history, gint64 from, gint64 until)

@@ -148,31 +148,6 @@ static json_t *find_gpus(History *history, const json_t *uses)
     return subjects;
 }
 
-/* Clears the points of SERIES in which none of USES had its GPU. */
-static void keep_used_points(json_t *series, const json_t *uses, const Grid *grid)
-{
-    g_autofree gboolean *is_used = g_new0(gboolean, grid->count);
-    for (size_t i = 0; i < json_array_size(uses); i++) {
-        const json_t *use = json_array_get(uses, i);
-        if (g_ascii_strcasecmp(object_text(use, "node"), object_text(series, "node")) != 0 ||
-            object_number(use, "gpu") != g_ascii_strtoll(object_text(series, "name"), NULL, 10))
-            continue;
-        gint64 from = object_number(use, "from");
-        gint64 until = MAX(object_number(use, "until"), from + 1);
-        for (gint64 point = 0; point < grid->count; point++) {
-            gint64 start = grid->from + point * grid->step;
-            is_used[point] |= from < start + grid->step && until > start;
-        }
-    }
-    const char *figure = NULL;
-    json_t *values = NULL;
-    json_object_foreach (json_object_get(series, "values"), figure, values)
-        for (gint64 point = 0; point < grid->count; point++)
-            if (!is_used[point])
-                json_array_set_new(values, point,
-                                   g_str_equal(figure, "covered") ? json_integer(0) : json_null());
-}
-
 json_t *series_of_job(History *history, gint64 job, const SeriesQuery *query)
 {
     json_t *uses = records_gpus_of_job(history, job);
@@ -187,12 +162,11 @@ json_t *series_of_job(History *history, gint64 job, const SeriesQuery *query)
     g_autoptr(json_t) subjects = find_gpus(history, uses);
     g_autoptr(Selection) selection =
         summary_select(history, metrics_find_kind("gpu"), subjects, TRUE);
+    selection->job = job;
     gint64 most = ANSWER_POINTS_MOST / MAX((gint64)json_array_size(selection->groups), 1);
     Grid grid = plan_grid(history, from, MAX(from, until),
                           MAX(MIN(limit_points(query->points), most), POINTS_LEAST));
     json_t *result = read_grid(history, selection, &grid, json_incref(selection->groups), FALSE);
-    for (size_t i = 0; i < json_array_size(selection->groups); i++)
-        keep_used_points(json_array_get(selection->groups, i), uses, &grid);
     json_object_set_new(result, "gpus", uses);
     return result;
 }

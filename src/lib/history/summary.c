@@ -4,7 +4,8 @@
 
 /* Finding one point by its key costs as much as passing over this many. */
 #define SEEK_COST 8
-#define COLUMNS "subject, seconds, v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10"
+#define FIGURES "seconds, v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10"
+#define COLUMNS "subject, " FIGURES
 #define FIRST_VALUE 2
 /* A figure below WHOLE_FROM is rounded to a fraction that has a short decimal form. */
 #define WHOLE_FROM 1000
@@ -87,11 +88,34 @@ static void add_point(const double *row, gpointer data)
     }
 }
 
+#define JOB_SLOTS "FROM job_gpus u CROSS JOIN slots l "
+#define IN_JOB_SLOTS                                                                               \
+    "u.job = ?4 AND coalesce(u.person = ?5, 1) AND l.step = ?1 AND l.at >= ?2 AND l.at < ?3 "
+#define IS_ITS_GPU "s.kind = 'gpu' AND s.node = u.node AND s.name = CAST(u.gpu AS TEXT) "
+#define IS_ITS_POINT "(j.step, j.at, j.subject) = (?1, l.at, u.id) "
+
+/* A job has its own points, and its GPUs' for the other slots that it has filled. */
+static void add_job_points(History *history, Adding *adding, gint64 step, gint64 from, gint64 until)
+{
+    store_numbers(history->store, add_point, adding,
+                  "SELECT (SELECT max(s.id) FROM subjects s WHERE " IS_ITS_GPU "), " FIGURES
+                  " " JOB_SLOTS "CROSS JOIN job_points j WHERE " IN_JOB_SLOTS "AND " IS_ITS_POINT
+                  "UNION ALL SELECT " COLUMNS " " JOB_SLOTS
+                  "CROSS JOIN subjects s CROSS JOIN points p WHERE " IN_JOB_SLOTS "AND " IS_ITS_GPU
+                  "AND (p.step, p.at, p.subject) = (?1, l.at, s.id) AND l.at >= u.began AND l.at + "
+                  "?1 <= u.sampled AND NOT EXISTS (SELECT 1 FROM job_points j WHERE " IS_ITS_POINT
+                  ")",
+                  NUMBER(step), NUMBER(from), NUMBER(until), NUMBER(adding->selection->job),
+                  TEXT(history->viewer));
+}
+
 void summary_add(History *history, const Selection *selection, gint64 step, gint64 from,
                  gint64 until, Summary *summaries)
 {
     Adding adding = {selection, summaries};
-    if (selection->is_sparse)
+    if (selection->job)
+        add_job_points(history, &adding, step, from, until);
+    else if (selection->is_sparse)
         store_numbers(history->store, add_point, &adding,
                       "SELECT " COLUMNS " FROM points WHERE step = ?1 AND at IN (SELECT at FROM "
                       "slots WHERE step = ?1 AND at >= ?2 AND at < ?3) AND subject IN (SELECT "

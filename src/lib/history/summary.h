@@ -18,6 +18,7 @@ typedef struct {
     GHashTable *numbers; /* from a subject's id to its group's place, plus one */
     char *ids;           /* as JSON */
     gboolean is_sparse;  /* it has few of the history's subjects */
+    gint64 job;          /* if it is not 0, only the samples of that job count */
 } Selection;
 
 /* Selects SUBJECTS, which are rows of that table in order. With MERGES_TYPES, the GPUs that have
