@@ -5,6 +5,7 @@
 #include "feature/alerts/gpu_conditions.h"
 #include "feature/history/history.h"
 #include "lib/base/clock.h"
+#include "lib/base/datetime.h"
 #include "lib/base/file_trees.h"
 #include "lib/base/size.h"
 #include "lib/host/disk_faults.h"
@@ -74,6 +75,12 @@ static void run_gpu(gint64 seconds, const char *figures)
     gpu_conditions_judge(&instance, conditions, now);
 }
 
+static char *until_now(const char *text)
+{
+    g_autofree char *time = datetime_format(now);
+    return g_strconcat(text, " to ", time, NULL);
+}
+
 static void test_heat(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconstpointer data)
 {
     run_gpu(HOUR, "'temperature': 70");
@@ -82,7 +89,7 @@ static void test_heat(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconstpointe
     run_gpu(5 * MINUTE, "'temperature': 88, 'temperature_limit': 98");
     expect_alerts("");
     run_gpu(5 * MINUTE, "'temperature': 88");
-    const char *hot = "GPU 2 of n1 is hot: 88 C over the last 3 minutes";
+    g_autofree char *hot = until_now("GPU 2 of n1 is hot: 88 C in the 3 minutes");
     expect_alerts(hot);
     /* Neither a little less heat, nor a node that is off, nor a pause between jobs ends it. */
     run_gpu(HOUR, "'temperature': 83");
@@ -95,7 +102,13 @@ static void test_heat(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconstpointe
     run_gpu(15 * MINUTE, "'temperature': 40");
     expect_alerts("GPU 2 of n1 has cooled down");
     run_gpu(5 * MINUTE, "'temperature': 88");
-    expect_alerts(hot);
+    g_autofree char *again = until_now("GPU 2 of n1 is hot: 88 C in the 3 minutes");
+    expect_alerts(again);
+    /* Cold minutes do not make up for hot ones. */
+    run_gpu(14 * MINUTE, "'temperature': 30");
+    expect_alerts(again);
+    run_gpu(5 * MINUTE, "'temperature': 30");
+    expect_alerts("GPU 2 of n1 has cooled down");
 }
 
 static void test_throttling(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconstpointer data)
@@ -103,9 +116,10 @@ static void test_throttling(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconst
     run_gpu(HOUR, "'throttled': 0, 'capped': 100");
     expect_alerts("");
     run_gpu(5 * MINUTE, "'throttled': 100");
-    expect_alerts("GPU 2 of n1 is throttled: heat or its power supply slowed it for 100% of the "
-                  "last 3 minutes");
-    run_gpu(15 * MINUTE, "'throttled': 0");
+    g_autofree char *text = until_now(
+        "GPU 2 of n1 is throttled: heat or its power supply slowed it for 100% of the 3 minutes");
+    expect_alerts(text);
+    run_gpu(19 * MINUTE, "'throttled': 0");
     expect_alerts("GPU 2 of n1 is no longer throttled");
 }
 

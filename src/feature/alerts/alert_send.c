@@ -12,8 +12,8 @@
 /* This file has {since, told} for each alert's key, where "told" lists the recipients that have the
  * alert. */
 #define HISTORY_FILE "run/alerts.json"
-/* A restart empties run/, so that failures which last are told again. This file has the part of the
- * history that must outlast it: the news that a failure is over, and the lasting alerts. */
+/* A restart empties run/, so that a service which fails anew is told again. This file has the part
+ * of the history that must outlast it: the news that a failure is over, and the lasting alerts. */
 #define NEWS_FILE "alerts-over.json"
 #define NEWS_FORMAT 1
 /* The history is kept in memory while the state's disk cannot be written. */
@@ -59,6 +59,18 @@ static gboolean is_news(const char *key)
     return g_str_has_prefix(key, ALERT_OVER);
 }
 
+/* A restart does not mend a node, a GPU or a disk. One that is not yet told waits its delay anew.
+ */
+static gboolean outlasts_restart(const char *key, const json_t *entry)
+{
+    if (is_news(key) || g_str_has_prefix(key, ALERT_LASTING))
+        return TRUE;
+    for (const char *const *prefix = WORDS("node ", "gpu-", "disk "); *prefix; prefix++)
+        if (g_str_has_prefix(key, *prefix))
+            return json_object_get(entry, "told") != NULL;
+    return FALSE;
+}
+
 static void save_news(const Instance *instance, const json_t *history)
 {
     g_autofree char *path = instance_path(instance, NEWS_FILE);
@@ -67,7 +79,7 @@ static void save_news(const Instance *instance, const json_t *history)
     const char *key = NULL;
     json_t *entry = NULL;
     json_object_foreach ((json_t *)history, key, entry)
-        if (is_news(key) || g_str_has_prefix(key, ALERT_LASTING))
+        if (outlasts_restart(key, entry))
             json_object_set(news, key, entry);
     g_autoptr(json_t) stored = files_load_json(path, NEWS_FORMAT, NULL);
     if (!json_object_size(news))

@@ -1,6 +1,7 @@
 #include "feature/alerts/gpu_conditions.h"
 
 #include "feature/history/history.h"
+#include "lib/base/datetime.h"
 #include "lib/base/duration.h"
 #include "lib/base/text.h"
 
@@ -9,6 +10,8 @@
 #define RECENT_MINUTES 3
 #define MEASURED_LEAST 120
 #define CALM_MINUTES 15
+/* Before the recent minutes, the calm ones are judged in this many periods of the same length. */
+#define CALM_PERIODS (CALM_MINUTES / RECENT_MINUTES)
 
 /* A GPU is hot this near to the temperature at which it slows down. */
 #define DEGREES_BELOW_LIMIT 5
@@ -24,7 +27,9 @@ typedef struct {
     const char *node;
     const char *index;
     const char *subject;
-    const json_t *earlier, *recent; /* periods of history_totals() */
+    const json_t *periods; /* of history_totals(): the day before, the calm ones, the recent one */
+    const json_t *recent;
+    const char *time; /* at which that ends */
 } Gpu;
 
 static double figure_of(const json_t *period, const char *key)
@@ -40,8 +45,20 @@ static gboolean is_measured(const json_t *period, const char *key)
 
 static gboolean has_stayed_below(const Gpu *gpu, const char *key, double bound)
 {
-    return is_measured(gpu->earlier, key) && figure_of(gpu->earlier, key) < bound &&
-           figure_of(gpu->recent, key) < bound;
+    for (size_t i = 1; i < json_array_size(gpu->periods); i++) {
+        const json_t *period = json_array_get(gpu->periods, i);
+        if (!is_measured(period, key) || figure_of(period, key) >= bound)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static double sum_day(const Gpu *gpu, const char *key)
+{
+    double sum = 0;
+    for (size_t i = 0; i < json_array_size(gpu->periods); i++)
+        sum += figure_of(json_array_get(gpu->periods, i), key);
+    return sum;
 }
 
 /* Takes ownership of FAULT. It and OVER continue a sentence that starts with the GPU. */
@@ -79,10 +96,11 @@ static void judge_heat(const Gpu *gpu, double hot)
         return;
     double degrees = figure_of(gpu->recent, "temperature");
     if (degrees >= hot)
-        raise_for(
-            gpu, "gpu-hot",
-            g_strdup_printf("is hot: %.0f C over the last %d minutes", degrees, RECENT_MINUTES),
-            "check its fans, the machine's air flow and the room's cooling", "has cooled down");
+        raise_for(gpu, "gpu-hot",
+                  g_strdup_printf("is hot: %.0f C in the %d minutes to %s", degrees, RECENT_MINUTES,
+                                  gpu->time),
+                  "check its fans, the machine's air flow and the room's cooling",
+                  "has cooled down");
     else if (has_stayed_below(gpu, "temperature", hot - COOLED_DEGREES))
         clear_for(gpu, "gpu-hot");
 }
@@ -95,8 +113,8 @@ static void judge_throttling(const Gpu *gpu)
     if (percent >= THROTTLED_PERCENT)
         raise_for(gpu, "gpu-throttled",
                   g_strdup_printf("is throttled: heat or its power supply slowed it for %.0f%% of "
-                                  "the last %d minutes",
-                                  percent, RECENT_MINUTES),
+                                  "the %d minutes to %s",
+                                  percent, RECENT_MINUTES, gpu->time),
                   "check its cooling and its power cables; 'nvidia-smi -q -d PERFORMANCE' names "
                   "the cause",
                   "is no longer throttled");
@@ -105,10 +123,9 @@ static void judge_throttling(const Gpu *gpu)
 }
 
 /* An uncorrected error takes the GPU out of service, which has an alert of its own. */
-static void judge_errors(const Gpu *gpu, const json_t *day_before)
+static void judge_errors(const Gpu *gpu)
 {
-    double errors = figure_of(day_before, "corrected") + figure_of(gpu->earlier, "corrected") +
-                    figure_of(gpu->recent, "corrected");
+    double errors = sum_day(gpu, "corrected");
     if (errors >= ERRORS_PER_DAY)
         raise_for(
             gpu, "gpu-errors",
@@ -122,12 +139,10 @@ static void judge_errors(const Gpu *gpu, const json_t *day_before)
 }
 
 /* Returns TRUE if the GPU has not been sampled for a day, although its node reports. */
-static gboolean is_gone(const Gpu *gpu, const json_t *day_before, const json_t *latest)
+static gboolean is_gone(const Gpu *gpu, const json_t *latest)
 {
     const json_t *node = json_object_get(json_object_get(latest, "nodes"), gpu->node);
-    double covered = figure_of(day_before, "covered") + figure_of(gpu->earlier, "covered") +
-                     figure_of(gpu->recent, "covered");
-    return covered <= 0 && node && !object_flag(node, "stale");
+    return sum_day(gpu, "covered") <= 0 && node && !object_flag(node, "stale");
 }
 
 void gpu_conditions_judge(const Instance *instance, json_t *conditions, gint64 now)
@@ -135,9 +150,11 @@ void gpu_conditions_judge(const Instance *instance, json_t *conditions, gint64 n
     /* The minute that has begun has its samples only in part. */
     gint64 minute = now - now % 60;
     gint64 hour = now - now % 3600;
-    g_autoptr(json_t) edges =
-        json_pack("[IIII]", hour - (gint64)DURATION_DAY, minute - CALM_MINUTES * (gint64)60,
-                  minute - RECENT_MINUTES * (gint64)60, minute + 60);
+    g_autoptr(json_t) edges = json_pack("[I]", hour - (gint64)DURATION_DAY);
+    for (gint64 i = CALM_PERIODS + 1; i > 0; i--)
+        json_array_append_new(edges, json_integer(minute - i * RECENT_MINUTES * 60));
+    json_array_append_new(edges, json_integer(minute + 60));
+    g_autofree char *time = datetime_format(now);
     g_autoptr(json_t) totals = history_totals(instance, "gpu", edges, NULL);
     g_autoptr(json_t) latest = totals ? history_latest(instance, NULL) : NULL;
     for (size_t i = 0; latest && i < json_array_size(totals); i++) {
@@ -147,18 +164,15 @@ void gpu_conditions_judge(const Instance *instance, json_t *conditions, gint64 n
         g_autofree char *subject =
             g_strdup_printf("GPU %s of %s%s", object_text(each, "name"), node,
                             object_flag(each, "stand_in") ? " (a stand-in)" : "");
-        const Gpu gpu = {conditions,
-                         node,
-                         object_text(each, "name"),
-                         subject,
-                         json_array_get(periods, 1),
-                         json_array_get(periods, 2)};
-        if (is_gone(&gpu, json_array_get(periods, 0), latest))
+        const Gpu gpu = {conditions, node,    object_text(each, "name"),
+                         subject,    periods, json_array_get(periods, CALM_PERIODS + 1),
+                         time};
+        if (is_gone(&gpu, latest))
             for (const char *const *kind = WORDS("gpu-hot", "gpu-throttled", "gpu-errors"); *kind;
                  kind++)
                 clear_for(&gpu, *kind);
         judge_heat(&gpu, find_hot_degrees(&gpu, latest));
         judge_throttling(&gpu);
-        judge_errors(&gpu, json_array_get(periods, 0));
+        judge_errors(&gpu);
     }
 }
