@@ -18,12 +18,24 @@ esac
 # shellcheck source=/dev/null
 [ ! -r @ROOT@/run/software/login.sh ] || . @ROOT@/run/software/login.sh
 # A login may not open the GPUs, and nvidia-smi would only say that NVML failed to start.
-# A machine without GPUs has no nvidia-smi at all.
-case $-${tarn_flags-} in
-*i*)
-    if [ -z "${SLURM_JOB_ID-}" ] && ! (: </dev/nvidiactl) 2>/dev/null &&
-        { [ -e /dev/nvidiactl ] || { [ "${HOME-}" != /root ] && ! command -v nvidia-smi >/dev/null; }; }; then
-        alias nvidia-smi='echo "Only jobs can use the GPUs here. Try: tarn gpus, or srun --gpus=1 nvidia-smi" >&2; false'
+# A machine without GPUs has no nvidia-smi at all, and a job without one would find no devices.
+tarn_lacks_gpus() {
+    if [ -z "${SLURM_JOB_ID-}" ]; then
+        ! (: </dev/nvidiactl) 2>/dev/null &&
+            { [ -e /dev/nvidiactl ] || { [ "${HOME-}" != /root ] && ! command -v nvidia-smi >/dev/null; }; }
+    else
+        (for file in /dev/nvidia[0-9]*; do [ -e "$file" ] && ! (: <"$file") || exit; done) 2>/dev/null
     fi
+}
+tarn_pointer='echo "Only jobs that ask for a GPU can use one. Try: tarn gpus, or srun --gpus=1 nvidia-smi" >&2; false'
+# The shell of `ssh HOST nvidia-smi` expands no alias. Scripts that look for the program are left alone.
+# shellcheck disable=SC3028 # other shells leave it unset
+case ${BASH_EXECUTION_STRING-}${ZSH_EXECUTION_STRING-} in
+nvidia-smi | 'nvidia-smi '*) ! tarn_lacks_gpus || eval "nvidia-smi() { $tarn_pointer; }" ;;
+*)
+    # shellcheck disable=SC2139 # the text is wanted now
+    case $-${tarn_flags-} in *i*) ! tarn_lacks_gpus || alias nvidia-smi="$tarn_pointer" ;; esac
     ;;
 esac
+unset -f tarn_lacks_gpus
+unset tarn_pointer

@@ -12,7 +12,7 @@ function __tarn_read_profile
             case _ PWD OLDPWD SHLVL
             case tarn_no_gpus
                 function nvidia-smi
-                    echo "Only jobs can use the GPUs here. Try: tarn gpus, or srun --gpus=1 nvidia-smi" >&2
+                    echo "Only jobs that ask for a GPU can use one. Try: tarn gpus, or srun --gpus=1 nvidia-smi" >&2
                     return 1
                 end
             case '*'

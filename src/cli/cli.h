@@ -72,6 +72,9 @@ Instance *cli_administer(CliNeeds needs, GError **error);
 /* Sets ERROR to say that the cluster is down and how to start it, and returns FALSE. */
 gboolean cli_say_down(const Instance *instance, GError **error);
 
+/* Fails if this is a personal cluster or a head, and it has been stopped. Any user may ask. */
+gboolean cli_check_up(const Instance *instance, GError **error);
+
 /* Returns the state of the rehearsal that commands go to, or NULL if there is none or it lacks the
  * machine ON. */
 RehearsalState *cli_find_rehearsal(const char *on);

@@ -6,8 +6,8 @@
 #include "lib/base/error.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/text.h"
-#include "lib/service/supervisor.h"
 
+#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -64,6 +64,12 @@ static gboolean has_type(const json_t *gpu, const char *type)
            has_named(json_object_get(gpu, "slices"), "type", type);
 }
 
+static void add_type(GPtrArray *types, const json_t *unit)
+{
+    if (*object_text(unit, "type") && !words_contain(types, object_text(unit, "type")))
+        words_add(types, "%s", object_text(unit, "type"));
+}
+
 static gboolean check_type(const json_t *gpus, const char *type, GError **error)
 {
     g_autoptr(GPtrArray) types = words_new();
@@ -71,13 +77,27 @@ static gboolean check_type(const json_t *gpus, const char *type, GError **error)
         const json_t *gpu = json_array_get(gpus, i);
         if (has_type(gpu, type))
             return TRUE;
-        if (*object_text(gpu, "type") && !words_contain(types, object_text(gpu, "type")))
-            words_add(types, "%s", object_text(gpu, "type"));
+        add_type(types, gpu);
+        const json_t *slices = json_object_get(gpu, "slices");
+        for (size_t j = 0; j < json_array_size(slices); j++)
+            add_type(types, json_array_get(slices, j));
     }
     g_autofree char *hint = words_suggest(type, words_of(types));
     return error_of_kind(error, TARN_ERROR_USAGE, "no GPU has the type '%s'; %s",
                          text_quotable(type, QUOTED_MAX),
                          types->len ? hint : "the site file names no types");
+}
+
+/* Somebody whose account is gone may still have a job. */
+static gboolean check_user(const json_t *gpus, const char *user, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        if (has_named(json_object_get(json_array_get(gpus, i), "jobs"), "user", user))
+            return TRUE;
+    g_autofree char *lower = g_ascii_strdown(user, -1);
+    return getpwnam(user) || getpwnam(lower) ||
+           error_of_kind(error, TARN_ERROR_USAGE, "there is no user '%s'; give a login name",
+                         text_quotable(user, QUOTED_MAX));
 }
 
 static json_t *select_gpus(const Choice *choice, const GPtrArray *nodes, const json_t *gpus)
@@ -110,11 +130,14 @@ static char *write_gpus(const Choice *choice, const Instance *instance, const Te
     g_autoptr(GPtrArray) nodes = find_nodes(site, choice->nodes, error);
     if (!nodes)
         return NULL;
-    g_autoptr(json_t) overview = gpu_overview_take_for(instance, site, g_get_user_name(), error);
+    g_autoptr(json_t) overview =
+        gpu_overview_take_for(instance, site, g_get_user_name(), choice->type, error);
     if (!overview)
         return NULL;
     const json_t *all = json_object_get(overview, "gpus");
     if (choice->type && !check_type(all, choice->type, error))
+        return NULL;
+    if (choice->user && !check_user(all, choice->user, error))
         return NULL;
     g_autoptr(json_t) gpus = select_gpus(choice, nodes, all);
     if (choice->as_json)
@@ -131,12 +154,8 @@ static char *write_gpus(const Choice *choice, const Instance *instance, const Te
 static char *write_screen(const Choice *choice, const Terminal *terminal, GError **error)
 {
     g_autoptr(Instance) instance = cli_open_instance(error);
-    if (!instance)
+    if (!instance || !cli_check_up(instance, error))
         return NULL;
-    if (instance->machine->platform->uses_owner_environment && !supervisor_is_running(instance)) {
-        cli_say_down(instance, error);
-        return NULL;
-    }
     if (!choice->job)
         return write_gpus(choice, instance, terminal, error);
     g_autoptr(json_t) plot = job_plot_gather(instance, choice->job, terminal, error);

@@ -14,7 +14,7 @@ int cmd_seff(char **argv)
         return status;
     g_autoptr(GError) error = NULL;
     g_autoptr(Instance) instance = cli_open_instance(&error);
-    if (!instance)
+    if (!instance || !cli_check_up(instance, &error))
         return cli_fail(error);
     g_autoptr(json_t) all = json_array();
     for (; *jobs; jobs++) {

@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 #include "lib/base/run.h"
 #include "lib/base/table.h"
-#include "lib/service/supervisor.h"
 #include "lib/slurm/short_queue.h"
 
 #include <stdio.h>
@@ -11,15 +10,15 @@
 static void print_table(const GPtrArray *cells, gboolean has_header)
 {
     static const TableColumn columns[SHORT_QUEUE_COLUMNS] = {{"JOBID", TRUE, 0},
-                                                             {"USER", FALSE, 5},
-                                                             {"ACCOUNT", FALSE, 4},
-                                                             {"NAME", FALSE, 0},
+                                                             {"USER", FALSE, 7},
+                                                             {"ACCOUNT", FALSE, 6},
+                                                             {"NAME", FALSE, TABLE_SHRINKS},
                                                              {"ST", FALSE, 0},
-                                                             {"TIME_LEFT", TRUE, 0},
-                                                             {"NODES", TRUE, 3},
-                                                             {"CPUS", TRUE, 1},
-                                                             {"GPUS", TRUE, 0},
-                                                             {"MIN_MEM", TRUE, 2},
+                                                             {"TIME_LEFT", TRUE, 2},
+                                                             {"NODES", TRUE, 5},
+                                                             {"CPUS", TRUE, 3},
+                                                             {"GPUS", TRUE, 1},
+                                                             {"MEMORY", TRUE, 4},
                                                              {"NODELIST (REASON)", FALSE, 0}};
     Terminal terminal = terminal_detect();
     /* A script counts on every column. */
@@ -41,12 +40,8 @@ int cmd_sq(char **argv)
         return status;
     g_autoptr(GError) error = NULL;
     g_autoptr(Instance) instance = cli_open_instance(&error);
-    if (!instance)
+    if (!instance || !cli_check_up(instance, &error))
         return cli_fail(error);
-    if (instance->machine->platform->uses_owner_environment && !supervisor_is_running(instance)) {
-        cli_say_down(instance, &error);
-        return cli_fail(error);
-    }
     if (short_queue_has_own_format(args)) {
         g_autoptr(GPtrArray) command = short_queue_command(args);
         g_auto(GStrv) env = instance_user_environment(instance);

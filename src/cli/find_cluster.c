@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"
+#include "lib/base/listening_sockets.h"
 #include "lib/base/log.h"
 #include "lib/base/words.h"
 #include "lib/service/supervisor.h"
@@ -32,6 +33,19 @@ void cli_remember(char **argv)
 gboolean cli_say_down(const Instance *instance, GError **error)
 {
     return error_fail(error, "the cluster in %s is down; start it with 'tarn up'", instance->state);
+}
+
+gboolean cli_check_up(const Instance *instance, GError **error)
+{
+    const Machine *machine = instance->machine;
+    if (machine->platform->uses_owner_environment)
+        return supervisor_is_running(instance) || cli_say_down(instance, error);
+    /* A user may be unable to see root's processes, so the controller's port counts too. */
+    if (!machine->is_head || supervisor_is_running(instance) ||
+        listening_on_tcp(machine->controller_port))
+        return TRUE;
+    return error_of_kind(error, TARN_ERROR_UNREACHABLE,
+                         "the cluster is down; an administrator starts it with 'sudo tarn up'");
 }
 
 static gboolean check_shared(const Instance *instance, GError **error)

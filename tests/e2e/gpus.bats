@@ -46,7 +46,7 @@ offers() { as "$1" tarn gpus | sed -n 's/.*: sinteractive //p'; }
 device_of() { as "$1" srun -Q --overlap --jobid "$2" nvidia-smi | grep -oP '/dev/nvidia\K\d+'; }
 
 @test "each GPU has its state and its job, and sq and seff tell of the jobs" {
-    first=$(start demo1 --gpus=a6000:1 --time=2:00:00 -J $'two\nlines')
+    first=$(start demo1 --gpus=a6000:1 --time=2:00:00 --mem-per-cpu=1536M -c 4 -J $'two\nlines')
     second=$(start demo2 --gpus=a6000:1)
     share=$(start demo2 -p class --gpus=1)
     slice=$(start demo1 --gpus=a30_2g.12gb:1)
@@ -67,6 +67,7 @@ device_of() { as "$1" srun -Q --overlap --jobid "$2" nvidia-smi | grep -oP '/dev
     equal "$(user sq -h | awk '{print $1, $4, $5, $9}' | sort -n)" "$first two?lines R a6000:1
 $slice wrap R a30_2g.12gb:1
 $held wrap PD 2"
+    equal "$(user sq -hj "$first" | awk '{print $8, $10}')" "4 6G"
     user scancel "$first"
     run -0 user seff "$first"
     contains "$output" "State: CANCELLED"
@@ -126,6 +127,7 @@ $held wrap PD 2"
     as root scontrol update nodename=own1 state=drain reason="new fan"
     as demo2 sbatch -o /dev/null --array=1-3 --gpus=a6000:2 --wrap true
     equal "$(gpus '.[] | select(.reason != "") | .state, .reason')" "disabled runs hot down new fan down not live in this rehearsal"
+    contains "$(user tarn gpus own1)" "drained: new fan"
     waits() { [[ $(user tarn gpus) == *"3 jobs wait for 6 GPUs: demo2 (3 jobs"* ]]; }
     eventually 20 waits
     contains "$(user tarn why "$job")" "'tarn gpus --job $job' plots"
@@ -139,6 +141,40 @@ $held wrap PD 2"
 
 # in_terminal COLUMNS ROWS COMMAND: what demo1's COMMAND prints there.
 in_terminal() { user env TERM=xterm LANG=C.UTF-8 script -qec "stty cols $1 rows $2; $3" /dev/null </dev/null; }
+
+# bats test_tags=slow
+@test "--type and --user are checked, sq fits a narrow terminal, and nvidia-smi points the way" {
+    equal "$(user tarn gpus --type A30 | sed -n 's/.*: sinteractive //p')" "--gpus=a30_2g.12gb:1 --time=2-00:00:00"
+    run -2 user tarn gpus --type zzzzzzzz
+    contains "$output" a30_2g.12gb
+    run -2 user tarn gpus --user nobodyx
+    contains "$output" "there is no user 'nobodyx'"
+    contains "$(user tarn gpus --user Demo2)" "No GPU matches"
+    start demo1 --gpus=a6000:1 -J a-name-that-is-much-too-long-for-this
+    [[ $(in_terminal 60 24 sq) =~ a-name-[a-z-]*\+\ +R\ .*a6000:1\ .*box ]]
+    [[ $(in_terminal 40 24 sq) =~ a-name-[a-z-]*\+\ +R\ .*box ]]
+    # This is how sshd runs a command. The head has no nvidia-smi, and the job has no GPU.
+    run -1 tarn rehearse exec --user demo1 -- env PATH=/usr/bin:/bin bash -lc 'nvidia-smi -L'
+    contains "$output" "Try: tarn gpus"
+    run -1 user srun -Q -w box bash -lc nvidia-smi
+    contains "$output" "Try: tarn gpus"
+    contains "$(user srun -Q --gpus=a6000:1 bash -lc 'nvidia-smi -L')" "GPU 0: NVIDIA A6000"
+}
+
+# bats test_tags=slow
+@test "a job's figures have nothing of the time before it, in its plot and in seff" {
+    on box "$MONITOR" sample
+    job=$(start demo1 --gpus=a6000:1)
+    figures() { user tarn gpus --job "$job" --json | jq -c '[.lines[] | select(.gpu) | [.values[] | values | round] | unique]'; }
+    is_plotted() { on box "$MONITOR" sample && [ "$(figures)" != "[]" ]; }
+    eventually 30 is_plotted
+    equal "$(figures)" "[[90],[$((24 << 30))]]"
+    user scancel "$job"
+    await_node box idle 60
+    on box "$MONITOR" sample
+    equal "$(figures)" "[[90],[$((24 << 30))]]"
+    contains "$(user seff "$job")" "GPU Efficiency: 90.00%"
+}
 
 # bats test_tags=slow
 @test "samples are shown and plotted, and --watch follows a change" {
@@ -186,10 +222,15 @@ keep_mail() {
     eventually 60 is_mailed "GPU 9 of own1 is hot: 90 C"
     run -1 tarn doctor --json
     equal "$(jq -r '.findings[] | select(.kind == "gpu-hot") | .machine' <<<"$output")" own1
+    as root scontrol update nodename=own1 state=drain reason="loose cable"
+    eventually 60 is_mailed "own1 is drained: loose cable"
     as root tarn down
+    run -1 as root tarn gpus
+    contains "$output" "the cluster is down"
     as root tarn up
     alert_round
-    equal "$(mails "is hot")" 1
+    equal "$(mails "is hot") $(mails "own1 is drained: loose cable")" "1 1"
+    as root scontrol update nodename=own1 state=resume
     heat 30
     eventually 60 is_mailed "GPU 9 of own1 has cooled down"
     alert_round

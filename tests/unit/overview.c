@@ -126,7 +126,8 @@ static void expect_offers(const char *minutes, const char *wanted)
         json_pack("[{ss so}]", "account", "general", "minutes", quoted_json_parse(minutes));
     g_autoptr(GPtrArray) rules = limit_rules_new();
     g_autoptr(json_t) by_node = gpu_rows_make(&facts);
-    g_autoptr(json_t) found = gpu_offers_find(&facts, &(GpuAsker){"ada", accounts, rules}, by_node);
+    g_autoptr(json_t) found =
+        gpu_offers_find(&facts, &(GpuAsker){"ada", accounts, rules, NULL}, by_node);
     const json_t *offers = json_object_get(found, "offers");
     g_autoptr(GPtrArray) lines = words_new();
     for (size_t i = 0; i < json_array_size(offers); i++)
@@ -189,6 +190,59 @@ static void test_screen(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconstpoin
                 g_assert_cmpuint(terminal_width(*line), <=, columns);
         }
     }
+}
+
+/* Returns the screen for ada, who asks about TYPE, with the GPUs of g01. */
+static char *write_first_node(guint columns, const char *type)
+{
+    g_autoptr(json_t) accounts = quoted_json_parse("[{'account': 'general', 'minutes': {}}]");
+    g_autoptr(GPtrArray) rules = limit_rules_new();
+    g_autoptr(json_t) by_node = gpu_rows_make(&facts);
+    json_decref(gpu_holders_deduce(&facts, by_node));
+    g_autoptr(json_t) overview =
+        gpu_offers_find(&facts, &(GpuAsker){"ada", accounts, rules, type}, by_node);
+    json_object_set_new(overview, "gpus", gpu_rows_flatten(by_node));
+    return gpu_screen_write(&(GpuViewer){{.columns = columns}, "ada", NOW}, (GpuLayoutChoice){0},
+                            overview, json_object_get(by_node, "g01"));
+}
+
+static void test_warnings(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconstpointer data)
+{
+    add_node("g01", 8);
+    add_node("g02", 0);
+    add_job("started", 1, "ada", "g01", 8);
+    json_object_update_new(
+        json_array_get(facts.nodes, 0),
+        quoted_json_parse("{'state': 'draining', 'works': false, 'reason': 'fans'}"));
+    facts.latest =
+        quoted_json_parse("{'nodes': {'g01': {'at': 1799999990, 'gpus': [{'index': 1, 'busy': 90, "
+                          "'memory': 0, 'temperature': 91, 'throttled': 100}]}}}");
+    g_autofree char *narrow = write_first_node(50, NULL);
+    g_assert_nonnull(strstr(narrow, "91C  throttled"));
+    g_assert_nonnull(strstr(narrow, "drained: fans"));
+    g_autofree char *wide = write_first_node(0, "H200");
+    g_assert_nonnull(strstr(wide, "--gpus=h200:4 --time=2-00:00:00\n"
+                                  "More would start, but you have a limit of 12 GPUs.\n"));
+    g_autofree char *other = write_first_node(0, "h20");
+    g_assert_nonnull(strstr(other, "You could start no h20 job now."));
+}
+
+static void expect_title(const char *figures, const char *wanted)
+{
+    g_autoptr(json_t) plot = quoted_json_parse(figures);
+    g_autofree char *text = job_plot_write(&(Terminal){0}, plot);
+    g_assert_cmpstr(text, ==, wanted);
+}
+
+static void test_empty_plot(void)
+{
+    expect_title("{'job': '7_6', 'state': 'FAILED', 'until': 5, 'ended': true, 'tasks': 6}",
+                 "Job 7_6, FAILED, ended after 5 s, before its first sample. It is one of 6 tasks; "
+                 "name another as 7_TASK.\n");
+    expect_title("{'job': '7', 'state': 'RUNNING', 'until': 5}",
+                 "Job 7, RUNNING, has no samples yet. The first comes within about a minute.\n");
+    expect_title("{'job': '7', 'state': 'FAILED', 'until': 900, 'ended': true}",
+                 "Job 7, FAILED, has no samples.\n");
 }
 
 static void test_plot(void)
@@ -276,6 +330,8 @@ int main(int argc, char **argv)
     g_test_add_vtable("/overview/holders", 0, NULL, set_up, test_holders, tear_down);
     g_test_add_vtable("/overview/offers", 0, NULL, set_up, test_offers, tear_down);
     g_test_add_vtable("/overview/screen", 0, NULL, set_up, test_screen, tear_down);
+    g_test_add_vtable("/overview/warnings", 0, NULL, set_up, test_warnings, tear_down);
+    g_test_add_func("/overview/empty-plot", test_empty_plot);
     g_test_add_func("/overview/plot", test_plot);
     g_test_add_func("/overview/seff", test_seff);
     g_test_add_func("/overview/sq-options", test_sq_options);

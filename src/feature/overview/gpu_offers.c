@@ -8,6 +8,8 @@
 #include "lib/base/size.h"
 #include "lib/slurm/reservations.h"
 
+#include <string.h>
+
 #define MINUTE ((gint64)DURATION_MINUTE)
 #define HOUR ((gint64)DURATION_HOUR)
 /* The user needs some time to type the command, so an offer ends this long before a booking or a
@@ -20,6 +22,7 @@ typedef struct {
     json_t *by_node;
     json_t *offers;
     char *obstacle;
+    const char *type;
 } Search;
 
 typedef struct {
@@ -216,6 +219,17 @@ static void search_type(Search *search, const UserRequest *request)
     add_offer(search, request, longest);
 }
 
+/* A slice's type is that of its GPU, an underscore and its profile. */
+static gboolean is_wanted(const char *wanted, const UserRequest *request)
+{
+    if (!wanted)
+        return TRUE;
+    size_t length = strlen(wanted);
+    const char *type = request->type;
+    return type && g_ascii_strncasecmp(type, wanted, length) == 0 &&
+           (!type[length] || (request->is_slice && type + length == strrchr(type, '_')));
+}
+
 static void search_partition(Search *search, UserRequest request)
 {
     const Site *site = search->facts->site;
@@ -227,7 +241,8 @@ static void search_partition(Search *search, UserRequest request)
         request.is_slice = i > types->len;
         request.type = request.is_slice ? words_of(slices)[i - types->len - 1] : words_of(types)[i];
         request.defaults = site_job_defaults_of(site, request.partition, request.type);
-        search_type(search, &request);
+        if (is_wanted(search->type, &request))
+            search_type(search, &request);
     }
 }
 
@@ -329,9 +344,9 @@ json_t *gpu_offers_find(const GpuFacts *facts, const GpuAsker *asker, json_t *by
                                  booked,
                                  facts->machine->platform->has_other_users};
     g_autoptr(Forecast) forecast = forecast_new(&input);
-    Search search = {facts, forecast, by_node, json_array(), NULL};
+    Search search = {facts, forecast, by_node, json_array(), NULL, asker->type};
     search_projects(&search, asker);
     g_autofree char *obstacle = search.obstacle;
-    return json_pack("{so ss? so}", "offers", search.offers, "obstacle", obstacle, "bookings",
-                     list_bookings(facts, asker));
+    return json_pack("{so ss? so ss?}", "offers", search.offers, "obstacle", obstacle, "bookings",
+                     list_bookings(facts, asker), "type", asker->type);
 }

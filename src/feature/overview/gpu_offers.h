@@ -9,13 +9,15 @@ typedef struct {
     const char *name;
     const json_t *accounts; /* from user_accounts_list() */
     const GPtrArray *rules; /* of LimitRule */
+    const char *type;       /* the only type of GPU or slice that is wanted, or NULL */
 } GpuAsker;
 
-/* Returns {offers, obstacle, bookings}, and says in each GPU of BY_NODE, from gpu_rows_make(),
- * whether it is "available" to the user.
+/* Returns {offers, obstacle, bookings, type}, and says in each GPU of BY_NODE, from
+ * gpu_rows_make(), whether it is "available" to the user.
  *
  *   offers    {type, kind, count, seconds, preemptible, options} for the largest and the longest
  *             job of each type. The kind is "gpu", "slice" or "share", and the options are sbatch's
  *   obstacle  a clause on the limit that keeps the user from a GPU that is free, or null
- *   bookings  {name, end} for each booking that has begun and that the user may use */
+ *   bookings  {name, end} for each booking that has begun and that the user may use
+ *   type      the asker's, or null */
 json_t *gpu_offers_find(const GpuFacts *facts, const GpuAsker *asker, json_t *by_node);

@@ -83,7 +83,7 @@ static void add_holders(const GpuFacts *facts, char **env, json_t *by_node)
 }
 
 json_t *gpu_overview_take_for(const Instance *instance, const Site *site, const char *user,
-                              GError **error)
+                              const char *type, GError **error)
 {
     const Machine *machine = instance->machine;
     /* Slurm's commands would spend many seconds on a controller that is known to be down. */
@@ -110,7 +110,7 @@ json_t *gpu_overview_take_for(const Instance *instance, const Site *site, const 
     if (accounts) {
         g_autoptr(GPtrArray) rules = limit_table_load_rules(machine);
         json_object_update_new(
-            overview, gpu_offers_find(&facts, &(GpuAsker){user, accounts, rules}, by_node));
+            overview, gpu_offers_find(&facts, &(GpuAsker){user, accounts, rules, type}, by_node));
     }
     json_object_set_new(overview, "gpus", gpu_rows_flatten(by_node));
     return overview;
@@ -118,5 +118,5 @@ json_t *gpu_overview_take_for(const Instance *instance, const Site *site, const 
 
 json_t *gpu_overview_take(const Instance *instance, const Site *site, GError **error)
 {
-    return gpu_overview_take_for(instance, site, NULL, error);
+    return gpu_overview_take_for(instance, site, NULL, NULL, error);
 }

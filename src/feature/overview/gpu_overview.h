@@ -13,6 +13,7 @@
  *   index      as nvidia-smi numbers it
  *   state      "free", "used", "shared" (jobs have shares or slices of it), "disabled" or "down"
  *   reason     why it is disabled or down, or why an unused one is not for everybody; or ""
+ *   drained    whether its node is drained, and so takes no new jobs
  *   owner      the project that owns its node
  *   jobs       {job, number, user, project, partition, start, end, preemptible} for each job on it,
  *              and its type of "slice" if it has one
@@ -29,6 +30,6 @@
  * that Slurm expects. */
 json_t *gpu_overview_take(const Instance *instance, const Site *site, GError **error);
 
-/* Returns the same, and what USER could start now; see gpu_offers.h. */
+/* Returns the same, and what USER could start now; see gpu_offers.h. TYPE may be NULL. */
 json_t *gpu_overview_take_for(const Instance *instance, const Site *site, const char *user,
-                              GError **error);
+                              const char *type, GError **error);

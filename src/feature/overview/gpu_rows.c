@@ -179,6 +179,8 @@ static void set_state(json_t *gpu, const char *state, const NodeFacts *node, con
         reason = explain_booked(node->reservation);
     json_object_set_new(gpu, "state", json_string(state));
     json_object_set_new(gpu, "reason", json_string(reason ? reason : ""));
+    json_object_set_new(gpu, "drained",
+                        json_boolean(strstr(object_text(node->slurm, "state"), "drain")));
 }
 
 static json_t *describe(const NodeFacts *node, const GpuDevice *device, const json_t *outage)

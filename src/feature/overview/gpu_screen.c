@@ -120,10 +120,12 @@ static gint64 find_next_end(const json_t *gpus)
     return next;
 }
 
-static void append_no_offer(const GpuViewer *viewer, GString *out, const json_t *overview)
+static void append_no_offer(const GpuViewer *viewer, GString *out, const json_t *overview,
+                            const json_t *shown)
 {
-    const char *start = "You could start no GPU job now";
-    const json_t *gpus = json_object_get(overview, "gpus");
+    const char *type = object_text(overview, "type");
+    g_autofree char *start = g_strdup_printf("You could start no %s job now", *type ? type : "GPU");
+    const json_t *gpus = *type ? shown : json_object_get(overview, "gpus");
     gboolean has_free = FALSE;
     for (size_t i = 0; i < json_array_size(gpus); i++)
         has_free |= gpu_rows_state_is(json_array_get(gpus, i), "free");
@@ -143,18 +145,21 @@ static void append_no_offer(const GpuViewer *viewer, GString *out, const json_t 
         append_line(viewer, out, "%s.", start);
 }
 
-static void append_offers(const GpuViewer *viewer, GString *out, const json_t *overview)
+static void append_offers(const GpuViewer *viewer, GString *out, const json_t *overview,
+                          const json_t *shown)
 {
     const json_t *offers = json_object_get(overview, "offers");
     if (!offers)
         append_line(viewer, out,
                     "Slurm does not tell your projects, so what you could start is not known.");
     else if (!json_array_size(offers))
-        append_no_offer(viewer, out, overview);
+        append_no_offer(viewer, out, overview, shown);
     else
         append_line(viewer, out, "You could start now (sbatch and srun take the same options):");
     for (size_t i = 0; i < json_array_size(offers); i++)
         append_offer(viewer, out, json_array_get(offers, i));
+    if (json_array_size(offers) && *object_text(overview, "obstacle"))
+        append_line(viewer, out, "More would start, but %s.", object_text(overview, "obstacle"));
     const json_t *bookings = json_object_get(overview, "bookings");
     for (size_t i = 0; i < json_array_size(bookings); i++) {
         const json_t *booking = json_array_get(bookings, i);
@@ -194,7 +199,7 @@ char *gpu_screen_write(const GpuViewer *viewer, GpuLayoutChoice choice, const js
     g_autoptr(GString) summary = g_string_new("\n");
     append_totals(viewer, summary, gpus);
     append_waiting(viewer, summary, json_object_get(overview, "waiting"));
-    append_offers(viewer, summary, overview);
+    append_offers(viewer, summary, overview, gpus);
 
     /* The last row of a screen is the prompt's. */
     guint rows = viewer->terminal.rows ? MAX(viewer->terminal.rows, 3) - 1 : G_MAXUINT;

@@ -87,13 +87,25 @@ static void add_temperature(const GpuViewer *viewer, GPtrArray *cells, gint64 de
              degrees ? g_strdup_printf("%dC", (int)degrees) : NULL);
 }
 
+/* A disabled GPU has a reason of its own, which is not its node's. */
+static char *write_reason(const json_t *gpu)
+{
+    const char *reason = object_text(gpu, "reason");
+    if (!object_flag(gpu, "drained") || gpu_rows_state_is(gpu, "disabled"))
+        return g_strdup(reason);
+    return g_strconcat("drained: ", reason, NULL);
+}
+
+/* What is wrong comes first, since a narrow terminal cuts the end off. */
 static char *write_note(const json_t *gpu, const json_t *job)
 {
     g_autoptr(GPtrArray) parts = words_new();
     const json_t *shares = json_object_get(gpu, "shares");
     size_t slices = json_array_size(json_object_get(gpu, "slices"));
+    if (object_flag(gpu, "throttled"))
+        words_add(parts, "throttled");
     if (*object_text(gpu, "reason"))
-        words_add(parts, "%s", object_text(gpu, "reason"));
+        g_ptr_array_add(parts, write_reason(gpu));
     if (slices && !is_out(gpu))
         words_add(parts, "%u of %zu slices free", gpu_rows_count_slices(gpu, NULL, "free"), slices);
     if (object_number(shares, "used"))
@@ -102,8 +114,6 @@ static char *write_note(const json_t *gpu, const json_t *job)
                   (guint)object_number(shares, "total"));
     if (object_flag(job, "preemptible"))
         words_add(parts, "preemptible");
-    if (object_flag(gpu, "throttled"))
-        words_add(parts, "throttled");
     if (*object_text(gpu, "owner"))
         words_add(parts, "owned by %s", object_text(gpu, "owner"));
     return words_join(parts, ", ");
@@ -139,9 +149,9 @@ static void add_gpu_row(const GpuViewer *viewer, GPtrArray *cells, const json_t 
 void gpu_tables_append_gpus(const GpuViewer *viewer, GString *out, const json_t *gpus)
 {
     static const TableColumn columns[] = {
-        {"NODE", FALSE, 0},  {"GPU", TRUE, 0},  {"TYPE", FALSE, 3}, {"STATE", FALSE, 0},
-        {"USER", FALSE, 0},  {"JOB", FALSE, 4}, {"LEFT", TRUE, 1},  {"BUSY", TRUE, 2},
-        {"MEMORY", TRUE, 5}, {"TEMP", TRUE, 6}, {"NOTE", FALSE, 7}};
+        {"NODE", FALSE, 0},  {"GPU", TRUE, 0},  {"TYPE", FALSE, 2}, {"STATE", FALSE, 0},
+        {"USER", FALSE, 0},  {"JOB", FALSE, 6}, {"LEFT", TRUE, 3},  {"BUSY", TRUE, 4},
+        {"MEMORY", TRUE, 5}, {"TEMP", TRUE, 1}, {"NOTE", FALSE, 0}};
     g_autoptr(GPtrArray) cells = words_new();
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);
@@ -196,7 +206,8 @@ static void add_once(GPtrArray *words, const char *word)
 static void add_to_sum(const GpuViewer *viewer, NodeSum *sum, const json_t *gpu)
 {
     add_once(sum->types, object_text(gpu, "type"));
-    add_once(sum->reasons, object_text(gpu, "reason"));
+    g_autofree char *reason = write_reason(gpu);
+    add_once(sum->reasons, reason);
     terminal_paint(&viewer->terminal, sum->marks, colour_of(viewer, gpu),
                    (char[]){mark_of(gpu), 0});
     sum->owner = object_text(gpu, "owner");
@@ -265,6 +276,9 @@ static GPtrArray *sum_nodes(const GpuViewer *viewer, const json_t *gpus)
 static char *write_holders(const GpuViewer *viewer, const NodeSum *sum)
 {
     g_autoptr(GPtrArray) parts = words_new();
+    if (sum->is_throttled)
+        words_add(parts, "throttled");
+    words_extend(parts, words_of(sum->reasons));
     const char *user = NULL;
     json_t *holder = NULL;
     json_object_foreach (sum->holders, user, holder) {
@@ -274,7 +288,6 @@ static char *write_holders(const GpuViewer *viewer, const NodeSum *sum)
         add_cell(viewer, parts, g_str_equal(user, viewer->user) ? COLOUR_CYAN : COLOUR_NONE,
                  g_strdup_printf("%s:%u (%s)", name, (guint)object_number(holder, "count"), left));
     }
-    words_extend(parts, words_of(sum->reasons));
     if (*sum->owner)
         words_add(parts, "owned by %s", sum->owner);
     return words_join(parts, ", ");

@@ -7,6 +7,7 @@
 #include "lib/base/error.h"
 #include "lib/base/size.h"
 #include "lib/base/table.h"
+#include "lib/base/text.h"
 #include "lib/rpc/client.h"
 
 #include <string.h>
@@ -20,6 +21,8 @@
 /* The GPUs' mean use is drawn over this many rows. */
 #define CHART_ROWS 4
 #define HISTORY_TIMEOUT 20
+/* A job that has run for this many seconds should have a sample. */
+#define FIRST_SAMPLE_MOST 120
 
 /* A Frame divides a job's time into COUNT points. */
 typedef struct {
@@ -170,10 +173,12 @@ json_t *job_plot_gather(const Instance *instance, const char *job, const Termina
     add_gpu_lines(lines, frame, history, "busy", "busy");
     add_gpu_lines(lines, frame, history, "memory", "gpu_memory");
     add_processor_lines(lines, frame, instance, figures);
-    return json_pack("{sO sO sI sI sb sb so}", "job", json_object_get(figures, "job"), "state",
-                     json_object_get(figures, "state"), "from", frame.from, "until", frame.until,
-                     "shared", has_shared_gpu(history), "stand_in",
-                     history && object_flag(figures, "gpu_is_stand_in"), "lines", lines);
+    return json_pack("{sO sO sb sO sI sI sb sb so}", "job", json_object_get(figures, "job"),
+                     "tasks", json_object_get(figures, "tasks"), "ended",
+                     object_number(figures, "end") != 0, "state", json_object_get(figures, "state"),
+                     "from", frame.from, "until", frame.until, "shared", has_shared_gpu(history),
+                     "stand_in", history && object_flag(figures, "gpu_is_stand_in"), "lines",
+                     lines);
 }
 
 /* Returns the character for LEVEL, from 0 for nothing to LEVELS for a full cell. */
@@ -275,19 +280,37 @@ static void add_axis(GPtrArray *cells, const json_t *plot, size_t points)
     words_add(cells, "0%*s", (int)points - 1, span);
 }
 
+static char *write_title(const json_t *plot)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "Job %s, %s", object_text(plot, "job"), object_text(plot, "state"));
+    gint64 seconds = object_number(plot, "until") - object_number(plot, "from");
+    if (json_array_size(json_object_get(plot, "lines")))
+        g_string_append_c(text, '.');
+    else if (seconds > FIRST_SAMPLE_MOST)
+        g_string_append(text, ", has no samples.");
+    else if (object_flag(plot, "ended"))
+        g_string_append_printf(text, ", ended after %d s, before its first sample.", (int)seconds);
+    else
+        g_string_append(text, ", has no samples yet. The first comes within about a minute.");
+    if (object_number(plot, "tasks") > 1)
+        g_string_append_printf(text, " It is one of %u tasks; name another as %u_TASK.",
+                               (guint)object_number(plot, "tasks"),
+                               (guint)text_number(object_text(plot, "job")));
+    if (object_flag(plot, "shared"))
+        g_string_append(text, " It has a part of a GPU, and the figures are the whole GPU's.");
+    if (object_flag(plot, "stand_in"))
+        g_string_append(text, " Its GPUs are stand-ins.");
+    return g_string_free(text, FALSE);
+}
+
 char *job_plot_write(const Terminal *terminal, const json_t *plot)
 {
     static const TableColumn columns[] = {
         {"", FALSE, 0}, {"MEAN", TRUE, 1}, {"PEAK", TRUE, 3}, {"OF", TRUE, 2}, {"", FALSE, 0}};
     const json_t *lines = json_object_get(plot, "lines");
     GString *text = g_string_new(NULL);
-    g_autofree char *title = g_strdup_printf(
-        "Job %s, %s%s%s%s", object_text(plot, "job"), object_text(plot, "state"),
-        json_array_size(lines) ? "." : ", has no samples. They come about once a minute.",
-        object_flag(plot, "shared")
-            ? " It has a part of a GPU, and the figures are the whole GPU's."
-            : "",
-        object_flag(plot, "stand_in") ? " Its GPUs are stand-ins." : "");
+    g_autofree char *title = write_title(plot);
     terminal_append_wrapped(terminal, text, title);
     if (!json_array_size(lines))
         return g_string_free(text, FALSE);

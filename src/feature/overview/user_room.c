@@ -143,6 +143,18 @@ static char *explain_obstacle(const UserRoom *room, gint64 seconds)
     return NULL;
 }
 
+/* Returns the limit that a job of COUNT GPUs would pass, or NULL. */
+static char *explain_fewer(const UserRoom *room, gint64 count)
+{
+    const Bound *bound = find_exceeded(room, count);
+    if (!bound)
+        return NULL;
+    g_autofree char *limit = limit_describe_amount(bound->resource, bound->type, bound->amount);
+    if (bound->scope == SCOPE_PROJECT)
+        return g_strdup_printf("the project %s has a limit of %s", room->request->project, limit);
+    return g_strdup_printf("you have a limit of %s", limit);
+}
+
 gint64 user_room_count(const UserRoom *room, gint64 most, gint64 seconds, char **obstacle)
 {
     const UserRequest *request = room->request;
@@ -154,5 +166,7 @@ gint64 user_room_count(const UserRoom *room, gint64 most, gint64 seconds, char *
         count--;
     if (!count && obstacle)
         *obstacle = explain_obstacle(room, seconds);
+    else if (count < most && obstacle)
+        *obstacle = explain_fewer(room, count + 1);
     return count;
 }

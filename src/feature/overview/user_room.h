@@ -31,7 +31,7 @@ UserRoom *user_room_new(const UserRequest *request);
 void user_room_free(UserRoom *room);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(UserRoom, user_room_free)
 
-/* Returns how many GPUs, up to MOST, a job of SECONDS may have. If it may have none, and OBSTACLE
+/* Returns how many GPUs, up to MOST, a job of SECONDS may have. If that is fewer, and OBSTACLE
  * is not NULL, *OBSTACLE may get a clause that says why. */
 gint64 user_room_count(const UserRoom *room, gint64 most, gint64 seconds, char **obstacle);
 

@@ -1,5 +1,6 @@
 #include "feature/why/efficiency.h"
 
+#include "feature/history/history.h"
 #include "feature/why/job_records.h"
 #include "lib/base/clock.h"
 #include "lib/base/duration.h"
@@ -84,6 +85,41 @@ static void add_gpu_use(json_t *figures, const WhyContext *context, const json_t
             !context->instance->machine->platform->has_real_hardware));
 }
 
+static const json_t *point_of(const json_t *values, const char *figure, size_t point)
+{
+    return json_array_get(json_object_get(values, figure), point);
+}
+
+/* The meter has no driver to ask about a rehearsal's stand-ins, but the history has their figures.
+ */
+static void add_stand_in_use(json_t *figures, const Instance *instance)
+{
+    g_autoptr(json_t) history =
+        history_job(instance, object_number(figures, "number"), object_number(figures, "start"),
+                    object_number(figures, "end"), 0, NULL);
+    const json_t *series = json_object_get(history, "series");
+    double busy = 0;
+    double measured = 0;
+    double peak = 0;
+    double size = 0;
+    for (size_t i = 0; i < json_array_size(series); i++) {
+        const json_t *values = json_object_get(json_array_get(series, i), "values");
+        for (size_t j = 0; j < (size_t)object_number(history, "count"); j++) {
+            if (!json_is_number(point_of(values, "busy", j)))
+                continue;
+            double seconds = json_number_value(point_of(values, "covered", j));
+            measured += seconds;
+            busy += seconds * json_number_value(point_of(values, "busy", j));
+            peak = MAX(peak, json_number_value(point_of(values, "memory", j)));
+            size = MAX(size, json_number_value(point_of(values, "memory_size", j)));
+        }
+    }
+    if (measured > 0)
+        json_object_update_new(
+            figures, json_pack("{sf sI so}", "gpu_busy_percent", busy / measured, "gpu_peak_bytes",
+                               (json_int_t)peak, "gpu_memory_bytes", number_or_null((gint64)size)));
+}
+
 static json_t *measure(const JobRecords *known, GError **error)
 {
     const WhyContext *context = &known->context;
@@ -117,6 +153,9 @@ static json_t *measure(const JobRecords *known, GError **error)
         object_number(attempt, "megabytes") * (gint64)SIZE_MIB / nodes);
     add_processor_use(figures, context, has_started ? attempt : NULL);
     add_gpu_use(figures, context, attempt);
+    if (has_started && object_number(attempt, "gpus") && object_flag(figures, "gpu_is_stand_in") &&
+        json_is_null(json_object_get(figures, "gpu_busy_percent")))
+        add_stand_in_use(figures, context->instance);
     return figures;
 }
 

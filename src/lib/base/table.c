@@ -4,7 +4,8 @@
 
 #define GAP 2
 /* The last column is cut to this width before another one is left out. */
-#define LAST_WIDTH_LEAST 16
+#define LAST_WIDTH_LEAST 12
+#define SHRUNK_WIDTH 8
 
 static guint sum_widths(const guint *widths, guint count)
 {
@@ -15,6 +16,20 @@ static guint sum_widths(const guint *widths, guint count)
 }
 
 /* A column that is left out gets the width 0. */
+static void leave_out(guint room, const TableColumn *columns, guint count, guint *widths)
+{
+    while (sum_widths(widths, count) > room) {
+        guint least = count;
+        for (guint i = 0; i < count; i++)
+            if (widths[i] && columns[i].rank != TABLE_SHRINKS &&
+                columns[i].rank > (least < count ? columns[least].rank : 0))
+                least = i;
+        if (least == count)
+            return;
+        widths[least] = 0;
+    }
+}
+
 static void choose_widths(const Terminal *terminal, const TableColumn *columns, guint count,
                           const GPtrArray *cells, guint *widths)
 {
@@ -22,14 +37,20 @@ static void choose_widths(const Terminal *terminal, const TableColumn *columns, 
         widths[i % count] = MAX(widths[i % count], terminal_width(cells->pdata[i]));
     for (guint i = 0; i < count; i++)
         widths[i] = widths[i] || !cells->len ? MAX(widths[i], strlen(columns[i].title)) : 0;
-    while (terminal->columns && sum_widths(widths, count) > terminal->columns) {
-        guint least = count;
-        for (guint i = 0; i < count; i++)
-            if (widths[i] && columns[i].rank > (least < count ? columns[least].rank : 0))
-                least = i;
-        if (least == count)
-            return;
-        widths[least] = 0;
+    if (!terminal->columns)
+        return;
+    g_autofree guint *full = g_memdup2(widths, count * sizeof *widths);
+    for (guint i = 0; i < count; i++)
+        if (columns[i].rank == TABLE_SHRINKS)
+            widths[i] = MIN(widths[i], SHRUNK_WIDTH);
+    leave_out(terminal->columns, columns, count, widths);
+    /* The last column has the first claim on the room that is left. */
+    guint taken =
+        sum_widths(widths, count) + MAX(widths[count - 1], LAST_WIDTH_LEAST) - LAST_WIDTH_LEAST;
+    for (guint i = 0; i < count && taken < terminal->columns; i++) {
+        guint more = widths[i] ? MIN(full[i] - widths[i], terminal->columns - taken) : 0;
+        widths[i] += more;
+        taken += more;
     }
 }
 
@@ -40,8 +61,10 @@ static char *join_row(const Terminal *terminal, const TableColumn *columns, guin
     for (guint i = 0; i < count; i++) {
         if (!widths[i])
             continue;
-        int room = (int)(widths[i] - terminal_width(row[i]));
-        g_string_append_printf(line, "%*s%s%*s", columns[i].is_right ? room : 0, "", row[i],
+        g_autoptr(GString) cell = g_string_new(NULL);
+        terminal_append_cut(cell, row[i], widths[i]);
+        int room = (int)(widths[i] - terminal_width(cell->str));
+        g_string_append_printf(line, "%*s%s%*s", columns[i].is_right ? room : 0, "", cell->str,
                                GAP + (columns[i].is_right ? 0 : room), "");
     }
     GString *cut = g_string_new(NULL);

@@ -4,6 +4,9 @@
 
 #include "lib/base/terminal.h"
 
+/* A column of this rank is never left out, and is made narrow before any other is. */
+#define TABLE_SHRINKS G_MAXUINT
+
 typedef struct {
     const char *title;
     gboolean is_right; /* its cells are aligned to the right */

@@ -13,7 +13,8 @@
 
 enum {
     NAME = 3,
-    RESOURCES = 8
+    GPUS = 8,
+    MEMORY = 9
 };
 
 static gboolean has_option(const char *const *args, const char *pattern)
@@ -60,13 +61,30 @@ static char *describe_gpus(const char *resources)
     return g_strdup_printf("%s%s%u", type ? type : "", type ? ":" : "", count);
 }
 
+/* Slurm's own field for the memory is for a core or for a node, and does not say which. */
+static char *describe_memory(const char *resources)
+{
+    g_autoptr(json_t) job = json_object();
+    queue_add_resources(job, resources);
+    guint megabytes = object_number(job, "megabytes");
+    if (megabytes < 1024)
+        return megabytes ? g_strdup_printf("%uM", megabytes) : g_strdup("-");
+    guint tenths = (guint)(megabytes / 102.4 + 0.5);
+    return tenths % 10 ? g_strdup_printf("%u.%uG", tenths / 10, tenths % 10)
+                       : g_strdup_printf("%uG", tenths / 10);
+}
+
 static void take_job(char **field, gpointer cells)
 {
-    for (guint i = 0; i < SHORT_QUEUE_COLUMNS; i++)
-        g_ptr_array_add(
-            cells, i == RESOURCES
-                       ? describe_gpus(field[i])
-                       : text_excerpt(field[i], i == NAME ? NAME_MAX_LENGTH : FIELD_MAX_LENGTH));
+    for (guint i = 0; i < SHORT_QUEUE_COLUMNS; i++) {
+        if (i == GPUS)
+            g_ptr_array_add(cells, describe_gpus(field[i]));
+        else if (i == MEMORY)
+            g_ptr_array_add(cells, describe_memory(field[i]));
+        else
+            g_ptr_array_add(cells,
+                            text_excerpt(field[i], i == NAME ? NAME_MAX_LENGTH : FIELD_MAX_LENGTH));
+    }
 }
 
 GPtrArray *short_queue_list(char **env, const char *const *args, GError **error)
@@ -74,7 +92,7 @@ GPtrArray *short_queue_list(char **env, const char *const *args, GError **error)
     g_autofree char *mark = slurm_command_make_mark();
     g_autofree char *format =
         slurm_command_format("JobArrayID UserName Account Name StateCompact TimeLeft NumNodes "
-                             "NumCPUs tres-alloc MinMemory ReasonList",
+                             "NumCPUs tres-alloc tres-alloc ReasonList",
                              mark);
     g_autoptr(GPtrArray) argv = short_queue_command(args);
     g_ptr_array_insert(argv, 1, g_strdup("--noheader"));
