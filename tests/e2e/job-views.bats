@@ -143,6 +143,7 @@ END
 @test "an array's failed tasks are submitted again alone, and the lists can be searched and sorted" {
     array=$(submit -J 'Größe' -o /dev/null --array=1-7%3 --wrap 'case $SLURM_ARRAY_TASK_ID in 1|2|3|6) exit 1;; esac')
     eventually 90 api_shows demo1 "/history?arrays=1&search=gr%C3%B6sse" '.jobs | map(.states) == [{FAILED: 4, COMPLETED: 3}]'
+    api_shows demo1 "/history?arrays=1&search=${array}_3" "[.jobs[].id] == [\"$array\"]"
     task=$(user tarn resubmit --failed "$array" | grep -oP 'is now job \K\d+')
     contains "$(api demo1 GET "/jobs/$task/script" | jq -r .options)" "--array=1-3,6%3"
     api_shows demo1 "/history?id=$array&state=completed,timeout&sort=-id" "[.jobs[].id] == [\"${array}_7\", \"${array}_5\", \"${array}_4\"]"

@@ -115,7 +115,7 @@ export function JobTable(props: { jobs: Job[]; withUsers?: boolean; sorting?: So
                 ...(sorting && { "-Submitted": (job: Job) => moment(job.submit) }),
                 "-Time": timeOf,
                 "-Has": (job) => [describeGpus(job), count(job.cores, "core")].filter(Boolean).join(", "),
-                "-Where": (job) => job.hosts || job.partition,
+                "-Where": (job) => job.hosts || `in ${job.partition}`,
             }}
         />
     );

@@ -80,6 +80,12 @@ static gboolean has_state(const json_t *job, const GPtrArray *states)
     return FALSE;
 }
 
+static gboolean names_task_of(const char *word, const json_t *job)
+{
+    const char *id = object_text(job, "id");
+    return json_object_get(job, "states") && g_str_has_prefix(word, id) && word[strlen(id)] == '_';
+}
+
 static gboolean has_words(const json_t *job, const GPtrArray *words)
 {
     g_autofree char *text =
@@ -88,7 +94,7 @@ static gboolean has_words(const json_t *job, const GPtrArray *words)
                   object_text(job, "hosts"), NULL);
     g_autofree char *folded = g_utf8_casefold(text, -1);
     for (const char *const *word = words_of(words); *word; word++)
-        if (!strstr(folded, *word))
+        if (!strstr(folded, *word) && !names_task_of(*word, job))
             return FALSE;
     return TRUE;
 }

@@ -84,6 +84,8 @@ json_t *report_build(const Instance *instance, const Site *site, const ReportReq
     const char *begin = object_text(json_array_get(json_object_get(report, "periods"), 0), "from");
     if (strcmp(begin, object_text(report, "first_day")) > 0)
         json_object_set_new(report, "first_day", json_stringn(begin, strlen("2027-01-01")));
+    if (!*begin)
+        object_append(report, "notes", json_string("The cluster has no records of this time."));
     report_history_add(instance, &site->reports, report);
     json_object_del(report, "edges");
     json_object_del(report, "recorded");
