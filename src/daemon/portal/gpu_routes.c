@@ -86,7 +86,7 @@ json_t *gpu_routes_metrics(HttpCall *call, GError **error)
     if (!auth_identify_scraper(call, error))
         return NULL;
     g_autoptr(GString) text = g_string_new(NULL);
-    status_add_metrics(text, call->server);
+    status_add_metrics(text, call->server, call->who != NULL);
     if (call->who)
         g_string_append_printf(
             text,

@@ -108,8 +108,9 @@ gboolean views_hides(const HttpCall *call, const char *what);
 /* Returns the last snapshot of the queue. Fails if the controller did not answer. */
 json_t *views_get_snapshot(const PortalServer *server, GError **error);
 
-/* Appends the figures of the status page, in Prometheus's text format. */
-void status_add_metrics(GString *text, const PortalServer *server);
+/* Appends the figures of the status page, in Prometheus's text format. With NAMES_PROJECTS,
+ * each partition that a project owns has figures of its own. */
+void status_add_metrics(GString *text, const PortalServer *server, gboolean names_projects);
 
 /* Returns the content of /status.json. */
 json_t *views_describe_status(const PortalServer *server, gboolean with_history);

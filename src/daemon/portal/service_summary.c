@@ -9,12 +9,55 @@
 #include "lib/rpc/client.h"
 
 #define GPUS_NAMED 3
+#define ALL_OWNED SITE_OWNED_PREFIX "*"
 
 static json_t *make_service(const char *name, const char *title, const char *state,
                             const char *detail)
 {
     return json_pack("{ss ss ss ss}", "name", name, "title", title, "state", state, "detail",
                      detail);
+}
+
+/* Anyone can read the status, and such a partition has the name of a project. */
+static gboolean is_owned(const json_t *partition)
+{
+    return g_str_has_prefix(object_text(partition, "name"), SITE_OWNED_PREFIX);
+}
+
+static void add_partition(json_t *sum, const json_t *partition)
+{
+    for (const char *const *key = WORDS("nodes", "running", "waiting"); *key; key++)
+        json_object_set_new(
+            sum, *key, json_integer(object_number(sum, *key) + object_number(partition, *key)));
+    if (object_flag(partition, "open"))
+        json_object_set_new(sum, "open", json_true());
+    /* The wait is an upper bound, so it is the longest, and unknown if any is. */
+    json_t *wait = json_object_get(partition, "wait_seconds");
+    const json_t *longest = json_object_get(sum, "wait_seconds");
+    if (json_is_integer(longest) &&
+        (!json_is_integer(wait) || json_integer_value(wait) > json_integer_value(longest)))
+        json_object_set(sum, "wait_seconds", wait);
+}
+
+/* Returns the snapshot's partitions, with one row for all that projects own. */
+static json_t *list_public_partitions(const json_t *snapshot)
+{
+    const json_t *all = json_object_get(snapshot, "partitions");
+    json_t *shown = json_array();
+    json_t *owned = NULL;
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *partition = json_array_get(all, i);
+        if (!is_owned(partition)) {
+            json_array_append(shown, partition);
+        } else if (owned) {
+            add_partition(owned, partition);
+        } else {
+            owned = json_deep_copy(partition);
+            json_object_set_new(owned, "name", json_string(ALL_OWNED));
+            json_array_append_new(shown, owned);
+        }
+    }
+    return shown;
 }
 
 static json_t *describe_scheduler(const json_t *snapshot)
@@ -26,9 +69,13 @@ static json_t *describe_scheduler(const json_t *snapshot)
                             "Slurm does not answer. Running jobs go on; none can be submitted.");
     const json_t *partitions = json_object_get(snapshot, "partitions");
     g_autoptr(GPtrArray) closed = words_new();
-    for (size_t i = 0; i < json_array_size(partitions); i++)
-        if (!object_flag(json_array_get(partitions, i), "open"))
-            words_add(closed, "%s", object_text(json_array_get(partitions, i), "name"));
+    for (size_t i = 0; i < json_array_size(partitions); i++) {
+        const json_t *partition = json_array_get(partitions, i);
+        const char *name =
+            is_owned(partition) ? "a project's own partition" : object_text(partition, "name");
+        if (!object_flag(partition, "open") && !words_contain(closed, name))
+            words_add(closed, "%s", name);
+    }
     g_autofree char *names = words_join(closed, ", ");
     g_autofree char *detail = g_strdup_printf("No job starts in %s.", names);
     return make_service("scheduler", "Scheduler", closed->len ? "degraded" : "up",
@@ -185,7 +232,7 @@ json_t *views_describe_status(const PortalServer *server, gboolean with_history)
                      cluster_state(services, health), "at", at, "stand_in",
                      server->instance->machine->platform == &platform_emulated, "services",
                      services, "gpus", or_empty(snapshot, "gpus"), "slices",
-                     or_empty(snapshot, "slices"), "partitions", or_empty(snapshot, "partitions"),
+                     or_empty(snapshot, "slices"), "partitions", list_public_partitions(snapshot),
                      "storage", or_empty(health, "storage"), "maintenance",
                      or_empty(health, "maintenance"), "incidents", list_incidents(server, health));
 }

@@ -298,7 +298,7 @@ static void add_service_metrics(GString *text, const json_t *status)
         g_string_append_printf(text, "tarn_gpus_out_of_service %zu\n", json_array_size(gpus_out));
 }
 
-void status_add_metrics(GString *text, const PortalServer *server)
+void status_add_metrics(GString *text, const PortalServer *server, gboolean names_projects)
 {
     /* The labels' values are names from the site file, which need no escapes. */
     static const struct {
@@ -326,6 +326,9 @@ void status_add_metrics(GString *text, const PortalServer *server)
         {"storage_free_bytes", "What is free of it.", "storage", "area", "name", "free_bytes"},
     };
     g_autoptr(json_t) status = views_describe_status(server, FALSE);
+    g_autoptr(json_t) snapshot = names_projects ? poller_get(server->queue) : NULL;
+    if (json_object_get(snapshot, "partitions"))
+        json_object_set(status, "partitions", json_object_get(snapshot, "partitions"));
     add_service_metrics(text, status);
     for (guint i = 0; i < G_N_ELEMENTS(gauges); i++) {
         g_string_append_printf(text, "# HELP tarn_%1$s %2$s\n# TYPE tarn_%1$s gauge\n",
