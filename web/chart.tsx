@@ -183,7 +183,8 @@ export function Chart({ title, unit, times: middles, lines, most, marks = [] }: 
     const isEmpty = !known(summaries).length;
     const at = isEmpty ? undefined : times[index ?? -1];
     const values = at === undefined ? summaries : lines.map((line) => line.values[index ?? -1] ?? null);
-    const caption = at === undefined ? (unit.isCount ? "Total" : "Mean") : moment(at);
+    const summary = unit.isCount ? "Total" : lines.some((line) => line.isPeak) ? "Mean and peak" : "Mean";
+    const caption = at === undefined ? summary : moment(at);
     const onKeyDown = (event: KeyboardEvent): void => {
         const act = actionOf(event, period, { index, at, first, last, move: (to) => plot.current?.point(to) });
         if (act) event.preventDefault();

@@ -122,7 +122,7 @@ function optionsFor(host: HTMLElement, current: () => Drawing, listeners: Listen
     return {
         width: host.clientWidth,
         height: HEIGHT,
-        padding: [10, 20, 0, 0],
+        padding: [10, 30, 0, 0],
         legend: { show: false },
         cursor: {
             y: false,
@@ -171,7 +171,8 @@ function optionsFor(host: HTMLElement, current: () => Drawing, listeners: Listen
         hooks: {
             setCursor: [(chart) => listeners.onPoint(chart.cursor.idx ?? null)],
             setSelect: [select],
-            draw: [(chart) => drawMarks(chart, current().marks, colour("--bad"))],
+            // The marks lie under the lines, so that they hide no value.
+            drawAxes: [(chart) => drawMarks(chart, current().marks, colour("--bad"))],
         },
     };
 }

@@ -308,6 +308,7 @@ export interface Endpoint {
 }
 export interface GpuJob {
     job: string;
+    number: number;
     user: string;
     project: string;
     end: number | null;

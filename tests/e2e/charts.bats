@@ -12,6 +12,9 @@ name: lab
 nodes:
   big: {names: "gpu[01-25]", cores: 64, memory: 512 GB, gpus: {type: h100, count: 8, memory: 80 GB}}
   desk: {names: physics-department-workstation, cores: 32, memory: 256 GB, gpus: {type: a6000, count: 8, memory: 48 GB}}
+  own1: {names: own1, cores: 8, memory: 32 GB, owner: speech}
+  own2: {names: own2, cores: 8, memory: 32 GB, owner: vision}
+projects: [teaching, speech, vision]
 END
     start_rehearsal "$BATS_FILE_TMPDIR/site.yaml"
     find_portal
@@ -56,6 +59,17 @@ refusal() {
     api_shows root /gpu-jobs '[.jobs[].user] | unique == ["demo1", "demo2"]'
     run -22 api demo2 GET "/jobs/$JOB/gpus"
     contains "$output" "you have no job $JOB"
+    api_shows root "/jobs/$JOB/gpus" '[.series[] | select(.node == "gpu02")] | length == 8'
+}
+
+@test "what needs no sign-in names no project that owns nodes" {
+    as root scontrol update PartitionName=owned-speech State=DOWN
+    eventually 60 api_shows nobody /status '.services[0].detail == "No job starts in a project'\''s own partition."'
+    for path in status status.json status.atom metrics; do browse nobody -f "$PORTAL/$path"; done >public
+    as root scontrol update PartitionName=owned-speech State=UP
+    run -1 grep 'speech\|vision' public
+    equal "$(grep '^tarn_jobs_running.*owned' public)" 'tarn_jobs_running{partition="owned-*"} 0'
+    equal "$(metrics "$(tarn portal token add --metrics)" | grep -oP '^tarn_jobs_running.partition="\Kowned[^"]*' | xargs)" "owned-speech owned-vision"
 }
 
 @test "the GPUs' figures reach Prometheus while the controller is down" {
@@ -88,7 +102,7 @@ refusal() {
     since=$(date +%s)
     eventually 30 api_shows root /nodes ".at > $since"
     api_shows demo2 /nodes '.nodes == [] and .gpus != []'
-    api_shows root /nodes '.nodes | length == 26'
+    api_shows root /nodes '.nodes | length == 28'
     equal "$(api root GET /gpus | jq -c '.error // ([.gpus[].jobs[].user] | unique)')" '["demo1","demo2"]'
     metrics >public
     grep '^tarn_gpus{' public

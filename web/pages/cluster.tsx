@@ -2,7 +2,7 @@
 import { useApi } from "../api";
 import { Chart } from "../chart";
 import { Await, Card, Page, type View } from "../parts";
-import { type Period, PeriodBar, PeriodContext, readPeriod } from "../period";
+import { type Period, PeriodBar, PeriodContext, usePeriod } from "../period";
 import { peak, timesOf, useSeries, valuesOf } from "../series";
 import type { Gpus, Series } from "../types";
 import { BYTES, NUMBER, PERCENT, SECONDS, WATTS } from "../units";
@@ -54,7 +54,7 @@ function QueueCharts({ queue }: { queue: Series }): View {
                 title="Waits of the jobs in the queue"
                 unit={SECONDS}
                 times={times}
-                lines={linesOf(cluster, { wait_mean: "Mean", wait_longest: "Longest" })}
+                lines={linesOf(cluster, { wait_mean: "Wait", wait_longest: "Longest" })}
             />
         </>
     );
@@ -73,7 +73,7 @@ function StorageCharts({ period }: { period: Period }): View {
 }
 
 export function ClusterHistory(): View {
-    const period = readPeriod();
+    const period = usePeriod();
     const present = useApi<Gpus>("/gpus").data;
     const queue = useSeries("kind=cluster", period);
     const types = [...new Set(present?.gpus.map((gpu) => gpu.type ?? ""))];

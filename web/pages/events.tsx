@@ -101,7 +101,7 @@ export function PastJobs({ node, gpu, period }: { node: string; gpu?: number; pe
                         isCut={jobs.length >= ROWS_MAX}
                         empty={`No job ${seesAll ? "" : "of yours "}had ${gpu === undefined ? "a GPU here" : "this GPU"}.`}
                         columns={{
-                            Job: (run) => <JobNumber job={String(run.job)} user={run.user} />,
+                            Job: (run) => <JobNumber job={String(run.job)} number={run.job} user={run.user} />,
                             ...(seesAll && { User: (run: Use) => <span class="name">{run.user}</span> }),
                             ...(gpu === undefined && { "-GPUs": (run: { gpus: number[] }) => run.gpus.join(", ") }),
                             Started: (run) => (

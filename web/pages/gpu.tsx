@@ -2,7 +2,7 @@
 import { useApi } from "../api";
 import { Chart } from "../chart";
 import { Await, Card, Details, Empty, Page, type View } from "../parts";
-import { PeriodBar, PeriodContext, readPeriod } from "../period";
+import { PeriodBar, PeriodContext, usePeriod } from "../period";
 import { timesOf, useSeries } from "../series";
 import type { Gpu, Gpus, Series } from "../types";
 import { BYTES, CELSIUS, COUNT, figure, PERCENT, type Unit, WATTS } from "../units";
@@ -15,7 +15,7 @@ const CHARTS: [string, Unit, Record<string, string>][] = [
     ["Busy", PERCENT, { busy: "Busy" }],
     ["Memory", BYTES, { memory: "Used", memory_size: "Size" }],
     ["Power", WATTS, { power: "Drawn" }],
-    ["Temperature", CELSIUS, { temperature: "Mean", temperature_peak: "Peak" }],
+    ["Temperature", CELSIUS, { temperature: "Temperature", temperature_peak: "Hottest" }],
     ["Time slowed down", PERCENT, { throttled: "Throttled", capped: "At power limit" }],
     ["Errors", COUNT, { corrected: "Corrected", uncorrected: "Uncorrected", xids: "Xids" }],
 ];
@@ -69,10 +69,12 @@ const Charts = ({ of, marks }: { of: Series; marks: number[] }): View => (
     </div>
 );
 
-function History({ node, index }: { node: string; index: number }): View {
-    const period = readPeriod();
+/** A GPU that has left the cluster still has its history. */
+function History({ node, index, isPresent }: { node: string; index: number; isPresent: boolean }): View {
+    const period = usePeriod();
     const series = useSeries(`kind=gpu&node=${node}&name=${index}`, period);
     const events = useEvents(node, period);
+    if (!isPresent && !series.data?.series.length) return null;
     return (
         <PeriodContext.Provider value={period}>
             <PeriodBar period={period} />
@@ -98,7 +100,7 @@ export function GpuPage({ node, index }: { node: string; index: string }): View 
     return (
         <Page title={`${node}, GPU ${index}`} actions={gpu && <GpuState gpu={gpu} />}>
             <Await from={present}>{() => (gpu ? <Now gpu={gpu} /> : absent)}</Await>
-            {/^\d+$/.test(index) && <History node={node} index={Number(index)} />}
+            {/^\d+$/.test(index) && <History node={node} index={Number(index)} isPresent={Boolean(gpu)} />}
         </Page>
     );
 }

@@ -3,7 +3,7 @@ import { useApi } from "../api";
 import { count, jobLink, moment, now, span } from "../format";
 import { Await, Badge, Card, Empty, Meter, Page, Table, Tabs, type Tone, useMe, type View } from "../parts";
 import { rawQuery, setView } from "../router";
-import type { Gpu, GpuJob, Gpus } from "../types";
+import type { Gpu, GpuJob, Gpus, Node, Nodes } from "../types";
 import { BYTES, figure, PERCENT } from "../units";
 
 const TONES: Record<Gpu["state"], Tone> = {
@@ -27,11 +27,18 @@ export function timeLeft(end: number | null): string {
 export const describeMemory = ({ sample }: Gpu): string =>
     figure(BYTES, sample?.memory) + (sample?.memory_size ? ` of ${BYTES.show(sample.memory_size)}` : "");
 
-/** Such as "3/7 slices" where three are in use, or "" for a GPU that jobs get whole. */
-export function describeParts({ slices, shares }: Gpu): string {
-    if (slices?.length)
-        return `${slices.filter((slice) => slice.state === "used").length}/${count(slices.length, "slice")}`;
-    return shares?.used ? `${shares.used}/${count(shares.total, "share")}` : "";
+/** The slices or shares that a further job could get. A GPU with a reason is not open to every job. */
+const freeParts = ({ slices, shares, reason }: Gpu): number =>
+    slices?.length
+        ? slices.filter((slice) => slice.state === "free").length
+        : shares?.used && !reason
+          ? shares.total - shares.used
+          : 0;
+
+/** Such as "3 slices free", or "" for a GPU that jobs get whole. */
+export function describeParts(gpu: Gpu): string {
+    const part = gpu.slices?.length ? "slice" : gpu.shares?.used && "share";
+    return part ? `${count(freeParts(gpu), part)} free` : "";
 }
 
 export const Gauge = ({ label, percent }: { label: string; percent?: number | null }): View => (
@@ -41,24 +48,26 @@ export const Gauge = ({ label, percent }: { label: string; percent?: number | nu
     </div>
 );
 
-/** Only its owner can open a job's page. */
-export const JobNumber = ({ job, user }: Pick<GpuJob, "job" | "user">): View =>
-    user === useMe().user ? <a href={jobLink(job)}>{job}</a> : <>{job}</>;
+/** Its owner can open a job's page, and an administrator the part about its GPUs. */
+export function JobNumber({ job, number, user }: Pick<GpuJob, "job" | "number" | "user">): View {
+    const me = useMe();
+    if (user === me.user) return <a href={jobLink(job)}>{job}</a>;
+    return me.administrator ? <a href={`/jobs/${number}`}>{job}</a> : <>{job}</>;
+}
 
 export const StandIns = (): View =>
     useMe().cluster.stand_in ? (
         <p class="faint small">This is a rehearsal: its GPUs and their figures are stand-ins.</p>
     ) : null;
 
-function Cell({ gpu }: { gpu: Gpu }): View {
+function Cell({ gpu, withType }: { gpu: Gpu; withType: boolean }): View {
     const users = [...new Set(gpu.jobs.map((job) => job.user))];
     const { busy, temperature, throttled } = gpu.sample ?? {};
     const isHeld = gpu.state === "used" || gpu.state === "shared";
     const holder = users.length === 1 ? users[0] : describeState(gpu);
+    const isThrottled = Boolean(throttled) && gpu.state !== "disabled";
     const detail =
-        (throttled && gpu.state !== "disabled" ? "throttled" : describeParts(gpu)) ||
-        (isHeld ? timeLeft(gpu.end) : "") ||
-        gpu.reason;
+        (gpu.state === "disabled" && gpu.reason) || describeParts(gpu) || (isHeld && timeLeft(gpu.end)) || gpu.reason;
     const hint = [
         `${gpu.node}, GPU ${gpu.index}: ${gpu.type ?? ""} ${describeState(gpu)}`,
         gpu.reason,
@@ -68,7 +77,7 @@ function Cell({ gpu }: { gpu: Gpu }): View {
     ];
     return (
         <a
-            class={`cell ${detail === "throttled" ? "warn" : TONES[gpu.state]}`}
+            class={`cell ${isThrottled ? "warn" : TONES[gpu.state]}`}
             href={gpuLink(gpu.node, gpu.index)}
             title={hint.filter(Boolean).join("\n")}
         >
@@ -76,19 +85,31 @@ function Cell({ gpu }: { gpu: Gpu }): View {
                 <span class="unseen">{gpu.node} GPU </span>
                 <span class="faint">{gpu.index}</span> <b>{holder}</b>
             </span>
-            <span class="faint">{detail || "\u00a0"}</span>
+            {withType && <span>{gpu.type}</span>}
+            <span class={detail === describeParts(gpu) ? "faint parts" : "faint"}>{detail || "\u00a0"}</span>
             {gpu.sample && (
                 <span>
                     {figure(PERCENT, busy)}
                     {temperature !== undefined && ` ${Math.round(temperature)}°C`}
                 </span>
             )}
+            {isThrottled && <strong>throttled</strong>}
             {isHeld && busy !== undefined && <Meter label="Busy" percent={busy} />}
         </a>
     );
 }
 
-function NodeRows({ gpus }: { gpus: Gpu[] }): View {
+/** CLOSED has the nodes that take no new jobs. */
+function NodeRows({ gpus, all, closed }: { gpus: Gpu[]; all: Gpu[]; closed: Map<string, Node> }): View {
+    const isMixed = (node: string): boolean =>
+        new Set(all.filter((gpu) => gpu.node === node).map((gpu) => gpu.type)).size > 1;
+    const isAllDown = (own: Gpu[]): boolean => own.every((gpu) => gpu.state === "down" && !gpu.jobs.length);
+    const describeClosed = (node?: Node): View =>
+        node ? (
+            <span class="small">
+                <Badge tone="warn">{node.maintenance ? "maintenance" : node.state}</Badge> {node.reason}
+            </span>
+        ) : null;
     const byNode = new Map<string, Gpu[]>();
     for (const gpu of gpus) byNode.set(gpu.node, [...(byNode.get(gpu.node) ?? []), gpu]);
     if (!gpus.length) return <Empty>There is no such GPU now.</Empty>;
@@ -102,8 +123,9 @@ function NodeRows({ gpus }: { gpus: Gpu[] }): View {
                         </a>
                         <span class="faint small">{[...new Set(own.map((gpu) => gpu.type))].join(", ")}</span>
                         {own[0]?.owner && <span class="faint small">owned by {own[0].owner}</span>}
+                        {!isAllDown(own) && describeClosed(closed.get(node))}
                     </div>
-                    {own.every((gpu) => gpu.state === "down" && !gpu.jobs.length) ? (
+                    {isAllDown(own) ? (
                         <p class="faint">
                             {count(own.length, "GPU")} down{own[0]?.reason && `: ${own[0].reason}`}
                         </p>
@@ -111,7 +133,7 @@ function NodeRows({ gpus }: { gpus: Gpu[] }): View {
                         <ul class="cells">
                             {own.map((gpu) => (
                                 <li key={gpu.index}>
-                                    <Cell gpu={gpu} />
+                                    <Cell gpu={gpu} withType={isMixed(node)} />
                                 </li>
                             ))}
                         </ul>
@@ -122,28 +144,51 @@ function NodeRows({ gpus }: { gpus: Gpu[] }): View {
     );
 }
 
+/** A sliced GPU counts as its slices, since no job gets it whole. */
 function Totals({ gpus }: { gpus: Gpu[] }): View {
+    const devices = gpus.flatMap((gpu) =>
+        gpu.slices?.length
+            ? gpu.slices.map(({ type, state }) => ({ kind: `${type} slices`, state, shares: 0 }))
+            : { kind: `${gpu.type ?? ""} GPUs`, state: gpu.state, shares: freeParts(gpu) },
+    );
     return (
         <div class="figures">
-            {[...new Set(gpus.map((gpu) => gpu.type))].map((type) => {
+            {[...new Set(devices.map((device) => device.kind))].map((kind) => {
+                const own = devices.filter((device) => device.kind === kind);
                 const number = (...states: string[]): number =>
-                    gpus.filter((gpu) => gpu.type === type && states.includes(gpu.state)).length;
+                    own.filter(({ state }) => states.includes(state)).length;
                 const out = number("disabled", "down");
+                const shares = own.reduce((sum, device) => sum + device.shares, 0);
                 return (
                     <div class="card figure">
-                        <span class="faint">{type} GPUs</span>
+                        <span class="faint">{kind}</span>
                         <strong>
-                            {number("free")}{" "}
-                            <small>
-                                free, {number("used", "shared")} in use{out > 0 && `, ${out} out of service`}
-                            </small>
-                        </strong>
+                            {number("free")} <small>free</small>
+                        </strong>{" "}
+                        <span class="faint small">
+                            {number("used", "shared")} in use{shares > 0 && `, with ${count(shares, "share")} free`}
+                            {out > 0 && `, ${out} out of service`}
+                        </span>
                     </div>
                 );
             })}
         </div>
     );
 }
+
+const describeWaiting = ({ jobs, gpus, blocked, since }: Gpus["waiting"][number]): View => (
+    <>
+        {jobs > 0 && (
+            <div>
+                {count(jobs, "job")} in line for {count(gpus, "GPU")}
+                {since > 0 && `, for ${span(now() - since)} so far`}
+            </div>
+        )}
+        {blocked > 0 && (
+            <div class="faint">{count(blocked, "job")} waiting for a limit, a hold, a start time or another job</div>
+        )}
+    </>
+);
 
 const Waiting = ({ cluster }: { cluster: Gpus }): View => (
     <Card title="Who waits">
@@ -153,10 +198,7 @@ const Waiting = ({ cluster }: { cluster: Gpus }): View => (
             empty={cluster.private ? "You have no job that waits for a GPU." : "Nobody waits for a GPU."}
             columns={{
                 User: (row) => <span class="name">{row.user}</span>,
-                "#Jobs": (row) => row.jobs,
-                "#GPUs": (row) => row.gpus,
-                "-#Cannot start yet": (row) => row.blocked || "",
-                For: (row) => (row.since ? span(now() - row.since) : ""),
+                Jobs: describeWaiting,
                 "-Next start": (row) => (row.start && row.start > now() ? `by ${moment(row.start)}` : ""),
             }}
         />
@@ -165,16 +207,15 @@ const Waiting = ({ cluster }: { cluster: Gpus }): View => (
 
 function Everything({ cluster }: { cluster: Gpus }): View {
     const me = useMe();
+    const nodes = useApi<Nodes>("/nodes", 5).data?.nodes ?? [];
+    const closed = new Map(nodes.filter((node) => !node.works).map((node) => [node.name, node]));
     const filters: Record<string, (gpu: Gpu) => boolean> = {
         All: () => true,
-        Free: (gpu) =>
-            gpu.state === "free" ||
-            (gpu.state === "shared" &&
-                (gpu.slices?.some((slice) => slice.state === "free") ||
-                    (gpu.shares?.used ?? 0) < (gpu.shares?.total ?? 0))),
+        Free: (gpu) => gpu.state === "free" || freeParts(gpu) > 0,
         ...(!me.operator && { Yours: (gpu: Gpu) => gpu.jobs.some((job) => job.user === me.user) }),
         Idle: (gpu) => gpu.state === "used" && (gpu.sample?.busy ?? 100) < 5,
-        Trouble: (gpu) => gpu.state === "disabled" || gpu.state === "down" || Boolean(gpu.sample?.throttled),
+        Trouble: (gpu) =>
+            gpu.state === "disabled" || gpu.state === "down" || closed.has(gpu.node) || Boolean(gpu.sample?.throttled),
     };
     const chosen = Object.keys(filters).find((name) => name.toLowerCase() === rawQuery("show")) ?? "All";
     if (!cluster.gpus.length)
@@ -192,7 +233,11 @@ function Everything({ cluster }: { cluster: Gpus }): View {
                     chosen={chosen}
                     onChoose={(name) => setView({ show: name === "All" ? "" : name.toLowerCase() })}
                 />
-                <NodeRows gpus={cluster.gpus.filter((gpu) => filters[chosen]?.(gpu))} />
+                <NodeRows
+                    gpus={cluster.gpus.filter((gpu) => filters[chosen]?.(gpu))}
+                    all={cluster.gpus}
+                    closed={closed}
+                />
                 <p class="faint small">
                     The percentage says how busy a GPU is.
                     {cluster.private && " This site shows you only your own jobs."}

@@ -2,7 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, useAction, useApi } from "../api";
 import { count, encoded, moment, now, size, span } from "../format";
-import { Await, Card, Details, Outcome, Page, Tabs, type View } from "../parts";
+import { Await, Card, Details, Outcome, Page, Tabs, useMe, type View } from "../parts";
 import { go } from "../router";
 import type { Jobs, Why } from "../types";
 import { submitJob } from "./compose";
@@ -62,12 +62,11 @@ function JobDetails({ id, why: { details, tasks } }: { id: string; why: Why }): 
 function Output({ id, why, isActive }: { id: string; why: Why; isActive: boolean }): View {
     const [stream, setStream] = useState("Output");
     return (
-        <>
-            <JobUse id={id} why={why} runs={isActive} />
+        <JobUse id={id} why={why} runs={isActive}>
             <Card title="Log" actions={<Tabs names={["Output", "Error"]} chosen={stream} onChoose={setStream} />}>
                 <Log key={stream} path={`/jobs/${id}/log?stream=${stream.toLowerCase()}&`} follows={isActive} />
             </Card>
-        </>
+        </JobUse>
     );
 }
 
@@ -97,6 +96,17 @@ export function JobPage({ id }: { id: string }): View {
     const [key] = useState(() => crypto.randomUUID());
     const rerun = async (): Promise<void> =>
         go(`/jobs/${await submitJob({ ...(await call<object>("GET", `/jobs/${id}/script?failed=1`)), key })}`);
+    const me = useMe();
+    const mayBeOthers = me.administrator && !why.data && why.error;
+    const held = useApi<{ gpus: { user: string }[] }>(mayBeOthers ? `/jobs/${id}/gpus?points=2` : null);
+    const owner = held.data?.gpus[0]?.user;
+    if (owner && owner !== me.user)
+        return (
+            <Page title={`Job ${id}`}>
+                <p class="faint">This job is {owner}'s. As an administrator, you see the use of its GPUs.</p>
+                <JobUse id={id} />
+            </Page>
+        );
     return (
         <Page
             title={`Job ${id}`}
@@ -148,9 +158,10 @@ export function JobPage({ id }: { id: string }): View {
                             <Card title="Tasks">
                                 <JobList path={`/history?id=${id}&`} seconds={0} version={found} />
                             </Card>
+                        ) : known === "PENDING" ? (
+                            <JobUse id={id} runs={false} />
                         ) : (
-                            (found.details.start || isActive) &&
-                            known !== "PENDING" && <Output id={id} why={found} isActive={isActive} />
+                            (found.details.start || isActive) && <Output id={id} why={found} isActive={isActive} />
                         )}
                     </>
                 )}

@@ -3,7 +3,7 @@ import { useApi } from "../api";
 import { Chart } from "../chart";
 import { size } from "../format";
 import { Await, Badge, Card, Empty, Notice, Page, Table, type View } from "../parts";
-import { PeriodBar, PeriodContext, readPeriod } from "../period";
+import { PeriodBar, PeriodContext, usePeriod } from "../period";
 import { timesOf, useSeries, valuesOf } from "../series";
 import type { Gpu, Gpus, Node, Nodes, Series } from "../types";
 import { BYTES, CELSIUS, figure, PERCENT, RATE, WATTS } from "../units";
@@ -60,7 +60,7 @@ function MachineCharts({ of, marks }: { of: Series; marks: number[] }): View {
 }
 
 function History({ name, hasGpus }: { name: string; hasGpus: boolean }): View {
-    const period = readPeriod();
+    const period = usePeriod();
     const gpus = useSeries(`kind=gpu&node=${name}`, period).data;
     const machine = useSeries(`kind=node&node=${name}`, period);
     const disks = useSeries(`kind=disk&node=${name}`, period).data;
