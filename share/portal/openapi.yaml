@@ -700,8 +700,10 @@ paths:
     get:
       x-tarn-answered-by: session
       x-tarn-handler: history_routes_job
+      x-tarn-allows-operator: true
       summary: >-
-        The GPUs that it has or had, with a series for each. The period is by default the whole job.
+        The GPUs that it has or had, with a series for each. The period is by default the whole job, with all its attempts.
+        An administrator can ask for anybody's job, by its SLURM_JOB_ID.
       parameters:
         - {name: from, in: query, schema: {type: integer}}
         - {name: until, in: query, schema: {type: integer}}
