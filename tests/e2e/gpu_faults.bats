@@ -164,14 +164,14 @@ is_accounted() { [ "$(user sacct -nXPo state -j "$1")" = RUNNING ]; }
     contains "$output" "may finish: job $first"
     field_is "$first" state RUNNING
     contains "$(tarn audit)" "box $index: runs hot"
-    rest=$(start --gpus=a6000:2)
+    rest=$(start --gpus=a6000:2 -c3)
     waiting=$(submit -c1 --mem=100M --gpus=a6000:1 --wrap "$PROBE")
     user scancel "$first"
     eventually 40 holds box 1
     field_is "$waiting" state PENDING
     user scancel "$waiting"
 
-    full=$(start --gpus=h100_3g.40gb:1 -c6)
+    full=$(start --gpus=h100_3g.40gb:1 -c4)
     tarn node gpu disable box 3
     contains "$(node_field box reason)" "a GPU is being taken out of service: GPU 3"
     user scancel "$full"
