@@ -18,6 +18,7 @@ teardown_file() { stop_rehearsal; }
     in_chromium tour.js
 }
 
+# bats test_tags=slow
 @test "each form stores what each of its controls was set to, also after a reload" {
     need_root
     in_chromium forms.js
