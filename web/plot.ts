@@ -50,6 +50,7 @@ const year = format({ year: "numeric" });
 
 function nameTick(at: number, distance: number): string {
     const date = new Date(at * 1000);
+    if (date.getSeconds()) return "";
     if (distance >= 28 * DAY) return (date.getMonth() ? month : year).format(date);
     return (distance >= DAY || (!date.getHours() && !date.getMinutes()) ? day : clock).format(date);
 }

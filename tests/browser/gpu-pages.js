@@ -70,7 +70,7 @@ await until(() => zoomOf(page));
 assert.deepEqual(zoomOf(page).map((at) => Math.round((Date.now() / 1000 - at) / 600)), [3, 0]);
 
 // The job gets an earlier attempt.
-const attempt = { job: Number(job), user: "demo1", gpu: 0, from: NOW - 3 * HOUR, until: NOW - 2 * HOUR, running: false, shared: false };
+const attempt = { job: Number(job), user: "demo1", gpu: 0, from: NOW - 3 * HOUR, until: NOW - 2 * HOUR, running: true, shared: false };
 deliver("gpu05", [{ at: attempt.until, seconds: HOUR, gpus: [{ index: 0, type: "h100", busy: 55 }], jobs: [attempt] }]);
 await page.goto(`${portal}/jobs/${job}`);
 await see(page, "Each of its 16 GPUs");
