@@ -54,8 +54,8 @@ belongings() { user sh -c 'find "$HOME" /scratch/demo1 -mindepth 1 -maxdepth 1 !
     contains "$(tarn rehearse exec --on dgx01 --user demo1 -- tarn guide house-rules)" "No <b>aardvarks</b>"
     contains "$(tarn guide out of memory)" "tarn guide trouble"
     for pair in "storage:where to keep data" "storage:disk space" "first-job:getting started" "first-job:first GPU job" \
-        login:tmux internet:wandb "apps:vs code" "trouble:why is my job pending?"; do
-        equal "$(user tarn guide "${pair#*:}" | awk 'NR == 1 {print $3}')" "${pair%%:*}"
+        login:tmux internet:wandb "login:vs code" "trouble:why is my job pending?"; do
+        equal "$(tarn guide --site "$ROOT/examples/lab.yaml" "${pair#*:}" | awk 'NR == 1 {print $3}')" "${pair%%:*}"
     done
     run -1 user tarn guide storge
     contains "$output" "did you mean 'storage'?"
