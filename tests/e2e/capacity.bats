@@ -116,10 +116,11 @@ as_shown() {
 }
 
 # bats test_tags=slow
-@test "a whole node that has more memory for each core than the others gives a job what the guide says" {
+@test "a whole node that has more memory for each core than the others gives a job at least what the guide says" {
     change_site 's/^    whole: {nodes: a, /    whole: {/'
-    contains "$(user tarn guide --json)" "| all of the node's cores, and 1.89 GB for each |"
-    as_shown "12 cores, 22.7 GB" 2 "$(job_gets -p whole -w n3 --gpus=1)"
+    contains "$(user tarn guide --json)" "| all of the node's cores, and at least 1.89 GB for each |"
+    as_shown "8 cores, 15.1 GB" 2 "$(job_gets -p whole -w n1 --gpus=1)"
+    as_shown "12 cores, 30.3 GB" 2 "$(job_gets -p whole -w n3 --gpus=1)"
 }
 
 # bats test_tags=slow
