@@ -186,16 +186,23 @@ static void add_job(const Ingest *ingest, const json_t *job)
 {
     gint64 until = time_of(ingest, job, "until");
     gboolean is_running = object_flag(job, "running");
-    const json_t *use = store_row(
+    store_run(
         ingest->history->store,
         "INSERT INTO job_gpus VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 0) ON CONFLICT DO "
-        "UPDATE SET (ended, running, shared) = (max(began, ?6), ?7, shared OR ?8) RETURNING id, "
-        "began, sampled",
+        "UPDATE SET (ended, running, shared) = (max(began, ?6), ?7, shared OR ?8)",
         NUMBER(object_number(job, "job")), TEXT(ingest->delivery->node),
         NUMBER(object_number(job, "gpu")), NUMBER(object_number(job, "from")),
         NUMBER(MIN(time_of(ingest, job, "from"), until)), NUMBER(until), NUMBER(is_running),
         NUMBER(object_flag(job, "shared")), TEXT(object_text(job, "user")));
-    if (!is_running || object_number(use, "sampled") == ingest->at)
+    if (!is_running)
+        return;
+    /* RETURNING would make each statement of a long delivery slower than the one before. */
+    const json_t *use = store_row(
+        ingest->history->store,
+        "SELECT id, began, sampled FROM job_gpus WHERE (job, node, gpu, attempt) = (?, ?, ?, ?)",
+        NUMBER(object_number(job, "job")), TEXT(ingest->delivery->node),
+        NUMBER(object_number(job, "gpu")), NUMBER(object_number(job, "from")));
+    if (object_number(use, "sampled") == ingest->at)
         return;
     gint64 id = object_number(use, "id");
     points_add_to_use(ingest->history, id, object_number(use, "began"),
