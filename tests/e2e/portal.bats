@@ -78,6 +78,8 @@ password() { api "$1" POST /auth/sign-in "$(jq -n '$ARGS.named' --arg user "$2" 
     api new POST /auth/confirm "{\"token\": \"$token\", \"password\": \"Tall green ladder\"}"
     api new POST /auth/join "{\"token\": \"$token\", \"project\": \"red\", \"code\": \"$code\"}"
     run ! password new ada@example.org 'Tall green ladder'
+    contains "$output" "your request to join red is still waiting"
+    run ! password new ada@example.org "Another long phrase"
     contains "$output" "the name or the password is wrong"
     id=$(api root GET '/requests?pending=1' | jq '.result[0].id')
     equal "$(status_of demo2 POST "/requests/$id/approve")" 404

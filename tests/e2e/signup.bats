@@ -64,18 +64,18 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
 }
 
 @test "a newcomer answers the leader before they have an account, and keeps their key if a roster enrols them first" {
-    token=$(register eve eve@example.org Eve)
-    id=$(stranger eve join "$token" --project oxford --code dreamingspires --json | jq .id)
+    token=$(register fay fay@example.org Fay)
+    id=$(stranger fay join "$token" --project oxford --code dreamingspires --json | jq .id)
     contains "$(await_mail demo1@example.org "Request $id")" "In your browser: https://"
     as demo1 tarn request reply "$id" "Which lab?"
-    asked=$(await_mail eve@example.org "a reply from demo1" | awk '/With a terminal/ {print $(NF - 2)}')
-    stranger eve reply "$asked" --text "The third floor"
-    contains "$(await_mail demo1@example.org "a reply from eve@example.org")" "The third floor"
-    contains "$(stranger eve status "$token")" $'demo1: Which lab?\n  eve@example.org: The third floor'
-    run -1 stranger eve reply "$(register other other@example.org Other)" --request "$id" --text Hello
+    asked=$(await_mail fay@example.org "a reply from demo1" | awk '/With a terminal/ {print $(NF - 2)}')
+    stranger fay reply "$asked" --text "The third floor"
+    contains "$(await_mail demo1@example.org "a reply from fay@example.org")" "The third floor"
+    contains "$(stranger fay status "$token")" $'demo1: Which lab?\n  fay@example.org: The third floor'
+    run -1 stranger fay reply "$(register gil gil@example.org Gil)" --request "$id" --text Hello
     contains "$output" "no such request of yours is waiting"
-    as demo1 sh -c 'printf "email\neve@example.org\n" >class.csv; tarn project import oxford class.csv'
-    equal "$(from_outside eve eve@head id -un)" eve
+    as demo1 sh -c 'printf "email\nfay@example.org\n" >class.csv; tarn project import oxford class.csv'
+    equal "$(from_outside fay fay@head id -un)" fay
     as demo1 tarn request close "$id"
 }
 

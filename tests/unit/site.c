@@ -515,6 +515,7 @@ static char *values_with(const SchemaKey *key, const char *value)
         site->login.totp,
         site->existing_accounts,
         site->sign_up,
+        site->reports.mails_leaders,
         site->internet,
         site->wireguard_is_off,
         site->max_queued_per_user.value,
