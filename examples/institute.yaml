@@ -1,4 +1,4 @@
-# An institute with shared machines, a server that one group bought, and a desktop. docs/limits.md explains it.
+# An institute with shared machines, a server that one group bought, and a desktop. docs/reference/limits.md explains it.
 # Try it with: sudo tarn rehearse start examples/institute.yaml
 version: 1
 name: institute

@@ -14,7 +14,7 @@ deliver("gpu1", [
 
 const page = await visitor(as("demo1", "tarn", "portal", "url"));
 await follow(page, "GPUs");
-await page.getByRole("link", { name: /^gpu2 GPU 3/ }).waitFor();
+await page.getByRole("link", { name: /^gpu1 GPU 3/ }).waitFor();
 assert(!(await page.evaluate(() => performance.getEntriesByType("resource").some((each) => each.name.endsWith("plot.js")))));
 await inspect(page, "gpus");
 

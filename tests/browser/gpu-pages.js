@@ -1,6 +1,7 @@
 // The pages of GPUs, nodes, jobs and the cluster, on the site of tests/e2e/charts.bats. It takes a running job of demo1's.
 import assert from "node:assert/strict";
 import { as, finish, follow, inspect, picture, portal, press, see, tarn, until, visitor } from "./browser.js";
+import { control } from "./controls.js";
 import { chart, deliver, hasLine, HOUR, legend, NOW, zoomOf } from "./history.js";
 
 const [job] = process.argv.slice(2);
@@ -74,7 +75,7 @@ const attempt = { job: Number(job), user: "demo1", gpu: 0, from: NOW - 3 * HOUR,
 deliver("gpu05", [{ at: attempt.until, seconds: HOUR, gpus: [{ index: 0, type: "h100", busy: 55 }], jobs: [attempt] }]);
 await page.goto(`${portal}/jobs/${job}`);
 await see(page, "Each of its 16 GPUs");
-await page.getByLabel("Attempt").selectOption("1");
+await control(page, "attempt").selectOption("1");
 await until(async () => (await legend(chart(page, "GPUs busy"))) === "GPU 0 55%");
 assert.match((await rows.allTextContents()).slice(1).join("; "), /^gpu05, GPU 0 55%[^;]*$/);
 await inspect(page, "job-attempt");

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The README and docs/. tests/vm/newcomer.bats follows docs/start.md.
+# The README and docs/. tests/vm/newcomer.bats follows docs/tutorial.md.
 # shellcheck disable=SC2016 # the backquotes are Markdown's
 load helpers
 
@@ -13,15 +13,18 @@ teardown() {
     [ "$(id -u)" != 0 ] || tarn rehearse stop
 }
 
-@test "every link leads somewhere, and the README leads to every page" {
-    equal "$(python3 tests/e2e/links.py README.md CHANGELOG.md docs/*.md)" ""
-    for page in docs/*.md; do contains "$(<README.md)" "($page)"; done
+@test "every link leads somewhere, and the manual's index leads to every page" {
+    equal "$(python3 tests/e2e/links.py README.md CHANGELOG.md docs/*.md docs/*/*.md)" ""
+    contains "$(<README.md)" "(docs/README.md)"
+    for page in docs/*.md docs/*/*.md; do
+        [ "$page" = docs/README.md ] || contains "$(<docs/README.md)" "(${page#docs/})"
+    done
     printf '# A `b`\n[1](#a-b) [2](#c) [3](none.md)\n' >"$BATS_TEST_TMPDIR/page.md"
     equal "$(python3 tests/e2e/links.py "$BATS_TEST_TMPDIR/page.md" | cut -d ' ' -f 2 | xargs)" "#c none.md"
 }
 
 @test "the site file's reference is the schema's" {
-    scripts/site-reference markdown | diff docs/site-file.md -
+    scripts/site-reference markdown | diff docs/reference/site-file.md -
 }
 
 @test "the README's commands run a job each, and stop as it says" {
@@ -57,6 +60,6 @@ unknown_options() {
 }
 
 @test "the manual and the guide name only options that tarn has" {
-    equal "$(unknown_options README.md CHANGELOG.md docs/*.md share/guide/pages/*.md)" ""
+    equal "$(unknown_options README.md CHANGELOG.md docs/*.md docs/*/*.md share/guide/pages/*.md)" ""
     equal "$(unknown_options - <<<'Run `tarn apply --dryrun`.')" "apply --dryrun"
 }

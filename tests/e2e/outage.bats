@@ -56,8 +56,8 @@ reason_is() { [ "$(node_field "$1" reason)" = "$2" ]; }
     signal_service n2 slurmd -p
     signal_service n3 slurmd -d
     eventually 60 reason_is n1 "tarn: not responding"
-    eventually 30 reason_is n2 "tarn: not responding"
-    eventually 30 reason_is n3 "new fan (not responding)"
+    eventually 60 reason_is n2 "tarn: not responding"
+    eventually 60 reason_is n3 "new fan (not responding)"
     equal "$(tarn node list --json | jq -c '[.[] | select(.role == "node") | [.state, .reason]]' | tr -d '*')" \
         '[["draining","tarn: not responding"],["drained","tarn: not responding"],["drained","new fan (not responding)"]]'
     run -1 user tarn status

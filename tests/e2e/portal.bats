@@ -448,7 +448,7 @@ print(call.makefile().read())' "{\"format\": 1, \"verb\": \"$2\", \"args\": $3}"
     on n1 sh -c 'cat >/run/tarn-stand-in-gpus.json; /var/lib/tarn/cluster/run/etc/tarn-monitor sample' <<<'{"all": {"memory": 3145728}}'
     tarn portal token add prometheus --metrics >tarn.token
     as root cat /var/lib/tarn/cluster/portal/ca.pem >tarn-ca.pem
-    python3 "$ROOT/tests/e2e/scrape.py" "$ROOT/docs/prometheus.md" "${PORTAL#https://}" "$job" 3>&-
+    python3 "$ROOT/tests/e2e/scrape.py" "$ROOT/docs/reference/prometheus.md" "${PORTAL#https://}" "$job" 3>&-
 
     bearer=(-H "Authorization: Bearer $(<tarn.token)")
     contains "$(browse nobody "${bearer[@]}" "$PORTAL/api/v1/gpus")" "only for /metrics"

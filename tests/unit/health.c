@@ -35,7 +35,7 @@ static char *describe_table(void)
 static char *describe_document(void)
 {
     g_autofree char *text = NULL;
-    g_assert_true(g_file_get_contents(SOURCE_ROOT "/docs/health.md", &text, NULL, NULL));
+    g_assert_true(g_file_get_contents(SOURCE_ROOT "/docs/reference/health.md", &text, NULL, NULL));
     char *section = strstr(text, "## Faults that drain");
     g_assert_nonnull(section);
     char *end = strstr(section, "\n## ");

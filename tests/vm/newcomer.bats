@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
-# docs/start.md, typed from its own text by an administrator with sudo, on two fresh guests with stand-in GPUs.
+# docs/tutorial.md, typed from its own text by an administrator with sudo, on two fresh guests with stand-in GPUs.
 # shellcheck disable=SC2016 # guests expand their own variables
 load guests
 
-PAGE=$ROOT/docs/start.md
+PAGE=$ROOT/docs/tutorial.md
 
 setup_file() {
     [ "$(id -u)" = 0 ] || return 0

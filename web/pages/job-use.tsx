@@ -185,7 +185,7 @@ function keepAttempt(data: JobGpus, [from, until]: Span): JobGpus {
 function AttemptChoice({ attempts, chosen }: { attempts: Span[]; chosen: number }): View {
     const choose = (event: Event): void => setView({ show: (event.target as HTMLSelectElement).value, zoom: "" });
     return (
-        <select aria-label="Attempt" value={chosen + 1} onChange={choose}>
+        <select name="attempt" aria-label="Attempt" value={chosen + 1} onChange={choose}>
             {attempts.map(([from], place) => (
                 <option value={place + 1}>
                     Attempt {place + 1} of {attempts.length}, from {moment(from)}

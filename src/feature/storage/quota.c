@@ -154,7 +154,7 @@ static json_t *summarize(const AreaUpdate *update, const json_t *before)
                                json_sprintf("the limit is not set on %u director%s in %s: %s",
                                             update->failed, update->failed == 1 ? "y" : "ies",
                                             update->area->path, update->failure->message),
-                               "remedy", "see docs/storage.md; 'tarn quota update' tries again"));
+                               "remedy", "see docs/reference/storage.md; 'tarn quota update' tries again"));
     else if (is_open)
         json_object_update_new(
             summary,
