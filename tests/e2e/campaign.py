@@ -2,24 +2,19 @@
 work there, and checks after each that nothing is lost. Prints a line for each, and then the totals as JSON."""
 
 import collections
-import itertools
 import json
-import os
 import random
 import re
-import subprocess
 import sys
 import threading
 import time
 
-TARN = sys.argv[1]
-CLUSTER = "/var/lib/tarn/cluster"
-NODES = ["n1", "n2"]
-MACHINES = ["head", "login1", *NODES]
+import campaign_features as features
+from campaign_commands import CLUSTER, MACHINES, NODES, PATIENCE, attempt, cut_short, dice, eventually, portal, run, serial
+
 SERVICES = [("head", name) for name in "munged mariadb slurmdbd slurmctld slurmctld agent accountd storaged sshd login "
-            "node-probe alerts monitor portal nginx".split()]
-SERVICES += [("n1", name) for name in "munged slurmd agent relay sshd alerts monitor".split()]
-PATIENCE = 150
+            "node-probe alerts monitor sampler portal nginx".split()]
+SERVICES += [("n1", name) for name in "munged slurmd agent relay sshd alerts monitor sampler gpu-meter".split()]
 # A held job has priority 0, under any of several reasons.
 UNHELD = "squeue -h -o '%Q %i %T %r' | grep -v '^0 ' || true"
 
@@ -39,42 +34,9 @@ time.sleep(float(sys.argv[1]))
 libc.umount2(b"/scratch", 2)
 """
 
-dice = random.Random(int(sys.argv[2]))
-serial = itertools.count(1)
 stopping = threading.Event()
 # What was acknowledged, and when it was asked for.
 jobs, files, requests, users = [], {}, {}, {}
-
-
-def attempt(script, on="head", user="root", text="", limit=PATIENCE):
-    command = ["timeout", "-k5", str(limit), TARN, "rehearse", "exec", "--on", on, "--user", user, "--", "bash", "-ec", script]
-    return subprocess.run(command, input=text, capture_output=True, text=True, errors="replace")
-
-
-def run(script, *where, **options):
-    done = attempt(script, *where, **options)
-    assert done.returncode == 0, f"{script}: {done.stdout}{done.stderr}"
-    return done.stdout
-
-
-def cut_short(command, longest, on="head"):
-    delay = dice.uniform(0.02, longest)
-    done = attempt(f"timeout -s KILL {delay:.2f} {command}", on)
-    return f"{'not cut' if done.returncode == 0 else 'cut'} at {delay:.2f} s"
-
-
-def portal(path, *options):
-    done = subprocess.run(["curl", "--noproxy", "*", "-fsm30", "-H", f"Authorization: Bearer {os.environ['TOKEN']}", "-H",
-                           "Content-Type: application/json", *options, f"{os.environ['PORTAL']}/api/v1{path}"],
-                          capture_output=True, text=True)
-    return json.loads(done.stdout) if done.returncode == 0 else None
-
-
-def eventually(find_fault, seconds=PATIENCE):
-    end = time.monotonic() + seconds
-    while fault := find_fault():
-        assert time.monotonic() < end, fault
-        time.sleep(1)
 
 
 def submit_job(own):
@@ -256,7 +218,7 @@ def lose_database():
 
 FAULTS = [kill_daemon] * 3 + [kill_every_daemon, kill_controller, kill_machine, kill_up, kill_apply, kill_upgrade,
                               kill_key_rotate, kill_join, kill_import, kill_purge, kill_backup, fill_state, fill_log,
-                              fill_local, cut_off, hang_mount, lose_database]
+                              fill_local, cut_off, hang_mount, lose_database, *features.FAULTS]
 
 
 def examine():
@@ -324,6 +286,7 @@ def check():
     eventually(find_leftovers)
     eventually(find_untruth)
     run("srun -N2 -t1 true", user="demo1")
+    features.check()
 
 
 accounted, requeued = set(), set()
@@ -334,11 +297,13 @@ run("cat >job.sh; mkdir -p files; touch twice ended", user="demo1", text=JOB)
 run("cd $SCRATCH; for i in {1..200}; do mkdir -p run$i; echo $i >run$i/model.pt; done", user="demo2")
 for node in NODES:
     run("mkdir -pm 1777 /run/claims", node)
+features.start()
 run("tarn head backup")
 crowd = [threading.Thread(target=keep_doing, args=(work, dice.random())) for work in (submit_job, log_in, use_portal)]
 for person in crowd:
     person.start()
-chosen, deck, totals = [globals()[name] for name in sys.argv[4:]] or FAULTS, [], collections.Counter()
+by_name = {fault.__name__: fault for fault in FAULTS}
+chosen, deck, totals = [by_name[name] for name in sys.argv[4:]] or FAULTS, [], collections.Counter()
 try:
     for number in range(1, int(sys.argv[3]) + 1):
         deck = deck or dice.sample(chosen, len(chosen))
@@ -359,6 +324,8 @@ finally:
     stopping.set()
     for person in crowd:
         person.join()
-eventually(lambda: run(UNHELD), 3 * PATIENCE)
+# The endpoint's job stays.
+eventually(lambda: run(UNHELD).count("\n") > 1 and run(UNHELD), 3 * PATIENCE)
 check()
+features.finish()
 print(json.dumps({**totals, "jobs": len(jobs), "files": len(files), "requests": len(requests), "users": len(users)}))

@@ -44,3 +44,25 @@ END
 WITH_LOGIN='REGISTRY_AUTH=htpasswd REGISTRY_AUTH_HTPASSWD_REALM=test REGISTRY_AUTH_HTPASSWD_PATH=users'
 
 free_port() { python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'; }
+
+# push_outside NAME:TAG CONFIG LAYER...: the layers are below /srv on the machine outside.
+push_outside() { on outside /srv/push "$@"; }
+
+# start_outside_registries MACHINE...: in a rehearsal, open.example.net and private.example.net:5000, which those machines trust.
+# Both have the image base:1. It leaves files in the current directory.
+start_outside_registries() {
+    local machine tls
+    make_base base
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=example.net -days 2 \
+        -addext 'subjectAltName=DNS:*.example.net' -keyout key -out certificate 2>/dev/null
+    cp "$ROOT/tests/e2e/make-image" .
+    printf '#!/bin/sh\ncd /srv && exec /usr/bin/python3 make-image https://open.example.net "$@"\n' | install /dev/stdin push
+    tar -c base key certificate make-image push | on outside tar -C /srv -x
+    for machine in outside "$@"; do on "$machine" sh -c 'cat >>/etc/ssl/certs/ca-certificates.crt' <certificate; done
+    tls='REGISTRY_HTTP_TLS_CERTIFICATE=/srv/certificate REGISTRY_HTTP_TLS_KEY=/srv/key'
+    registry_script /srv/open :443 "$tls" | on outside sh
+    registry_script /srv/private :5000 "$tls" "$WITH_LOGIN" | on outside sh
+    eventually 30 on outside curl -s -o /dev/null https://private.example.net:5000/v2/
+    eventually 30 on outside curl -s -o /dev/null https://open.example.net/v2/
+    push_outside base:1 "$BASE_CONFIG" base
+}

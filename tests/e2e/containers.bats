@@ -11,8 +11,6 @@ load ../failures/failures
 IMAGE=open.example.net#base:1
 PRIVATE=private.example.net:5000#base:1
 
-# push NAME:TAG CONFIG LAYER...: the layers are below /srv on the machine outside.
-push() { on outside env -C /srv /usr/bin/python3 - https://open.example.net "$@" <"$BATS_TEST_DIRNAME/make-image"; }
 fetches() { on outside grep -c "\"GET /v2/$1/blobs/" /srv/open/log; }
 
 setup_file() {
@@ -28,17 +26,7 @@ storage: {project: , scratch: {purge_after: 60d}}
 network: {internet: allow-list, allow: [open.example.net, "private.example.net:5000"]}
 END
     start_rehearsal "$PWD/site.yaml"
-    make_base base
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=example.net -days 2 \
-        -addext 'subjectAltName=DNS:*.example.net' -keyout key -out certificate 2>/dev/null
-    tar -c base key certificate | on outside tar -C /srv -x
-    for machine in outside head n1 n2 arm; do on $machine sh -c 'cat >>/etc/ssl/certs/ca-certificates.crt' <certificate; done
-    tls='REGISTRY_HTTP_TLS_CERTIFICATE=/srv/certificate REGISTRY_HTTP_TLS_KEY=/srv/key'
-    registry_script /srv/open :443 "$tls" | on outside sh
-    registry_script /srv/private :5000 "$tls" "$WITH_LOGIN" | on outside sh
-    eventually 30 on outside curl -s -o /dev/null https://private.example.net:5000/v2/
-    eventually 30 on outside curl -s -o /dev/null https://open.example.net/v2/
-    push base:1 "$BASE_CONFIG" base
+    start_outside_registries head n1 n2 arm
 }
 
 teardown_file() { stop_rehearsal; }
@@ -54,7 +42,7 @@ inside() { job "--container-image=$IMAGE" "$@"; }
 # add_layer NAME BYTES: pushes NAME:1, which is the base and a layer that does not compress.
 add_layer() {
     on outside sh -c "mkdir -p /srv/$1; head -c $2 /dev/urandom >/srv/$1/ballast"
-    push "$1:1" "$BASE_CONFIG" base "$1" >/dev/null
+    push_outside "$1:1" "$BASE_CONFIG" base "$1" >/dev/null
 }
 
 @test "srun, salloc and an #SBATCH line run in an image, as the user, with the home and the storage areas" {
@@ -154,8 +142,8 @@ cat /etc/mark; ls' -w n1 --export=NONE | xargs)" "base passwd"
 }
 
 @test "an Arm node takes its own part of an image, and refuses one for x86 before it fetches a layer" {
-    push both:1 '{"architecture": ["amd64", "arm64"]}' base
-    push intel:1 '{"architecture": ["amd64"]}' base
+    push_outside both:1 '{"architecture": ["amd64", "arm64"]}' base
+    push_outside intel:1 '{"architecture": ["amd64"]}' base
     equal "$(user srun -Q -w arm --container-image=open.example.net#both:1 printenv BUILT_FOR)" arm64
     equal "$(job --container-image=open.example.net#both:1 printenv BUILT_FOR)" amd64
     for image in intel base; do
@@ -218,7 +206,7 @@ cat /etc/mark; ls' -w n1 --export=NONE | xargs)" "base passwd"
     done
     for file in $(find mpi -name 'mca_*.so' -exec ldd {} + | grep -o '[[:space:]]/[^ ]*' | sort -u); do install -D "$file" "mpi$file"; done
     tar -c mpi | on outside tar -C /srv -x
-    push mpi:1 "$BASE_CONFIG" base mpi
+    push_outside mpi:1 "$BASE_CONFIG" base mpi
     for flag in --no-container-remap-root --container-remap-root; do
         echo "with $flag"
         run -0 --separate-stderr user srun -Q -w n1,n2 -N2 --ntasks-per-node=2 --container-image=open.example.net#mpi:1 $flag mpi_sum
