@@ -3,8 +3,8 @@ import "./style.css";
 import { render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { ApiError, call, messageOf, setCsrf } from "./api";
-import { deleteDrafts, hasDrafts } from "./draft";
 import { sentence } from "./format";
+import { Navigation } from "./navigation";
 import { Account } from "./pages/account";
 import { Admin } from "./pages/admin";
 import { Apps } from "./pages/apps";
@@ -62,82 +62,20 @@ function pageAt(name: string, id: string | undefined): View {
     return pages[name]?.() ?? <Overview />;
 }
 
-function linksFor(me: Me): [string, string, boolean][] {
-    const isUser = !me.operator;
-    const isShared = !me.cluster.personal;
-    return [
-        ["", "Overview", true],
-        ["apps", "Apps", isUser],
-        ["endpoints", "Endpoints", isUser],
-        ["jobs", "Jobs", true],
-        ["gpus", "GPUs", true],
-        ["history", "History", true],
-        ["files", "Files", isUser],
-        ["terminal", "Terminal", isUser],
-        ["storage", "Storage", isUser && isShared],
-        ["usage", "Usage", true],
-        ["report", "Report", true],
-        ["limits", "Limits", isShared],
-        ["projects", "Projects", isShared],
-        ["requests", "Requests", isShared],
-        ["admin", "Administration", me.administrator],
-        ["account", "Account", isUser],
-    ];
-}
-
 function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
-    const [isOpen, setOpen] = useState(false);
     const main = useRef<HTMLElement>(null);
     const address = pageAddress();
     const first = useRef(address);
     useEffect(() => {
-        setOpen(false);
         if (address !== first.current) main.current?.focus({ preventScroll: true });
         scrollTo(0, 0);
     }, [address]);
-    const section =
-        { compose: "jobs", edit: "files", view: "files", backups: "files", starting: "apps", nodes: "gpus" }[name] ??
-        name;
-    const signOut = (): void => {
-        const question =
-            "This browser has unsent drafts of yours. Delete them? Cancel keeps them for your next sign-in.";
-        if (hasDrafts(me.user) && confirm(question)) deleteDrafts(me.user);
-        void call("POST", "/auth/sign-out").finally(() => location.assign("/"));
-    };
     return (
         <div class="frame">
             <a class="skip" href="#main">
                 Skip to the page
             </a>
-            <header class={isOpen ? "side open" : "side"}>
-                <div class="spread">
-                    <a class="brand" href="/">
-                        <img src="/assets/icon.svg" alt="" />
-                        {me.cluster.name}
-                    </a>
-                    <button class="menu" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-                        Menu
-                    </button>
-                </div>
-                <nav aria-label="Pages">
-                    {linksFor(me).map(
-                        ([path, title, shows]) =>
-                            shows && (
-                                <a href={`/${path}`} aria-current={path === section ? "page" : undefined}>
-                                    {title}
-                                </a>
-                            ),
-                    )}
-                    <a href="/guide/">Guide</a>
-                    <a href="/status">Status</a>
-                </nav>
-                <div class="who spread">
-                    <span>{me.operator ? "root" : me.user}</span>
-                    <button class="link" onClick={signOut}>
-                        Sign out
-                    </button>
-                </div>
-            </header>
+            <Navigation page={name} />
             <main id="main" ref={main} tabIndex={-1}>
                 <div class="stack" key={address}>
                     {pageAt(name, id)}
