@@ -41,8 +41,10 @@ static gboolean check_choice(const char *what, const char *given, const GPtrArra
                       hint ? hint : "the site file names none");
 }
 
-static gboolean set_holders(const Instance *instance, const Site *site, Reservation *reservation,
-                            GError **error)
+/* Also adds the holders whom USER_DIRECTORY knows to PEOPLE. A personal cluster has no directory.
+ */
+static gboolean set_holders(const UserDirectory *user_directory, const Site *site,
+                            Reservation *reservation, GPtrArray *people, GError **error)
 {
     g_autoptr(GPtrArray) listed = words_split(users, ", \t\r\n");
     reservation->users = words_join(listed, ",");
@@ -51,11 +53,13 @@ static gboolean set_holders(const Instance *instance, const Site *site, Reservat
         const char *user = listed->len ? listed->pdata[i] : "";
         if (!getpwnam(user))
             return error_fail(error, "no user is called '%s'; give login names", user);
+        Person *person = user_directory_person(user_directory, user);
+        if (person)
+            g_ptr_array_add(people, person);
     }
     g_autoptr(GPtrArray) projects = words_new();
     for (guint i = 0; i < site->projects->len; i++)
         words_add(projects, "%s", ((const Project *)site->projects->pdata[i])->name);
-    g_autoptr(UserDirectory) user_directory = user_directory_load(instance, NULL);
     const GPtrArray *made = user_directory_projects(user_directory);
     for (guint i = 0; i < made->len; i++) {
         const DirectoryProject *entry = made->pdata[i];
@@ -74,13 +78,16 @@ static void add_notes(const Calendar *calendar, const Site *site, const BookingR
     calendar_add_nodes(calendar, reservation->nodes, chosen);
     guint booked = 0;
     gboolean needs_partition = FALSE;
+    const char *account = request->project;
     g_autoptr(GPtrArray) partitions = words_new();
     for (guint i = 0; i < calendar->nodes->len; i++) {
         const ReservationNode *node = calendar->nodes->pdata[i];
         if (!g_hash_table_contains(chosen, node))
             continue;
         booked += node->gpus;
-        const Partition *partition = choose_partition(site, node, request->project);
+        const Partition *partition = choose_partition(site, node, request);
+        if (!account && partition->accounts->len)
+            account = partition->accounts->len == 1 ? partition->accounts->pdata[0] : "PROJECT";
         needs_partition =
             needs_partition || (partition->kind == PARTITION_NAMED && !partition->is_default);
         if (!words_contain(partitions, partition->name))
@@ -100,7 +107,7 @@ static void add_notes(const Calendar *calendar, const Site *site, const BookingR
                   booked, request->gpus);
     g_autofree char *list = words_join(partitions, ",");
     words_add(notes, "holders use it with: sbatch --reservation=%s%s%s%s%s --gpus=1 job.sh",
-              reservation->name, request->project ? " --account=" : "", reservation->accounts,
+              reservation->name, account ? " --account=" : "", account ? account : "",
               needs_partition ? " --partition=" : "", needs_partition ? list : "");
     words_add(notes, "jobs in it end when it does, and the site's limits%s still hold",
               site->max_gpus_per_user.value || site->max_gpus_per_project.value
@@ -116,7 +123,9 @@ static gboolean plan(const Calendar *calendar, const Instance *instance, Reserva
     g_autoptr(Site) site = instance_load_site(instance, error);
     if (!site)
         return FALSE;
-    if (!set_holders(instance, site, reservation, error))
+    g_autoptr(UserDirectory) user_directory = user_directory_load(instance, NULL);
+    g_autoptr(GPtrArray) people = g_ptr_array_new();
+    if (!set_holders(user_directory, site, reservation, people, error))
         return FALSE;
     g_autoptr(GPtrArray) types = site_gpu_types(site->nodes);
     g_autofree char *wanted = type ? g_ascii_strdown(type, -1) : NULL;
@@ -130,7 +139,8 @@ static gboolean plan(const Calendar *calendar, const Instance *instance, Reserva
                               project ? reservation->accounts : NULL,
                               reservation_period(reservation),
                               reservation->recurrence.days,
-                              capped};
+                              capped,
+                              people};
     if (!choose_gpus(calendar, site, &request, reservation, error))
         return FALSE;
     reservation->name =

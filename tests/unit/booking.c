@@ -132,6 +132,43 @@ static void test_two_types(void)
     g_assert_nonnull(strstr(too_many, "1 of the matching 1"));
 }
 
+/* The choice of one GPU on a node that vision owns, for users who are each in one of PROJECTS. */
+static char *choose_for_members(const char *projects)
+{
+    const char *text = "version: 1\nname: a\nprojects: [general, vision]\n"
+                       "nodes: {n: {cores: 2, memory: 1G, gpus: 1, owner: vision}}\n";
+    g_autoptr(Findings) findings = findings_new("site.yaml");
+    g_autoptr(Site) site = site_parse(text, strlen(text), findings);
+    g_autoptr(GPtrArray) partitions = words_split("preemptible owned-vision", " ");
+    g_autoptr(GPtrArray) no_types = words_new();
+    char name[] = "n";
+    ReservationNode node = {name, TRUE, 2, 1, no_types, partitions};
+    g_autoptr(Calendar) calendar = g_new(Calendar, 1);
+    *calendar = (Calendar){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
+                           g_hash_table_new(g_str_hash, g_str_equal)};
+    g_ptr_array_add(calendar->nodes, &node);
+    g_hash_table_insert(calendar->node_by_name, name, &node);
+    g_autoptr(UserDirectory) directory = user_directory_new();
+    g_autoptr(GPtrArray) listed = words_split(projects, " ");
+    for (const char *const *project = words_of(listed); *project; project++) {
+        Person *person = user_directory_add_person(directory, *project, PERSON_MANAGED, 1, 1, "g");
+        words_add(person->projects, "%s", *project);
+    }
+    g_autoptr(Reservation) chosen = reservation_new();
+    g_autoptr(GError) error = NULL;
+    BookingRequest request = {.gpus = 1, .period = {0, 1}, .people = directory->people};
+    gboolean is_booked = choose_gpus(calendar, site, &request, chosen, &error);
+    return g_strdup(is_booked ? chosen->nodes : error->message);
+}
+
+static void test_owned_nodes(void)
+{
+    g_autofree char *for_owner = choose_for_members("vision");
+    g_assert_cmpstr(for_owner, ==, "n");
+    g_autofree char *with_stranger = choose_for_members("vision general");
+    g_assert_nonnull(strstr(with_stranger, "1 are in no partition that the holders could use"));
+}
+
 static void test_choice(void)
 {
     static const char whole[] = "scheduling: {partitions: {main: {whole_nodes: true}}}";
@@ -207,5 +244,6 @@ int main(int argc, char **argv)
     g_test_add_func("/booking/maintenance-is-no-fault", test_maintenance_is_no_fault);
     g_test_add_func("/booking/dropped-call-is-repeated", test_dropped_call_is_repeated);
     g_test_add_func("/booking/two-types", test_two_types);
+    g_test_add_func("/booking/owned-nodes", test_owned_nodes);
     return g_test_run();
 }

@@ -3,15 +3,35 @@
 #include "lib/base/error.h"
 #include "lib/base/words.h"
 
+static gboolean admits_person(const Partition *partition, const Person *person)
+{
+    for (const char *const *project = words_of(person->projects); *project; project++)
+        if (words_contain(partition->accounts, *project))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean admits_holders(const Partition *partition, const BookingRequest *request)
+{
+    if (!partition->accounts->len)
+        return TRUE;
+    if (request->project)
+        return words_contain(partition->accounts, request->project);
+    for (guint i = 0; request->people && i < request->people->len; i++)
+        if (!admits_person(partition, request->people->pdata[i]))
+            return FALSE;
+    return TRUE;
+}
+
 const Partition *choose_partition(const Site *site, const ReservationNode *node,
-                                  const char *project)
+                                  const BookingRequest *request)
 {
     const Partition *best = NULL;
     for (guint i = 0; i < site->partitions->len; i++) {
         const Partition *partition = site->partitions->pdata[i];
         if (partition->kind == PARTITION_PREEMPTIBLE ||
             !words_contain(node->partitions, partition->name) ||
-            (project && partition->accounts->len && !words_contain(partition->accounts, project)))
+            !admits_holders(partition, request))
             continue;
         if (partition->is_default)
             return partition;
@@ -62,8 +82,7 @@ static gboolean is_divisible(const Site *site, const ReservationNode *node,
         if (partition && partition_is_shared(partition))
             return FALSE;
     }
-    return count_cores_per_gpu(site, node) &&
-           !choose_partition(site, node, request->project)->whole_nodes;
+    return count_cores_per_gpu(site, node) && !choose_partition(site, node, request)->whole_nodes;
 }
 
 static guint minus(guint a, guint b)
@@ -129,7 +148,7 @@ static GArray *find_candidates(const Calendar *calendar, const Site *site,
         if (!gpus || !g_hash_table_contains(allowed, node))
             continue;
         all += gpus;
-        if (!choose_partition(site, node, request->project)) {
+        if (!choose_partition(site, node, request)) {
             closed += gpus;
             continue;
         }
@@ -216,7 +235,7 @@ static void divide(const GArray *candidates, const Site *site, const BookingRequ
         reservation->gpus += gpus;
         reservation_set_cores(reservation, node->name, MIN(cores, candidate->spare_cores));
         if (!reservation->partition)
-            reservation->partition = g_strdup(choose_partition(site, node, request->project)->name);
+            reservation->partition = g_strdup(choose_partition(site, node, request)->name);
     }
 }
 

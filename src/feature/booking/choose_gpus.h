@@ -10,6 +10,7 @@
 
 #include "feature/booking/calendar.h"
 #include "lib/site/site.h"
+#include "lib/users/user_directory.h"
 
 typedef struct {
     guint gpus;
@@ -19,6 +20,7 @@ typedef struct {
     Period period;
     guint days;                    /* after which the period recurs; 0 if it does not */
     const GPtrArray *capped_types; /* words; may be NULL */
+    const GPtrArray *people;       /* Person: the holders of a booking for users; may be NULL */
 } BookingRequest;
 
 /* Sets the nodes of RESERVATION, and makes it partial unless it needs all of their GPUs. The chosen
@@ -27,7 +29,7 @@ typedef struct {
 gboolean choose_gpus(const Calendar *calendar, const Site *site, const BookingRequest *request,
                      Reservation *reservation, GError **error);
 
-/* Returns the partition in which PROJECT's jobs reach NODE, or NULL if there is none. It prefers
- * the default partition, and then one that is open to all. PROJECT is NULL for any project. */
+/* Returns the partition in which the jobs of all of REQUEST's holders reach NODE, or NULL if there
+ * is none. It prefers the default partition, and then one that is open to all. */
 const Partition *choose_partition(const Site *site, const ReservationNode *node,
-                                  const char *project);
+                                  const BookingRequest *request);
