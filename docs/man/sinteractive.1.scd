@@ -10,8 +10,8 @@ sinteractive - open a shell on a cluster node
 
 # DESCRIPTION
 
-Waits for resources, shows *salloc*(1)'s progress and opens your shell on the
-job's first node. *srun*(1) works inside the shell. Leaving the shell ends the job.
+sinteractive starts an interactive job. It waits for the resources, and then opens
+your shell on the job's first node. *srun*(1) works inside the shell. Leaving the shell ends the job.
 
 It takes the options of *sbatch*(1) and its *SBATCH\_* variables. Options that
 only mean something for a script, such as *--output*, are ignored with a note.

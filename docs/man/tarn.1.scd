@@ -8,13 +8,19 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 
 *tarn* [*--state* _DIR_] [*--verbose*] _COMMAND_ [_ARGUMENTS_]
 
+# DESCRIPTION
+
+tarn sets up and runs a Slurm cluster from one YAML file, the site file, which
+*tarn-site*(5) describes. Users run their jobs with Slurm's own commands.
+
 ; scripts/command-reference puts a section for each group of commands here.
 @COMMANDS@
 
 # OPTIONS
 
 *--state* _DIR_
-	The instance to act on. It may stand before or after the command's name.
+	The state directory of the cluster or rehearsal to act on. This option may
+	stand before or after the command's name.
 
 *--verbose*
 	Show each program that tarn runs, on standard error. It may stand before or
@@ -29,16 +35,17 @@ tarn - turn Linux GPU machines into a Slurm cluster, from one site file
 # ENVIRONMENT
 
 *TARN_STATE*
-	The same as *--state*. The default is _$XDG_STATE_HOME/tarn_ (usually
+	The state directory, unless *--state* gives one. The default is _$XDG_STATE_HOME/tarn_ (usually
 	_~/.local/state/tarn_), or _/var/lib/tarn_ for root.
 
 *TARN_NO_CHECK*
-	If it is not empty, sbatch, srun and salloc show no findings.
+	If this variable is not empty, sbatch, srun and salloc do not show the
+	findings of *tarn check*.
 
 # EXIT STATUS
 
-0 if all is well, 1 after a finding or a failure, 2 after wrong usage. The *exec*
-commands exit as their command does.
+tarn exits with 0 if all is well, 1 after a failure or if a check finds a
+problem, and 2 after wrong usage. The *exec* commands exit as their command does.
 
 # EXAMPLES
 
@@ -59,3 +66,5 @@ sudo tarn rehearse stop
 # SEE ALSO
 
 *tarn-site*(5), *sinteractive*(1), *sbatch*(1), *srun*(1)
+
+The package installs the manual, with a tutorial, in _/usr/share/doc/tarn/docs_.
