@@ -3,16 +3,14 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { setTimeout } from "node:timers/promises";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { browserName, launch } from "./launch.js";
 
 export const tarn = (...args) => execFileSync(process.env.TARN, args, { encoding: "utf8", timeout: 120_000 }).trim();
 export const as = (user, ...command) => tarn("rehearse", "exec", "--user", user, "--", ...command);
 export const portal = process.env.PORTAL;
+export { onlyInChromium } from "./launch.js";
 
-const browser = await chromium.launch({
-    executablePath: "/usr/bin/chromium",
-    args: ["--no-proxy-server", "--disable-background-networking", "--host-resolver-rules=MAP *localhost 127.0.0.1, MAP * ~NOTFOUND"],
-});
+const browser = await launch();
 const patience = Number(process.env.WAIT ?? 90) * 1000;
 const troubles = [];
 
@@ -51,12 +49,15 @@ export async function picture(page, name) {
     if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
 }
 
-/** On a desk in the light, and on a phone in the dark: nothing serious for axe-core, and no scrolling sideways. */
+/**
+ * On a desk in the light, and on a phone in the dark: nothing serious for axe-core, and no scrolling sideways.
+ * Firefox's driver cannot ask for the dark, so it has both in the light.
+ */
 export async function inspect(page, name) {
     await page.locator(".loading").first().waitFor({ state: "detached" });
     await page.evaluate(axe.source);
     for (const [colorScheme, width] of [["dark", 390], ["light", 1280]]) {
-        await page.emulateMedia({ colorScheme });
+        if (browserName === "chromium") await page.emulateMedia({ colorScheme });
         await page.setViewportSize({ width, height: 800 });
         await picture(page, `${name}-${colorScheme}`);
         const { violations } = await page.evaluate(() => window.axe.run({ iframes: false, resultTypes: ["violations"] }));

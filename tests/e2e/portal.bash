@@ -50,12 +50,16 @@ launch() {
 }
 
 # in_chromium SCRIPT ARGUMENT...: of tests/browser, in a browser that trusts the cluster's authority.
+# The browser is Chromium, or Firefox with TARN_TEST_BROWSER=firefox.
 in_chromium() {
-    [ -x /usr/bin/chromium ] || skip "needs Chromium, which Ubuntu has only as a snap"
+    local name=${TARN_TEST_BROWSER:-chromium}
+    [ -x "/usr/bin/${name/firefox/firefox-esr}" ] || skip "needs $name, which Ubuntu has only as a snap"
     local home=$BATS_TEST_TMPDIR/browser
     mkdir -p "$home/.pki/nssdb"
     [ ! -e "$JARS/ca.pem" ] || certutil -d "sql:$home/.pki/nssdb" -A -t C,, -n cluster -i "$JARS/ca.pem"
     HOME=$home TARN=$BUILD/tarn timeout 900 node "$ROOT/tests/browser/$1" "${@:2}" 3>&-
+    # A script lists here the steps that this browser's driver cannot do.
+    [ ! -e "$home/skipped" ] || sed "s/^/# skipped in $name: /" "$home/skipped" >&3
 }
 
 # equal_to TEXT COMMAND...: for `eventually`.
