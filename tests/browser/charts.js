@@ -1,6 +1,6 @@
 // The charts of a node, by mouse, keyboard and touch. Its history is made up: 4 hours, a gap of 2, and 4 more.
 import assert from "node:assert/strict";
-import { as, finish, follow, inspect, portal, press, see, until, visitor } from "./browser.js";
+import { as, finish, follow, inspect, onlyInChromium, portal, press, see, until, visitor } from "./browser.js";
 import { chart, deliver, hasLine, HOUR, legend, NOW, placeIn, zoomOf } from "./history.js";
 
 const START = NOW - 12 * HOUR;
@@ -62,21 +62,23 @@ await press(page, "7d");
 await page.reload();
 await page.getByRole("button", { name: "7d", pressed: true }).waitFor();
 
-await page.setViewportSize({ width: 390, height: 800 });
-const device = await page.context().newCDPSession(page);
-await device.send("Emulation.setTouchEmulationEnabled", { enabled: true, maxTouchPoints: 2 });
-await page.goto(whole);
-async function touch(type, ...parts) {
-    const touchPoints = [];
-    for (const part of parts) touchPoints.push({ id: touchPoints.length, ...(await placeIn(busy, part)) });
-    await device.send("Input.dispatchTouchEvent", { type, touchPoints });
-}
-await reads("GPU 0 50%; GPU 1 51%");
-await touch("touchStart", 0.8);
-await touch("touchEnd");
-await reads("GPU 0 80%; GPU 1 81%");
-await touch("touchStart", 0.3, 0.7);
-await touch("touchMove", 0.1, 0.9);
-await touch("touchEnd");
-await spans(2.5, 7.5);
+await onlyInChromium("touching a chart", async () => {
+    await page.setViewportSize({ width: 390, height: 800 });
+    const device = await page.context().newCDPSession(page);
+    await device.send("Emulation.setTouchEmulationEnabled", { enabled: true, maxTouchPoints: 2 });
+    await page.goto(whole);
+    async function touch(type, ...parts) {
+        const touchPoints = [];
+        for (const part of parts) touchPoints.push({ id: touchPoints.length, ...(await placeIn(busy, part)) });
+        await device.send("Input.dispatchTouchEvent", { type, touchPoints });
+    }
+    await reads("GPU 0 50%; GPU 1 51%");
+    await touch("touchStart", 0.8);
+    await touch("touchEnd");
+    await reads("GPU 0 80%; GPU 1 81%");
+    await touch("touchStart", 0.3, 0.7);
+    await touch("touchMove", 0.1, 0.9);
+    await touch("touchEnd");
+    await spans(2.5, 7.5);
+});
 await finish();

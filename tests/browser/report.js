@@ -1,7 +1,7 @@
 // report.js FIRST_DAY LAST_DAY FILE: the report in the portal, and as a downloaded file on a phone and on paper.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { as, finish, follow, inspect, see, tarn, visitor } from "./browser.js";
+import { as, finish, follow, inspect, onlyInChromium, see, tarn, visitor } from "./browser.js";
 import { fillForm } from "./controls.js";
 
 const [from, until, file] = process.argv.slice(2);
@@ -29,9 +29,11 @@ await see(page, '"<img src=x>"');
 await inspect(page, "report-file");
 // These are the widths between the margins of each paper, in pixels.
 for (const [format, width] of [["A4", 672], ["Letter", 695]]) {
-    await page.emulateMedia({ media: "print" });
-    await page.setViewportSize({ width, height: 900 });
-    assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `the page is wider than ${format}`);
+    await onlyInChromium(`the width of the page on ${format}`, async () => {
+        await page.emulateMedia({ media: "print" });
+        await page.setViewportSize({ width, height: 900 });
+        assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `the page is wider than ${format}`);
+    });
     const sheets = (await page.pdf({ format })).toString("latin1").match(/\/Type \/Page\b/g).length;
     assert(sheets >= 2 && sheets <= 4, `${sheets} sheets of ${format}`);
 }
