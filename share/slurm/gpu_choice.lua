@@ -280,7 +280,8 @@ local function settle(job)
     local owner = partition.owner or partition.kind ~= "preemptible" and owned.owner_of_named(job)
     if owner and owner ~= account_of(job) and account_of(job) ~= "" then
         refusal.raise(slurm.ESLURM_ACCESS_DENIED, "partition nodelist account",
-            "those nodes belong to the project %s; borrow them with --qos=preemptible and no --partition", owner)
+            "those nodes belong to the project %s; its members add --account=%s, and others borrow them with "
+                .. "--qos=preemptible and no --partition", owner, owner)
     end
     choose_gpu_type(job, partition)
     choose_gpu_memory(job, partition)

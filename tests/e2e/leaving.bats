@@ -81,11 +81,17 @@ owners() { as root stat -c %U "$@" | xargs; }
 # bats test_tags=slow
 @test "students end with their course unless they are in another project, and are archived together" {
     tarn project create cs1 --leader demo1 --course --ends "$(day 3)" --within general --end-accounts
-    printf '%s\n' email {s1,s2,demo2}@example.org | tarn project import cs1 -
+    printf '%s\n' email {s1,s2,s3,s4,demo2}@example.org | tarn project import cs1 -
     tarn project add cs1 demo2
     shell s1 'echo homework >mine; touch $SCRATCH/data'
     tick head
     equal "$(of_user s1 .ends) $(of_user demo2 .ends) $(of_user demo1 .ends)" "$(day 3) null null"
+    as s3 tarn project remove cs1 s3
+    tarn project remove cs1 s4
+    equal "$(of_user s3 .ends) $(of_user s4 .ends)" "$(day 3) $(day 3)"
+    tarn project add general s4
+    tarn project remove general s4
+    equal "$(of_user s4 .ends)" null
     tick head
     equal "$(mail_to s1 | grep -c 'Your account ends after')" 1
     tarn project set cs1 --ends "$(day -2)"

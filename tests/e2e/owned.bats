@@ -40,7 +40,7 @@ place() { echo "$(field "$1" partition) $(field "$1" nodelist)"; }
     await_state "$job" RUNNING
     equal "$(place "$job")" "owned-vision ours"
     refused "borrow a project's own nodes with --qos=preemptible" --gpus=a100:1
-    refused "belong to the project vision" -w ours
+    refused "belong to the project vision; its members add --account=vision" -w ours
     refused "belong to the project vision" -p owned-vision
     await_state "$(owner --gpus=l40s:2)" RUNNING
     # This job takes the last free GPUs. A slow check must not find them taken by the job itself.

@@ -116,7 +116,18 @@ void account_ends_tick(AccountdCall *call)
               "UPDATE projects SET has_ended_accounts = NOT has_ended_accounts WHERE"
               " is_ending_accounts AND has_ended_accounts != coalesce(ends < ?, 0)",
               TEXT(object_text(today, "day")));
+    store_run(call->store, "UPDATE people SET left_course_ends = NULL WHERE left_course_ends < ?",
+              TEXT(object_text(today, "day")));
     reopen_students(call);
+}
+
+void account_ends_keep_course_end(AccountdCall *call, const char *name, const char *project)
+{
+    store_run(call->store,
+              "UPDATE people SET left_course_ends = course.ends FROM projects AS course, last_days"
+              " WHERE people.name = ?1 AND person = ?1 AND course.name = ?2 AND is_ending_accounts"
+              " AND course.ends = day",
+              TEXT(name), TEXT(project));
 }
 
 static char *read_last_day(const AccountdCall *call, const char *text, GError **error)

@@ -14,5 +14,8 @@ gboolean account_ends_set(AccountdCall *call, const char *name, const char *text
 gboolean account_ends_follow_project(AccountdCall *call, const char *name, gboolean follows,
                                      GError **error);
 
+/* Call this before NAME leaves PROJECT. An account that was to end with it still does. */
+void account_ends_keep_course_end(AccountdCall *call, const char *name, const char *project);
+
 /* Ends the accounts whose last day has passed, and sends the warnings that are due. */
 void account_ends_tick(AccountdCall *call);

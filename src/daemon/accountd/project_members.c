@@ -1,4 +1,5 @@
 #include "daemon/accountd/project_members.h"
+#include "daemon/accountd/account_ends.h"
 
 #include "daemon/accountd/enrol.h"
 #include "daemon/accountd/lookup.h"
@@ -96,6 +97,7 @@ gboolean members_remove(AccountdCall *call, GError **error)
     const char *user = object_text(person, "name");
     if (!person)
         return FALSE;
+    account_ends_keep_course_end(call, user, name);
     const json_t *was = store_row(
         call->store, "DELETE FROM memberships WHERE project = ? AND person = ? RETURNING is_leader",
         TEXT(name), TEXT(user));
