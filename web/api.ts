@@ -84,6 +84,13 @@ export function useApi<T>(path: string | null, seconds = 0): Loaded<T> {
     return state.path === path ? { data: state.data, error: state.error, reload } : { reload };
 }
 
+/** Keeps the last answer while another view of the same thing loads, so that the controls in it keep the focus. */
+export function useLastAnswer<T>(loaded: Loaded<T>): Loaded<T> {
+    const last = useRef<T | undefined>(undefined);
+    last.current = loaded.data ?? (loaded.error ? undefined : last.current);
+    return { ...loaded, data: last.current };
+}
+
 export interface Action {
     busy: boolean;
     error: string;

@@ -1,8 +1,9 @@
 // The frame around the pages.
 import "./style.css";
 import { render } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ApiError, call, messageOf, setCsrf } from "./api";
+import { keepFocus } from "./focus";
 import { sentence } from "./format";
 import { Navigation } from "./navigation";
 import { Account } from "./pages/account";
@@ -65,9 +66,10 @@ function pageAt(name: string, id: string | undefined): View {
 function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
     const main = useRef<HTMLElement>(null);
     const address = pageAddress();
-    const first = useRef(address);
-    useEffect(() => {
-        if (address !== first.current) main.current?.focus({ preventScroll: true });
+    const shown = useRef(address);
+    useLayoutEffect(() => {
+        if (address !== shown.current) main.current?.focus({ preventScroll: true });
+        shown.current = address;
         scrollTo(0, 0);
     }, [address]);
     return (
@@ -122,4 +124,6 @@ function Portal(): View {
     );
 }
 
-render(<Portal />, document.getElementById("root") as HTMLElement);
+const root = document.getElementById("root") as HTMLElement;
+keepFocus(root);
+render(<Portal />, root);

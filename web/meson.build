@@ -7,6 +7,7 @@ web_sources = files(
   'bars.tsx',
   'chart.tsx',
   'draft.ts',
+  'focus.ts',
   'form.tsx',
   'format.ts',
   'guide.ts',

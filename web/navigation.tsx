@@ -68,7 +68,10 @@ export function Navigation({ page }: { page: string }): View {
     const button = useRef<HTMLButtonElement>(null);
     useEffect(() => {
         if (!isOpen) return;
-        const close = (): void => setOpen(false);
+        const close = (): void => {
+            setOpen(false);
+            document.querySelector("main")?.focus({ preventScroll: true });
+        };
         const escape = (event: KeyboardEvent): void => {
             if (event.key !== "Escape") return;
             close();

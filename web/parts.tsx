@@ -100,6 +100,18 @@ function Heading({ title, sorting, ...rest }: { title: string; class: string; so
     );
 }
 
+const NAMING_FIELDS = ["id", "path", "name", "user", "project", "fingerprint"];
+
+/** With these keys, the focus stays with its row when others come, go or move. Rows that are named alike go by their order. */
+function keysOf(rows: unknown[]): string[] {
+    const counts = new Map<string, number>();
+    return rows.map((row) => {
+        const name = JSON.stringify(NAMING_FIELDS.map((field) => (row as Record<string, unknown>)[field]));
+        counts.set(name, (counts.get(name) ?? 0) + 1);
+        return `${name}${counts.get(name)}`;
+    });
+}
+
 /** A title that starts with "#" is a column of figures, and one with "-" is hidden on a phone. "" holds buttons. */
 export function Table<T>(props: {
     label: string;
@@ -112,6 +124,7 @@ export function Table<T>(props: {
     const classOf = (title: string): string =>
         !title ? "buttons" : `${title.includes("#") ? "number" : ""} ${title.startsWith("-") ? "wide" : ""}`;
     if (!props.rows.length) return <Empty>{props.empty}</Empty>;
+    const keys = keysOf(props.rows);
     return (
         <div class="scroll" tabIndex={0} role="region" aria-label={props.label}>
             <table>
@@ -127,8 +140,8 @@ export function Table<T>(props: {
                     </tr>
                 </thead>
                 <tbody>
-                    {props.rows.map((row) => (
-                        <tr>
+                    {props.rows.map((row, index) => (
+                        <tr key={keys[index]}>
                             {columns.map(([title, cell]) => (
                                 <td class={classOf(title)}>{cell(row)}</td>
                             ))}

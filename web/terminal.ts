@@ -68,8 +68,11 @@ async function start(): Promise<void> {
     terminal.onData((text) => void send(text));
     terminal.attachCustomKeyEventHandler((event) => {
         const leaves = event.key === "Escape" && event.shiftKey;
-        if (leaves) parent.document.querySelector<HTMLElement>("main")?.focus();
-        return !leaves;
+        if (!leaves) return true;
+        // A browser would also open its task manager.
+        event.preventDefault();
+        parent.document.querySelector<HTMLElement>("main")?.focus();
+        return false;
     });
     new ResizeObserver(() => (fit.fit(), void send(""))).observe(document.body);
     terminal.focus();

@@ -1,6 +1,6 @@
 // A folder as the backups have it, with what has been deleted since.
 import { useState } from "preact/hooks";
-import { call, useApi } from "../api";
+import { call, useApi, useLastAnswer } from "../api";
 import { Field, Form, type Values } from "../form";
 import { moment, nameOf, parentOf, readable, size } from "../format";
 import { Await, Badge, Card, Dialog, Page, Table, type View } from "../parts";
@@ -51,7 +51,7 @@ function RestoreDialog(props: {
 export function Backups(): View {
     const folder = rawQuery("path");
     const at = Number(viewOf("backup")) || 0;
-    const backup = useApi<Backup>(`/files/backups?path=${folder}${at ? `&at=@${at}` : ""}`);
+    const backup = useLastAnswer(useApi<Backup>(`/files/backups?path=${folder}${at ? `&at=@${at}` : ""}`));
     const [chosen, choose] = useState<Backup["entries"][number]>();
     const [made, setMade] = useState(0);
     return (
@@ -73,7 +73,7 @@ export function Backups(): View {
                                 As it was on
                                 <select
                                     name="backup-date"
-                                    value={found.made}
+                                    value={found.backups.includes(at) ? at : found.made}
                                     onChange={(event) => setView({ backup: event.currentTarget.value })}
                                 >
                                     {found.backups.map((time) => (

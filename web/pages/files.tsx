@@ -1,6 +1,6 @@
 // Browsing files.
 import { useRef, useState } from "preact/hooks";
-import { call, useAction, useApi } from "../api";
+import { call, useAction, useApi, useLastAnswer } from "../api";
 import { Field, Form, type Values } from "../form";
 import { moment, parentOf, size } from "../format";
 import { Await, Card, Dialog, Outcome, Page, Pager, Table, useMe, type View } from "../parts";
@@ -168,8 +168,10 @@ export function Files(): View {
     const [offset, setOffset] = useState(0);
     const [showsHidden, showHidden] = useState(false);
     const [question, ask] = useState<Question>();
-    const listing = useApi<Listing>(
-        `/files?path=${rawQuery("path")}&limit=${STEP}&offset=${offset}&hidden=${showsHidden}&folders_first=1`,
+    const listing = useLastAnswer(
+        useApi<Listing>(
+            `/files?path=${rawQuery("path")}&limit=${STEP}&offset=${offset}&hidden=${showsHidden}&folders_first=1`,
+        ),
     );
     const places = useApi<{ places: Place[] }>("/places").data?.places ?? [];
     const shares = useApi<Reply<Share[]>>(cluster.personal ? null : "/shares");

@@ -1,6 +1,6 @@
 // Lists of jobs that can be searched, filtered and sorted. The address has the view.
 import { useEffect, useState } from "preact/hooks";
-import { useApi } from "../api";
+import { useApi, useLastAnswer } from "../api";
 import { Await, Card, Page, Pager, Tabs, useMe, type View } from "../parts";
 import { setView, viewOf } from "../router";
 import type { Jobs } from "../types";
@@ -65,13 +65,11 @@ export function JobList({ path, seconds, version }: { path: string; seconds: num
     );
     useReloadOn(version, page.reload);
     const sorting = { keys: SORT_KEYS, by: viewOf("sort"), onSort: (sort: string) => setView({ sort, offset: "" }) };
-    // The table stays while another view of it loads, so that the keyboard's place in it does.
-    const [shown, setShown] = useState<Jobs>();
-    useEffect(() => page.data && setShown(page.data), [page.data]);
+    const shown = useLastAnswer(page);
     return (
         <>
             <Filters />
-            <Await from={{ ...page, data: page.data ?? (page.error ? undefined : shown) }}>
+            <Await from={shown}>
                 {(found) => (
                     <div class="stack" aria-busy={!page.data}>
                         <JobTable

@@ -46,7 +46,12 @@ export function Terminals(): View {
                                     onChoose={(name) => choose(Number(name.slice(6)))}
                                 />
                             )}
-                            <iframe key={shown} class="terminal" title="Terminal" src={`/terminal-frame?id=${shown}`} />
+                            <iframe
+                                key={shown}
+                                class="terminal"
+                                title="Terminal. Shift+Escape leaves it."
+                                src={`/terminal-frame?id=${shown}`}
+                            />
                             <p class="faint small">
                                 This is a login machine: <code>sinteractive</code> gives you a shell on a node.
                                 Shift+Escape takes the keyboard out of the terminal.
