@@ -21,8 +21,8 @@ gboolean node_admin_check_idle(const Instance *instance, const Site *site, const
 gboolean node_admin_drain(const Instance *instance, const GPtrArray *names, const char *reason,
                           GError **error);
 
-/* Lifts any drain, and forgives Xid errors. A node that still has a fault drains itself again, and
- * this then fails. The caller holds the head's instance. */
+/* Lifts any drain, and forgives the Xid errors that drain a node. A node that still has a fault
+ * drains itself again, and this then fails. The caller holds the head's instance. */
 gboolean node_admin_resume(const Instance *instance, const GPtrArray *names, GError **error);
 
 /* Does the node's half of node_admin_resume(). Returns the node's faults. */

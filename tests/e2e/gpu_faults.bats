@@ -57,6 +57,10 @@ is_accounted() { [ "$(user sacct -nXPo state -j "$1")" = RUNNING ]; }
     await_state "$victim" CANCELLED
     contains "$(output_of "$victim")" "GPU $bad of box has failed: it reported Xid 48"
     eventually 20 why_says "$victim" "GPU $bad of box has failed"
+    tarn node drain --reason "new fan" box
+    tarn node resume box
+    eventually 40 holds box 1
+    eventually 30 head_knows box "$bad" "out of service"
     next=$(start --gpus=a6000:1)
     [ "$(gpu_of "$next")" != "$bad" ]
     field_is "$other" state RUNNING

@@ -192,6 +192,12 @@ static gboolean is_forgiven(const char *name, const Xid *xid)
     return xid->sequence <= leading_number(OLD_FORGIVEN_FILE);
 }
 
+/* Returns TRUE if XID takes one GPU out of service, and the node can go on without that. */
+static gboolean spares_other_gpus(const Xid *xid)
+{
+    return xid->scope == XID_GPU && !gpu_check_has_nvswitch();
+}
+
 static void add_fault(const Xid *xid, GPtrArray *faults)
 {
     if (xid->scope == XID_SWITCH) {
@@ -202,9 +208,8 @@ static void add_fault(const Xid *xid, GPtrArray *faults)
     }
     g_autofree char *subject = g_strconcat("the GPU at PCI:", xid->address, NULL);
     g_autofree char *predicate = g_strdup_printf("reported Xid %u: %s", xid->code, xid->meaning);
-    gboolean spares_others = xid->scope == XID_GPU && !gpu_check_has_nvswitch();
-    faults_add_gpu(faults, "gpu-xid", REMEDY, &(FaultyGpu){xid->address, subject, spares_others},
-                   predicate);
+    faults_add_gpu(faults, "gpu-xid", REMEDY,
+                   &(FaultyGpu){xid->address, subject, spares_other_gpus(xid)}, predicate);
 }
 
 void xid_check(GPtrArray *faults)
@@ -229,6 +234,9 @@ void xid_dismiss(const char *bus_id)
     g_autoptr(GPtrArray) names = files_list(FOUND_DIR);
     for (const char *const *name = words_of(names); *name; name++) {
         if (bus_id && g_ascii_strncasecmp(bus_id, *name, strcspn(*name, "-")) != 0)
+            continue;
+        Xid xid;
+        if (!bus_id && read_record(FOUND_DIR, *name, &xid) && spares_other_gpus(&xid))
             continue;
         g_autofree char *found = g_build_filename(FOUND_DIR, *name, NULL);
         g_autofree char *forgiven = g_build_filename(FORGIVEN_DIR, *name, NULL);

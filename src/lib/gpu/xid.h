@@ -31,5 +31,6 @@ GArray *xid_list_after(guint64 sequence);
  * xid_dismiss(). */
 void xid_check(GPtrArray *faults);
 
-/* Forgives the errors so far of the GPU with BUS_ID, or of all devices if that is NULL. */
+/* Forgives the errors so far of the GPU with BUS_ID. If that is NULL, it forgives those that drain
+ * the whole node, so that lifting an unrelated drain does not put a failed GPU back in service. */
 void xid_dismiss(const char *bus_id);
