@@ -1,5 +1,6 @@
 /* This is the table of a machine's health checks. To add a check, add a row in health_checks.c, and
- * a row for each of its kinds of fault in docs/reference/health.md. A unit test compares the two. */
+ * a row for each of its kinds of fault in docs/reference/health.md. A unit test compares the two.
+ */
 #pragma once
 
 #include "lib/state/instance.h"

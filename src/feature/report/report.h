@@ -1,5 +1,6 @@
 /* This module makes the report on a cluster's use, from the record of usage and from the history.
- * The report is JSON, which docs/reference/reports.md describes. Its page and its CSV follow from that alone.
+ * The report is JSON, which docs/reference/reports.md describes. Its page and its CSV follow from
+ * that alone.
  */
 #pragma once
 

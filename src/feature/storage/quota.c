@@ -150,11 +150,12 @@ static json_t *summarize(const AreaUpdate *update, const json_t *before)
     json_object_set_new(summary, "is_open", json_boolean(is_open));
     if (update->failure)
         json_object_update_new(
-            summary, json_pack("{so ss}", "fault",
-                               json_sprintf("the limit is not set on %u director%s in %s: %s",
-                                            update->failed, update->failed == 1 ? "y" : "ies",
-                                            update->area->path, update->failure->message),
-                               "remedy", "see docs/reference/storage.md; 'tarn quota update' tries again"));
+            summary,
+            json_pack("{so ss}", "fault",
+                      json_sprintf("the limit is not set on %u director%s in %s: %s",
+                                   update->failed, update->failed == 1 ? "y" : "ies",
+                                   update->area->path, update->failure->message),
+                      "remedy", "see docs/reference/storage.md; 'tarn quota update' tries again"));
     else if (is_open)
         json_object_update_new(
             summary,

@@ -2,7 +2,8 @@
  * in share/site.schema.json, from which scripts/site-table generates a table at build time.
  *
  * To add a key, describe it in the schema, read it in its section_*.c file, and regenerate
- * docs/reference/site-file.md with scripts/site-reference. tests/unit/site.c checks that the two agree. */
+ * docs/reference/site-file.md with scripts/site-reference. tests/unit/site.c checks that the two
+ * agree. */
 #pragma once
 
 #include <glib.h>
