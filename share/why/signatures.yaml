@@ -1,4 +1,4 @@
-# The failures that `tarn why` recognises in a job's output. docs/reference/why.md describes the keys, and how to add one.
+# The failures that `tarn why` recognises in a job's output. tests/failures/README.md describes the keys, and how to add one.
 # The first signature of a kind that counts hides the others of that kind, so the specific ones come first.
 # Each signature needs a case in tests/failures that provokes it.
 

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* docs/reference/why.md describes these fields. */
+/* tests/failures/README.md describes these fields. */
 typedef struct {
     const char *name;
     const char *kind;
