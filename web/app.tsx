@@ -63,7 +63,7 @@ function pageAt(name: string, id: string | undefined): View {
     return pages[name]?.() ?? <Overview />;
 }
 
-function Frame({ me, name, id }: { me: Me; name: string; id?: string }): View {
+function Frame({ name, id }: { name: string; id?: string }): View {
     const main = useRef<HTMLElement>(null);
     const address = pageAddress();
     const shown = useRef(address);
@@ -119,7 +119,7 @@ function Portal(): View {
         ) : null;
     return (
         <Session.Provider value={{ me, refresh }}>
-            <Frame key={me.user} me={me} name={name} id={id} />
+            <Frame key={me.user} name={name} id={id} />
         </Session.Provider>
     );
 }
