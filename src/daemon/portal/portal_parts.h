@@ -93,10 +93,11 @@ gboolean snapshot_needs_root(const PortalServer *server);
 void job_metrics_record(const PortalServer *server, const json_t *snapshot);
 
 /* Counts the minutes since the last call as up or down for each service in STATES, an array of
- * {name, state}. */
+ * {name, state}. A minute is down in part if the service also has "working" and "not_working". */
 void uptime_record(const Instance *instance, const json_t *states);
 
-/* Returns an array of {day, up_minutes, down_minutes} for the last 90 days, in UTC. */
+/* Returns an array of {day, up_minutes, down_minutes, partial_minutes} for the last 90 days, in
+ * UTC. The partial minutes are among those down. */
 json_t *uptime_of(const Instance *instance, const char *service);
 
 /* Returns an array of {name, title, state, detail}, from the two pollers' values. */

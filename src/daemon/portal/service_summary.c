@@ -154,7 +154,8 @@ static json_t *describe_nodes(const json_t *snapshot)
     else if (in_maintenance)
         state = "maintenance";
     json_t *service = make_service("nodes", "Nodes", state, detail->str);
-    json_object_update_new(service, json_pack("{si so so}", "working", working, "not_responding",
+    json_object_update_new(service, json_pack("{si si so so}", "working", working, "not_working",
+                                              present - working - in_maintenance, "not_responding",
                                               object_from_words(silent), "gpus_out", gpus_out));
     return service;
 }

@@ -104,6 +104,27 @@ static const char *headline_of(const json_t *status)
     return "Some services have trouble";
 }
 
+/* A day is bad after half an hour of a whole outage, or if nodes that were out cost a quarter of
+ * it. */
+static const char *css_class_of_day(const json_t *day)
+{
+    gint64 down = object_number(day, "down_minutes");
+    gint64 partial = object_number(day, "partial_minutes");
+    if (!down)
+        return "good";
+    return down - partial >= 30 || partial >= 6 * 60 ? "bad" : "warn";
+}
+
+/* A share of a few minutes would mislead. It is rounded down, so that only a service that was never
+ * down is at 100%. */
+static char *describe_uptime(gint64 up, gint64 all)
+{
+    if (all < 60)
+        return g_strdup(all ? "Measured for under an hour" : "No history yet");
+    guint hundredths = (guint)(10000 * up / all);
+    return g_strdup_printf("Up %u.%02u%% of the time measured", hundredths / 100, hundredths % 100);
+}
+
 static void add_service(GString *html, const json_t *service)
 {
     g_autoptr(GString) days = g_string_new(NULL);
@@ -116,18 +137,16 @@ static void add_service(GString *html, const json_t *service)
         up += seen - down;
         all += seen;
         if (seen)
-            add_markup(days, "<i class='%s' title='%s: down for %u min'></i>",
-                       !down       ? "good"
-                       : down < 30 ? "warn"
-                                   : "bad",
-                       object_text(day, "day"), (guint)down);
+            add_markup(days, "<i class='%s' title='%s: %s %u min'></i>", css_class_of_day(day),
+                       object_text(day, "day"),
+                       object_number(day, "partial_minutes") ? "the average node was out for"
+                                                             : "down for",
+                       (guint)down);
         else
             add_markup(days, "<i></i>");
     }
     const char *state = object_text(service, "state");
-    g_autofree char *share =
-        all ? g_strdup_printf("Up %.2f%% of the time measured", 100.0 * (double)up / (double)all)
-            : g_strdup("No history yet");
+    g_autofree char *share = describe_uptime(up, all);
     add_markup(
         html,
         "<li><div class='spread'><span><strong>%s</strong> <span "
@@ -136,8 +155,8 @@ static void add_service(GString *html, const json_t *service)
         object_text(service, "title"), object_text(service, "detail"), css_class_of(state), state);
     g_string_append(html, days->str);
     add_markup(html,
-               "</div><div class='spread faint small'><span>90 days "
-               "ago</span><span>%s</span><span>Today</span></div></li>",
+               "</div><div class='spread faint small'><span class='wide'>90 days "
+               "ago</span><span>%s</span><span class='wide'>Today</span></div></li>",
                share);
 }
 
@@ -193,12 +212,14 @@ static void add_partitions(GString *html, const json_t *status)
         g_autofree char *wait = describe_wait(partition);
         g_autofree char *length = duration_format(object_number(partition, "job_seconds"));
         add_markup(html,
-                   "<tr><th scope='row'>%s</th><td>%u</td><td>%u</td><td>%s</td><td>%s</td></tr>",
-                   object_text(partition, "name"), (guint)object_number(partition, "running"),
-                   (guint)object_number(partition, "waiting"), wait, length);
+                   "<tr><th scope='row'>%s</th><td>%s <span class='aside'>for a job of "
+                   "%s</span></td><td class='number wide'>%u</td><td class='number'>%u</td></tr>",
+                   object_text(partition, "name"), wait, length,
+                   (guint)object_number(partition, "running"),
+                   (guint)object_number(partition, "waiting"));
     }
     if (!json_array_size(json_object_get(status, "partitions")))
-        add_markup(html, "<tr><td colspan='5'>Not known while Slurm does not answer.</td></tr>");
+        add_markup(html, "<tr><td colspan='4'>Not known while Slurm does not answer.</td></tr>");
 }
 
 json_t *status_page(HttpCall *call, GError **error)

@@ -1,5 +1,6 @@
 /* This module counts the minutes in which each service was up and down, and keeps ninety days of
- * them in portal/data/uptime.json. */
+ * them in portal/data/uptime.json. A day has the minutes "up" and "down". It can also have "lost",
+ * the thousandths of its minutes up that were lost because some of the nodes took no jobs. */
 #include "daemon/portal/portal_parts.h"
 #include "lib/base/clock.h"
 
@@ -11,6 +12,7 @@
 /* A longer gap between two records means that the portal itself was down. Nothing is known of the
  * other services for that time. */
 #define GAP_MINUTES 5
+#define PARTS_A_MINUTE 1000
 
 static char *day_of(gint64 minute)
 {
@@ -18,14 +20,21 @@ static char *day_of(gint64 minute)
     return g_date_time_format(moment, "%F");
 }
 
-static void count_minute(json_t *services, const char *name, gint64 minute, gboolean is_up)
+static gint64 divide_up(gint64 dividend, gint64 divisor)
+{
+    return (dividend + divisor - 1) / divisor;
+}
+
+static void count_minute(json_t *services, const char *name, gint64 minute, gboolean is_up,
+                         gint64 lost)
 {
     g_autofree char *day = day_of(minute);
     json_t *days = object_child(services, name);
     const json_t *had = json_object_get(days, day);
     json_object_set_new(days, day,
-                        json_pack("{sI sI}", "up", (json_int_t)object_number(had, "up") + is_up,
-                                  "down", (json_int_t)object_number(had, "down") + !is_up));
+                        json_pack("{sI sI sI}", "up", (json_int_t)object_number(had, "up") + is_up,
+                                  "down", (json_int_t)object_number(had, "down") + !is_up, "lost",
+                                  (json_int_t)object_number(had, "lost") + lost));
 }
 
 /* A minute in which the state is unknown, or in which maintenance takes every node, counts as
@@ -36,8 +45,11 @@ static void count_state(json_t *services, const json_t *service, gint64 minute)
     gboolean is_closed = g_str_equal(state, "maintenance") && !object_number(service, "working");
     const char *name = object_text(service, "name");
     gboolean is_up = !g_str_equal(state, "down");
+    gint64 out = is_up ? object_number(service, "not_working") : 0;
+    gint64 lost =
+        out ? divide_up(out * PARTS_A_MINUTE, out + object_number(service, "working")) : 0;
     if (!is_closed && !g_str_equal(state, "unknown") && (is_up || json_object_get(services, name)))
-        count_minute(services, name, minute, is_up);
+        count_minute(services, name, minute, is_up, lost);
 }
 
 static void drop_old(json_t *services, gint64 now)
@@ -75,7 +87,7 @@ void uptime_record(const Instance *instance, const json_t *states)
     gboolean is_steady = now > last && now - last <= GAP_MINUTES;
     for (gint64 minute = MAX(last + 1, now - (gint64)DAYS * MINUTES_A_DAY);
          last && !is_steady && minute < now; minute++)
-        count_minute(services, "portal", minute, FALSE);
+        count_minute(services, "portal", minute, FALSE, 0);
     for (gint64 minute = is_steady ? last + 1 : now; minute <= now; minute++)
         for (size_t i = 0; i < json_array_size(states); i++)
             count_state(services, json_array_get(states, i), minute);
@@ -94,9 +106,12 @@ json_t *uptime_of(const Instance *instance, const char *service)
     for (gint64 back = DAYS; back-- > 0;) {
         g_autofree char *day = day_of(clock_now() / 60 - back * MINUTES_A_DAY);
         const json_t *minutes = json_object_get(days, day);
-        json_array_append_new(history, json_pack("{ss sI sI}", "day", day, "up_minutes",
-                                                 object_number(minutes, "up"), "down_minutes",
-                                                 object_number(minutes, "down")));
+        json_int_t partial = divide_up(object_number(minutes, "lost"), PARTS_A_MINUTE);
+        json_array_append_new(history,
+                              json_pack("{ss sI sI sI}", "day", day, "up_minutes",
+                                        object_number(minutes, "up") - partial, "down_minutes",
+                                        object_number(minutes, "down") + partial, "partial_minutes",
+                                        partial));
     }
     return history;
 }
