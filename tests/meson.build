@@ -2,7 +2,7 @@ unit_tests = []
 foreach name : ['accountd', 'admin', 'alerts', 'arrays', 'booking', 'series', 'charges', 'check', 'containers', 'copies', 'endpoints', 'extras', 'fleet', 'gpu_layout', 'gpu_metrics',
                 'gpu_test', 'guide', 'hardware', 'health', 'history', 'hooks', 'host', 'hostlist', 'import', 'limits', 'login',
                 'monitor', 'overview', 'people', 'process', 'purge', 'quantities', 'rates', 'render', 'report', 'rosters', 'rpc', 'sampler', 'site', 'slicing', 'slurm', 'software',
-                'storage', 'why', 'wireguard']
+                'storage', 'uptime', 'why', 'wireguard']
   program = executable('test-' + name, 'unit' / name + '.c',
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     dependencies: core,

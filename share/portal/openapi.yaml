@@ -582,7 +582,7 @@ paths:
     get:
       x-tarn-answered-by: portal
       x-tarn-handler: views_jobs
-      summary: The caller's jobs that wait, run or have just ended, newest first, as of some seconds ago. name is a prefix; all is for administrators. With id, tasks has the number of its tasks in each state.
+      summary: The caller's jobs that wait, run or have just ended, newest first, as of some seconds ago. name is a prefix; all is for administrators. With id or arrays, tasks has the number of jobs and array tasks in each state, over all pages.
       parameters:
         - {name: offset, in: query, schema: {type: integer}}
         - {name: limit, in: query, schema: {type: integer}}
@@ -2609,7 +2609,8 @@ components:
       properties:
         day: {type: string}
         up_minutes: {type: integer}
-        down_minutes: {type: integer}
+        down_minutes: {type: integer, description: A minute in which half of the nodes take no jobs counts as half a minute.}
+        partial_minutes: {type: integer, description: The part of down_minutes that comes from times when other nodes took jobs.}
     Service:
       type: object
       required: [name, title, state, detail]
@@ -2619,6 +2620,7 @@ components:
         state: {type: string}
         detail: {type: string}
         working: {type: integer}
+        not_working: {type: integer, description: 'The nodes that take no jobs, apart from those in maintenance.'}
         not_responding: {type: array, items: {type: string}}
         gpus_out: {type: array, items: {type: object, properties: {node: {type: string}, index: {type: integer}}}}
         history: {type: array, items: {$ref: '#/components/schemas/Day'}}

@@ -6,7 +6,7 @@ import { moment } from "../format";
 import { Await, Badge, Card, Dialog, Empty, Outcome, Page, Pager, Table, Tabs, useMe, type View } from "../parts";
 import type { Incident, Nodes, Person, Reply, Status } from "../types";
 import { LastDay, Leaving } from "./leaving";
-import { describeGpusOut, describeUse, isAbsent } from "./overview";
+import { describeGpusOut, describeNodeState, describeUse, isAbsent } from "./node-tiles";
 
 const STEP = 100;
 
@@ -25,7 +25,9 @@ function NodeList(): View {
                         empty="No node has joined yet."
                         columns={{
                             Node: (node) => <a href={`/nodes/${node.name}`}>{node.name}</a>,
-                            State: (node) => <Badge tone={node.works ? "good" : "bad"}>{node.state}</Badge>,
+                            State: (node) => (
+                                <Badge tone={node.works ? "good" : "bad"}>{describeNodeState(node)}</Badge>
+                            ),
                             "-GPUs in use": describeUse,
                             Reason: (node) => [node.reason, ...describeGpusOut(node)].filter(Boolean).join("; "),
                             "": (node) =>

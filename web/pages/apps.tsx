@@ -2,11 +2,14 @@
 import { useState } from "preact/hooks";
 import { ApiError, call, useApi } from "../api";
 import { Field, Form, type Values } from "../form";
+import { Icon, type IconName } from "../icons";
 import { Await, Dialog, Empty, Page, useMe, type View } from "../parts";
 import { go } from "../router";
 import type { App, Launch, Menu, Offers } from "../types";
 import { Launches } from "./launches";
 import { type Choices, usePlacement } from "./resources";
+
+const APP_ICONS: Record<string, IconName> = { jupyter: "notebook", vscode: "code", desktop: "screen" };
 
 function StartForm({
     app,
@@ -95,7 +98,7 @@ export function Apps(): View {
                                         onClick={() => choose({ app, menu })}
                                     >
                                         <span class={`glyph ${app.name}`} aria-hidden="true">
-                                            {app.title.charAt(0)}
+                                            <Icon name={APP_ICONS[app.name] ?? "apps"} />
                                         </span>
                                         <strong>{app.title}</strong>
                                         <span class="faint">

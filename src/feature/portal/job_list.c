@@ -154,6 +154,17 @@ static GPtrArray *choose_jobs(const json_t *jobs, const Filter *filter, const ch
     return chosen;
 }
 
+static void tally_row(json_t *tasks, const json_t *job)
+{
+    json_t *states = json_object_get(job, "states");
+    const char *state = NULL;
+    json_t *number = NULL;
+    json_object_foreach (states, state, number)
+        arrays_tally(tasks, state, json_integer_value(number));
+    if (!states)
+        arrays_tally(tasks, object_text(job, "state"), object_number(job, "tasks"));
+}
+
 json_t *job_list_page(const json_t *jobs, const HttpCall *call, const char *id, GError **error)
 {
     gint64 offset = http_number(call, "offset", 0, G_MAXINT, error);
@@ -180,9 +191,8 @@ json_t *job_list_page(const json_t *jobs, const HttpCall *call, const char *id, 
     json_t *page = json_array();
     for (gint64 i = offset; i < MIN(total, offset + limit); i++)
         json_array_append(page, chosen ? chosen->pdata[i] : json_array_get(jobs, i));
-    json_t *tasks = *id ? json_object() : NULL;
-    for (guint i = 0; tasks && chosen && i < chosen->len; i++)
-        arrays_tally(tasks, object_text(chosen->pdata[i], "state"),
-                     object_number(chosen->pdata[i], "tasks"));
+    json_t *tasks = *id || json_object_get(call->args, "arrays") ? json_object() : NULL;
+    for (gint64 i = 0; tasks && i < total; i++)
+        tally_row(tasks, chosen ? chosen->pdata[i] : json_array_get(jobs, i));
     return json_pack("{sI so so*}", "total", (json_int_t)total, "jobs", page, "tasks", tasks);
 }

@@ -9,5 +9,6 @@
 json_t *job_list_join_arrays(const json_t *jobs);
 
 /* Returns {total, jobs} for the page of JOBS that the call asks for. Unless ID is empty, only that
- * job's rows count, and "tasks" has the number of its tasks in each state. */
+ * job's rows count. With ID or the argument "arrays", "tasks" has the number of jobs and array
+ * tasks in each state, over all pages. */
 json_t *job_list_page(const json_t *jobs, const HttpCall *call, const char *id, GError **error);
