@@ -11,7 +11,7 @@ export function Bars({ title, bars }: { title: string; bars: [string, number][] 
             <dl class="bars">
                 {bars.map(([name, value]) => (
                     <div>
-                        <dt>{name}</dt>
+                        <dt title={name}>{name}</dt>
                         <dd>
                             <i style={{ width: `${(value / top) * 80}%` }} />
                             {value.toLocaleString(undefined, { maximumFractionDigits: 2 })}

@@ -14,10 +14,19 @@ export function span(seconds: number): string {
 }
 
 const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const thisYear = new Intl.DateTimeFormat(undefined, {
+    day: "numeric",
+    month: "short",
+    hour: "numeric",
+    minute: "2-digit",
+});
 
-/** From seconds since the epoch, or from ISO 8601. */
-export const moment = (at: number | string): string =>
-    at ? moments.format(new Date(typeof at === "number" ? at * 1000 : at)) : "";
+/** From seconds since the epoch, or from ISO 8601. The present year is left out. */
+export function moment(at: number | string): string {
+    const date = new Date(typeof at === "number" ? at * 1000 : at);
+    return !at ? "" : (date.getFullYear() === new Date().getFullYear() ? thisYear : moments).format(date);
+}
+
 export const now = (): number => Date.now() / 1000;
 export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
 

@@ -45,7 +45,7 @@ function groupsFor(me: Me): [string, Link[]][] {
         Cluster: [
             ["gpus", "GPUs", "chip", true],
             ["history", "History", "chart", true],
-            ["report", "Report", "page", true],
+            ["report", "Report", "page", me.administrator || me.leads.length > 0],
             ["status", "Status", "pulse", true],
             ["admin", "Administration", "sliders", me.administrator],
         ],

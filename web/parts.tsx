@@ -1,6 +1,6 @@
 // What the pages are built from.
 import { type ComponentChildren, createContext, type JSX } from "preact";
-import { useContext, useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Action, Loaded } from "./api";
 import { sentence } from "./format";
 import type { Me } from "./types";
@@ -20,7 +20,7 @@ export function Page({ title, actions, children }: Parent & { title: string; act
     return (
         <>
             <header class="spread page">
-                <h1>{title}</h1>
+                <h1 class={title.length > 32 ? "long" : undefined}>{title}</h1>
                 <div class="row">{actions}</div>
             </header>
             {children}
@@ -63,7 +63,7 @@ export function Await<T>({ from, children }: { from: Loaded<T>; children: (data:
         <>
             {from.error && (
                 <Notice tone="bad">
-                    {sentence(from.error)}{" "}
+                    {sentence(from.error).replace(/[^.!?]$/, "$&.")}{" "}
                     <button class="link" onClick={from.reload}>
                         Try again
                     </button>
@@ -112,7 +112,28 @@ function keysOf(rows: unknown[]): string[] {
     });
 }
 
-/** A title that starts with "#" is a column of figures, and one with "-" is hidden on a phone. "" holds buttons. */
+/** Columns whose cells need no label. In a list, they stand on an entry's first line, beside the first column. */
+const LEADING = ["Name", "State"];
+
+/** Whether ELEMENT is narrower than that many times the size of the root's font. */
+function useIsNarrow(element: HTMLElement | null, rems: number): boolean {
+    const [isNarrow, setNarrow] = useState(false);
+    useLayoutEffect(() => {
+        if (!element) return;
+        const measure = (): void =>
+            setNarrow(element.clientWidth < rems * parseFloat(getComputedStyle(document.documentElement).fontSize));
+        const observer = new ResizeObserver(measure);
+        observer.observe(element);
+        measure();
+        return () => observer.disconnect();
+    }, [element, rems]);
+    return isNarrow;
+}
+
+/**
+ * A title that starts with "#" is a column of figures, and "" holds buttons. Where the columns lack room, each row becomes an
+ * entry of a list. But if only two titles do not start with "-", the table keeps those two columns instead.
+ */
 export function Table<T>(props: {
     label: string;
     rows: T[];
@@ -120,30 +141,43 @@ export function Table<T>(props: {
     empty: ComponentChildren;
     sorting?: Sorting;
 }): View {
-    const columns = Object.entries(props.columns);
-    const classOf = (title: string): string =>
-        !title ? "buttons" : `${title.includes("#") ? "number" : ""} ${title.startsWith("-") ? "wide" : ""}`;
+    const columns = Object.entries(props.columns).map(([key, cell], index) => {
+        const title = key.replace(/^[-#]+/, "");
+        const isNumber = /^-?#/.test(key);
+        const kinds = [
+            !key && "buttons",
+            isNumber && "number",
+            key.startsWith("-") && "wide",
+            (!index || LEADING.includes(title)) && "leading",
+        ];
+        return { title, cell, kind: kinds.filter(Boolean).join(" "), rems: isNumber ? 5 : 7.25 };
+    });
+    const [box, setBox] = useState<HTMLElement | null>(null);
+    const isNarrow = useIsNarrow(
+        box,
+        columns.reduce((sum, { rems }) => sum + rems, 0),
+    );
+    const needed = Object.keys(props.columns).filter((key) => !key.startsWith("-"));
+    const layout = !isNarrow ? "" : needed.length > 2 || needed.includes("") ? "as-list" : "narrow";
     if (!props.rows.length) return <Empty>{props.empty}</Empty>;
     const keys = keysOf(props.rows);
     return (
-        <div class="scroll" tabIndex={0} role="region" aria-label={props.label}>
+        <div ref={setBox} class={`scroll ${layout}`} tabIndex={0} role="region" aria-label={props.label}>
             <table>
                 <thead>
                     <tr>
-                        {columns.map(([title]) => (
-                            <Heading
-                                class={classOf(title)}
-                                title={title.replace(/^[-#]+/, "")}
-                                sorting={props.sorting}
-                            />
+                        {columns.map(({ title, kind }) => (
+                            <Heading class={kind} title={title} sorting={props.sorting} />
                         ))}
                     </tr>
                 </thead>
                 <tbody>
                     {props.rows.map((row, index) => (
                         <tr key={keys[index]}>
-                            {columns.map(([title, cell]) => (
-                                <td class={classOf(title)}>{cell(row)}</td>
+                            {columns.map(({ title, cell, kind }) => (
+                                <td class={kind} data-title={title}>
+                                    {cell(row)}
+                                </td>
                             ))}
                         </tr>
                     ))}

@@ -5,6 +5,7 @@ import { Await, Badge, Card, Empty, Meter, Page, Table, Tabs, type Tone, useMe, 
 import { rawQuery, setView } from "../router";
 import type { Gpu, GpuJob, Gpus, Node, Nodes } from "../types";
 import { BYTES, figure, PERCENT } from "../units";
+import { describeNodeState } from "./node-tiles";
 
 const TONES: Record<Gpu["state"], Tone> = {
     free: "good",
@@ -107,7 +108,7 @@ function NodeRows({ gpus, all, closed }: { gpus: Gpu[]; all: Gpu[]; closed: Map<
     const describeClosed = (node?: Node): View =>
         node ? (
             <span class="small">
-                <Badge tone="warn">{node.maintenance ? "maintenance" : node.state}</Badge> {node.reason}
+                <Badge tone="warn">{node.maintenance ? "maintenance" : describeNodeState(node)}</Badge> {node.reason}
             </span>
         ) : null;
     const byNode = new Map<string, Gpu[]>();
@@ -169,6 +170,7 @@ function Totals({ gpus }: { gpus: Gpu[] }): View {
                             {number("used", "shared")} in use{shares > 0 && `, with ${count(shares, "share")} free`}
                             {out > 0 && `, ${out} out of service`}
                         </span>
+                        <Meter label={`${kind} in use`} percent={(100 * number("used", "shared")) / own.length} />
                     </div>
                 );
             })}
@@ -226,7 +228,10 @@ function Everything({ cluster }: { cluster: Gpus }): View {
         );
     return (
         <>
-            <Totals gpus={cluster.gpus} />
+            <div class="gpu-summary short-table">
+                <Totals gpus={cluster.gpus} />
+                <Waiting cluster={cluster} />
+            </div>
             <Card>
                 <Tabs
                     names={Object.keys(filters)}
@@ -244,7 +249,6 @@ function Everything({ cluster }: { cluster: Gpus }): View {
                 </p>
                 <StandIns />
             </Card>
-            <Waiting cluster={cluster} />
         </>
     );
 }

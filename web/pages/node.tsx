@@ -10,6 +10,7 @@ import { BYTES, CELSIUS, figure, PERCENT, RATE, WATTS } from "../units";
 import { EventList, marksOf, PastJobs, useEvents } from "./events";
 import { GpuCharts, linesOf } from "./gpu-charts";
 import { describeMemory, describeParts, Gauge, gpuLink, GpuState, JobNumber, StandIns, timeLeft } from "./gpus";
+import { describeNodeState } from "./node-tiles";
 
 /** The jobs on a GPU that the caller may see, or else why it has none. */
 export const Holders = ({ gpu }: { gpu: Gpu }): View => (
@@ -141,7 +142,10 @@ export function NodePage({ name }: { name: string }): View {
     const gpus = present.data?.gpus ?? [];
     const isUnknown = nodes && present.data && !node && !present.data.machines.includes(name);
     return (
-        <Page title={name} actions={node && <Badge tone={node.works ? "good" : "bad"}>{node.state}</Badge>}>
+        <Page
+            title={name}
+            actions={node && <Badge tone={node.works ? "good" : "bad"}>{describeNodeState(node)}</Badge>}
+        >
             {node?.reason && <Notice tone="warn">{node.reason}</Notice>}
             <Await from={present}>{() => node && <Now node={node} gpus={gpus} />}</Await>
             {isUnknown ? (

@@ -32,10 +32,10 @@ export function Storage(): View {
                     !result.length ? (
                         <Empty>Nothing has been measured yet.</Empty>
                     ) : (
-                        <div class="figures">
+                        <div class="figures roomy">
                             {result.map((quota) => (
                                 <div class="card figure">
-                                    <a href={`/files?path=${encoded(quota.path)}`}>{quota.path}</a>
+                                    <h2>{quota.area}</h2>
                                     <strong>
                                         {size(quota.bytes)}{" "}
                                         <small>
@@ -49,6 +49,9 @@ export function Storage(): View {
                                         {count(quota.files, "file")}
                                         {quota.file_limit > 0 && ` of ${quota.file_limit.toLocaleString()}`}
                                     </span>
+                                    <a class="small" href={`/files?path=${encoded(quota.path)}`}>
+                                        {quota.path}
+                                    </a>
                                 </div>
                             ))}
                         </div>

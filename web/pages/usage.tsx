@@ -37,7 +37,7 @@ const Rates = ({ usage }: { usage: Usage }): View =>
 
 export const Budgets = ({ usage }: { usage: Usage }): View =>
     !usage.budgets.length ? null : (
-        <div class="figures">
+        <div class="figures roomy">
             {usage.budgets.map((budget) => (
                 <div class="card figure">
                     <span class="faint">
