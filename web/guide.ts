@@ -1,13 +1,14 @@
 // The guide's search, and its buttons to copy an example. The pages read well without either.
 import "./styles/guide.css";
-import known from "../share/guide/search-words.json";
+import { type Index, makeIndex, search, type Section } from "./guide-search";
 
-type Section = [address: string, page: string, title: string, text: string];
 declare const sections: Section[];
 
-const SHOWN = 30;
+const SHOWN = 10;
 const BEFORE = 50;
 const EXCERPT = 180;
+
+let index: Index | undefined;
 
 function make(tag: string, ...children: (Node | string)[]): HTMLElement {
     const element = document.createElement(tag);
@@ -15,62 +16,30 @@ function make(tag: string, ...children: (Node | string)[]): HTMLElement {
     return element;
 }
 
-/** Gives a list of spellings for each word that counts. src/feature/guide/guide_search.c searches in the same way. */
-function readQuery(query: string): string[][] {
-    const words = query
-        .toLowerCase()
-        .split(/[\s?!,"]+/)
-        .filter(Boolean)
-        .slice(0, 20);
-    const same = new Map(Object.entries(known.same));
-    return words
-        .filter((word) => words.length === 1 || !known.ignored.includes(word))
-        .map((word) => [word.length >= 4 ? word.replace(/s$/, "") : word, ...(same.get(word) ?? [])]);
-}
-
-const countHits = (text: string, term: string[], most: number): number =>
-    Math.min(
-        term.reduce((sum, spelling) => sum + text.toLowerCase().split(spelling).length - 1, 0),
-        most,
-    );
-
-/** 0 unless the page has every term, and the section has one. */
-function score([, page, title, text]: Section, terms: string[][]): number {
-    const whole = sections.flatMap((each) => (each[1] === page ? each.slice(2) : [])).join(" ");
-    if (!terms.every((term) => countHits(whole, term, 1))) return 0;
-    return terms.reduce((sum, term) => {
-        const hits = countHits(text, term, 3);
-        return sum + 10 * countHits(title, term, 1) + 6 * countHits(page, term, 1) + (hits && 3 + hits);
-    }, 0);
-}
-
+/** WORDS have only letters and digits, so they need no escaping. */
 function excerpt(text: string, words: string[]): HTMLElement {
-    const pattern = new RegExp(`(${words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|")})`, "i");
+    const pattern = new RegExp(`(?<![\\p{L}\\p{N}])(${words.join("|")})(?![\\p{L}\\p{N}])`, "iu");
     const start = text.lastIndexOf(" ", Math.max(text.search(pattern) - BEFORE, 0)) + 1;
     const parts = text.slice(start, start + EXCERPT).split(pattern);
-    const marked = parts.map((part, index) => (index % 2 ? make("mark", part) : part));
+    const marked = parts.map((part, place) => (place % 2 ? make("mark", part) : part));
     return make("p", start ? "… " : "", ...marked, start + EXCERPT < text.length ? "…" : "");
 }
 
-function results(terms: string[][]): HTMLElement[] {
-    const found = sections
-        .map((section) => ({ section, points: score(section, terms) }))
-        .filter(({ points }) => points)
-        .sort((one, other) => other.points - one.points);
-    const items = found.slice(0, SHOWN).map(({ section: [address, page, title, text] }) => {
+function results(query: string): HTMLElement[] {
+    const { found, words } = search((index ??= makeIndex(sections)), query);
+    const items = found.slice(0, SHOWN).map(([address, page, title, text]) => {
         const link = make("a", title === page ? page : `${page} › ${title}`);
         link.setAttribute("href", address);
-        return make("li", link, excerpt(text, terms.flat()));
+        return make("li", link, excerpt(text, words));
     });
-    const count = `${found.length || "No"} result${found.length === 1 ? "" : "s"}`;
-    return [make("h1", count), make("ul", ...items)];
+    return [make("h1", `${items.length || "No"} result${items.length === 1 ? "" : "s"}`), make("ul", ...items)];
 }
 
 function offerSearch(field: HTMLInputElement, found: HTMLElement, article: HTMLElement): void {
     const update = (): void => {
-        const terms = readQuery(field.value);
-        found.replaceChildren(...(terms.length ? results(terms) : []));
-        found.hidden = !terms.length;
+        const query = field.value.trim();
+        found.replaceChildren(...(query ? results(query) : []));
+        found.hidden = !query;
         article.hidden = !found.hidden;
     };
     field.hidden = false;

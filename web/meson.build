@@ -10,6 +10,7 @@ web_sources = files(
   'focus.ts',
   'form.tsx',
   'format.ts',
+  'guide-search.ts',
   'guide.ts',
   'icons.tsx',
   'jsx.ts',

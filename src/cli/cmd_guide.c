@@ -17,7 +17,7 @@
 
 #define WIDTH_USUAL 80
 #define WIDTH_MOST 110
-#define MATCHES_SHOWN 20
+#define MATCHES_SHOWN 10
 
 /* Sets *BOOK to the guide of the rehearsal, or sets ERROR. Returns FALSE, and sets neither, if
  * commands do not go to a rehearsal. */
@@ -96,8 +96,6 @@ static int search(const json_t *book, const char *query)
     for (size_t i = 0; i < MIN(count, MATCHES_SHOWN); i++)
         printf("tarn guide %-15s %s\n", object_text(json_array_get(found, i), "name"),
                object_text(json_array_get(found, i), "title"));
-    if (count > MATCHES_SHOWN)
-        printf("and %zu more; another word narrows it\n", count - MATCHES_SHOWN);
     if (count)
         return CLI_FINE;
     g_autoptr(GPtrArray) names = words_new();

@@ -1,5 +1,6 @@
-/* This module searches the guide for a question as people type it. web/guide.ts does the same in a
- * browser, and both take their words from share/guide/search-words.json. */
+/* This module searches the guide for a question as people type it. web/guide-search.ts does the
+ * same in a browser, and both take the words to ignore and the endings from
+ * share/guide/search-words.json. */
 #pragma once
 
 #include "lib/base/json_objects.h"

@@ -77,13 +77,8 @@ static void point_links(cmark_node *root, const char *ending)
 /* Returns PAGE as HTML, and adds its sections to INDEX. */
 static char *render_body(const json_t *page, json_t *index)
 {
-    g_autoptr(cmark_node) root = markdown_parse(object_text(page, "text"));
-    if (cmark_node_get_type(cmark_node_first_child(root)) != CMARK_NODE_HEADING) {
-        cmark_node *title = cmark_node_new(CMARK_NODE_TEXT);
-        cmark_node_set_literal(title, object_text(page, "title"));
-        cmark_node_prepend_child(root, cmark_node_new(CMARK_NODE_HEADING));
-        cmark_node_append_child(cmark_node_first_child(root), title);
-    }
+    g_autoptr(cmark_node) root =
+        markdown_parse_titled(object_text(page, "text"), object_text(page, "title"));
     g_autoptr(json_t) sections = markdown_sections(root);
     g_autoptr(GPtrArray) headings = markdown_find(root, "heading");
     for (guint i = 0; i < headings->len; i++) {
@@ -92,9 +87,11 @@ static char *render_body(const json_t *page, json_t *index)
         g_autofree char *mark = g_markup_printf_escaped("<span id=\"%s\"></span>", anchor);
         cmark_node_prepend_child(headings->pdata[i], raw(CMARK_NODE_CUSTOM_INLINE, mark));
         json_array_append_new(index,
-                              json_pack("[s++ s s s]", object_text(page, "name"), ".html#", anchor,
-                                        object_text(page, "title"), object_text(section, "title"),
-                                        object_text(section, "text")));
+                              json_pack("[s++ s s s s]", object_text(page, "name"), ".html#",
+                                        anchor, object_text(page, "title"),
+                                        object_text(section, "title"), object_text(section, "text"),
+                                        object_text(json_object_get(page, "keywords"),
+                                                    object_text(section, "title"))));
     }
     g_autoptr(GPtrArray) codes = markdown_find(root, "code_block");
     for (guint i = 0; i < codes->len; i++)

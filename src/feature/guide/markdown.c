@@ -77,6 +77,18 @@ cmark_node *markdown_parse(const char *text)
     return root;
 }
 
+cmark_node *markdown_parse_titled(const char *text, const char *title)
+{
+    cmark_node *root = markdown_parse(text);
+    if (cmark_node_get_type(cmark_node_first_child(root)) != CMARK_NODE_HEADING) {
+        cmark_node *words = cmark_node_new(CMARK_NODE_TEXT);
+        cmark_node_set_literal(words, title);
+        cmark_node_prepend_child(root, cmark_node_new(CMARK_NODE_HEADING));
+        cmark_node_append_child(cmark_node_first_child(root), words);
+    }
+    return root;
+}
+
 char *markdown_to_html(cmark_node *root)
 {
     return cmark_render_html(root, CMARK_OPT_DEFAULT, NULL);

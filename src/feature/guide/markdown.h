@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(cmark_iter, cmark_iter_free)
  * their numbers. */
 cmark_node *markdown_parse(const char *text);
 
+/* Parses TEXT, and starts it with the heading TITLE unless it starts with a heading. */
+cmark_node *markdown_parse_titled(const char *text, const char *title);
+
 char *markdown_to_html(cmark_node *root);
 char *markdown_to_markdown(cmark_node *root);
 
