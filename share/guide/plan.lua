@@ -145,6 +145,21 @@ local function options_for(partition)
         not is_implied and "--partition=" .. partition.name}, function(option) return option end)
 end
 
+--- The arguments of a figure that a job in PARTITION measures: ABOUT, and then the job's options, with the further
+--- ones given. There are no options if the reader may not use the partition.
+---@param partition table
+---@param about string
+---@return string ...
+function plan.probe(partition, about, ...)
+    local account = account_in(partition, projects)
+    if #partition.accounts > 0 and (not account or plan.assumed_project) then
+        return about
+    elseif account then
+        return about, "--partition=" .. partition.name, "--account=" .. account, ...
+    end
+    return about, "--partition=" .. partition.name, ...
+end
+
 --- Where an example runs: its partition, group and nodes, its "options" for a command line and its "header" for a
 --- script, with the time. False if nowhere.
 ---@param want table|nil gpus on each node, nodes, interactive, seconds, suits(group), and undivided for a

@@ -99,7 +99,7 @@ end
 ---@param text string
 ---@return string
 function words.plain(text)
-    local line = text:gsub("%s+", " "):gsub("^ ", ""):gsub(" $", "")
+    local line = text:gsub("[%s%c]+", " "):gsub("^ ", ""):gsub(" $", "")
     if line:find("^https?://[^ <>|]+$") then
         return "<" .. line .. ">"
     end

@@ -14,16 +14,16 @@ for (const title of ["Hardware and network", "Your first job", "Partitions and l
 }
 
 await page.getByRole("searchbox").fill("Job memory");
-await see(page, /^\d+ results$/);
+await see(page, /^\d+ results?$/);
 await inspect(page, "guide-search");
-for (const [question, title] of [["Where to keep data?", /^Storage/], ["getting started", /^Your first job/], ["first GPU job", /^Your first job/]]) {
+for (const [question, title] of [["Where to keep data?", /^Storage/], ["getting started", /^Your first job/], ["why is my job pendng", /^Common trouble/], ["first GPU job", /^Your first job/]]) {
     await page.getByRole("searchbox").fill(question);
     assert.match(await page.locator("#found a").first().textContent(), title);
 }
 await page.keyboard.press("Enter");
 await page.waitForURL(/first-job/);
 await page.goBack();
-await see(page, /^\d+ results$/);
+await see(page, /^\d+ results?$/);
 await page.getByRole("searchbox").fill("aardvark");
 await page.keyboard.press("Enter");
 await page.waitForURL(/house-rules/);

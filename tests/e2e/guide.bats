@@ -57,8 +57,15 @@ belongings() { user sh -c 'find "$HOME" /scratch/demo1 -mindepth 1 -maxdepth 1 !
         login:tmux internet:wandb "login:vs code" "trouble:why is my job pending?"; do
         equal "$(tarn guide --site "$ROOT/examples/lab.yaml" "${pair#*:}" | awk 'NR == 1 {print $3}')" "${pair%%:*}"
     done
-    run -1 user tarn guide storge
-    contains "$output" "did you mean 'storage'?"
+    contains "$(user tarn guide storge)" "tarn guide storage"
+    run -1 user tarn guide zzyzx
+    contains "$output" "the guide has no such topic or words"
+}
+
+@test "the search answers students' questions, and ranks them alike in a terminal and in a browser" {
+    run -0 timeout 600 node "$ROOT/tests/guide/questions.js" "$BUILD/tarn" 4
+    echo "$output"
+    jq -e '.compared > 15 and .differ == [] and all(.sets[]; .first >= 0.8 * .questions and .three >= 0.9 * .questions)' <<<"$output"
 }
 
 @test "the portal serves it to anyone, with search" {
@@ -71,7 +78,7 @@ belongings() { user sh -c 'find "$HOME" /scratch/demo1 -mindepth 1 -maxdepth 1 !
 @test "the scheduling and storage pages pass, and leave nothing behind" {
     need_root
     before=$(belongings)
-    equal "$(guide_passes hardware partitions gpus interactive multi-node arrays storage local-disk transfers)" \
+    equal "$(guide_passes hardware jobs partitions gpus interactive multi-node arrays projects storage local-disk transfers)" \
         "gpus: it needs a real GPU
 transfers: it is typed on the reader's own computer"
     equal "$(belongings)" "$before"
@@ -117,6 +124,30 @@ END
     contains "$output" "faults: 1 of 7 passed"
     equal "$(grep -oP 'faults\.md:\K\d+(?=: failed)' <<<"$output" | xargs)" "4 9 14 18 23 31"
     for word in tensorflwo "-P" medium "It printed:" "its job ended as FAILED"; do contains "$output" "$word"; done
+}
+
+# bats test_tags=slow
+@test "it catches a figure that is untrue of the running cluster" {
+    need_root
+    as root sh -ec 'scontrol update partitionname=small defmempercpu=2048; sacctmgr -i modify qos partition-devel set maxjobsperuser=3'
+    run -1 user tarn guide --test partitions
+    as root sh -ec 'scontrol update partitionname=small defmempercpu=12451; sacctmgr -i modify qos partition-devel set maxjobsperuser=1'
+    equal "$(grep -oP 'partitions\.md:\d+: \K.*' <<<"$output")" \
+        "failed: a user's running jobs in devel: the guide says '1', but the cluster has 3
+failed: the default memory of a job in small with one GPU: the guide says '60.7 GB', but the cluster has 10 GB
+failed: the default memory of a job in small: the guide says '12.1 GB', but the cluster has 2 GB"
+}
+
+# bats test_tags=slow
+@test "it measures quotas and the purge" {
+    need_root
+    change_site '$astorage: {home: {quota: 50 GB, files: 500k}, scratch: {purge_after: 60d}}'
+    tarn quota set home demo1 --size '70 GB'
+    run -1 user tarn guide --test storage --json
+    equal "$(jq -r '.[] | select(.figure) | "\(.figure): \(.reason // .state)"' <<<"$output")" \
+        "50 GB: the guide says '50 GB', but the cluster has 70 GB; if this user has a quota of their own, test with another --user
+500,000 files: passed
+60 days: passed"
 }
 
 @test "a command that hangs fails after --timeout, and its job is cancelled" {

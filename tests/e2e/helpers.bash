@@ -203,11 +203,11 @@ blocks() {
     awk -v fence="\`\`\`$2" -v wanted="${3-}" '/^```/ {inside = $0 == fence && (++count == wanted || !wanted); next} inside' "$1"
 }
 
-# guide_passes [TOPIC...]: `tarn guide --test` does. Prints the page and reason of what it skips.
+# guide_passes [TOPIC...]: `tarn guide --test` does. Prints the page and reason of each example that it skips.
 guide_passes() {
     local results
     results=$(timeout 3000 "$BUILD/tarn" guide --test --json "$@" 3>&-) ||
         { jq '.[] | select(.state == "failed")' <<<"$results" >&2 && return 1; }
     jq -e 'any(.state == "passed")' <<<"$results" >/dev/null || return
-    jq -r '.[] | select(.state != "passed") | "\(.page): \(.reason)"' <<<"$results" | uniq
+    jq -r '.[] | select(.state != "passed" and .figure == null) | "\(.page): \(.reason)"' <<<"$results" | uniq
 }

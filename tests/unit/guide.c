@@ -1,6 +1,8 @@
 #include "feature/guide/guide.h"
 #include "feature/guide/examples.h"
+#include "feature/guide/figures.h"
 #include "feature/guide/guide_facts.h"
+#include "feature/guide/guide_search.h"
 #include "feature/guide/html_export.h"
 #include "feature/guide/placeholders.h"
 #include "feature/guide/terminal_text.h"
@@ -46,6 +48,30 @@ static char *whole_text(const json_t *book)
     return g_string_free(text, FALSE);
 }
 
+static void assert_figures_are_in_place(const json_t *page)
+{
+    g_auto(GStrv) lines = g_strsplit(object_text(page, "text"), "\n", -1);
+    const json_t *figures = json_object_get(page, "figures");
+    for (size_t i = 0; i < json_array_size(figures); i++) {
+        const json_t *figure = json_array_get(figures, i);
+        g_autofree char *about = figures_describe(figure);
+        if (!strstr(lines[object_number(figure, "line") - 1], object_text(figure, "text")))
+            g_error("%s is not on its line of %s", about, object_text(page, "name"));
+    }
+    g_assert_false(text_matches(object_text(page, "text"), "[\\x01\\x02]"));
+}
+
+static void assert_keywords_have_sections(const json_t *page)
+{
+    g_autoptr(cmark_node) root = markdown_parse(object_text(page, "text"));
+    g_autoptr(json_t) sections = markdown_sections(root);
+    g_autoptr(json_t) left = json_deep_copy(json_object_get(page, "keywords"));
+    for (size_t i = 0; i < json_array_size(sections); i++)
+        json_object_del(left, object_text(json_array_get(sections, i), "title"));
+    if (json_object_size(left))
+        g_error("%s has no sections for %s", object_text(page, "name"), json_dumps(left, 0));
+}
+
 static void assert_sound(const json_t *book, const char *site)
 {
     const json_t *pages = json_object_get(book, "pages");
@@ -57,6 +83,8 @@ static void assert_sound(const json_t *book, const char *site)
             g_error("%s\n%s: %s", site, object_text(page, "name"), json_dumps(broken, 0));
         if (text_matches(object_text(page, "text"), "\\{\\{|\\b(nil|false)\\b|table: 0x| ``"))
             g_error("%s\n%s", site, object_text(page, "text"));
+        assert_figures_are_in_place(page);
+        assert_keywords_have_sections(page);
     }
 }
 
@@ -288,6 +316,55 @@ static void test_only_slices(void)
     g_assert_null(strstr(text, "--gres=gpu:1 "));
 }
 
+static void test_figures(void)
+{
+    /* Each is a kind, the page's text, what was measured, and the state or the reason. */
+    static const char *const cases[][4] = {
+        {"max_time", "1 day 12 hours", "= 1-12:00:00\n", "passed"},
+        {"max_time", "1 day", "= 02:00:00\n", "the guide says '1 day', but the cluster has 2h"},
+        {"max_time", "no limit", "= none\n", "passed"},
+        {"max_time", "no limit", "= 30:00\n", "but the cluster has 30m"},
+        {"max_time", "no limit", "", "the cluster gave no such figure"},
+        {"max_queued", "10,000 jobs", "a warning\n= 10000\n", "passed"},
+        {"max_queued", "10,000 jobs", "= 10\n", "but the cluster has 10"},
+        {"user_gpus", "4 GPUs", "= none\n", "but the cluster has no limit"},
+        {"user_gpus", "4 GPUs", "= 4x\n", "the cluster's '4x' cannot be read"},
+        {"job_memory", "7.59 GB", "= 7782M\n", "passed"},
+        {"job_memory", "7.6 GB", "= 7770M\n", "but the cluster has 7.59 GB"},
+        {"job_memory", "7.5 GB", "= 7782M\n", "but the cluster has 7.6 GB"},
+        {"job_cores", "8 cores", "skip it is kept\n", "it is kept"},
+        {"quota_bytes", "1.46 TB", "= 1600000000000B\n", "passed"},
+        {"node_cores", "32", "= 32\n= 16\n", "but the cluster has 16"},
+        {"project_gpus", "7 GPUs", "= 12\n= 7\n", "passed"},
+        {"project_gpus", "7 GPUs", "= 12\n", "but the cluster has 12"},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(json_t) figure = json_pack("{ss ss}", "kind", cases[i][0], "text", cases[i][1]);
+        g_autoptr(json_t) result = figures_judge(figure, cases[i][2]);
+        const char *said =
+            object_text(result, json_object_get(result, "reason") ? "reason" : "state");
+        if (!g_str_has_suffix(said, cases[i][3]))
+            g_error("'%s' against '%s': %s", cases[i][1], cases[i][2], said);
+    }
+}
+
+static void test_search(void)
+{
+    /* A site's own page needs no heading, and no blanks between its words. */
+    g_autoptr(json_t) book =
+        compose(HEAD NODES, "Feeding the aardvarks is forbidden. 禁止喂食土豚\n");
+    for (const char *const *query =
+             WORDS("AARDVARK", "Can I feed an aardvark?", "aardvrak", "ardvarks", "aardv", "土豚");
+         *query; query++) {
+        g_autoptr(json_t) found = guide_search(book, *query);
+        g_assert_cmpstr(object_text(json_array_get(found, 0), "name"), ==, "own");
+    }
+    for (const char *const *query = WORDS("", "?!", "how do I", "zzyzx"); *query; query++) {
+        g_autoptr(json_t) found = guide_search(book, *query);
+        g_assert_cmpuint(json_array_size(found), ==, 0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -301,6 +378,8 @@ int main(int argc, char **argv)
     g_test_add_func("/guide/broken-links", test_broken_links);
     g_test_add_func("/guide/agreement", test_agreement);
     g_test_add_func("/guide/numbers", test_numbers);
+    g_test_add_func("/guide/figures", test_figures);
+    g_test_add_func("/guide/search", test_search);
     g_test_add_func("/guide/steps", test_steps);
     return g_test_run();
 }

@@ -3,6 +3,7 @@
 #include "feature/guide/example_jobs.h"
 #include "feature/guide/example_needs.h"
 #include "feature/guide/example_shell.h"
+#include "feature/guide/figures.h"
 #include "feature/guide/guide.h"
 #include "feature/guide/placeholders.h"
 #include "lib/base/duration.h"
@@ -22,8 +23,8 @@
 /* These commands run at once. Before any other command, a reader would wait for their jobs to
  * end. */
 #define IS_PROMPT                                                                                  \
-    "^(\\w+=\\$\\()?(squeue|sstat|sinfo|sprio|sbatch|scancel|scontrol|tail|ssh|srun .*--jobid|"    \
-    "tarn (why|app|serve|request))\\b"
+    "^(\\w+=\\$\\()?(squeue|sq|sstat|sinfo|sprio|sbatch|scancel|scontrol|tail|ssh|srun .*--jobid|" \
+    "tarn (why|sq|gpus|app|serve|request))\\b"
 #define POLL_PAUSE_MICROSECONDS 300000
 /* Once the jobs have ended, their files and records still take a moment to show. */
 #define SETTLE_SECONDS 15
@@ -315,6 +316,18 @@ static GPtrArray *list_examples(const json_t *page)
     return fences;
 }
 
+static void check_figures(PageRun *run)
+{
+    const json_t *figures = json_object_get(run->page, "figures");
+    for (size_t i = 0; i < json_array_size(figures) && !wait_is_interrupted(); i++) {
+        const json_t *figure = json_array_get(figures, i);
+        g_autofree char *about = figures_describe(figure);
+        json_t *result = add_result(run, object_number(figure, "line"), about);
+        json_object_set(result, "figure", json_object_get(figure, "text"));
+        json_object_update_new(result, figures_check(run->shell, figure));
+    }
+}
+
 static json_t *run_page(gpointer data, GError **error)
 {
     PageRun *run = data;
@@ -342,6 +355,7 @@ static json_t *run_page(gpointer data, GError **error)
         try_fence(run, fence, later);
     }
     await_jobs(run);
+    check_figures(run);
     wait_settle_interrupt(error);
     if (*error)
         g_clear_pointer(&run->results, json_decref);
@@ -352,7 +366,7 @@ json_t *example_runner_run(const ExampleRunner *runner, const json_t *page, GErr
 {
     g_autoptr(GPtrArray) fences = list_examples(page);
     PageRun run = {.runner = runner, .page = page};
-    if (fences->len)
+    if (fences->len || json_array_size(json_object_get(page, "figures")))
         run.results = privilege_call(runner->uid, run_page, &run, 30 * DURATION_DAY, error);
     else
         run.results = json_array();

@@ -1,6 +1,7 @@
 /* This module composes a site's user guide, as a "book": {name, logo, pages, files}. Each page has
  * a name, a title, its Markdown as "text", its "origin" for messages, and whether it is the site's
- * "own". "files" has the pictures by name, in base64. */
+ * "own". tarn's pages also have the "figures" of figures.h, and further words for the search as
+ * "keywords", by the title of each section. "files" has the pictures by name, in base64. */
 #pragma once
 
 #include "lib/base/json_objects.h"

@@ -4,6 +4,7 @@ core_sources += files(
   'example_runner.c',
   'example_shell.c',
   'examples.c',
+  'figures.c',
   'guide.c',
   'guide_facts.c',
   'guide_search.c',
