@@ -32,7 +32,11 @@ function results(query: string): HTMLElement[] {
         link.setAttribute("href", address);
         return make("li", link, excerpt(text, words));
     });
-    return [make("h1", `${items.length || "No"} result${items.length === 1 ? "" : "s"}`), make("ul", ...items)];
+    if (items.length)
+        return [make("h1", `${items.length} result${items.length === 1 ? "" : "s"}`), make("ul", ...items)];
+    const help = make("a", "get help");
+    help.setAttribute("href", "help.html");
+    return [make("h1", "No results"), make("p", "Try other words, or ", help, ".")];
 }
 
 function offerSearch(field: HTMLInputElement, found: HTMLElement, article: HTMLElement): void {

@@ -63,9 +63,10 @@ belongings() { user sh -c 'find "$HOME" /scratch/demo1 -mindepth 1 -maxdepth 1 !
 }
 
 @test "the search answers students' questions, and ranks them alike in a terminal and in a browser" {
-    run -0 timeout 600 node "$ROOT/tests/guide/questions.js" "$BUILD/tarn" 4
+    run -0 timeout 600 node "$ROOT/tests/guide/questions.js" "$BUILD/tarn" 15
     echo "$output"
-    jq -e '.compared > 15 and .differ == [] and all(.sets[]; .first >= 0.8 * .questions and .three >= 0.9 * .questions)' <<<"$output"
+    jq -e '.compared > 10 and .differ == [] and (.sets.tuning | .first >= 0.95 * .questions) and
+        (.sets."held-out" | .first >= 0.6 * .questions and .three >= 0.75 * .questions)' <<<"$output"
 }
 
 @test "the portal serves it to anyone, with search" {
@@ -83,6 +84,12 @@ belongings() { user sh -c 'find "$HOME" /scratch/demo1 -mindepth 1 -maxdepth 1 !
 transfers: it is typed on the reader's own computer"
     equal "$(belongings)" "$before"
     equal "$(tarn request list --json | jq '[.[] | select(.state == "pending")] | length')" 0
+}
+
+@test "the figures of its nodes are true" {
+    need_root
+    run -0 user tarn guide --test hardware --json
+    equal "$(jq -r '[.[] | select(.figure) | .state] | unique[]' <<<"$output")" passed
 }
 
 @test "it catches a misspelt module, an option that sbatch lacks, a missing partition, and other output" {

@@ -23,9 +23,18 @@ example() {
 
 NO_REGISTRY="containers: it needs docker.io, which does not answer"
 
+# Each variable in the guide's table of storage areas names a directory at a login. Only a course's members have $CLASS.
+areas_exist() {
+    local name
+    for name in $(tarn guide --json | grep -oP ', as `\$\K\w+' | grep -vx CLASS); do
+        user bash -lc "test -d \"\$$name\"" || { echo "\$$name names no directory" >&2 && return 1; }
+    done
+}
+
 # As guide_passes, but for the commands on the reader's own computer, which guide.bats runs.
 whole_guide_passes() {
     local skipped away="it is typed on the reader's own computer"
+    areas_exist || return
     skipped=$(guide_passes) || return
     equal "$(grep -F "$away" <<<"$skipped" | cut -d : -f 1 | xargs)" "account login transfers" || return
     grep -vF -e "$away" -e "$NO_REGISTRY" <<<"$skipped" || true

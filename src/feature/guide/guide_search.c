@@ -12,12 +12,12 @@
 #define WORDS_MAX 20
 #define STEM_LEAST 3
 #define TYPO_LEAST 4
-#define SATURATION 1.2
+#define SATURATION 3.0
 #define USUAL_LENGTH 100.0
 #define LENGTH_EFFECT 0.5
-#define TITLE_WEIGHT 3.0
-#define KEYWORD_WEIGHT 2.0
-#define PAGE_TITLE_WEIGHT 0.7
+#define TITLE_WEIGHT 6.0
+#define KEYWORD_WEIGHT 4.0
+#define PAGE_TITLE_WEIGHT 2.0
 /* A pair of neighbouring words counts for this much of a word. */
 #define PAIR_SHARE 0.5
 /* A section also gets this much of what each term earns in the best section of its page. */
