@@ -118,6 +118,21 @@ gboolean membership_announce(const Instance *instance, const json_t *member, GEr
     return files_save_json(path, ARRIVAL_FORMAT, object, error);
 }
 
+gboolean membership_note_report(const Instance *instance, const Member *known, const json_t *report,
+                                const char *address, GError **error)
+{
+    g_autoptr(json_t) news = membership_find_changes(known, report, address);
+    if (news)
+        return membership_announce(instance, news, error);
+    /* A change that this machine reported earlier may still be queued, and no longer holds. */
+    g_autofree char *path = arrival_path(instance, known->name);
+    g_autoptr(json_t) queued = files_load_json(path, ARRIVAL_FORMAT, NULL);
+    if (!g_str_equal(object_text(queued, "key"), known->key))
+        return TRUE;
+    g_autoptr(json_t) unchanged = member_to_json(known);
+    return membership_announce(instance, unchanged, error);
+}
+
 static GPtrArray *list_arrivals(const Instance *instance, const char *name)
 {
     g_autofree char *pattern = arrival_path(instance, name);
@@ -177,13 +192,14 @@ static gboolean describe_head(Instance *instance, const Site *site, GError **err
     return TRUE;
 }
 
-gboolean membership_update(Instance *instance, const Site *site, GPtrArray *taken, GError **error)
+gboolean membership_update(Instance *instance, const Site *site, json_t *taken, GError **error)
 {
     if (!describe_head(instance, site, error))
         return FALSE;
     g_autoptr(GPtrArray) paths = list_arrivals(instance, "*");
     for (const char *const *path = words_of(paths); *path; path++) {
-        g_autoptr(json_t) arrival = files_load_json(*path, ARRIVAL_FORMAT, NULL);
+        g_autoptr(json_t) queued = files_load_json(*path, ARRIVAL_FORMAT, NULL);
+        g_autoptr(json_t) arrival = json_copy(queued);
         const char *name = object_text(arrival, "name");
         /* An arrival that was written before its machine switched to WireGuard must not switch it
          * back. */
@@ -191,18 +207,22 @@ gboolean membership_update(Instance *instance, const Site *site, GPtrArray *take
         if (known && known->uses_wireguard)
             json_object_set_new(arrival, "uses_wireguard", json_true());
         if (site_find_machine(site, name) && put_reported(instance->machine->members, arrival))
-            words_add(taken, "%s", name);
+            json_object_set(taken, name, queued);
         else
             unlink(*path);
     }
     return TRUE;
 }
 
-void membership_forget_arrivals(const Instance *instance, const GPtrArray *taken)
+void membership_forget_arrivals(const Instance *instance, json_t *taken)
 {
-    for (guint i = 0; i < taken->len; i++) {
-        g_autofree char *path = arrival_path(instance, taken->pdata[i]);
-        unlink(path);
+    const char *name = NULL;
+    const json_t *arrival = NULL;
+    json_object_foreach (taken, name, arrival) {
+        g_autofree char *path = arrival_path(instance, name);
+        g_autoptr(json_t) queued = files_load_json(path, ARRIVAL_FORMAT, NULL);
+        if (json_equal(queued, arrival))
+            unlink(path);
     }
 }
 

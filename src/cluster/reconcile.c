@@ -191,7 +191,7 @@ void reconcile_member_notes_show(const GPtrArray *member_notes, GPtrArray *notes
 
 /* Has every member follow the published bundle. A machine in NEWCOMERS may not listen yet, so its
  * failure is ignored. */
-static gboolean send_to_members(const Instance *instance, const GPtrArray *newcomers,
+static gboolean send_to_members(const Instance *instance, const json_t *newcomers,
                                 ReconcileMode mode, GPtrArray *notes, GPtrArray *member_notes,
                                 GError **error)
 {
@@ -210,7 +210,7 @@ static gboolean send_to_members(const Instance *instance, const GPtrArray *newco
         object_to_words(json_object_get(answer->reply, "notes"), said);
         for (const char *const *note = words_of(said); *note; note++)
             add_note_of(name, *note, member_notes);
-        if (!answer->error || words_contain(newcomers, name))
+        if (!answer->error || json_object_get(newcomers, name))
             continue;
         if (error_is(answer->error, TARN_ERROR_UNREACHABLE) ||
             error_is(answer->error, TARN_ERROR_UNKNOWN_KEY))
@@ -235,7 +235,7 @@ static gboolean reconcile_cluster(Instance *instance, Site *site, ReconcileMode 
         return reconcile_personal(instance, site, notes, error);
     if (!check_release(instance, error))
         return FALSE;
-    g_autoptr(GPtrArray) arrivals = words_new();
+    g_autoptr(json_t) arrivals = json_object();
     instance_unsettle(instance);
     if (!capabilities_find_shared(instance, site, error))
         return FALSE;
@@ -308,10 +308,9 @@ gboolean reconcile_head_again(Instance *instance, GPtrArray *notes, GPtrArray *m
 
 static gboolean send_people(const Instance *instance, GPtrArray *notes, GError **error)
 {
-    g_autoptr(GPtrArray) nobody = words_new();
     g_autoptr(GPtrArray) member_notes = reconcile_member_notes_new();
     gboolean is_sent =
-        send_to_members(instance, nobody, RECONCILE_PEOPLE, notes, member_notes, error);
+        send_to_members(instance, NULL, RECONCILE_PEOPLE, notes, member_notes, error);
     reconcile_member_notes_show(member_notes, notes);
     return is_sent;
 }

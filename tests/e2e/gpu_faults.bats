@@ -69,6 +69,18 @@ is_accounted() { [ "$(user sacct -nXPo state -j "$1")" = RUNNING ]; }
     equal "$output $(held box)" "GPU $bad of box is in service. 0"
 }
 
+@test "a GPU that is enabled before the head has taken in its fault is in service" {
+    pause_monitors box
+    xid box 2 48
+    # A round reports what the round before has found.
+    tick box
+    tick box
+    on head test -e /var/lib/tarn/cluster/link/arrivals/box.json
+    run -0 tarn node gpu enable box 2
+    resume_monitors box
+    equal "$output" "GPU 2 of box is in service."
+}
+
 @test "bad input is refused with the reason" {
     run -1 tarn node gpu disable box 9
     contains "$output" "box has no GPU 9"

@@ -128,11 +128,10 @@ json_t *agent_do_fetch(const AgentCall *call, const RpcRequest *request, GError 
     const FetchArgs *args = request->args;
     const Instance *instance = call->instance;
     const Member *known = member_list_find(instance->machine->members, call->caller->name);
-    g_autoptr(json_t) news = membership_find_changes(known, request->json, call->caller->address);
     alerts_note_disks(instance, known->name, args->disks.fields);
     disk_health_note(instance, known->name, args->disk_health.fields);
     gpu_test_record_note(instance, known->name, args->gpu_warnings.items);
-    if (news && !membership_announce(instance, news, error))
+    if (!membership_note_report(instance, known, request->json, call->caller->address, error))
         return NULL;
     g_autofree char *digest = bundle_digest(instance);
     if (g_str_equal(digest, args->digest))
