@@ -24,7 +24,7 @@ diagnosed() {
         '.findings[] | select(.machine == $machine and .kind == $kind and (.remedy | length > 10)) | .what' <<<"$output")" "$3"
 }
 
-# found MACHINE KIND WORDS BREAK MEND
+# found MACHINE KIND WORDS BREAK REPAIR
 found() {
     on "$1" bash -ec "$4"
     diagnosed "$@"
@@ -32,7 +32,7 @@ found() {
     tarn doctor
 }
 
-# drains KIND WORDS BREAK MEND: n1 also drains with those words, and then resumes by itself.
+# drains KIND WORDS BREAK REPAIR: n1 also drains with those words, and then resumes by itself.
 drains() {
     on n1 bash -ec "$3"
     tick n1
@@ -53,7 +53,7 @@ drains() {
     contains "$output" "needs root"
 }
 
-# costs_one INDEX WORDS BREAK MEND: that GPU of n1 is disabled with those words, until its fault clears.
+# costs_one INDEX WORDS BREAK REPAIR: that GPU of n1 is disabled with those words, until its fault clears.
 costs_one() {
     on n1 bash -ec "$3"
     diagnosed n1 gpu-disabled "GPU $1 is out of service: $2"

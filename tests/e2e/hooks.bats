@@ -102,7 +102,7 @@ check_now() {
     run -1 on n1 pgrep -fx 'sleep 7301'
     eventually 20 why_says "${job}_2" "did not finish within 3s"
     await_state "${job}_1" COMPLETED
-    user scontrol update "JobId=${job}_2" Comment=mended
+    user scontrol update "JobId=${job}_2" Comment=fixed
     user scontrol release "${job}_2"
     await_state "${job}_2" COMPLETED 60
     equal "$(output_of "${job}_2")" ran

@@ -267,8 +267,8 @@ static void test_users_in_a_row(void)
     assert_fault(site, NOW, NULL);
     g_assert_true(hook_results_note_failure(instance, hook, "2", "x", NOW));
     assert_fault(site, NOW, "for the jobs of 3 users in a row, x");
-    g_autoptr(Site) mended = load("before_job: a.sh", SH "true\n");
-    assert_fault(mended, NOW, NULL);
+    g_autoptr(Site) fixed = load("before_job: a.sh", SH "true\n");
+    assert_fault(fixed, NOW, NULL);
     assert_fault(site, NOW + HOOK_RESULTS_PAUSE, NULL);
     g_assert_false(hook_results_note_failure(instance, hook, "2", "x", NOW + HOOK_RESULTS_PAUSE));
 }

@@ -59,7 +59,7 @@ static gboolean is_news(const char *key)
     return g_str_has_prefix(key, ALERT_OVER);
 }
 
-/* A restart does not mend a node, a GPU or a disk. One that is not yet told waits its delay anew.
+/* A restart does not repair a node, a GPU or a disk. One that is not yet told waits its delay anew.
  */
 static gboolean outlasts_restart(const char *key, const json_t *entry)
 {

@@ -114,7 +114,7 @@ static void explain_denial(GError **error)
     if (!fault)
         return;
     g_clear_error(error);
-    error_fail(error, "on %s, %s. An administrator can mend that: %s", g_get_host_name(),
+    error_fail(error, "on %s, %s. An administrator can fix that: %s", g_get_host_name(),
                fault->what, fault->remedy);
 }
 

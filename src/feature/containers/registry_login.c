@@ -179,7 +179,7 @@ static gboolean search_docker(const char *path, const ImageName *image, Registry
     json_error_t fault;
     g_autoptr(json_t) config = json_loads(*g_strstrip(text) ? text : "{}", 0, &fault);
     if (!config)
-        return error_fail(error, "%s is not JSON at line %d; mend or remove it", path, fault.line);
+        return error_fail(error, "%s is not JSON at line %d; fix or remove it", path, fault.line);
     const char *helper = json_string_value(
         find_for_registry(json_object_get(config, "credHelpers"), image->registry));
     if (!helper)
