@@ -125,19 +125,11 @@ interface FormProps {
     children?: ComponentChildren;
 }
 
-/** The server names an argument as the command line does. This puts the label of FORM's field in its place. */
-const withLabels = (message: string, form: HTMLFormElement | null): string =>
-    message.replace(/--([a-z][a-z-]*)/g, (flag, name: string) => {
-        const label = form?.querySelector<Control>(`[name="${name.replaceAll("-", "_")}"]`)?.labels?.[0]?.textContent;
-        return label ? `“${label.trim()}”` : flag;
-    });
-
 export function Form({ name, about, submit, send, after, clears, extra, children, ...props }: FormProps): View {
     const own = useDraft(name, about);
     const draft = props.draft ?? own;
     const action = useAction(after);
     const edits = useRef(0);
-    const form = useRef<HTMLFormElement>(null);
     const onSubmit = (event: SubmitEvent): void => {
         event.preventDefault();
         const values = valuesOf(event.target as HTMLFormElement);
@@ -150,7 +142,7 @@ export function Form({ name, about, submit, send, after, clears, extra, children
         });
     };
     return (
-        <form ref={form} class="stack" name={name} onSubmit={onSubmit} onInput={() => edits.current++}>
+        <form class="stack" name={name} onSubmit={onSubmit} onInput={() => edits.current++}>
             {draft.isRestored && (
                 <p class="faint small" role="status">
                     This is your unsent draft from earlier.{" "}
@@ -160,7 +152,7 @@ export function Form({ name, about, submit, send, after, clears, extra, children
                 </p>
             )}
             <FormContext.Provider value={{ draft }}>{children}</FormContext.Provider>
-            <Outcome of={{ ...action, error: withLabels(action.error, form.current) }} />
+            <Outcome of={action} />
             <div class="row">
                 {submit && (
                     <button class="primary" aria-busy={action.busy}>

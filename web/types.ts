@@ -58,7 +58,7 @@ export interface Why {
     state: string | null;
     tasks?: Record<string, number>;
     details: Record<string, string | number | undefined>;
-    findings: { kind: string; text: string }[];
+    findings: { kind: string; text: string; next?: string; options?: string; job?: string }[];
 }
 /** A node's GPUs or slices of one type. */
 export interface Devices {

@@ -4,6 +4,6 @@ title: TensorBoard
 about: Charts of your training runs.
 modules: tensorboard
 fields:
-  logdir: {label: Directory of runs, default: ~/runs}
+  logdir: {label: Directory of runs, default: ~/runs, folder: true}
 port: 6006
 run: tensorboard --logdir "$logdir" --port 6006

@@ -18,8 +18,14 @@ run: |
           exec julia -i --project=@. -e "isnothing(Base.find_package(\"IJulia\")) && (import Pkg; Pkg.add(\"IJulia\"))" \
               -e "import IJulia" -e "IJulia.run_kernel()" "$0"'
   done
+  # Jupyter browses one tree, so it gets one of links. That is read-only, since it ends with the job.
+  mkdir "$own/places"
+  while IFS='=' read -r name path; do ln -s "$path" "$own/places/$name"; done <<<"$APP_PLACES"
+  chmod a-w "$own/places"
   cat >"$own/config.py" <<'END'
   import os, re, shutil, sys
+  from jupyter_server.auth.identity import PasswordIdentityProvider
+  from tornado.web import RedirectHandler
   from jupyter_client.kernelspec import KernelSpecManager
 
   def machine(path: str) -> bytes | None:
@@ -40,6 +46,13 @@ run: |
       def find_kernel_specs(self) -> dict[str, str]:
           return {name: path for name, path in super().find_kernel_specs().items() if self.fits(name, path)}
 
+  class PortalIdentity(PasswordIdentityProvider):
+      def get_handlers(self) -> list:
+          return [("/logout", RedirectHandler, {"url": "/-/tarn/portal", "permanent": False})]
+
+  c.ServerApp.identity_provider_class = PortalIdentity
+  c.ServerApp.root_dir = os.environ["JUPYTER_RUNTIME_DIR"] + "/places"
+  c.ContentsManager.preferred_dir = "home"
   c.ServerApp.kernel_spec_manager_class = KernelsForThisNode
   # Only the owner reaches the socket, and the portal has checked who they are, and the Origin.
   c.IdentityProvider.token = ""

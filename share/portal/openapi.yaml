@@ -660,6 +660,35 @@ paths:
           description: Done.
           content: {application/json: {schema: {type: object}}}
         default: {$ref: "#/components/responses/Refusal"}
+  /jobs/{id}/release:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      x-tarn-answered-by: session
+      x-tarn-handler: user_jobs_release
+      summary: Lets a job run that its owner or a requeue has held.
+      responses:
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refusal"}
+  /lost-jobs:
+    get:
+      x-tarn-answered-by: session
+      x-tarn-handler: forward_to_tarn
+      x-tarn-detail: tarn resubmit --json
+      summary: The caller's jobs that a crash of the controller has lost or held.
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [result]
+                properties:
+                  result: {type: array, items: {type: object, required: [job, kind]}}
+        default: {$ref: "#/components/responses/Refusal"}
   /jobs/{id}/log:
     parameters:
       - {name: id, in: path, required: true, schema: {type: string}}
@@ -2683,6 +2712,9 @@ components:
       properties:
         kind: {type: string}
         text: {type: string}
+        next: {type: string, description: "What the portal offers beside it, such as release or guide/arrays."}
+        options: {type: string, description: Options for sbatch with which the job would do better.}
+        job: {type: string, description: The job that this one waits for.}
     Tail:
       type: object
       required: [path, size, from, next, text]

@@ -112,7 +112,8 @@ return function(job, partition, kinds, site)
                 :format(balance.elsewhere / 60) or "",
             fits > 0 and ("--time=%d:%02d:00 or less, or for "):format(math.floor(fits / 60), fits % 60) or "",
             room > 0 and cheaper or "",
-            balance.holder and "more with 'tarn limit request'" or "more with 'tarn request new gpu-hours'")
+            refusal.in_portal and "more on the page " .. (balance.holder and "Limits" or "Requests")
+                or balance.holder and "more with 'tarn limit request'" or "more with 'tarn request new gpu-hours'")
     end
     balance, room = tightest(balances, "held")
     if need > room + SLACK then

@@ -6,6 +6,7 @@ local here = debug.getinfo(1, "S").source:match("^@(.*/)")
 local fit = dofile(here .. "fit.lua")
 local gpus = dofile(here .. "gpus.lua")
 local hosts = dofile(here .. "hosts.lua")
+local refusal = dofile(here .. "refusal.lua")
 
 local caps = {}
 
@@ -76,8 +77,9 @@ function caps.hold_gpus(job, partition, kinds, limit, is_own)
     local how = is_whole and " with its whole nodes" or need.request.name == "mig" and " in slices"
         or on_node > 0 and need.fewest_nodes > need.nodes
             and (" on the %.0f nodes that its tasks need"):format(need.fewest_nodes) or ""
+    local own = refusal.in_portal and "your limit" or "your limit, which 'tarn limit show' explains,"
     return ("the job would hold %g GPUs%s; %s is %d, so ask for no more"):format(math.ceil(least * 100 - SLACK) / 100,
-        how, is_own and "your limit, which 'tarn limit show' explains," or "the limit in " .. partition.name, limit),
+        how, is_own and own or "the limit in " .. partition.name, limit),
         (is_whole and "exclusive nodes " or "") .. GPU_OPTIONS
 end
 

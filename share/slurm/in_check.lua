@@ -35,6 +35,7 @@ features = dofile("/partitions.lua").features
 ---@return table
 function submit(job, known)
     notices, facts, slurm.reservations = {}, known, known.reservations
+    dofile("/refusal.lua").in_portal = known.in_portal
     local code, nodes = tarn_job_submit(setmetatable(job, {__index = UNSET}), known.partitions, known.backlog)
     for field, unset in pairs(UNSET) do
         job[field] = job[field] ~= unset and job[field] or nil

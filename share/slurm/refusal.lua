@@ -7,6 +7,8 @@ local refusal = {
     INVALID_FEATURE = 2029,
     INVALID_GRES = 2072,
     GPU_OPTIONS = "gres gpus gpus-per-node gpus-per-task gpus-per-socket",
+    -- The check sets this when its messages are for the portal, whose reader has no commands.
+    in_portal = false,
 }
 
 --- Ends the request with a message for the user.

@@ -1,5 +1,6 @@
 # The failures that `tarn why` recognises in a job's output. tests/failures/README.md describes the keys, and how to add one.
 # The first signature of a kind that counts hides the others of that kind, so the specific ones come first.
+# Advice that names a command has a portal_advice without it, and may name a link as portal_next.
 # Each signature needs a case in tests/failures that provokes it.
 
 # Slurm and the shell
@@ -65,6 +66,9 @@
   advice: >-
     It ran a program that was built for another architecture than its node's. Build that on such a node, as in
     sinteractive; 'tarn check' finds these.
+  portal_advice: >-
+    It ran a program that was built for another architecture than its node's. Build that on such a node, as in
+    sinteractive. Resubmit checks the script for these.
 
 - name: module-unknown
   kind: module
@@ -81,6 +85,8 @@
   lasts: true
   patterns: ['Lmod has detected the following error:']
   advice: A 'module load' failed. 'tarn check' finds these, and 'set -e' stops a script at such a failure.
+  portal_advice: >-
+    A 'module load' failed. Resubmit checks the script for these, and 'set -e' stops a script at such a failure.
 
 - name: module-missing
   kind: module
@@ -111,6 +117,9 @@
   patterns: *no-conda
   advice: >-
     'conda activate' failed, so it ran without its environment. Load conda's module first; 'tarn check' says how.
+  portal_advice: >-
+    'conda activate' failed, so it ran without its environment. Load conda's module first; Resubmit checks the script,
+    and says how.
 
 - name: conda-environment
   kind: conda
@@ -156,6 +165,10 @@
   advice: >-
     A job that it submitted was refused, since its owner would have had more jobs in the queue than a user may. Each
     task of an array counts; 'tarn guide arrays' has the limit.
+  portal_advice: >-
+    A job that it submitted was refused, since its owner would have had more jobs in the queue than a user may. Each
+    task of an array counts.
+  portal_next: guide/arrays
 
 - name: step-too-large
   kind: step
@@ -163,6 +176,8 @@
   lasts: true
   patterns: ['Unable to create step for job(?!.*already completing)', 'srun: error: Only allocated']
   advice: An srun asked for more than the job has. 'tarn check' finds these.
+  portal_advice: >-
+    An srun asked for more than the job has. Resubmit checks the script for these.
 
 # The node's resources
 
@@ -171,6 +186,9 @@
   if_completed: true
   patterns: ['(?i)Disk quota exceeded']
   advice: A disk quota was full. 'tarn quota' shows which, and 'tarn quota scan DIR' what takes the space.
+  portal_advice: >-
+    A disk quota was full.
+  portal_next: storage
 
 - name: shared-memory-full
   kind: disk
@@ -192,6 +210,10 @@
   advice: >-
     A disk or a quota was full. 'tarn quota' shows yours; for $SLURM_TMPDIR, ask for more with --tmp. /dev/shm counts
     as memory, and grows with --mem.
+  portal_advice: >-
+    A disk or a quota was full. For $SLURM_TMPDIR, ask for more with --tmp. /dev/shm counts as memory, and grows with
+    --mem.
+  portal_next: storage
 
 - name: process-limit
   kind: processes
@@ -204,6 +226,10 @@
   advice: >-
     It could not start a process or thread, probably since it had reached the cap on a job's processes. Start fewer at
     once, or ask for a higher cap with 'tarn request new help'.
+  portal_advice: >-
+    It could not start a process or thread, probably since it had reached the cap on a job's processes. Start fewer at
+    once, or ask for a higher cap.
+  portal_next: help
 
 - name: dataloader-open-files
   kind: open-files
@@ -366,6 +392,10 @@
   advice: >-
     NCCL failed on the InfiniBand or RoCE network. Remove any NCCL_IB_ settings and 'ulimit -l' from the script. If it
     has none and no other rank failed first, report the job with 'tarn request new help'.
+  portal_advice: >-
+    NCCL failed on the InfiniBand or RoCE network. Remove any NCCL_IB_ settings and 'ulimit -l' from the script. If it
+    has none and no other rank failed first, report the job.
+  portal_next: help
 
 - name: nccl-timeout
   kind: nccl
@@ -413,6 +443,10 @@
   advice: >-
     Its program needs \1, which torchrun sets and srun does not. Start it with torchrun, or set the variables from
     Slurm's; 'tarn guide multi-node' shows how.
+  portal_advice: >-
+    Its program needs \1, which torchrun sets and srun does not. Start it with torchrun, or set the variables from
+    Slurm's.
+  portal_next: guide/multi-node
 
 - name: lightning-tasks
   kind: rank
@@ -553,6 +587,10 @@
   advice: >-
     It could not reach Hugging Face, and the files are not in its cache. Download them on a login machine first, with the
     same HF_HOME as the job has. 'tarn guide internet' says what jobs can reach.
+  portal_advice: >-
+    It could not reach Hugging Face, and the files are not in its cache. Download them on a login machine first, with
+    the same HF_HOME as the job has.
+  portal_next: guide/internet
 
 # DeepSpeed
 
@@ -594,6 +632,10 @@
   advice: >-
     DeepSpeed's own launcher does not learn the job's nodes from Slurm. Start torchrun on each node with srun in its
     place; 'tarn guide multi-node' shows how to start a program on every node.
+  portal_advice: >-
+    DeepSpeed's own launcher does not learn the job's nodes from Slurm. Start torchrun on each node with srun in its
+    place.
+  portal_next: guide/multi-node
 
 - name: deepspeed-world-size
   kind: deepspeed

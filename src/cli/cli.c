@@ -2,6 +2,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/log.h"
+#include "lib/base/reader.h"
 #include "lib/base/words.h"
 
 #include <stdio.h>
@@ -22,6 +23,8 @@ char **cli_skip_common_options(char **argv)
     for (; *argv; argv++) {
         if (g_str_equal(*argv, "--verbose"))
             log_start_command(TRUE);
+        else if (g_str_equal(*argv, "--in-portal"))
+            reader_set_in_portal(TRUE);
         else if (g_str_has_prefix(*argv, "--state="))
             state_option = *argv + strlen("--state=");
         else if (g_str_equal(*argv, "--state") && argv[1])

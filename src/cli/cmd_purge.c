@@ -4,6 +4,7 @@
 #include "feature/storage/storage_context.h"
 #include "lib/base/datetime.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/base/text.h"
 #include "lib/base/walk.h"
@@ -129,7 +130,9 @@ static int undo_or_empty(char **argv)
             continue;
         g_autofree char *shown = text_show(*path);
         g_autoptr(GError) absent = NULL;
-        error_set(&absent, "%s is not in the trash; 'tarn purge list' shows what is", shown);
+        error_set(&absent,
+                  READER_ENDING("%s is not in the trash", "; 'tarn purge list' shows what is", ""),
+                  shown);
         request.status = cli_fail(absent);
     }
     return request.status;

@@ -7,6 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/datetime.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/base/text.h"
 #include "lib/base/walk.h"
@@ -105,7 +106,7 @@ static char *describe_state(const json_t *row)
     if (clock_now() - object_number(row, "measured") > OLD_SECONDS)
         words_add(parts, "as of %s", then);
     if (!object_flag(row, "complete"))
-        words_add(parts, "at least; 'tarn quota scan' counts it all");
+        words_add(parts, READER_ENDING("at least", "; 'tarn quota scan' counts it all", ""));
     return words_join(parts, "; ");
 }
 

@@ -6,6 +6,7 @@
 #include "feature/usage/usage_report.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 
 #include <stdio.h>
@@ -133,9 +134,13 @@ static int write_report(const ReportOptions *options)
     if (!usage_report_read_days(options->from, options->until, &request.days, &error))
         return cli_fail(error);
     if (request.days.end <= request.days.start)
-        return cli_usage("report", "--from is after the last day; give it with its year");
+        return cli_usage("report",
+                         READER_TEXT("--from is after the last day; give it with its year",
+                                     "the first day is after the last; give it with its year"));
     if (request.days.start > clock_now())
-        return cli_usage("report", "these days are yet to come; give an earlier --from");
+        return cli_usage("report",
+                         READER_ENDING("these days are yet to come; ", "give an earlier --from",
+                                       "choose an earlier first day"));
     g_autoptr(json_t) report = NULL;
     int status = CLI_FINE;
     if (!ask_rehearsal(options, &report, &status))

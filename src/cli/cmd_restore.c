@@ -4,6 +4,7 @@
 #include "lib/archive/unpack.h"
 #include "lib/base/datetime.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/base/text.h"
 #include "lib/base/walk.h"
@@ -153,7 +154,10 @@ static const StorageArea *find_area(const Site *site, RestoreRequest *request, G
         if (area->backup)
             return area;
         error_fail(error, "%s has no backups%s", area->path,
-                   area->purge_after ? "; 'tarn purge undo' brings back what the purge took" : "");
+                   area->purge_after
+                       ? READER_ENDING("; ", "'tarn purge undo' brings back what the purge took",
+                                       "the page Storage brings back what the purge took")
+                       : "");
         return NULL;
     }
     error_fail(error, "name a file or directory inside a storage area, such as your home");
@@ -174,7 +178,10 @@ static gboolean check_free(const RestoreRequest *request, GError **error)
     if (S_ISDIR(status.stx_mode) || is_linked_top)
         return TRUE;
     return error_fail(
-        error, "%s exists. Put the old one elsewhere with --to DIR, or replace it with --overwrite",
+        error,
+        READER_ENDING("%s exists. ",
+                      "Put the old one elsewhere with --to DIR, or replace it with --overwrite",
+                      "Restore the old one into another folder, or have it replace this one"),
         shown);
 }
 
@@ -189,8 +196,9 @@ static gboolean report_earlier(const RestoreRequest *request, const json_t *earl
     g_autofree char *exact = datetime_format_iso(object_number(earlier, "made"));
     g_autofree char *path = g_shell_quote(request->path);
     g_autofree char *to = request->to ? g_shell_quote(request->to) : NULL;
-    printf("The earlier backup of %s has %" G_GUINT64_FORMAT
-           " file%s that this one lacks. To restore from it:\n  tarn restore %s --at %s%s%s\n",
+    printf(READER_ENDING("The earlier backup of %s has %" G_GUINT64_FORMAT
+                         " file%s that this one lacks.",
+                         " To restore from it:\n  tarn restore %s --at %s%s%s\n", "\n"),
            made, files, words_plural(files), path, exact, to ? " --to " : "", to ? to : "");
     return TRUE;
 }
@@ -217,14 +225,20 @@ static int report(const RestoreRequest *request, const json_t *reply)
            words_plural(done->files), size, made);
     if (done->kept)
         printf("Left %" G_GUINT64_FORMAT " as they are now%s.\n", done->kept,
-               done->mode == UNPACK_REPLACE ? "" : "; --to DIR or --overwrite gets the old ones");
+               done->mode == UNPACK_REPLACE
+                   ? ""
+                   : READER_TEXT("; --to DIR or --overwrite gets the old ones",
+                                 "; to get the old ones, restore into another folder, or have them "
+                                 "replace these"));
     if (object_number(reply, "withheld"))
         printf("Left out %" G_GINT64_FORMAT " that you could not have read.\n",
                object_number(reply, "withheld"));
     gboolean has_earlier = report_earlier(request, json_object_get(reply, "earlier"));
     gboolean is_fruitless = !done->files && (has_earlier || (done->kept && !done->directories));
     if (is_fruitless && !has_earlier)
-        puts("For an older state, give --at; 'tarn restore --list' shows when backups were made.");
+        puts(READER_TEXT(
+            "For an older state, give --at; 'tarn restore --list' shows when backups were made.",
+            "For an older state, choose an earlier backup."));
     gboolean has_losses = report_losses(request, reply);
     return has_losses || is_fruitless ? CLI_FAILED : CLI_FINE;
 }
@@ -302,7 +316,8 @@ int cmd_restore(char **argv)
         .at = G_MAXINT64,
         .unpacking = {.mode = overwrites ? UNPACK_REPLACE : UNPACK_MISSING, .makes_holes = TRUE}};
     int status = CLI_FINE;
-    if (at && !datetime_read_moment("--at", at, TRUE, now, &request.at, &error))
+    if (at && !datetime_read_moment(READER_TEXT("--at", "the backup's date"), at, TRUE, now,
+                                    &request.at, &error))
         return cli_fail(error);
     if (cli_forward(&status))
         return status;

@@ -1,6 +1,7 @@
 /* `tarn usage` reports GPU hours and core hours by project, user and month. */
 #include "cli/accountd_command.h"
 #include "feature/usage/usage_report.h"
+#include "lib/base/reader.h"
 #include "lib/base/words.h"
 
 #include <stdio.h>
@@ -66,7 +67,9 @@ int cmd_usage(char **argv)
     if (!usage_report_read_days(from, until, &query.days, &error))
         return cli_fail(error);
     if (query.days.end <= query.days.start)
-        return cli_usage("usage", "--from is after the last day; give it with its year");
+        return cli_usage("usage",
+                         READER_TEXT("--from is after the last day; give it with its year",
+                                     "the first day is after the last; give it with its year"));
     int status = CLI_FINE;
     if (cli_forward(&status))
         return status;

@@ -1,5 +1,6 @@
 /* This part of cli.h prints a command's help, and says how a command was misused. */
 #include "cli/cli.h"
+#include "lib/base/reader.h"
 #include "lib/base/share.h"
 #include "lib/base/words.h"
 #include "lib/service/logs.h"
@@ -70,7 +71,8 @@ int cli_usage(const char *name, const char *format, ...)
     va_start(args, format);
     g_autofree char *message = g_strdup_vprintf(format, args);
     va_end(args);
-    fprintf(stderr, "tarn: %s\nSee 'tarn %s%s--help'.\n", message, name, *name ? " " : "");
+    fprintf(stderr, READER_ENDING("tarn: %s\n", "See 'tarn %s%s--help'.\n", ""), message, name,
+            *name ? " " : "");
     return CLI_USAGE;
 }
 

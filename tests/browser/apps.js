@@ -1,6 +1,6 @@
 // apps.js APP: works in that app, as its user would.
 import assert from "node:assert/strict";
-import { as, finish, follow, picture, press, see, signUp, startApp, tarn, until, visitor } from "./browser.js";
+import { as, finish, follow, picture, portal, press, see, signUp, startApp, tarn, until, visitor } from "./browser.js";
 
 const demo = () => visitor(tarn("portal", "url", "--user", "demo1"));
 
@@ -10,6 +10,17 @@ async function runCell(tab, kernel, code, result) {
     await tab.locator(".jp-Cell .cm-content:visible").fill(code);
     await tab.keyboard.press("Shift+Enter");
     await tab.locator(".jp-OutputArea-output", { hasText: result }).waitFor();
+}
+
+async function browseScratch(tab) {
+    const entry = (name) => tab.locator(".jp-DirListing-itemText").getByText(name, { exact: true });
+    as("abyron", "bash", "-lc", 'echo 1 >"$SCRATCH/loss.txt"');
+    await tab.locator(".jp-BreadCrumbs-home").click();
+    await entry("home").waitFor();
+    await picture(tab, "jupyter-places");
+    await entry("scratch").dblclick();
+    await entry("loss.txt").waitFor();
+    assert.equal(await tab.evaluate(async () => (await fetch("/api/contents/scratch/loss.txt", { method: "DELETE", headers: { "X-XSRFToken": document.cookie.match(/_xsrf=([^;]*)/)[1] } })).status), 204);
 }
 
 const apps = {
@@ -25,6 +36,12 @@ const apps = {
         await picture(first, "jupyter");
         await first.locator(".lm-TabBar-addButton:visible").click();
         await runCell(first, /^R$/, 'cat(sum(1:100), Sys.getenv("SLURM_JOB_NAME"))', "5050 app-jupyter");
+        await browseScratch(first);
+        await first.getByRole("menuitem", { name: "File" }).click();
+        await first.getByRole("menuitem", { name: "Log Out" }).click();
+        // Jupyter first asks for a name for each new notebook.
+        const save = first.getByRole("button", { name: "Rename and Save" });
+        await until(async () => (await save.click({ timeout: 1000 }).catch(() => {}), first.url() === `${portal}/apps`));
         await first.close();
         const [again] = await Promise.all([page.context().waitForEvent("page"), follow(page, "Open")]);
         await again.locator("#jp-main-dock-panel").waitFor();
@@ -64,6 +81,7 @@ const apps = {
     },
 
     async tensorboard() {
+        as("demo1", "mkdir", "-p", "runs");
         const page = await demo();
         await see(await startApp(page, "TensorBoard"), "/home/demo1/runs");
         return page;

@@ -102,7 +102,7 @@ async function composer() {
     await press(page, "Submit job");
     await page.waitForURL(/\/jobs\/\d+$/);
     assert.equal(user("squeue", "-h", "-n", "evaluate.sh", "-o", "%i"), page.url().split("/").at(-1));
-    await follow(page, first);
+    await follow(page, `See job ${first}`);
     await see(page, `Job ${first}`);
     user("scancel", "--me");
 }

@@ -47,7 +47,7 @@ crash_after() {
     (($(submit -H --wrap true) > $(user cat second)))
     contains "$(user tarn why "$first")" "Job $first (a;b) was lost when the controller stopped abruptly"
     contains "$(tarn rehearse exec --user demo1 --on gpu1 -- tarn resubmit --script "$first")" COLOUR
-    eventually 30 eval 'mail_to demo1@example.org | grep -q "tarn resubmit $first"'
+    eventually 30 eval 'mail_to demo1@example.org | grep -q "Job $first (a;b) was lost.*so it can be resubmitted"'
     contains "$(user bash -lic : 2>/dev/null)" "see 'tarn resubmit'"
     run -1 as demo2 tarn resubmit "$first"
     contains "$output" "it is demo1's"

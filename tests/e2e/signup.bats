@@ -149,7 +149,7 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
 
 @test "--mail-type reaches the registered address, and no other" {
     job=$(submit -p small -J 'naïve' --mail-type=END --mail-user=other@example.org --wrap true)
-    contains "$(await_mail demo1@example.org "Job_id=$job Name=naïve Ended")" "Job $job ended as COMPLETED"
+    contains "$(await_mail demo1@example.org "Job_id=$job Name=naïve Ended")" "Job $job completed after"
     equal "$(count_mail other@example.org "")" 0
 }
 
@@ -213,6 +213,7 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
         round
         round
         equal "$(count_mail staff@example.org "dgx31 is drained: new fan")" $count
+        contains "$(mail staff@example.org "dgx31 is drained: new fan")" "In your browser: https://"
         tarn node resume dgx31
         round
     done

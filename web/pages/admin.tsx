@@ -4,6 +4,7 @@ import { call, useAction, useApi } from "../api";
 import { Field, Form } from "../form";
 import { moment } from "../format";
 import { Await, Badge, Card, Dialog, Empty, Outcome, Page, Pager, Table, Tabs, useMe, type View } from "../parts";
+import { setView, viewOf } from "../router";
 import type { Incident, Nodes, Person, Reply, Status } from "../types";
 import { LastDay, Leaving } from "./leaving";
 import { describeGpusOut, describeNodeState, describeUse, isAbsent } from "./node-tiles";
@@ -280,7 +281,7 @@ export function Admin(): View {
         Incidents,
         ...(!useMe().cluster.personal && { People, Leaving, "Audit log": Audit }),
     };
-    const [chosen, choose] = useState("Nodes");
+    const chosen = Object.hasOwn(parts, viewOf("show")) ? viewOf("show") : "Nodes";
     const Part = parts[chosen] ?? NodeList;
     if (!useMe().administrator)
         return (
@@ -292,7 +293,7 @@ export function Admin(): View {
         );
     return (
         <Page title="Administration">
-            <Tabs names={Object.keys(parts)} chosen={chosen} onChoose={choose} />
+            <Tabs names={Object.keys(parts)} chosen={chosen} onChoose={(show) => setView({ show })} />
             <Part />
         </Page>
     );

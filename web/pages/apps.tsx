@@ -78,6 +78,7 @@ function StartForm({
 }
 
 export function Apps(): View {
+    const me = useMe();
     const menus = useApi<{ menus: Menu[] }>("/apps");
     const offers = useApi<Offers>("/offers");
     const [chosen, choose] = useState<{ app: App; menu: Menu }>();
@@ -102,17 +103,25 @@ export function Apps(): View {
                                         </span>
                                         <strong>{app.title}</strong>
                                         <span class="faint">
-                                            {app.missing ? (
+                                            {!app.missing ? (
+                                                app.about
+                                            ) : me.administrator ? (
                                                 <>
-                                                    Not installed. An administrator needs to: <code>{app.missing}</code>
+                                                    Not installed. On the head node: <code>{app.missing}</code>
                                                 </>
                                             ) : (
-                                                app.about
+                                                "Not installed."
                                             )}
                                         </span>
                                     </button>
                                 ))}
                             </div>
+                            {!me.administrator && menu.apps.some((app) => app.missing) && (
+                                <p class="faint small">
+                                    If you need an app that is not installed,{" "}
+                                    <a href="/requests?kind=software">ask for it</a>.
+                                </p>
+                            )}
                         </section>
                     ))
                 }

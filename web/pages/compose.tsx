@@ -52,12 +52,6 @@ function useFindings(script: string, directory: string, options: string): Findin
 /** The statuses with which no answer of tarn's came back. */
 const NO_ANSWER = [0, 200, 502, 504];
 
-/** sbatch and the check write for a terminal. */
-const tidyRefusal = (text: string): string =>
-    text
-        .replace(/\S*:(\d+): (?:error|warning): (.*?)(?: \[[a-z-]+\])?$/gm, "Line $1: $2")
-        .replace(/^sbatch: (error: )?(tarn: )?/gm, "");
-
 /** sbatch would call a script that has no file and no name of its own "sbatch". */
 function nameOption(script: string, file?: string): string {
     if (/^#SBATCH.*\s(-J|--job-name)/m.test(script)) return "";
@@ -70,17 +64,17 @@ export async function submitJob(job: object): Promise<string> {
     try {
         return (await call<{ id: string }>("POST", "/jobs", job)).id;
     } catch (error) {
-        if (!(error instanceof ApiError && NO_ANSWER.includes(error.status)))
-            throw new Error(tidyRefusal(messageOf(error)), { cause: error });
+        if (!(error instanceof ApiError && NO_ANSWER.includes(error.status))) throw error;
         throw new Error(
             "it is not known whether the job was submitted. Submit it again: it will not be submitted twice",
+            { cause: error },
         );
     }
 }
 
 /** An edited script stays when another template is chosen, until its writer asks for that one. */
 function Composer({ job, templates }: { job: Job; templates?: Record<string, string> }): View {
-    const draft = useDraft("compose", `${rawQuery("from")}:${rawQuery("path")}`);
+    const draft = useDraft("compose", `${rawQuery("from")}:${rawQuery("path")}${rawQuery("add")}`);
     const template = draft.texts.template ?? Object.keys(templates ?? {})[0] ?? "";
     const script = draft.texts.script ?? templates?.[template] ?? job.script;
     const editedTemplate = draft.texts.editedTemplate ?? template;
@@ -177,8 +171,15 @@ function Fresh(): View {
     );
 }
 
+/** A link may put resources after the job's own options, where they win. It can add nothing that runs. */
+function withAdded(job: Job): Job {
+    const added = readable(rawQuery("add"));
+    if (!/^(--(time|mem|nodes|ntasks|cpus-per-task|gpus|gres|qos)=[\w:.-]+( |$))+$/.test(added)) return job;
+    return { ...job, options: `${job.options ?? ""} ${added}`.trim() };
+}
+
 const Again = ({ job }: { job: string }): View => (
-    <Await from={useApi<Job>(`/jobs/${job}/script`)}>{(found) => <Composer job={found} />}</Await>
+    <Await from={useApi<Job>(`/jobs/${job}/script`)}>{(found) => <Composer job={withAdded(found)} />}</Await>
 );
 const FromFile = ({ path }: { path: string }): View => (
     <Await from={useApi<{ text: string }>(`/files/text?path=${path}`)}>

@@ -6,7 +6,7 @@ import { now, span } from "../format";
 import { Await, Badge, Card, Dialog, Empty, Notice, Outcome, Page, Table, type Tone, useMe, type View } from "../parts";
 import type { Endpoint, Why } from "../types";
 import { StartDialog } from "./endpoint-start";
-import { Findings } from "./job";
+import { Findings } from "./job-findings";
 import { useReloadOn } from "./jobs";
 import { Log } from "./log";
 
@@ -156,7 +156,7 @@ function ShareDialog({ endpoint, onChange, onClose }: DialogProps): View {
 function WaitingReason({ endpoint }: { endpoint: Endpoint }): View {
     const why = useApi<Why>(`/jobs/${endpoint.job}`);
     useReloadOn(endpoint.reason, why.reload);
-    return why.data ? <Findings why={why.data} /> : null;
+    return why.data ? <Findings id={String(endpoint.job)} why={why.data} onChange={why.reload} /> : null;
 }
 
 function factsOf(endpoint: Endpoint, isOwn: boolean): string {
@@ -227,7 +227,9 @@ function EndpointCard({ endpoint, onChange }: { endpoint: Endpoint; onChange: ()
             {isOwn && state === "waiting" ? (
                 <WaitingReason endpoint={endpoint} />
             ) : (
-                endpoint.reason && <p>{endpoint.reason}</p>
+                endpoint.reason && (
+                    <p>{endpoint.state === "waiting" ? "Its job waits in the queue." : endpoint.reason}</p>
+                )
             )}
             {endpoint.detail && <p class="lines">{endpoint.detail}</p>}
             {wantsLog && (

@@ -1,9 +1,9 @@
 // Lists of jobs that can be searched, filtered and sorted. The address has the view.
 import { useEffect, useState } from "preact/hooks";
 import { useApi, useLastAnswer } from "../api";
-import { Await, Card, Page, Pager, Tabs, useMe, type View } from "../parts";
+import { Await, Card, Notice, Page, Pager, Tabs, useMe, type View } from "../parts";
 import { setView, viewOf } from "../router";
-import type { Jobs } from "../types";
+import type { Jobs, Reply } from "../types";
 import { JobTable, useReloadOn } from "./jobs";
 
 const STEP = 50;
@@ -91,6 +91,27 @@ export function JobList({ path, seconds, version }: { path: string; seconds: num
     );
 }
 
+/** The jobs that a crash of Slurm's controller has lost. No list of Slurm's has them. */
+function LostJobs(): View {
+    const isTold = useApi<{ notices: { kind: string }[] }>("/notices").data?.notices.some(
+        ({ kind }) => kind === "jobs",
+    );
+    const notices = useApi<Reply<{ job: string; name?: string; again?: string }[]>>(isTold ? "/lost-jobs" : null);
+    const open = notices.data?.result.filter(({ again }) => !again) ?? [];
+    if (!open.length) return null;
+    return (
+        <Notice tone="warn">
+            Slurm forgot these jobs when it failed. Open one to see what became of it, and to submit it again:
+            {open.map(({ job, name }, index) => (
+                <>
+                    {index ? ", " : " "}
+                    <a href={`/jobs/${job}`}>{name ? `${job} (${name})` : job}</a>
+                </>
+            ))}
+        </Notice>
+    );
+}
+
 export function JobsPage(): View {
     const me = useMe();
     const lists = [
@@ -117,6 +138,7 @@ export function JobsPage(): View {
                 )
             }
         >
+            {!me.operator && <LostJobs />}
             <Card>
                 <Tabs
                     names={lists.map((list) => list.title)}

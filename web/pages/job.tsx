@@ -6,24 +6,13 @@ import { Await, Card, Details, Outcome, Page, Tabs, useMe, type View } from "../
 import { go } from "../router";
 import type { Jobs, Why } from "../types";
 import { submitJob } from "./compose";
+import { Findings } from "./job-findings";
 import { FAILED_STATES, JobList } from "./job-list";
 import { JobUse } from "./job-use";
 import { describeGpus, JobState, useReloadOn } from "./jobs";
 import { Log } from "./log";
 
 const ACTIVE = ["PENDING", "RUNNING", "CONFIGURING", "SUSPENDED"];
-
-/** Slurm writes a dependency as afterok:12,afterany:13_4. */
-const linkJobs = (text: string): (View | string)[] =>
-    text.split(/(?<=:)(\d+(?:_\d+)?)/).map((part, index) => (index % 2 ? <a href={`/jobs/${part}`}>{part}</a> : part));
-
-export const Findings = ({ why }: { why: Why }): View => (
-    <div class="findings">
-        {why.findings.map(({ kind, text }) =>
-            kind === "header" ? <code>{text}</code> : <p>{kind === "dependency" ? linkJobs(text) : text}</p>,
-        )}
-    </div>
-);
 
 function JobDetails({ id, why: { details, tasks } }: { id: string; why: Why }): View {
     const array = id.includes("_") && id.split("_")[0];
@@ -148,7 +137,7 @@ export function JobPage({ id }: { id: string }): View {
                                     )
                                 }
                             >
-                                <Findings why={found} />
+                                <Findings id={id} why={found} canRepeat={Boolean(canRepeat)} onChange={why.reload} />
                             </Card>
                             <Card title="Details">
                                 <JobDetails id={id} why={found} />

@@ -4,7 +4,7 @@ import { call, type Loaded, useAction, useApi } from "../api";
 import { moment, now, sentence, span } from "../format";
 import { Await, Badge, Card, Empty, Outcome, Page, type Tone, type View } from "../parts";
 import type { Job, Jobs, Launch, Why } from "../types";
-import { Findings } from "./job";
+import { Findings } from "./job-findings";
 import { describeGpus, describeReason, useReloadOn } from "./jobs";
 import { Log } from "./log";
 
@@ -51,13 +51,11 @@ function Reason({ run }: { run: Run }): View {
     const why = useApi<Why>(`/jobs/${run.id}`);
     useReloadOn(run.reason, why.reload);
     const start = run.job?.start ?? 0;
-    // The advice is about sbatch's options, which the form does not have.
-    const findings = why.data?.findings.filter(({ text }) => !/(^|\s)--[a-z]/.test(text)) ?? [];
     return (
         <>
             {start > now() && <p>It should start within {span(start - now())}.</p>}
             {why.data ? (
-                <Findings why={{ ...why.data, findings }} />
+                <Findings id={run.id} why={why.data} onChange={why.reload} />
             ) : (
                 <p class="faint">{describeReason(run.reason)}</p>
             )}

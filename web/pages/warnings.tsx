@@ -15,12 +15,11 @@ export function Warnings(): View {
         <>
             {notices.map(({ kind, text }) => (
                 <Notice tone="warn">
-                    {kind === "jobs" ? (
-                        text
+                    {text}{" "}
+                    {["quota", "purge"].includes(kind) ? (
+                        <a href="/storage">See your storage</a>
                     ) : (
-                        <>
-                            {text.replace(/; see '[^']*'\.$/, ".")} <a href="/storage">See your storage</a>
-                        </>
+                        <a href="/jobs">See your jobs</a>
                     )}
                 </Notice>
             ))}

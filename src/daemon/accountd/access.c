@@ -1,6 +1,7 @@
 #include "daemon/accountd/access.h"
 
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/state/service_users.h"
@@ -52,7 +53,8 @@ gboolean access_refuse_unknown(const AccessCluster *cluster, const AccessCaller 
 {
     return error_of_kind(error, TARN_ERROR_DENIED, "%s is no user of the cluster; %s", caller->name,
                          cluster->uses_existing_accounts
-                             ? "'tarn project join' asks for a place in a project"
+                             ? READER_TEXT("'tarn project join' asks for a place in a project",
+                                           "ask for a place in a project on the page Projects")
                              : "an administrator runs this with sudo");
 }
 

@@ -3,6 +3,7 @@
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/tokens.h"
 #include "lib/base/datetime.h"
+#include "lib/base/reader.h"
 
 #define TODAY "date('now', 'localtime')"
 
@@ -45,7 +46,9 @@ static void warn_of_leaderless(AccountdCall *call, const json_t *account)
         if (object_number(account, "days") >= 0)
             mail_compose_write(call, object_text(account, "email"), "ending-leader", pairs);
         words_add(call->notes,
-                  "%1$s has no leader after %2$s; 'tarn project add %1$s USER --leader' names one",
+                  READER_ENDING("%1$s has no leader after %2$s",
+                                "; 'tarn project add %1$s USER --leader' names one",
+                                "; make one of its members a leader on its page"),
                   project, day);
     }
 }
@@ -139,7 +142,8 @@ static char *read_last_day(const AccountdCall *call, const char *text, GError **
     if (g_ascii_strcasecmp(text, "default") == 0)
         return g_strdup("");
     g_autoptr(GDateTime) now = g_date_time_new_from_unix_local(call->now);
-    g_autoptr(GDateTime) day = datetime_read_day("--ends", text, now, error);
+    g_autoptr(GDateTime) day =
+        datetime_read_day(READER_TEXT("--ends", "the last day"), text, now, error);
     return day ? g_date_time_format(day, "%F") : NULL;
 }
 
@@ -192,7 +196,11 @@ gboolean account_ends_follow_project(AccountdCall *call, const char *name, gbool
     if (!follows)
         return TRUE;
     if (!*day)
-        return error_fail(error, "--end-accounts needs a last day for %s; give --ends too", name);
+        return error_fail(
+            error,
+            READER_TEXT("--end-accounts needs a last day for %s; give --ends too",
+                        "the accounts of %s can end only with the project; give it a last day too"),
+            name);
     words_add(call->said,
               "The accounts of its members end after %s, unless they lead a project, are in "
               "another that goes on, or have a last day of their own.",

@@ -4,6 +4,7 @@
 #include "daemon/accountd/enrol.h"
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 #include "lib/users/class_roster.h"
 
 #include <string.h>
@@ -187,14 +188,18 @@ gboolean class_import(AccountdCall *call, GError **error)
     if (area && is_course)
         words_add(call->said, "The course's directory is %s/%s.", area->path, name);
     if (area && !is_course && !object_flag(project, "declared"))
-        words_add(call->notes,
-                  "%1$s is not a course, so it has no directory in %2$s; an administrator makes it "
-                  "one with 'tarn project set %1$s --course'",
-                  name, area->path);
+        words_add(
+            call->notes,
+            READER_ENDING("%1$s is not a course, so it has no directory in %2$s",
+                          "; an administrator makes it one with 'tarn project set %1$s --course'",
+                          "; an administrator can make it one"),
+            name, area->path);
     if (is_course && !*object_text(project, "ends") && !object_flag(project, "declared"))
         words_add(call->notes,
-                  "%1$s has no last day; an administrator gives it one with 'tarn project set %1$s "
-                  "--ends DATE'",
+                  READER_ENDING(
+                      "%1$s has no last day",
+                      "; an administrator gives it one with 'tarn project set %1$s --ends DATE'",
+                      "; an administrator can give it one on its page"),
                   name);
     return TRUE;
 }

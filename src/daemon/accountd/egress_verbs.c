@@ -3,6 +3,7 @@
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/verbs.h"
 #include "lib/base/datetime.h"
+#include "lib/base/reader.h"
 #include "lib/site/domains.h"
 #include "lib/users/user_directory.h"
 
@@ -92,7 +93,9 @@ static const char *first_project(AccountdCall *call, const char *person)
 gboolean net_read_request(AccountdCall *call, NewRequest *draft, GError **error)
 {
     if (!*draft->subject)
-        return error_fail(error, "ask like this: tarn net request pypi.org --reason TEXT");
+        return error_fail(error,
+                          READER_TEXT("ask like this: tarn net request pypi.org --reason TEXT",
+                                      "give a domain, such as pypi.org, and a reason"));
     if (!draft->project)
         draft->project = first_project(call, call->caller);
     draft->subject = read_domain(call, draft->subject, error);
@@ -126,7 +129,10 @@ static gboolean allow(AccountdCall *call, const NetRuleArgs *rule, GError **erro
               TEXT(domain), TEXT(project), NUMBER(period.end));
     if (object_number(store_row(call->store, "SELECT count(*) AS count FROM domains"), "count") >
         USER_DIRECTORY_DOMAINS_MAX)
-        return error_fail(error, "there are %d rules already; 'tarn net revoke' ends one",
+        return error_fail(error,
+                          READER_ENDING("there are %d rules already",
+                                        "; 'tarn net revoke' ends one",
+                                        "; an administrator must end one first"),
                           USER_DIRECTORY_DOMAINS_MAX);
     g_autofree char *end = period.end ? datetime_format(period.end) : g_strdup("");
     const char *whose = *project ? project : "every project";
@@ -150,7 +156,9 @@ gboolean net_grant(AccountdCall *call, const json_t *request, GError **error)
     else if (!*project)
         project = first_project(call, object_text(request, "person"));
     if (!project)
-        return error_fail(error, "%s is in no project; --all approves it for all",
+        return error_fail(error,
+                          READER_ENDING("%s is in no project", "; --all approves it for all",
+                                        "; add them to one first"),
                           object_text(request, "person"));
     return allow(call, &(NetRuleArgs){domain, project, args->until, args->length}, error);
 }
@@ -159,7 +167,7 @@ gboolean net_request(AccountdCall *call, GError **error)
 {
     const NetRequestArgs *args = call->args;
     if (!text_matches(args->reason, "\\S"))
-        return error_fail(error, "say why, with --reason");
+        return error_fail(error, READER_ENDING("say why", ", with --reason", ""));
     if (!check_policy(call, error))
         return FALSE;
     RequestArgs request = {.kind = "domain",

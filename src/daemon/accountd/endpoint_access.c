@@ -4,6 +4,7 @@
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/verbs.h"
 #include "feature/portal/certificate.h"
+#include "lib/base/reader.h"
 #include "lib/render/nginx_conf.h"
 
 #include <string.h>
@@ -140,7 +141,8 @@ static gboolean remove_share(AccountdCall *call, const json_t *endpoint, const c
             "DELETE FROM endpoint_shares WHERE endpoint = ? AND person IS ? AND project IS ?",
             NUMBER(object_number(endpoint, "id")), TEXT(person), TEXT(project)))
         return error_fail(error,
-                          "%s is not shared with %s%s%s; 'tarn serve show %s' lists who has it",
+                          READER_ENDING("%s is not shared with %s%s%s",
+                                        "; 'tarn serve show %s' lists who has it", ""),
                           name, person ? "" : "the project ", person ? person : project,
                           person ? " by name" : "", name);
     call_audit(call, "stopped sharing the endpoint %s with %s", name, person ? person : project);
@@ -178,8 +180,9 @@ gboolean endpoints_share(AccountdCall *call, GError **error)
     if (!row || !change_shares(call, row, add_share, error))
         return FALSE;
     words_add(call->said,
-              "They can call it now. Each gets a token with 'tarn serve token %s/%s', or on the "
-              "portal's page Endpoints.",
+              READER_ENDING("They can call it now. Each gets a token ",
+                            "with 'tarn serve token %s/%s', or on the portal's page Endpoints.",
+                            "on the page Endpoints."),
               call->caller, object_text(row, "name"));
     return TRUE;
 }

@@ -1,6 +1,7 @@
 #include "daemon/accountd/endpoint_lookup.h"
 
 #include "feature/portal/portal.h"
+#include "lib/base/reader.h"
 
 #include <string.h>
 
@@ -22,12 +23,12 @@ const json_t *endpoint_lookup(AccountdCall *call, const char *name, EndpointRole
         return row;
     const char *shown = text_quotable(name, CALL_NAME_MAX);
     if (!row)
-        error_of_kind(error, TARN_ERROR_MISSING,
-                      "you have no endpoint '%s', and none of that name is shared with you; 'tarn "
-                      "serve list' shows them%s",
-                      shown,
-                      call->is_administrator && !owner ? ", and OWNER/NAME names somebody else's"
-                                                       : "");
+        error_of_kind(
+            error, TARN_ERROR_MISSING,
+            READER_ENDING("you have no endpoint '%s', and none of that name is shared with you",
+                          "; 'tarn serve list' shows them%s", ""),
+            shown,
+            call->is_administrator && !owner ? ", and OWNER/NAME names somebody else's" : "");
     else if (role == ENDPOINT_AS_OWNER || (role == ENDPOINT_AS_MANAGER && !sees_all))
         error_of_kind(error, TARN_ERROR_DENIED, "only its owner, %s, can do that with %s",
                       object_text(row, "owner"), shown);

@@ -7,6 +7,7 @@
 #include "feature/endpoints/endpoint_names.h"
 #include "feature/endpoints/endpoint_state.h"
 #include "lib/base/listening_sockets.h"
+#include "lib/base/reader.h"
 
 #define ENDPOINTS_OF_ONE_PERSON 50
 #define KEY_LENGTH 52
@@ -142,14 +143,20 @@ static gboolean check_start(AccountdCall *call, const char *name, GError **error
         store_row(call->store, "SELECT * FROM endpoints WHERE owner = ? AND name = ?",
                   TEXT(call->caller), TEXT(name));
     if (row && endpoint_state_has_job(state_of(row)))
-        return error_of_kind(error, TARN_ERROR_CONFLICT,
-                             "the endpoint %1$s is already %2$s; to change it, run 'tarn serve "
-                             "stop %1$s' first, which keeps its address and its tokens",
-                             name, state_of(row) == ENDPOINT_STOPPING ? "stopping" : "started");
+        return error_of_kind(
+            error, TARN_ERROR_CONFLICT,
+            READER_ENDING(
+                "the endpoint %1$s is already %2$s; to change it, ",
+                "run 'tarn serve stop %1$s' first, which keeps its address and its tokens",
+                "stop it first, which keeps its address and its tokens"),
+            name, state_of(row) == ENDPOINT_STOPPING ? "stopping" : "started");
     const json_t *all =
         store_rows(call->store, "SELECT 1 FROM endpoints WHERE owner = ?", TEXT(call->caller));
     if (!row && json_array_size(all) >= ENDPOINTS_OF_ONE_PERSON)
-        return error_fail(error, "a person can have %d endpoints; 'tarn serve remove' makes room",
+        return error_fail(error,
+                          READER_ENDING("a person can have %d endpoints; ",
+                                        "'tarn serve remove' makes room",
+                                        "remove one to make room"),
                           ENDPOINTS_OF_ONE_PERSON);
     return TRUE;
 }

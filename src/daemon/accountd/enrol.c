@@ -2,6 +2,7 @@
 
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/secrets.h"
+#include "lib/base/reader.h"
 #include "lib/users/names_and_ids.h"
 #include "lib/users/ssh_keys.h"
 #include "lib/users/unix_accounts.h"
@@ -52,7 +53,9 @@ const char *enrol_objection(AccountdCall *call, const char *name)
     if (store_row(call->store, "SELECT 1 FROM people WHERE name = ? COLLATE NOCASE", TEXT(name)))
         return "a user has it";
     if (getpwnam(name))
-        return "the head has such an account; 'tarn adopt' makes that a user of the cluster";
+        return READER_ENDING("the head has such an account; ",
+                             "'tarn adopt' makes that a user of the cluster",
+                             "an administrator must first adopt it on the head");
     struct stat status;
     return stat_home(call, name, &status) ? "somebody's home directory has it" : NULL;
 }

@@ -3,6 +3,7 @@
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 
 #define RETRY_SECONDS 300
@@ -16,8 +17,8 @@ gboolean handover_queue_add(AccountdCall *call, NewHandover handover, GError **e
                   TEXT(handover.holder), NUMBER(handover.is_project));
     if (*object_text(replaced, "folder"))
         return error_fail(error,
-                          "the files of %s are on their way to %s; try again once 'tarn user "
-                          "handovers' shows that as done",
+                          READER_ENDING("the files of %s are on their way to %s; try again once ",
+                                        "'tarn user handovers' shows that as done", "that is done"),
                           handover.holder, object_text(replaced, "recipient"));
     store_run(call->store,
               "INSERT INTO handovers (kind, holder, is_project, recipient) VALUES (?, ?, ?, ?)",

@@ -1,5 +1,6 @@
 /* Keeps the incident notices on the status page. Anyone may read them, so they name no author. */
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 
 #define INCIDENT_TEXT_MAX 4000
 #define SELECT_INCIDENTS                                                                           \
@@ -79,9 +80,9 @@ static gboolean change(AccountdCall *call, gboolean ends, GError **error)
         "coalesce(ended, iif(?3, ?2, NULL)) WHERE id = ?4 RETURNING id",
         TEXT(args->text), NUMBER(call->now), NUMBER(ends), TEXT(args->id));
     if (!row)
-        return error_of_kind(
-            error, TARN_ERROR_MISSING,
-            "there is no incident with that number; 'tarn incident list' shows them");
+        return error_of_kind(error, TARN_ERROR_MISSING,
+                             READER_ENDING("there is no incident with that number",
+                                           "; 'tarn incident list' shows them", ""));
     return report(call, row, ends ? "resolved" : "updated");
 }
 

@@ -4,6 +4,7 @@
 #include "lib/base/datetime.h"
 #include "lib/base/duration.h"
 #include "lib/base/quantity.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/site/job_limits.h"
 #include "lib/users/budget_rule.h"
@@ -17,8 +18,10 @@ json_t *limit_input_read_holder(AccountdCall *call, const char *user, const char
 {
     if (each_member ? *user || !*project : !*user && !*project) {
         error_of_kind(error, TARN_ERROR_USAGE,
-                      "say whose limit it is: --user NAME, --project NAME, --project NAME "
-                      "--each-member, or --project NAME --user NAME");
+                      READER_ENDING("say whose limit it is",
+                                    ": --user NAME, --project NAME, --project NAME --each-member, "
+                                    "or --project NAME --user NAME",
+                                    ": a user's, a project's, or that of each of its members"));
         return NULL;
     }
     const json_t *person = *user ? lookup_person(call, user, error) : NULL;
@@ -39,7 +42,8 @@ char *limit_input_read_type(const AccountdCall *call, const char *type, GError *
         return g_steal_pointer(&name);
     g_autofree char *hint = types->len
                                 ? words_suggest(name, words_of(types))
-                                : g_strdup("the site file names no types, so leave --type out");
+                                : g_strdup(READER_ENDING("the site file names no types, so leave ",
+                                                         "--type out", "the type out"));
     error_fail(error, "no node has GPUs of type '%s'; %s", text_quotable(type, CALL_NAME_MAX),
                hint);
     return NULL;
@@ -55,17 +59,23 @@ gboolean limit_input_read_end(const AccountdCall *call, const char *text, gint64
         return FALSE;
     g_autoptr(GDateTime) now = g_date_time_new_from_unix_local(call->now);
     gboolean has_time = text_matches(text, "(?i)^\\s*(in\\b|\\+)|\\d:\\d|\\d\\s*[ap]m\\b|noon");
-    if (has_time && !datetime_read_moment("--until", text, FALSE, now, moment, error))
+    if (has_time &&
+        !datetime_read_moment(READER_TEXT("--until", "the end"), text, FALSE, now, moment, error))
         return FALSE;
     if (!has_time) {
-        g_autoptr(GDateTime) day = datetime_read_day("--until", text, now, error);
+        g_autoptr(GDateTime) day =
+            datetime_read_day(READER_TEXT("--until", "the last day"), text, now, error);
         if (!day)
             return FALSE;
         g_autoptr(GDateTime) next = g_date_time_add_days(day, 1);
         *moment = g_date_time_to_unix(next ? next : day);
     }
     if (*moment <= call->now)
-        return error_fail(error, "--until '%s' has passed; give a day that is still to come", text);
+        return error_fail(
+            error,
+            READER_TEXT("--until '%s' has passed; give a day that is still to come",
+                        "the last day '%s' has passed; give a day that is still to come"),
+            text);
     return TRUE;
 }
 
@@ -101,9 +111,10 @@ static gboolean read_amount(LimitResource resource, const char *text, gint64 *am
     guint64 count = 0;
     guint least = resource == LIMIT_CORES;
     if (!quantity_parse_count(text, &count, NULL) || count < least || count > COUNT_MAX)
-        return error_fail(
-            error, "is no whole number from %u to %d; 'tarn limit remove' takes a limit away",
-            least, COUNT_MAX);
+        return error_fail(error,
+                          READER_ENDING("is no whole number from %u to %d",
+                                        "; 'tarn limit remove' takes a limit away", ""),
+                          least, COUNT_MAX);
     *amount = (gint64)count;
     return TRUE;
 }
@@ -117,19 +128,24 @@ static gboolean read_option(LimitResource resource, const char *text, gint64 *am
         return budget_parse(text, amount, error);
     if (read_amount(resource, text, amount, error))
         return TRUE;
-    g_prefix_error(error, "--%s '%s' ", limit_resource_names[resource], text);
+    g_prefix_error(error, READER_TEXT("--%s '%s' ", "%s '%s' "), limit_resource_names[resource],
+                   text);
     return FALSE;
 }
 
 static gboolean check_companions(const LimitArgs *args, const char *per, GError **error)
 {
     if (*args->type && !*args->gpus)
-        return error_fail(error, "--type goes with --gpus, as in --gpus 2 --type %s",
+        return error_fail(error,
+                          READER_TEXT("--type goes with --gpus, as in --gpus 2 --type %s",
+                                      "give the number of GPUs of the type %s"),
                           text_quotable(args->type, CALL_NAME_MAX));
     if (*per && !*args->gpu_hours)
-        return error_fail(error, "--per goes with --gpu-hours");
+        return error_fail(
+            error, READER_TEXT("--per goes with --gpu-hours", "a period goes with GPU hours"));
     if (!text_matches(per, "^(month|quarter|year|)\\z"))
-        return error_fail(error, "--per takes month, quarter or year");
+        return error_fail(error, READER_TEXT("--per takes month, quarter or year",
+                                             "the period is a month, a quarter or a year"));
     return TRUE;
 }
 
@@ -178,6 +194,8 @@ GPtrArray *limit_input_read_rules(const AccountdCall *call, const LimitArgs *arg
     if (rules->len)
         return g_steal_pointer(&rules);
     error_of_kind(error, TARN_ERROR_USAGE,
-                  "say what to limit: --gpus, --cores, --memory, --time, --jobs or --gpu-hours");
+                  READER_ENDING("say what to limit",
+                                ": --gpus, --cores, --memory, --time, --jobs or --gpu-hours",
+                                ": GPUs, cores, memory, time, jobs or GPU hours"));
     return NULL;
 }

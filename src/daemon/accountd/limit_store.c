@@ -3,6 +3,7 @@
 #include "daemon/accountd/mail_compose.h"
 #include "feature/limits/bounds.h"
 #include "lib/base/datetime.h"
+#include "lib/base/reader.h"
 
 #define IS_RULE                                                                                    \
     "user = ?1 AND project = ?2 AND is_each_member = ?3 AND is_by_leader = ?4 AND resource = ?5 "  \
@@ -128,7 +129,10 @@ gboolean limit_store_put(AccountdCall *call, const GPtrArray *rules, GError **er
         put_rule(call, rules->pdata[i]);
     if (object_number(store_row(call->store, "SELECT count(*) AS count FROM limits"), "count") >
         LIMIT_RULES_MAX)
-        return error_fail(error, "a cluster may have %d limits; remove some, or use --each-member",
+        return error_fail(error,
+                          READER_ENDING("a cluster may have %d limits; remove some, or ",
+                                        "use --each-member",
+                                        "set one for each member of a project"),
                           LIMIT_RULES_MAX);
     g_autofree char *text = limit_store_describe(rules);
     g_autofree char *sentence = g_strdup_printf("The limit is now %s.", text);

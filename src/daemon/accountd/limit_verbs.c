@@ -7,6 +7,7 @@
 #include "daemon/accountd/projects.h"
 #include "daemon/accountd/verbs.h"
 #include "feature/limits/standing.h"
+#include "lib/base/reader.h"
 #include "lib/slurm/job_holdings.h"
 #include "lib/store/charges.h"
 #include "lib/users/budget_rule.h"
@@ -39,13 +40,17 @@ static gboolean settle_leaders_project(AccountdCall *call, json_t *holder, GErro
         " (SELECT project FROM places WHERE person = ?)",
         TEXT(call->caller), TEXT(object_text(holder, "user")));
     if (json_array_size(projects) > 1)
-        return error_fail(error, "%s is in several of your projects; name one with --project",
+        return error_fail(error,
+                          READER_ENDING("%s is in several of your projects; ",
+                                        "name one with --project",
+                                        "set it on the page of one of them"),
                           object_text(holder, "user"));
     if (!json_array_size(projects))
-        return error_of_kind(
-            error, TARN_ERROR_DENIED,
-            "only an administrator, or a leader of one of their projects, can change a "
-            "user's limits; 'tarn limit request' asks for more");
+        return error_of_kind(error, TARN_ERROR_DENIED,
+                             READER_ENDING("only an administrator, or a leader of one of their "
+                                           "projects, can change a user's limits",
+                                           "; 'tarn limit request' asks for more",
+                                           "; ask for more on the page Limits"));
     json_object_set(holder, "project", json_object_get(json_array_get(projects, 0), "project"));
     return TRUE;
 }
@@ -64,8 +69,10 @@ static json_t *read_permitted_holder(AccountdCall *call, const char *user, const
     if (!*user && !each_member) {
         error_of_kind(
             error, TARN_ERROR_DENIED,
-            "only an administrator can change a project's own limits; a leader sets its members' "
-            "with --each-member or --user, and asks for more with 'tarn limit request'");
+            READER_ENDING("only an administrator can change a project's own limits; ",
+                          "a leader sets its members' with --each-member or --user, and asks for "
+                          "more with 'tarn limit request'",
+                          "a leader sets its members', and asks for more on the page Limits"));
         return NULL;
     }
     json_object_set_new(holder, "by_leader", json_true());
@@ -107,8 +114,9 @@ static gboolean check_within_project(AccountdCall *call, const GPtrArray *rules,
         g_autofree char *most = limit_describe_amount(rule->resource, rule->type, ceiling);
         return error_of_kind(
             error, TARN_ERROR_DENIED,
-            "a member of %s may have %s, and a leader can only set less; 'tarn limit request' "
-            "asks an administrator for more",
+            READER_ENDING("a member of %s may have %s, and a leader can only set less; ",
+                          "'tarn limit request' asks an administrator for more",
+                          "ask an administrator for more on the page Limits"),
             rule->project, most);
     }
     return TRUE;
@@ -208,9 +216,9 @@ gboolean limits_remove(AccountdCall *call, GError **error)
         return error_of_kind(error, TARN_ERROR_DENIED,
                              "an administrator has set that limit, so only one can remove it");
     if (!call->changed)
-        return error_of_kind(
-            error, TARN_ERROR_MISSING,
-            "there is no such limit; 'tarn limit list' shows those that there are");
+        return error_of_kind(error, TARN_ERROR_MISSING,
+                             READER_ENDING("there is no such limit",
+                                           "; 'tarn limit list' shows those that there are", ""));
     return call_set_result(call, limit_list_of_holder(call, holder));
 }
 
@@ -293,7 +301,8 @@ gboolean limits_request(AccountdCall *call, GError **error)
         return FALSE;
     const char *project = object_text(holder, "project");
     if (*project && !is_member(call, call->caller, project))
-        return error_fail(error, "you are in no such project; 'tarn project list' shows yours");
+        return error_fail(error, READER_ENDING("you are in no such project",
+                                               "; 'tarn project list' shows yours", ""));
     g_autoptr(GPtrArray) rules = limit_input_read_rules(call, args, holder, error);
     if (!rules)
         return FALSE;
@@ -316,8 +325,9 @@ gboolean limits_request(AccountdCall *call, GError **error)
 gboolean limits_read_request(G_GNUC_UNUSED AccountdCall *call, G_GNUC_UNUSED NewRequest *draft,
                              GError **error)
 {
-    return error_fail(error,
-                      "ask like this: tarn limit request --gpus 8 --until DAY --reason TEXT");
+    return error_fail(
+        error, READER_TEXT("ask like this: tarn limit request --gpus 8 --until DAY --reason TEXT",
+                           "say how much you need, and why"));
 }
 
 gboolean limits_grant(AccountdCall *call, const json_t *request, GError **error)
@@ -338,9 +348,9 @@ gboolean limits_grant(AccountdCall *call, const json_t *request, GError **error)
         if (*args->until)
             json_object_set_new(row, "until", json_integer(until));
         if (object_number(row, "until") && object_number(row, "until") <= call->now)
-            return error_fail(
-                error,
-                "the end that was asked for has passed; give another with --until, or deny it");
+            return error_fail(error, READER_ENDING("the end that was asked for has passed; ",
+                                                   "give another with --until, or deny it",
+                                                   "deny it, so that it can be asked for anew"));
         limit_rules_add(rules, row);
     }
     if (!rules->len)

@@ -1,6 +1,7 @@
 #include "daemon/accountd/lookup.h"
 
 #include "daemon/accountd/enrol.h"
+#include "lib/base/reader.h"
 
 const json_t *lookup_person(AccountdCall *call, const char *name, GError **error)
 {
@@ -11,8 +12,10 @@ const json_t *lookup_person(AccountdCall *call, const char *name, GError **error
         person = enrol_existing(call, name);
     if (!person)
         error_fail(error, "there is no user '%s'; %s", text_quotable(name, CALL_NAME_MAX),
-                   call->site->existing_accounts ? "'getent passwd' on the head must know them"
-                                                 : "'tarn user list' shows who there is");
+                   call->site->existing_accounts
+                       ? READER_TEXT("'getent passwd' on the head must know them",
+                                     "the head must know their account")
+                       : READER_TEXT("'tarn user list' shows who there is", "check the spelling"));
     return person;
 }
 
@@ -43,8 +46,9 @@ const json_t *lookup_project(AccountdCall *call, const char *name, GError **erro
         error_fail(error, "the project %s is now called %s", name, object_text(renamed, "name"));
     else
         error_fail(error,
-                   "there is no project '%s'; 'tarn project list' shows them, and 'tarn project "
-                   "create' makes one",
+                   READER_ENDING(
+                       "there is no project '%s'",
+                       "; 'tarn project list' shows them, and 'tarn project create' makes one", ""),
                    text_quotable(name, CALL_NAME_MAX));
     return NULL;
 }
@@ -71,13 +75,18 @@ gboolean lookup_check_open(const json_t *project, GError **error)
 {
     const char *state = object_text(project, "state");
     if (g_str_equal(state, "closed"))
-        return error_fail(error, "the project %1$s is closed; 'tarn project reopen %1$s' opens it",
+        return error_fail(error,
+                          READER_ENDING("the project %1$s is closed; ",
+                                        "'tarn project reopen %1$s' opens it",
+                                        "an administrator can reopen it on its page"),
                           object_text(project, "name"));
     if (g_str_equal(state, "open"))
         return TRUE;
     return error_fail(error, "the project %s %s", object_text(project, "name"),
                       g_str_equal(state, "ended")
-                          ? "has ended; 'tarn project set --ends' gives it more time"
+                          ? READER_ENDING("has ended; ",
+                                          "'tarn project set --ends' gives it more time",
+                                          "an administrator can give it more time on its page")
                           : "is no longer in the site file");
 }
 

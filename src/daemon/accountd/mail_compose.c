@@ -22,46 +22,59 @@ char *mail_compose_register_command(const AccountdCall *call)
                                : g_strdup("tarn register");
 }
 
-/* Returns the file that the message NAME adds if the site has a portal, or NULL. */
-static const char *postscript_of(const char *name)
-{
-    if (g_str_has_prefix(name, "welcome-"))
-        return "mail/portal-invitation.txt";
-    return g_strv_contains(WORDS("welcome", "known"), name) ? "mail/portal.txt" : NULL;
-}
+#define SIGN_IN                                                                                    \
+    "You can work in your browser. If you have no password, this page mails you a link:\n "
+#define INVITATION "To work in your browser, choose a password within @DAYS@ days:\n "
+
+/* A row has a message, its page in the portal, the key whose value follows that, and the words
+ * before the link if they are not the usual ones. */
+static const char *const pages[][4] = {
+    {"alert", "admin"},
+    {"cancelled", "projects"},
+    {"decided", "requests/", "ID"},
+    {"ending", "requests?kind=help"},
+    {"ending-leader", "projects/", "PROJECT"},
+    {"endpoint-failing", "endpoints"},
+    {"factor-removed", "account"},
+    {"given", "files"},
+    {"handover-failed", "admin?show=Leaving"},
+    {"idle", "jobs/", "JOB"},
+    {"job", "jobs/", "JOB"},
+    {"known", "projects", NULL, SIGN_IN},
+    {"limit", "limits"},
+    {"loss", "jobs"},
+    {"purge", "storage"},
+    {"purge-held", "admin?show=People"},
+    {"purged", "storage"},
+    {"quota", "storage"},
+    {"reply", "requests/", "ID"},
+    {"reply-to-newcomer", "signup/", "TOKEN"},
+    {"request", "requests/", "ID"},
+    {"restored", "jobs"},
+    {"revoked", "projects"},
+    {"stranded", "jobs"},
+    {"ticket", "requests/", "ID"},
+    {"welcome", "", NULL, SIGN_IN},
+    {"welcome-keyless", "signup/", "TOKEN", INVITATION},
+    {"welcome-token", "signup/", "TOKEN", INVITATION},
+};
 
 /* Returns the value of @LINK@ for the message NAME: a paragraph with the portal's page for it. */
 static char *make_link(const char *url, const char *name, const char *const *pairs)
 {
-    /* A row has the message, its page, and the key whose value follows that. */
-    static const char *const pages[][3] = {
-        {"cancelled", "projects"},
-        {"decided", "requests/", "ID"},
-        {"ending", "requests?kind=help"},
-        {"ending-leader", "projects/", "PROJECT"},
-        {"endpoint-failing", "endpoints"},
-        {"factor-removed", "account"},
-        {"idle", "jobs/", "JOB"},
-        {"job", "jobs/", "JOB"},
-        {"limit", "limits"},
-        {"purge", "storage"},
-        {"purged", "storage"},
-        {"quota", "storage"},
-        {"reply", "requests/", "ID"},
-        {"reply-to-newcomer", "signup/", "TOKEN"},
-        {"request", "requests/", "ID"},
-        {"revoked", "projects"},
-        {"stranded", "jobs"},
-        {"ticket", "requests/", "ID"},
-    };
     for (guint i = 0; url && i < G_N_ELEMENTS(pages); i++) {
         if (!g_str_equal(pages[i][0], name))
             continue;
+        g_autoptr(GString) opening = g_string_new(pages[i][3] ? pages[i][3] : "In your browser:");
         const char *value = "";
-        for (; pages[i][2] && *pairs; pairs += 2)
-            value = g_str_equal(*pairs, pages[i][2]) ? pairs[1] : value;
+        for (; *pairs; pairs += 2) {
+            if (g_strcmp0(*pairs, pages[i][2]) == 0)
+                value = pairs[1];
+            if (g_str_equal(*pairs, "DAYS"))
+                g_string_replace(opening, "@DAYS@", pairs[1], 1);
+        }
         g_autofree char *escaped = g_uri_escape_string(value, NULL, FALSE);
-        return g_strdup_printf("In your browser: %s/%s%s\n\n", url, pages[i][1], escaped);
+        return g_strdup_printf("%s %s/%s%s\n\n", opening->str, url, pages[i][1], escaped);
     }
     return g_strdup("");
 }
@@ -82,8 +95,6 @@ void mail_compose_write(AccountdCall *call, const char *to, const char *name,
     words_extend(all, WORDS("LINK", link));
     g_autoptr(GString) message = g_string_new(NULL);
     share_append(message, file, words_of(all));
-    if (call->instance->machine->portal_port && postscript_of(name))
-        share_append(message, postscript_of(name), words_of(all));
     char *text = message->str;
     char *end = strchr(text, '\n');
     *end = '\0';

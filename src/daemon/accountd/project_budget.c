@@ -3,6 +3,7 @@
 #include "daemon/accountd/projects.h"
 #include "daemon/accountd/verbs.h"
 #include "lib/base/datetime.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/users/budget_rule.h"
 
@@ -40,7 +41,8 @@ static gboolean read_period(const AccountdCall *call, const BudgetArgs *args, Pe
         return TRUE;
     period->end = g_date_time_to_unix(end);
     if (period->end <= period->start)
-        return error_fail(error, "--until is before the budget's first day");
+        return error_fail(error, READER_TEXT("--until is before the budget's first day",
+                                             "the budget's last day is before its first"));
     return TRUE;
 }
 
@@ -62,7 +64,8 @@ gboolean projects_budget(AccountdCall *call, GError **error)
     if (!projects_is_none(hours) && !budget_parse(hours, &minutes, error))
         return FALSE;
     if (!text_matches(per, "^(month|quarter|year|)\\z"))
-        return error_fail(error, "--per takes month, quarter or year");
+        return error_fail(error, READER_TEXT("--per takes month, quarter or year",
+                                             "the period is a month, a quarter or a year"));
     store_run(call->store,
               "UPDATE projects SET budget_minutes = nullif(?, -1), budget_per = ?, budget_from = "
               "?, budget_until = ? WHERE name = ?",

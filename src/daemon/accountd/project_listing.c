@@ -1,6 +1,7 @@
 #include "daemon/accountd/project_listing.h"
 
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 
 #include <string.h>
 
@@ -27,10 +28,11 @@ static gboolean check_undeclared(const json_t *project, const char *key, const c
     const char *declared = object_text(project, column);
     if (!*declared || g_str_equal(declared, value))
         return TRUE;
-    return error_fail(error,
-                      "the site file gives '%s' for %s; an administrator changes it there, and "
-                      "runs 'tarn apply'",
-                      key, object_text(project, "name"));
+    return error_fail(
+        error,
+        READER_ENDING("the site file gives '%s' for %s; an administrator changes it there",
+                      ", and runs 'tarn apply'", ""),
+        key, object_text(project, "name"));
 }
 
 /* KEY is the name of a column. */
@@ -75,10 +77,12 @@ static gboolean set_requests(AccountdCall *call, const json_t *project, const ch
     gboolean is_listed = !g_str_equal(value, "unlisted");
     if (is_listed && !call->is_administrator &&
         project_listing_requests(project) == REQUESTS_UNLISTED)
-        return error_of_kind(error, TARN_ERROR_DENIED,
-                             "only an administrator can list %s, since strangers can then read "
-                             "about it; ask with 'tarn request new help'",
-                             name);
+        return error_of_kind(
+            error, TARN_ERROR_DENIED,
+            READER_ENDING(
+                "only an administrator can list %s, since strangers can then read about it; ",
+                "ask with 'tarn request new help'", "ask for that on the page Requests"),
+            name);
     if (!store_value(call, project, "requests", value, error))
         return FALSE;
     if (is_listed)
@@ -86,7 +90,9 @@ static gboolean set_requests(AccountdCall *call, const json_t *project, const ch
                   "Anyone can find %s, read its title and description, and ask to join%s.", name,
                   g_str_equal(value, "open") ? "" : " with its code");
     if (g_str_equal(value, "with-code") && !*object_text(project, "code_hash"))
-        words_add(call->notes, "%1$s has no join code yet; 'tarn project code %1$s' makes one",
+        words_add(call->notes,
+                  READER_ENDING("%1$s has no join code yet; ", "'tarn project code %1$s' makes one",
+                                "make one on its page"),
                   name);
     return TRUE;
 }

@@ -7,6 +7,7 @@
 #include "daemon/accountd/requests.h"
 #include "daemon/accountd/secrets.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 
 #define CODE_LENGTH 12
 #define CHOSEN_CODE_MIN 8
@@ -106,9 +107,11 @@ gboolean members_remove(AccountdCall *call, GError **error)
     if (object_flag(was, "leader") && !call->is_administrator &&
         !store_row(call->store, "SELECT 1 FROM memberships WHERE project = ? AND is_leader",
                    TEXT(name)))
-        return error_fail(
-            error, "%1$s would have no leader; first run 'tarn project add %1$s USER --leader'",
-            name);
+        return error_fail(error,
+                          READER_ENDING("%1$s would have no leader; ",
+                                        "first run 'tarn project add %1$s USER --leader'",
+                                        "first make another member a leader"),
+                          name);
     call_change(call, "took %s out of %s", user, name);
     words_add(call->said,
               "%s has left %s. Their waiting jobs in it are cancelled, and whatever of theirs is "
@@ -141,10 +144,11 @@ gboolean members_code(AccountdCall *call, GError **error)
         call_is_given(args->code) ? g_strdup(args->code) : secrets_make(CODE_LENGTH);
     g_autofree char *folded = secrets_fold(code);
     if (g_utf8_strlen(folded, -1) < CHOSEN_CODE_MIN)
-        return error_fail(error,
-                          "a join code needs %d characters, besides blanks and hyphens; without "
-                          "--code, tarn makes one",
-                          CHOSEN_CODE_MIN);
+        return error_fail(
+            error,
+            READER_ENDING("a join code needs %d characters, besides blanks and hyphens; ",
+                          "without --code, tarn makes one", "leave it empty to have one made"),
+            CHOSEN_CODE_MIN);
     g_autofree char *hash = is_off ? NULL : secrets_hash(code);
     store_run(call->store, "UPDATE projects SET code_hash = ? WHERE name = ?", TEXT(hash),
               TEXT(name));
@@ -152,8 +156,9 @@ gboolean members_code(AccountdCall *call, GError **error)
     gboolean is_open = project_listing_requests(project) == REQUESTS_OPEN;
     if (is_open)
         words_add(call->notes,
-                  "anyone may ask to join %1$s without a code; 'tarn project set %1$s --requests "
-                  "with-code' changes that",
+                  READER_ENDING("anyone may ask to join %1$s without a code",
+                                "; 'tarn project set %1$s --requests with-code' changes that",
+                                "; its listing decides that"),
                   name);
     if (is_off && is_open)
         words_add(call->said, "%s has no join code.", name);

@@ -3,6 +3,7 @@
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/projects.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 
 typedef struct {
     const char *project;
@@ -60,8 +61,10 @@ gboolean projects_archive(AccountdCall *call, GError **error)
     if (!set_archived(call, name, TRUE, error))
         return FALSE;
     words_add(call->said,
-              "%1$s is closed, and its directories go to the archive once its running jobs have "
-              "ended. 'tarn project reopen %1$s' brings them back.",
+              READER_ENDING("%1$s is closed, and its directories go to the archive once its "
+                            "running jobs have ended. ",
+                            "'tarn project reopen %1$s' brings them back.",
+                            "Reopening it brings them back."),
               name);
     return projects_reply(call, name);
 }
@@ -85,8 +88,9 @@ gboolean projects_reopen(AccountdCall *call, GError **error)
         words_add(call->said, "%s is open.", name);
     else
         words_add(call->said,
-                  "%s is no longer closed, but has ended; 'tarn project set --ends' gives it more "
-                  "time.",
+                  READER_ENDING("%s is no longer closed, but has ended; ",
+                                "'tarn project set --ends' gives it more time.",
+                                "a later last day gives it more time."),
                   name);
     return projects_reply(call, name);
 }

@@ -7,6 +7,7 @@
 #include "daemon/accountd/verbs.h"
 #include "lib/base/datetime.h"
 #include "lib/base/quantity.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/users/names_and_ids.h"
 
@@ -67,7 +68,8 @@ GDateTime *projects_read_day(const AccountdCall *call, const char *key, const ch
     if (!call_check_line(key, text, error))
         return NULL;
     g_autoptr(GDateTime) now = g_date_time_new_from_unix_local(call->now);
-    g_autofree char *option = g_strconcat("--", key, NULL);
+    g_autofree char *option =
+        reader_is_in_portal() ? g_strdup("the day") : g_strconcat("--", key, NULL);
     return datetime_read_day(option, text, now, error);
 }
 
@@ -76,10 +78,10 @@ static gboolean set_end(AccountdCall *call, const json_t *project, GError **erro
     const PolicyArgs *args = call->args;
     const char *name = object_text(project, "name");
     if (object_flag(project, "declared"))
-        return error_fail(
-            error,
-            "%1$s is in the site file, so it has no last day; 'tarn project close %1$s' ends it",
-            name);
+        return error_fail(error,
+                          READER_ENDING("%1$s is in the site file, so it has no last day; ",
+                                        "'tarn project close %1$s' ends it", "close it to end it"),
+                          name);
     g_autofree char *date = NULL;
     if (!projects_is_none(args->ends)) {
         g_autoptr(GDateTime) day = projects_read_day(call, "ends", args->ends, error);
@@ -104,11 +106,15 @@ static gboolean set_share(AccountdCall *call, const json_t *project, GError **er
     const char *name = object_text(project, "name");
     guint64 share = 0;
     if (object_flag(project, "declared"))
-        return error_fail(
-            error, "the share of %s is in the site file; change it there, and run 'tarn apply'",
-            name);
+        return error_fail(error,
+                          READER_ENDING("the share of %s is in the site file; change it there",
+                                        ", and run 'tarn apply'", ""),
+                          name);
     if (!quantity_parse_count(args->share, &share, NULL) || share < 1 || share > SITE_MAX_SHARE)
-        return error_fail(error, "--share takes a whole number from 1 to %d", SITE_MAX_SHARE);
+        return error_fail(error,
+                          READER_TEXT("--share takes a whole number from 1 to %d",
+                                      "the share must be a whole number from 1 to %d"),
+                          SITE_MAX_SHARE);
     store_run(call->store, "UPDATE projects SET share = ? WHERE name = ?", NUMBER((gint64)share),
               TEXT(name));
     call_change(call, "set the share of %s to %u", name, (guint)share);
@@ -179,7 +185,10 @@ static gboolean set_kind(AccountdCall *call, const json_t *project, GError **err
     gboolean makes_course = args->course;
     gboolean unmakes_course = args->no_course;
     if ((makes_course || unmakes_course) && object_flag(project, "archived"))
-        return error_fail(error, "%1$s is archived; first run 'tarn project reopen %1$s'", name);
+        return error_fail(error,
+                          READER_ENDING("%1$s is archived; ",
+                                        "first run 'tarn project reopen %1$s'", "reopen it first"),
+                          name);
     if (makes_course && unmakes_course)
         return error_fail(error, "give either --course or --no-course");
     if (makes_course)
@@ -230,8 +239,9 @@ gboolean projects_create(AccountdCall *call, GError **error)
         return FALSE;
     if (lookup_project(call, name, NULL))
         return error_fail(error,
-                          "there is a project %1$s already; 'tarn project add %1$s USER --leader' "
-                          "gives it a leader",
+                          READER_ENDING("there is a project %1$s already; ",
+                                        "'tarn project add %1$s USER --leader' gives it a leader",
+                                        "choose another name, or give it a leader on its page"),
                           name);
     const json_t *renamed = lookup_renamed_project(call, name);
     if (renamed)
@@ -258,8 +268,9 @@ gboolean projects_set(AccountdCall *call, GError **error)
                            call_is_given(args->share) || call_is_given(args->within);
     if (sets_policy && !call->is_administrator)
         return error_of_kind(error, TARN_ERROR_DENIED,
-                             "only an administrator can do that; a leader sets --title and "
-                             "--description");
+                             READER_ENDING("only an administrator can do that; a leader sets ",
+                                           "--title and --description",
+                                           "the title and the description"));
     const json_t *project = lookup_led_project(call, args->project, error);
     if (!project)
         return FALSE;
@@ -287,8 +298,9 @@ gboolean projects_rename(AccountdCall *call, GError **error)
         return FALSE;
     if (object_flag(project, "declared"))
         return error_fail(error,
-                          "%1$s belongs to the site file. Under 'projects', write '%2$s: "
-                          "{renamed_from: %1$s}' in its place, and run 'tarn apply'",
+                          READER_ENDING("%1$s belongs to the site file. Under 'projects', write "
+                                        "'%2$s: {renamed_from: %1$s}' in its place",
+                                        ", and run 'tarn apply'", ""),
                           old, name);
     if (!project_rename(call, project, name, error))
         return FALSE;

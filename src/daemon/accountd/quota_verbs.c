@@ -4,6 +4,7 @@
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/verbs.h"
 #include "lib/base/quantity.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 
 #define FILES_MAX ((guint64)1 << 40)
@@ -184,14 +185,18 @@ gboolean storage_read_request(AccountdCall *call, NewRequest *draft, GError **er
 {
     if (!*draft->subject || !*draft->typed_amount)
         return error_fail(
-            error, "ask like this: tarn request new quota scratch --amount '30 TB' --reason TEXT");
+            error,
+            READER_TEXT(
+                "ask like this: tarn request new quota scratch --amount '30 TB' --reason TEXT",
+                "give an area such as scratch, the new size, and a reason"));
     const StorageArea *area = find_area(call, draft->subject, error);
     if (!area)
         return FALSE;
     if (!read_limit("amount", draft->typed_amount, &draft->amount, error))
         return FALSE;
     if (draft->amount <= 0)
-        return error_fail(error, "--amount takes a size, such as '30 TB'");
+        return error_fail(error, READER_TEXT("--amount takes a size, such as '30 TB'",
+                                             "give a size with its unit, such as 30 TB"));
     draft->subject = area->name;
     if (!area->holders)
         return TRUE;

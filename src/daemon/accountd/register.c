@@ -8,6 +8,7 @@
 #include "daemon/accountd/requests.h"
 #include "daemon/accountd/secrets.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 #include "lib/users/ssh_keys.h"
 
 #define CONFIRM_DAYS 2
@@ -39,8 +40,9 @@ gboolean register_start(AccountdCall *call, GError **error)
     const RegisterStartArgs *args = call->args;
     if (call->site->existing_accounts)
         return error_fail(
-            error,
-            "this cluster uses the accounts that people have; log in, and run 'tarn project join'");
+            error, READER_ENDING("this cluster uses the accounts that people have; ",
+                                 "log in, and run 'tarn project join'",
+                                 "sign in with yours, and ask to join on the page Projects"));
     if (call->is_portal && !call->site->sign_up)
         return error_of_kind(
             error, TARN_ERROR_DENIED,
@@ -91,7 +93,7 @@ static gboolean claim_account(AccountdCall *call, const json_t *person, const ch
             error, "this address has the account %s, to which a token can give no further key",
             name);
     if (!hash && !call_is_given(args->key))
-        return error_fail(error, "give your public key with --key");
+        return error_fail(error, READER_ENDING("give your public key ", "with --key", ""));
     store_run(call->store, "DELETE FROM applicants WHERE email = ?",
               TEXT(object_text(person, "email")));
     g_autofree char *ssh = mail_compose_ssh_command(call, name);

@@ -3,6 +3,7 @@
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 #include "lib/store/usage_summary.h"
 
 typedef struct {
@@ -34,12 +35,15 @@ static json_t *find_scope(AccountdCall *call, const char *leader, const char *na
 static gboolean refuse_scope(const char *leader, const char *name, GError **error)
 {
     if (!leader)
-        return error_of_kind(error, TARN_ERROR_MISSING,
-                             "there is no such project; 'tarn project list' shows them");
-    return error_of_kind(error, TARN_ERROR_DENIED,
-                         "reports are for leaders and administrators, and %s leads no %sproject; "
-                         "'tarn usage' shows the hours of your projects",
-                         leader, name ? "such " : "");
+        return error_of_kind(
+            error, TARN_ERROR_MISSING,
+            READER_ENDING("there is no such project", "; 'tarn project list' shows them", ""));
+    return error_of_kind(
+        error, TARN_ERROR_DENIED,
+        READER_ENDING("reports are for leaders and administrators, and %s leads no %sproject; ",
+                      "'tarn usage' shows the hours of your projects",
+                      "the page Usage has the hours of your projects"),
+        leader, name ? "such " : "");
 }
 
 /* Returns what usage_summary_answer() does, with the "scope" unless that is the whole cluster. */

@@ -7,6 +7,7 @@
 #include "daemon/accountd/quota_verbs.h"
 #include "daemon/accountd/requests.h"
 #include "lib/base/duration.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/rpc/client.h"
 #include "lib/slurm/job_control.h"
@@ -57,7 +58,10 @@ static gboolean grant_membership(AccountdCall *call, const json_t *request, GErr
 static gboolean check_given(const char *text, const char *example, GError **error)
 {
     if (!*text)
-        return error_fail(error, "ask like this: tarn request new %s --reason TEXT", example);
+        return error_fail(error,
+                          READER_TEXT("ask like this: tarn request new %s --reason TEXT",
+                                      "fill in all of the request's fields"),
+                          example);
     return TRUE;
 }
 
@@ -80,18 +84,20 @@ static gboolean check_budgeted(AccountdCall *call, const char *project, GError *
     /* Hours go to the present period, and would be gone on the budget's first day. */
     if (object_number(budget, "budget_from") <= call->now)
         return TRUE;
-    return error_fail(error,
-                      "the budget of %s has not begun, so no hours can be added to it yet; an "
-                      "administrator changes it with 'tarn project budget'",
-                      project);
+    return error_fail(
+        error,
+        READER_ENDING(
+            "the budget of %s has not begun, so no hours can be added to it yet; an administrator ",
+            "changes it with 'tarn project budget'", "can change it on the project's page"),
+        project);
 }
 
 static gboolean read_hours(AccountdCall *call, NewRequest *draft, GError **error)
 {
     const char *example = "gpu-hours --project NAME --amount 500";
     if (*draft->subject)
-        return error_fail(error,
-                          "a request for GPU hours has no subject; use --project and --reason");
+        return error_fail(error, READER_ENDING("a request for GPU hours has no subject",
+                                               "; use --project and --reason", ""));
     if (!check_given(draft->project ? draft->project : "", example, error))
         return FALSE;
     if (!check_given(draft->typed_amount, example, error))
@@ -101,7 +107,8 @@ static gboolean read_hours(AccountdCall *call, NewRequest *draft, GError **error
     if (!budget_parse(draft->typed_amount, &draft->amount, error))
         return FALSE;
     if (draft->amount <= 0)
-        return error_fail(error, "--amount must be more than nothing");
+        return error_fail(error, READER_TEXT("--amount must be more than nothing",
+                                             "the amount must be more than nothing"));
     return TRUE;
 }
 
@@ -131,11 +138,13 @@ static gboolean read_time(AccountdCall *call, NewRequest *draft, GError **error)
         return FALSE;
     guint64 seconds = 0;
     if (!duration_parse(draft->typed_amount, &seconds, error)) {
-        g_prefix_error(error, "--amount '%s' ", draft->typed_amount);
+        g_prefix_error(error, READER_TEXT("--amount '%s' ", "the amount '%s' "),
+                       draft->typed_amount);
         return FALSE;
     }
     if (!seconds || seconds > EXTENSION_MAX)
-        return error_fail(error, "--amount must be from a minute to a year");
+        return error_fail(error, READER_TEXT("--amount must be from a minute to a year",
+                                             "the amount must be from a minute to a year"));
     draft->amount = (gint64)((seconds + DURATION_MINUTE - 1) / DURATION_MINUTE);
     g_auto(GStrv) env = instance_plain_environment(call->instance);
     return jobs_time_limit(env, draft->subject, call->caller, error) > 0;

@@ -4,6 +4,7 @@
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 
 #define PENDING_MAX 50
@@ -109,8 +110,9 @@ static const json_t *find(AccountdCall *call, const char *text, GError **error)
         request = load(call, text_number(text + (*text == '#')), FALSE);
     if (!request)
         error_of_kind(error, TARN_ERROR_MISSING,
-                      "you have no request with that number; 'tarn request list' shows those "
-                      "that you made or decide");
+                      READER_ENDING("you have no request with that number",
+                                    "; 'tarn request list' shows those that you made or decide",
+                                    ""));
     return request;
 }
 
@@ -190,7 +192,8 @@ static gboolean check_new(AccountdCall *call, const NewRequest *draft, const cha
                           (guint)object_number(first, "id"));
     if (json_array_size(pending) >= PENDING_MAX)
         return error_fail(error,
-                          "you have %d requests waiting; 'tarn request close' takes one back",
+                          READER_ENDING("you have %d requests waiting; ",
+                                        "'tarn request close' takes one back", "close one first"),
                           PENDING_MAX);
     if (g_str_equal(draft->kind, "membership") &&
         store_row(call->store, "SELECT 1 FROM memberships WHERE project = ? AND person = ?",
@@ -224,8 +227,10 @@ gboolean requests_add(AccountdCall *call, const NewRequest *draft, GError **erro
               is_kind(request, "help") ? "ticket" : "request", call->caller, draft->reason);
     call_audit(call, "request %u: %s asks for %s", id, asker_of(request), summary);
     words_add(call->said, "Request %u asks for %s. %s", id, summary,
-              *object_text(request, "email") ? "You get the answer by mail."
-                                             : "'tarn request list' will show the answer.");
+              *object_text(request, "email")
+                  ? "You get the answer by mail."
+                  : READER_TEXT("'tarn request list' will show the answer.",
+                                "The page Requests will show the answer."));
     call->result = present(request);
     return TRUE;
 }
@@ -236,7 +241,9 @@ gboolean requests_submit(AccountdCall *call, const RequestArgs *args, GError **e
     if (!kind)
         return FALSE;
     if (!kind->read)
-        return error_fail(error, "ask for that with 'tarn project join NAME --code CODE'");
+        return error_fail(error, READER_ENDING("ask for that ",
+                                               "with 'tarn project join NAME --code CODE'",
+                                               "on the page Projects"));
     if (!kind->has_amount && call_is_given(args->amount))
         return error_fail(error, "a request of the kind %s has no amount; put it in the reason",
                           kind->name);
@@ -251,7 +258,8 @@ gboolean requests_submit(AccountdCall *call, const RequestArgs *args, GError **e
         store_row(call->store, "SELECT project FROM places WHERE project = lower(?) AND person = ?",
                   TEXT(args->project), TEXT(call->caller));
     if (call_is_given(args->project) && !place)
-        return error_fail(error, "you are in no such project; 'tarn project list' shows yours");
+        return error_fail(error, READER_ENDING("you are in no such project",
+                                               "; 'tarn project list' shows yours", ""));
     NewRequest draft = {.kind = kind->name,
                         .person = person,
                         .project = place ? object_text(place, "project") : NULL,
@@ -406,9 +414,15 @@ gboolean requests_approve(AccountdCall *call, GError **error)
     if (!kind)
         return FALSE;
     if (!is_kind(request, "domain") && (args->all || call_is_given(args->length)))
-        return error_fail(error, "--all and --for are for a request for a domain");
+        return error_fail(
+            error, READER_TEXT(
+                       "--all and --for are for a request for a domain",
+                       "only a request for a domain can be approved for everybody, or for a time"));
     if (!is_kind(request, "domain") && !is_kind(request, "limit") && call_is_given(args->until))
-        return error_fail(error, "--until is for a request for a domain or a limit");
+        return error_fail(
+            error,
+            READER_TEXT("--until is for a request for a domain or a limit",
+                        "only a request for a domain or a limit can be approved until a day"));
     if (kind->carry_out && !kind->carry_out(call, request, error))
         return FALSE;
     if (!kind->carry_out && !is_kind(request, "help"))
@@ -427,7 +441,7 @@ gboolean requests_deny(AccountdCall *call, GError **error)
     if (!check_may_decide(call, request, error))
         return FALSE;
     if (!text_matches(args->reason, "\\S"))
-        return error_fail(error, "say why, with --reason");
+        return error_fail(error, READER_ENDING("say why", ", with --reason", ""));
     return conclude(call, object_number(request, "id"), "denied", args->reason);
 }
 

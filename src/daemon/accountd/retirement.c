@@ -5,6 +5,7 @@
 #include "daemon/accountd/handover_queue.h"
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 
 #define NAMES_MAX 10000
 
@@ -29,7 +30,8 @@ static gboolean add_named(AccountdCall *call, json_t *leavers, GError **error)
     if (names->len > NAMES_MAX)
         return error_fail(error, "one command retires at most %d people", NAMES_MAX);
     if (!names->len && !*args->course)
-        return error_fail(error, "name the people who leave, or give --course NAME");
+        return error_fail(error, READER_ENDING("name the people who leave, or ",
+                                               "give --course NAME", "a course"));
     for (const char *const *name = words_of(names); *name; name++) {
         const json_t *person = lookup_person(call, *name, error);
         if (!person)
@@ -49,7 +51,8 @@ static char *reason_to_stay(const AccountdCall *call, const json_t *student)
     if (*object_text(student, "other"))
         return g_strdup_printf("is in %s too", object_text(student, "other"));
     if (object_flag(student, "staying"))
-        return g_strdup_printf("has --ends %s", object_text(student, "ends"));
+        return g_strdup_printf(READER_TEXT("has --ends %s", "has the last day %s"),
+                               object_text(student, "ends"));
     if (words_contain(call->site->administrators, name))
         return g_strdup("is an administrator");
     return g_ascii_strcasecmp(name, args->give_to) == 0 ? g_strdup("gets the files") : NULL;
@@ -91,10 +94,13 @@ static gboolean find_recipient(AccountdCall *call, const json_t *leavers, const 
 {
     const RetireArgs *args = call->args;
     if (args->archive == (*args->give_to != '\0'))
-        return error_fail(error, "say what becomes of the files: either --give-to USER or "
-                                 "--archive");
+        return error_fail(error, READER_ENDING("say what becomes of the files: ",
+                                               "either --give-to USER or --archive",
+                                               "give them to somebody, or archive them"));
     if (args->archive && args->make_leader)
-        return error_fail(error, "--make-leader goes with --give-to, which names the new leader");
+        return error_fail(
+            error, READER_TEXT("--make-leader goes with --give-to, which names the new leader",
+                               "name who gets the files, since that is the new leader"));
     if (args->archive)
         return TRUE;
     const json_t *person = lookup_person(call, args->give_to, error);
@@ -118,7 +124,8 @@ static gboolean queue_files(AccountdCall *call, const char *name, const char *re
         TEXT(name));
     if (awaited)
         return error_fail(error,
-                          "%s is still being given the files of %s; see 'tarn user handovers'",
+                          READER_ENDING("%s is still being given the files of %s",
+                                        "; see 'tarn user handovers'", ""),
                           name, object_text(awaited, "holder"));
     gboolean is_retired = object_flag(lookup_person(call, name, NULL), "retired");
     const json_t *latest = is_retired ? handover_queue_latest(call, name) : NULL;
@@ -199,13 +206,18 @@ static gboolean keep_leaders(AccountdCall *call, json_t *led, const char *recipi
         if (args->make_leader)
             make_leader(call, recipient, project);
         else
-            g_string_append_printf(faults,
-                                   "\n  %1$s would have no leader without %2$s; first run 'tarn "
-                                   "project add %1$s USER --leader', or 'tarn project close %1$s'",
-                                   project, json_string_value(leaver));
+            g_string_append_printf(
+                faults,
+                READER_ENDING(
+                    "\n  %1$s would have no leader without %2$s; ",
+                    "first run 'tarn project add %1$s USER --leader', or 'tarn project close %1$s'",
+                    "first make another member a leader, or close the project"),
+                project, json_string_value(leaver));
     }
     if (faults->len && recipient)
-        g_string_append_printf(faults, "\n  Or add --make-leader, to make %s the leader.",
+        g_string_append_printf(faults,
+                               READER_ENDING("\n  Or ", "add --make-leader, to make %s the leader.",
+                                             "let %s become the leader."),
                                recipient);
     if (faults->len)
         return error_fail(error, "nobody is retired:%s", faults->str);

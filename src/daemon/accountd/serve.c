@@ -4,6 +4,7 @@
 #include "daemon/accountd/mail_send.h"
 #include "daemon/accountd/verbs.h"
 #include "lib/base/clock.h"
+#include "lib/base/reader.h"
 #include "lib/base/run.h"
 #include "lib/rpc/client.h"
 #include "lib/rpc/message.h"
@@ -125,7 +126,10 @@ static Store *open_store(const Instance *instance, GError **error)
     if (!instance_has(instance, STATE_USER_DIRECTORY) ||
         (stat(path, &status) == 0 && status.st_size))
         return store_open(path, error);
-    error_fail(error, "the store %s is gone; see 'sudo tarn doctor' on the head", path);
+    error_fail(error,
+               READER_ENDING("the store %s is gone; ", "see 'sudo tarn doctor' on the head",
+                             "tell an administrator"),
+               path);
     return NULL;
 }
 

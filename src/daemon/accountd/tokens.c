@@ -5,6 +5,7 @@
 #include "daemon/accountd/secrets.h"
 #include "daemon/accountd/verbs.h"
 #include "feature/portal/portal.h"
+#include "lib/base/reader.h"
 
 #include <string.h>
 
@@ -277,9 +278,9 @@ gboolean tokens_remove_token(AccountdCall *call, GError **error)
                   "DELETE FROM passes WHERE id = ? AND person = ? AND " IS_TOKEN " RETURNING label",
                   TEXT(args->id), TEXT(holder_of(call)));
     if (!gone)
-        return error_of_kind(
-            error, TARN_ERROR_MISSING,
-            "you have no token with that number; 'tarn portal token list' shows yours");
+        return error_of_kind(error, TARN_ERROR_MISSING,
+                             READER_ENDING("you have no token with that number",
+                                           "; 'tarn portal token list' shows yours", ""));
     call_audit(call, "removed the token '%s'", object_text(gone, "label"));
     words_add(call->said, "That token works no more.");
     call->tells_portal = TRUE;

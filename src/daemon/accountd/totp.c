@@ -4,6 +4,7 @@
 #include "daemon/accountd/mail_compose.h"
 #include "daemon/accountd/secrets.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 
 #include <liboath/oath.h>
 #include <sodium.h>
@@ -163,9 +164,13 @@ gboolean totp_reset(AccountdCall *call, GError **error)
         return FALSE;
     gboolean needs_proof = totp_is_enrolled(person) && g_str_equal(name, call->caller);
     if (needs_proof && !*args->code)
-        return error_of_kind(error, TARN_ERROR_DENIED,
-                             "give a code from your app, or a recovery code, with --code. If you "
-                             "have lost both, an administrator can remove your second factor");
+        return error_of_kind(
+            error, TARN_ERROR_DENIED,
+            READER_ENDING(
+                "give a code from your app, or a recovery code",
+                ", with --code. If you have lost both, an administrator can remove your second "
+                "factor",
+                ". If you have lost both, an administrator can remove your second factor"));
     if (needs_proof && !totp_verify(call, person, args->code, error))
         return FALSE;
     g_clear_pointer(&call->result, json_decref);

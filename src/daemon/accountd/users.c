@@ -5,6 +5,7 @@
 #include "daemon/accountd/handover_queue.h"
 #include "daemon/accountd/lookup.h"
 #include "daemon/accountd/verbs.h"
+#include "lib/base/reader.h"
 #include "lib/base/system_files.h"
 #include "lib/base/text.h"
 #include "lib/users/login_shells.h"
@@ -119,10 +120,11 @@ static const json_t *find_or_make(AccountdCall *call, const char *email, GError 
     const json_t *person = lookup_person(call, given, call->site->existing_accounts ? error : NULL);
     if (person && *object_text(person, "email") &&
         !g_str_equal(object_text(person, "email"), email)) {
-        error_fail(error,
-                   "there is a user %s already, with another address. Choose another name, or "
-                   "change that with 'tarn user set'",
-                   given);
+        error_fail(
+            error,
+            READER_ENDING("there is a user %s already, with another address. Choose another name",
+                          ", or change that with 'tarn user set'", ""),
+            given);
         return NULL;
     }
     if (person || *error)
@@ -149,7 +151,10 @@ static gboolean join_project(AccountdCall *call, const char *user, gboolean is_n
     const UserAddArgs *args = call->args;
     if (!call_is_given(args->project) && !is_newcomer) {
         words_add(call->said,
-                  "%s is a user of the cluster already; --project adds them to a project.", user);
+                  READER_ENDING("%s is a user of the cluster already; ",
+                                "--project adds them to a project.",
+                                "add them to a project on its page."),
+                  user);
         return TRUE;
     }
     const Project *first = call->site->projects->pdata[0];
@@ -187,7 +192,10 @@ gboolean users_add(AccountdCall *call, GError **error)
     if (*args->ends && !account_ends_set(call, name, args->ends, error))
         return FALSE;
     if (!*args->ends && object_flag(lookup_person(call, name, NULL), "disabled"))
-        words_add(call->notes, "the account is disabled; 'tarn user enable %s' opens it", name);
+        words_add(call->notes,
+                  READER_ENDING("the account is disabled; ", "'tarn user enable %s' opens it",
+                                "it can be enabled under People"),
+                  name);
     return reply_with_user(call, name);
 }
 
@@ -252,13 +260,15 @@ gboolean users_set(AccountdCall *call, GError **error)
         return FALSE;
     /* Nobody has confirmed the new address, and class lists find people by it. */
     if (call_is_given(args->email) && !call->is_administrator)
-        return error_of_kind(
-            error, TARN_ERROR_DENIED,
-            "only an administrator can change an address; ask with 'tarn request new help'");
+        return error_of_kind(error, TARN_ERROR_DENIED,
+                             READER_ENDING("only an administrator can change an address; ",
+                                           "ask with 'tarn request new help'",
+                                           "ask for that on the page Requests"));
     if (call_is_given(args->ends) && !call->is_administrator)
-        return error_of_kind(
-            error, TARN_ERROR_DENIED,
-            "only an administrator can change a last day; ask with 'tarn request new help'");
+        return error_of_kind(error, TARN_ERROR_DENIED,
+                             READER_ENDING("only an administrator can change a last day; ",
+                                           "ask with 'tarn request new help'",
+                                           "ask for that on the page Requests"));
     if (call_is_given(args->ends) && !*args->user)
         return error_fail(error, "--ends needs the name of the account, also for your own");
     call->tells_portal = TRUE;
@@ -304,7 +314,10 @@ static gboolean end_retirement(AccountdCall *call, const char *name, GError **er
         words_add(call->notes, "the files of %s stay with %s", name,
                   object_text(latest, "recipient"));
     if (!store_row(call->store, "SELECT 1 FROM memberships WHERE person = ?", TEXT(name)))
-        words_add(call->notes, "%1$s is in no project; 'tarn project add NAME %1$s' gives them one",
+        words_add(call->notes,
+                  READER_ENDING("%1$s is in no project; ",
+                                "'tarn project add NAME %1$s' gives them one",
+                                "add them to one on its page"),
                   name);
     return handover_queue_add(call, (NewHandover){.kind = "restore", .holder = name}, error);
 }
@@ -319,10 +332,12 @@ gboolean users_enable(AccountdCall *call, GError **error)
     if (store_row(call->store,
                   "SELECT 1 FROM people WHERE name = ? AND ends < date('now', 'localtime')",
                   TEXT(name)))
-        return error_fail(error,
-                          "the last day of %1$s was %2$s; first run 'tarn user set %1$s --ends "
-                          "DAY', or '--ends never'",
-                          name, object_text(person, "ends"));
+        return error_fail(
+            error,
+            READER_ENDING("the last day of %1$s was %2$s; ",
+                          "first run 'tarn user set %1$s --ends DAY', or '--ends never'",
+                          "first give the account a later last day, or none"),
+            name, object_text(person, "ends"));
     if (object_flag(person, "retired") && !end_retirement(call, name, error))
         return FALSE;
     store_run(call->store,
@@ -394,9 +409,9 @@ gboolean users_remove_key(AccountdCall *call, GError **error)
                    " RETURNING fingerprint",
                    TEXT(object_text(person, "name")), TEXT(args->which));
     if (json_array_size(gone) != 1)
-        return error_fail(error, "%s; give a fingerprint from 'tarn user key list'",
-                          json_array_size(gone) ? "several keys have that comment"
-                                                : "there is no such key");
+        return error_fail(
+            error, READER_ENDING("%s", "; give a fingerprint from 'tarn user key list'", ""),
+            json_array_size(gone) ? "several keys have that comment" : "there is no such key");
     call_change(call, "took the key %s from %s",
                 object_text(json_array_get(gone, 0), "fingerprint"), object_text(person, "name"));
     return report_keys(call, person, error);

@@ -2,6 +2,7 @@
  * `tarn-portal routes` lists the API's routes. */
 #include "daemon/portal/portal_handlers.h"
 #include "daemon/portal/portal_server.h"
+#include "lib/base/reader.h"
 #include "lib/http/http.h"
 #include "lib/service/daemon.h"
 
@@ -19,6 +20,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     }
     const Instance *instance = daemon_start(DAEMON_UNPRIVILEGED);
     g_autoptr(GError) error = NULL;
+    reader_set_in_portal(TRUE);
     if (sodium_init() < 0)
         error_set(&error, "libsodium cannot start");
     else

@@ -1,5 +1,6 @@
 /* This module lists, reads, moves and removes the user's files. */
 #include "daemon/session/session_parts.h"
+#include "feature/apps/places.h"
 #include "feature/storage/storage_notices.h"
 #include "lib/base/walk.h"
 
@@ -12,31 +13,20 @@
 #define PAGE_MAX 5000
 #define EDIT_MAX (2 << 20)
 
-static void add_place(json_t *places, const char *name, const char *path, gboolean has_backups)
-{
-    if (access(path, R_OK | X_OK) == 0)
-        json_array_append_new(places,
-                              json_pack("{so so sb}", "name", object_from_bytes(name), "path",
-                                        api_paths_escape(path), "backups", has_backups));
-}
-
 json_t *browse_places(HttpCall *call, GError **error)
 {
     g_autoptr(Site) site = instance_load_site(session_instance(call), error);
     if (!site)
         return NULL;
-    json_t *places = json_array();
-    gboolean has_areas = session_instance(call)->machine->platform->has_storage_areas;
-    const StorageArea *homes = has_areas ? site_area_of(site, g_get_home_dir()) : NULL;
-    add_place(places, "home", g_get_home_dir(), homes && homes->backup);
-    for (guint i = 0; has_areas && i < site->areas->len; i++) {
-        const StorageArea *area = site->areas->pdata[i];
-        g_autofree char *own = g_build_filename(
-            area->path, area->holders == HOLDERS_PEOPLE ? g_get_user_name() : NULL, NULL);
-        if (!g_str_equal(area->name, "home"))
-            add_place(places, area->name, own, area->backup);
+    g_autoptr(GArray) places = places_list(site, session_instance(call)->machine);
+    json_t *list = json_array();
+    for (guint i = 0; i < places->len; i++) {
+        const UserPlace *place = &g_array_index(places, UserPlace, i);
+        json_array_append_new(list, json_pack("{so so sb}", "name", object_from_bytes(place->name),
+                                              "path", api_paths_escape(place->path), "backups",
+                                              place->has_backups));
     }
-    return json_pack("{so}", "places", places);
+    return json_pack("{so}", "places", list);
 }
 
 json_t *browse_notices(HttpCall *call, GError **error)

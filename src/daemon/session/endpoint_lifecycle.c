@@ -172,8 +172,12 @@ static char *explain(const Lifecycle *life, gboolean *is_out_of_memory)
 {
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, job_of(life));
     g_autofree char *printed = NULL;
-    instance_run_program(life->endpoint->place.instance, WORDS("tarn", "why", "--json", id),
-                         WHY_TIMEOUT, &printed, NULL);
+    const Instance *instance = life->endpoint->place.instance;
+    /* The endpoint's page and its mail show this text. */
+    const char *const *argv = instance->machine->portal_port
+                                  ? WORDS("tarn", "--in-portal", "why", "--json", id)
+                                  : WORDS("tarn", "why", "--json", id);
+    instance_run_program(instance, argv, WHY_TIMEOUT, &printed, NULL);
     g_autoptr(json_t) answer = json_loads(printed, 0, NULL);
     const json_t *findings = json_object_get(answer, "findings");
     GString *text = g_string_new(NULL);

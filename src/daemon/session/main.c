@@ -4,6 +4,7 @@
 #include "daemon/session/endpoint_supervisor.h"
 #include "daemon/session/session.h"
 #include "daemon/session/session_handlers.h"
+#include "lib/base/reader.h"
 #include "lib/http/http.h"
 #include "lib/service/daemon.h"
 
@@ -14,6 +15,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
 {
     const Instance *instance = daemon_start(DAEMON_UNPRIVILEGED);
     g_autoptr(GError) error = NULL;
+    reader_set_in_portal(!daemon_is_command(argv, "endpoints", 0));
     if (sodium_init() < 0)
         error_set(&error, "libsodium cannot start");
     else if (daemon_is_command(argv, "endpoints", 0))

@@ -15,8 +15,8 @@ HttpHandler forward_roster, forward_usage, forward_quota, forward_nodes, forward
 HttpHandler forward_share, forward_backups;
 
 HttpHandler submissions_submit, submissions_check, submissions_show;
-HttpHandler user_jobs_describe, user_jobs_cancel, user_jobs_log, user_jobs_use, user_jobs_history,
-    user_jobs_offers;
+HttpHandler user_jobs_describe, user_jobs_cancel, user_jobs_release, user_jobs_log, user_jobs_use,
+    user_jobs_history, user_jobs_offers;
 /* For history_routes_list, the route's detail is "events" or "jobs". */
 HttpHandler history_routes_series, history_routes_list, history_routes_job;
 HttpHandler launches_menus, launches_list, launches_start, launches_stop, launches_log;

@@ -2,6 +2,7 @@
  */
 #include "daemon/session/session_parts.h"
 #include "feature/submit/failed_tasks.h"
+#include "feature/submit/refusal.h"
 #include "feature/submit/resubmit.h"
 #include "feature/submit/submit.h"
 #include "lib/base/text.h"
@@ -32,6 +33,29 @@ static gboolean read_words(const HttpCall *call, const char *key, GPtrArray *wor
     return TRUE;
 }
 
+static json_t *check_fields(const HttpCall *call, GError **error)
+{
+    g_autofree char *script = script_of(call, error);
+    if (!script)
+        return NULL;
+    g_autofree char *directory = api_paths_resolve(http_arg(call, "directory"));
+    g_autofree char *options = g_strconcat("--options=", http_arg(call, "options"), NULL);
+    UserCommand check = {.argv = WORDS("tarn", "check", "--json", options, "-"),
+                         .directory = directory,
+                         .input = script};
+    return user_command_ask(session_instance(call), &check, error);
+}
+
+/* Returns SUBMITTED. If that is NULL, the check words the refusal in ERROR, where it can. */
+static json_t *explain_refusal(const HttpCall *call, json_t *submitted, GError **error)
+{
+    if (submitted || !error_is(*error, TARN_ERROR_FAILED))
+        return submitted;
+    g_autoptr(json_t) findings = check_fields(call, NULL);
+    refusal_explain_script(findings, error);
+    return NULL;
+}
+
 /* The job gets the environment of a login. */
 static json_t *submit_new(const HttpCall *call, GError **error)
 {
@@ -59,7 +83,7 @@ static json_t *submit_new(const HttpCall *call, GError **error)
         .input = script,
         .content = WORDS(script, directory, http_arg(call, "options"), http_arg(call, "arguments")),
         .key = http_arg(call, "key")};
-    return submit_once(instance, &request, error);
+    return explain_refusal(call, submit_once(instance, &request, error), error);
 }
 
 static Resubmission *load_job(const HttpCall *call, const char *key, GError **error)
@@ -155,7 +179,9 @@ json_t *submissions_submit(HttpCall *call, GError **error)
         return submit_unrecorded(call, fields, resubmission, error);
     if (!apply_edits(call, fields, resubmission, error))
         return NULL;
-    return resubmit_submit(session_instance(call), resubmission, http_arg(call, "key"), error);
+    json_t *submitted =
+        resubmit_submit(session_instance(call), resubmission, http_arg(call, "key"), error);
+    return explain_refusal(call, submitted, error);
 }
 
 json_t *submissions_show(HttpCall *call, GError **error)
@@ -178,15 +204,7 @@ json_t *submissions_show(HttpCall *call, GError **error)
 
 json_t *submissions_check(HttpCall *call, GError **error)
 {
-    g_autofree char *script = script_of(call, error);
-    if (!script)
-        return NULL;
-    g_autofree char *directory = api_paths_resolve(http_arg(call, "directory"));
-    g_autofree char *options = g_strconcat("--options=", http_arg(call, "options"), NULL);
-    UserCommand check = {.argv = WORDS("tarn", "check", "--json", options, "-"),
-                         .directory = directory,
-                         .input = script};
-    json_t *findings = user_command_ask(session_instance(call), &check, error);
+    json_t *findings = check_fields(call, error);
     if (!findings)
         return NULL;
     return json_pack("{so}", "findings", findings);

@@ -1,5 +1,6 @@
 /* This module runs a program as the user, and collects what it prints. */
 #include "daemon/session/session_parts.h"
+#include "lib/base/reader.h"
 #include "lib/base/run.h"
 #include "lib/base/share.h"
 #include "lib/base/words.h"
@@ -47,6 +48,8 @@ gboolean user_command_run(const Instance *instance, const UserCommand *command, 
     if (is_tarn) {
         g_ptr_array_add(argv, machine_path(instance->machine, STATE_BIN "/tarn"));
         words_add(argv, "--state=%s", instance->state);
+        if (reader_is_in_portal())
+            words_add(argv, "--in-portal");
     }
     words_extend(argv, command->argv + is_tarn);
     files_autoclose int output = memfd_create("output", MFD_CLOEXEC);

@@ -70,6 +70,17 @@ json_t *user_jobs_cancel(HttpCall *call, GError **error)
     return json_object();
 }
 
+json_t *user_jobs_release(HttpCall *call, GError **error)
+{
+    g_autoptr(json_t) job = user_jobs_find_own(call, error);
+    if (!job)
+        return NULL;
+    UserCommand release = {.argv = WORDS("scontrol", "release", http_arg(call, "id"))};
+    if (!user_command_run(session_instance(call), &release, error))
+        return NULL;
+    return json_object();
+}
+
 json_t *user_jobs_log(HttpCall *call, GError **error)
 {
     g_autoptr(json_t) job = user_jobs_find_own(call, error);

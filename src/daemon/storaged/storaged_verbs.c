@@ -13,6 +13,7 @@
 #include "feature/usage/charging.h"
 #include "feature/why/why.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/rpc/arguments.h"
 #include "lib/rpc/server.h"
 #include "lib/slurm/portal_queries.h"
@@ -46,7 +47,8 @@ static json_t *quota(const StoragedCall *call, const void *data, GError **error)
         return NULL;
     }
     if (!wants_all && !user_directory_person(call->storage.user_directory, user)) {
-        error_set(error, "that is no user of the cluster; 'tarn user list' shows them");
+        error_set(error, READER_ENDING("that is no user of the cluster",
+                                       "; 'tarn user list' shows them", ""));
         return NULL;
     }
     return json_pack("{so}", "rows",
@@ -255,6 +257,8 @@ static const RpcField why_fields[] = {
 static json_t *explain_job(const StoragedCall *call, const void *data, GError **error)
 {
     const WhyArgs *args = data;
+    /* The text is for a mail, which links to the job's page if there is a portal. */
+    reader_set_in_portal(call->instance->machine->portal_port != 0);
     g_autoptr(json_t) explained = why_explain(call->instance, args->job, error);
     if (!explained)
         return NULL;

@@ -156,8 +156,12 @@ static GPtrArray *list_due(const json_t *history, const AlertReport *report, con
 static json_t *compose(const json_t *settings, const char *template, const char *recipient,
                        const char *summary, const char *text)
 {
-    g_autofree char *whole = share_fill(template, WORDS("CLUSTER", object_text(settings, "cluster"),
-                                                        "SUMMARY", summary, "TEXT", text));
+    const char *portal = object_text(settings, "portal");
+    g_autofree char *link =
+        *portal ? g_strdup_printf("In your browser: %s/admin\n\n", portal) : g_strdup("");
+    g_autofree char *whole =
+        share_fill(template, WORDS("CLUSTER", object_text(settings, "cluster"), "SUMMARY", summary,
+                                   "TEXT", text, "LINK", link));
     g_auto(GStrv) parts = g_strsplit(whole, "\n\n", 2);
     return json_pack("{sI sI ss ss ss}", "id", (json_int_t)g_random_int(), "created",
                      (json_int_t)clock_now(), "recipient", recipient, "subject", parts[0], "body",

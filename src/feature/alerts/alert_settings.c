@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/mail/mail.h"
+#include "lib/render/nginx_conf.h"
 #include "lib/rpc/client.h"
 
 #include <unistd.h>
@@ -23,6 +24,11 @@ static char *digest_site_file(const Instance *instance)
 json_t *alert_settings_save(const Instance *instance, const Site *site)
 {
     json_t *settings = mail_settings(site);
+    /* The members' copies have no link, since a member reports only that the head is down. */
+    if (instance->machine->portal_port) {
+        g_autofree char *url = render_portal_url(site, instance->machine);
+        json_object_set_new(settings, "portal", json_string(url));
+    }
     g_autofree char *path = instance_path(instance, SETTINGS_FILE);
     g_autofree char *text = json_dumps(settings, JSON_COMPACT);
     /* On a full disk the older copy stays, and the caller still has the settings. */

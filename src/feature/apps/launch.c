@@ -4,10 +4,13 @@
 #include "feature/apps/form_options.h"
 #include "feature/apps/launch_file.h"
 #include "feature/apps/launch_state.h"
+#include "feature/apps/places.h"
+#include "feature/submit/refusal.h"
 #include "feature/submit/submit.h"
 #include "lib/base/clock.h"
 #include "lib/base/duration.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/run.h"
 #include "lib/base/size.h"
 #include "lib/base/text.h"
@@ -62,7 +65,9 @@ static const json_t *choose_offer(const Site *site, const json_t *offers, const 
     if (!chosen && names->len)
         error_fail(error, "you cannot start this app in that partition; %s", hint);
     else if (!chosen)
-        error_fail(error, "no partition takes this app under %s; 'tarn project list' shows yours",
+        error_fail(error,
+                   READER_ENDING("no partition takes this app under %s",
+                                 "; 'tarn project list' shows yours", ""),
                    *object_text(args, "account") ? "that project" : "any of your projects");
     return chosen;
 }
@@ -159,11 +164,24 @@ static char *find_folder(const json_t *field, const char *value, GError **error)
     return NULL;
 }
 
+static void export_places(GString *script, const Site *site, const Machine *machine)
+{
+    g_autoptr(GArray) places = places_list(site, machine);
+    g_autoptr(GString) setting = g_string_new("APP_PLACES=");
+    for (guint i = 0; i < places->len; i++)
+        g_string_append_printf(setting, "%s%s=%s", i ? "\n" : "",
+                               g_array_index(places, UserPlace, i).name,
+                               g_array_index(places, UserPlace, i).path);
+    append_word(g_string_append(script, "export"), setting->str);
+    g_string_append_c(script, '\n');
+}
+
 /* Modules load after tarn has started, since they may bring other libraries of the same names. */
-static char *write_script(const json_t *app, const json_t *values, const Machine *machine,
-                          const char *directory, GError **error)
+static char *write_script(const json_t *app, const json_t *values, const Site *site,
+                          const Machine *machine, const char *directory, GError **error)
 {
     g_autoptr(GString) script = g_string_new("#!/bin/bash\n");
+    export_places(script, site, machine);
     const json_t *fields = json_object_get(app, "fields");
     for (size_t i = 0; i < json_array_size(fields); i++) {
         const json_t *field = json_array_get(fields, i);
@@ -252,8 +270,8 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
     words_add(argv, "--job-name=app-%s", object_text(app, "name"));
     words_add(argv, "--chdir=%s", g_get_home_dir());
     words_add(argv, "--output=%s/%%j.log", directory);
-    g_autofree char *script =
-        write_script(app, json_object_get(args, "fields"), instance->machine, directory, error);
+    g_autofree char *script = write_script(app, json_object_get(args, "fields"), site,
+                                           instance->machine, directory, error);
     if (!script)
         return NULL;
     g_auto(GStrv) env = g_environ_setenv(instance->machine->platform->uses_owner_environment
@@ -269,8 +287,10 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
                              .content = WORDS(options, script),
                              .key = object_text(args, "key")};
     g_autoptr(json_t) submitted = submit_once(instance, &request, error);
-    if (!submitted)
+    if (!submitted) {
+        refusal_explain_form(instance, &request, error);
         return NULL;
+    }
     const char *id = object_text(submitted, "id");
     g_autofree char *path = launch_file(directory, id, "json");
     g_autoptr(json_t) record =
@@ -327,9 +347,9 @@ gboolean launch_stop(const Instance *instance, const Site *site, const char *id,
     g_autofree char *directory = launch_directory(site);
     g_autoptr(json_t) launch = load_launch(directory, id);
     if (!launch)
-        return error_of_kind(
-            error, TARN_ERROR_MISSING,
-            "you have no app session with that number; 'tarn app list' shows yours");
+        return error_of_kind(error, TARN_ERROR_MISSING,
+                             READER_ENDING("you have no app session with that number",
+                                           "; 'tarn app list' shows yours", ""));
     g_auto(GStrv) env = instance_plain_environment(instance);
     /* After the accounting database has been replaced, the number may be another job's. */
     g_autofree char *name = g_strconcat("--name=app-", object_text(launch, "app"), NULL);

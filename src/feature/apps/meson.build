@@ -7,6 +7,7 @@ core_sources += files(
   'launch.c',
   'launch_file.c',
   'launch_state.c',
+  'places.c',
   'private_network.c',
   'tunnel.c',
 )

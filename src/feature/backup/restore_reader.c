@@ -3,6 +3,7 @@
 #include "feature/backup/earlier_backups.h"
 #include "lib/archive/attributes.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/words.h"
 #include "lib/users/user_directory.h"
 
@@ -286,9 +287,10 @@ static gboolean choose_snapshot(Restore *restore, const json_t *snapshots, gint6
     }
     if (*error)
         return FALSE;
-    return error_fail(error, "%s; 'tarn restore --list' shows when backups were made",
-                      is_first ? "there is no backup that old"
-                               : "no backup has it, or you could not have read it");
+    return error_fail(
+        error, READER_ENDING("%s", "; 'tarn restore --list' shows when backups were made", ""),
+        is_first ? "there is no backup that old"
+                 : "no backup has it, or you could not have read it");
 }
 
 /* Returns {made, files} for a backup that is older than the one at INDEX and has more of the

@@ -205,7 +205,7 @@ static void post_notices(const StorageContext *storage, json_t *all)
             words_add(sentences, "The cluster has changed, and can no longer start your job %s.",
                       json_string_value(json_array_get(jobs, i)));
         if (json_array_size(jobs) > JOBS_PER_NOTICE)
-            words_add(sentences, "Nor can it start %zu more; 'tarn why JOB' gives the reason.",
+            words_add(sentences, "Nor can it start %zu more" STORAGE_NOTICES_SEE_WHY,
                       json_array_size(jobs) - JOBS_PER_NOTICE);
         for (const char *const *sentence = words_of(sentences); *sentence; sentence++)
             storage_notices_add_line(lines, storage, user, FALSE, *sentence);

@@ -3,6 +3,7 @@
 #include "feature/check/gpu_shortage.h"
 #include "feature/check/job_record.h"
 #include "feature/limits/free_room.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 
@@ -172,11 +173,12 @@ static void check_gpus_in_service(Check *check, JobRequest *request, const json_
     if (!gpu_shortage_find(check->check_context->machine, nodes, wanted, count, clauses))
         return;
     g_autofree char *list = words_join(clauses, ". ");
-    request_blame(check, request, request_first(request, "gres gpus gpus-per-node"),
-                  SEVERITY_WARNING, KIND,
-                  "the job needs more GPUs than are in service. %s\nask for fewer, or submit it "
-                  "when 'tarn status' shows that they are back",
-                  list);
+    request_blame(
+        check, request, request_first(request, "gres gpus gpus-per-node"), SEVERITY_WARNING, KIND,
+        READER_ENDING(
+            "the job needs more GPUs than are in service. %s\nask for fewer, or submit it when ",
+            "'tarn status' shows that they are back", "the page GPUs shows that they are back"),
+        list);
 }
 
 /* Checks what Slurm itself demands of the job, in each partition that the job may wait in. */

@@ -5,6 +5,7 @@
 #include "feature/containers/container_options.h"
 #include "feature/containers/image_cache.h"
 #include "feature/containers/registry.h"
+#include "lib/base/reader.h"
 #include "lib/base/words.h"
 
 #include <errno.h>
@@ -48,7 +49,8 @@ static void blame(Check *check, const Use *use, const char *name, Severity sever
 {
     g_autoptr(GString) text = g_string_new(message);
     if (!g_string_replace(text, "; ", "\n", 1) && !g_string_replace(text, ". In ", "\nin ", 1))
-        g_string_append(text, "\nsee 'tarn guide containers'");
+        g_string_append(text, READER_ENDING("\n", "see 'tarn guide containers'",
+                                            "see the guide's page on containers"));
     Setting *setting = request_get(use->request, name);
     guint line = setting && setting->line ? setting->line : use->request->line;
     if (setting)
@@ -103,7 +105,9 @@ static void check_registry(Check *check, const Use *use, const ImageName *image)
         return;
     g_autofree char *rule = registry_rule_for(host, port);
     g_autofree char *request =
-        g_strdup_printf(", or ask for it with: tarn net request %s --reason TEXT", rule);
+        g_strdup_printf(READER_ENDING(", or ask for it ", "with: tarn net request %s --reason TEXT",
+                                      "on the page Requests"),
+                        rule);
     const Setting *setting = request_get(use->request, "container-image");
     check_findings_add(check->findings, MIN(use->severity, SEVERITY_WARNING), "network",
                        setting->line ? setting->line : use->request->line,
@@ -121,7 +125,9 @@ static void check_use(Check *check, const Use *use)
     /* A named container that exists needs no image. */
     if (options->image && options->image->path && !options->name)
         check_file(check, use, "container-image", options->image->path,
-                   "correct the path, or make it with 'tarn container pull IMAGE --output FILE'");
+                   READER_ENDING("correct the path",
+                                 ", or make it with 'tarn container pull IMAGE --output FILE'",
+                                 ""));
     else if (options->image && !options->image->path)
         check_registry(check, use, options->image);
     for (guint i = 0; i < options->mounts->len; i++) {

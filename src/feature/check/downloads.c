@@ -1,5 +1,6 @@
 /* This rule finds downloads that the site's nodes cannot make. */
 #include "feature/check/rules.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/site/domains.h"
@@ -100,8 +101,10 @@ static void check_command(Check *check, const Command *command, guint from)
     }
     if (!host || rules_may_reach(check->check_context, host, port))
         return;
-    g_autofree char *request = g_strdup_printf(
-        ", or ask for it with: tarn net request %s --reason TEXT", set ? set : host);
+    g_autofree char *request =
+        g_strdup_printf(READER_ENDING(", or ask for it ", "with: tarn net request %s --reason TEXT",
+                                      "on the page Requests"),
+                        set ? set : host);
     gboolean is_listed = check->check_context->site->internet == INTERNET_ALLOW_LIST;
     check_findings_add(
         check->findings, SEVERITY_WARNING, "network", command->line,

@@ -3,6 +3,7 @@
 #include "feature/check/precompiled_lua.h"
 #include "lib/base/duration.h"
 #include "lib/base/luajson.h"
+#include "lib/base/reader.h"
 #include "lib/base/share.h"
 #include "lib/base/words.h"
 #include "lib/render/render.h"
@@ -95,6 +96,7 @@ json_t *job_filter_run(Filter *filter, const json_t *job)
     g_autofree char *project = g_ascii_strdown(
         object_text(job, json_object_get(job, "account") ? "account" : "default_account"), -1);
     json_object_set_new(known, "limits", check_context_limits(check_context, user, project));
+    json_object_set_new(known, "in_portal", json_boolean(reader_is_in_portal()));
     if (lua_gc(filter->lua, LUA_GCCOUNT, 0) > GARBAGE_KILOBYTES)
         lua_gc(filter->lua, LUA_GCRESTART, 0);
     lua_getglobal(filter->lua, "submit");

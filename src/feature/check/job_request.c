@@ -1,6 +1,7 @@
 #include "feature/check/job_request.h"
 
 #include "feature/check/option_values.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 
@@ -117,7 +118,8 @@ CheckFinding *request_blame(Check *check, const JobRequest *request, Setting *se
         return check_findings_add(check->findings, severity, kind, setting->line, "%s", text);
     return check_findings_add(check->findings, severity, kind, 1, "%.*s (--%s is from %s%s)%s",
                               length, text, setting->option->name,
-                              setting->origin ? "$" : "the command line",
+                              setting->origin ? "$"
+                                              : READER_TEXT("the command line", "the options"),
                               setting->origin ? setting->origin : "", text + length);
 }
 

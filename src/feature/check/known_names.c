@@ -2,6 +2,7 @@
  * exist. Its functions are declared in admission.h. */
 #include "feature/check/admission.h"
 #include "feature/check/job_record.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/render/render.h"
@@ -94,7 +95,8 @@ static gboolean check_account(Check *check, JobRequest *request)
     const char *given = request_text(request, "account");
     if (given && !text_matches(given, "^[\\w .@+-]+\\z"))
         return refuse_name(check, request, "account", "there is no account", given, NULL,
-                           "leave --account out, or name one of 'tarn project list'");
+                           READER_ENDING("leave --account out, or name one of ",
+                                         "'tarn project list'", "your projects"));
     if (check_context->precedes_submission &&
         (given ? names_is_own_project(given) : !may_lack_project(check_context)))
         return TRUE;
@@ -106,10 +108,12 @@ static gboolean check_account(Check *check, JobRequest *request)
     if (given && choices->len)
         return refuse_name(check, request, "account", "you have no account", given, choices,
                            "leave --account out");
-    request_blame(check, request, request_get(request, "account"), SEVERITY_ERROR, "request",
-                  choices->len ? "your default account takes no jobs\nname another with --account"
-                               : "you are in no project, so you cannot run jobs\nask for a place "
-                                 "with 'tarn project join'");
+    request_blame(
+        check, request, request_get(request, "account"), SEVERITY_ERROR, "request",
+        choices->len
+            ? "your default account takes no jobs\nname another with --account"
+            : READER_ENDING("you are in no project, so you cannot run jobs\nask for a place ",
+                            "with 'tarn project join'", "on the page Projects"));
     return FALSE;
 }
 

@@ -1,5 +1,6 @@
 /* This rule finds `module load` commands for modules that the job's nodes do not have. */
 #include "feature/check/rules.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/render/modules_conf.h"
@@ -195,11 +196,12 @@ static gboolean check_load(const ModuleSearch *search, const Command *command, c
                            is_sure ? severity : MIN(severity, SEVERITY_WARNING), KIND,
                            command->line, "%s", text);
     else if (found == FOUND_UNBUILT)
-        check_findings_add(
-            search->check->findings, MIN(severity, SEVERITY_WARNING), KIND, command->line,
-            "the module %.80s is not installed for %s yet\nan administrator sees why with "
-            "'tarn software list'",
-            wanted, search->architecture);
+        check_findings_add(search->check->findings, MIN(severity, SEVERITY_WARNING), KIND,
+                           command->line,
+                           READER_ENDING("the module %.80s is not installed for %s yet\n",
+                                         "an administrator sees why with 'tarn software list'",
+                                         "ask for it on the page Requests"),
+                           wanted, search->architecture);
     return found != FOUND_OTHER && found != FOUND_PERHAPS;
 }
 

@@ -3,6 +3,7 @@
 #include "feature/apps/app_catalog.h"
 #include "feature/endpoints/endpoint_presets.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 
@@ -67,12 +68,13 @@ static gboolean check_preset(const EndpointCheck *check, const Site *site, GErro
     if (is_on_path(check, preset->program) ||
         app_catalog_may_have_module(site, check->machine, preset->name))
         return TRUE;
-    return report(check, NULL,
-                  g_strdup_printf("%s is neither on your PATH nor a module; an administrator "
-                                  "installs it with '%starn software add %s'",
-                                  preset->program, check->machine->platform->admin_prefix,
-                                  preset->name),
-                  error);
+    return report(
+        check, NULL,
+        g_strdup_printf(READER_ENDING("%s is neither on your PATH nor a module; ",
+                                      "an administrator installs it with '%starn software add %s'",
+                                      "ask for it on the page Requests"),
+                        preset->program, check->machine->platform->admin_prefix, preset->name),
+        error);
 }
 
 static gboolean check_command(const EndpointCheck *check, GError **error)

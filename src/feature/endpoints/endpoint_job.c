@@ -4,6 +4,7 @@
 #include "feature/containers/wrapping_script.h"
 #include "feature/endpoints/endpoint_names.h"
 #include "feature/endpoints/endpoint_presets.h"
+#include "feature/submit/refusal.h"
 #include "feature/submit/resubmit.h"
 #include "feature/submit/submit.h"
 #include "lib/base/run.h"
@@ -157,9 +158,11 @@ json_t *endpoint_job_submit(const EndpointPlace *place, const EndpointDefinition
                              .content = WORDS(definition->id),
                              .key = key};
     json_t *submitted = submit_once(place->instance, &request, error);
-    if (!submitted)
-        drop_script_lines(&(*error)->message);
-    return submitted;
+    if (submitted)
+        return submitted;
+    refusal_explain_form(place->instance, &request, error);
+    drop_script_lines(&(*error)->message);
+    return NULL;
 }
 
 gboolean endpoint_job_cancel(const EndpointPlace *place, gint64 job, GError **error)

@@ -5,6 +5,7 @@
 #include "feature/endpoints/endpoint_presets.h"
 #include "lib/base/duration.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 
@@ -105,13 +106,20 @@ static gboolean has_lost_port(const GPtrArray *command)
 static gboolean check_command(const GPtrArray *command, GError **error)
 {
     if (!command->len)
-        return refuse(error, "give the server's command after '--', or a --preset");
+        return refuse(error, READER_ENDING("give the server's command ",
+                                           "after '--', or a --preset", "or choose a preset"));
     if (g_str_has_prefix(command->pdata[0], "-"))
         return refuse(
-            error, "the command after '--' must start with a program, unless there is a --preset");
+            error, READER_ENDING("the command ",
+                                 "after '--' must start with a program, unless there is a --preset",
+                                 "must start with a program"));
     if (text_matches(command->pdata[0], "^(\\S*/)?srun(\\s|\\z)"))
-        return refuse(error, "leave out srun, and give its options before '--': the server must "
-                             "run in the endpoint's own network, and srun would start it outside");
+        return refuse(error,
+                      READER_ENDING("leave out srun",
+                                    ", and give its options before '--': the server must run in "
+                                    "the endpoint's own network, and srun would start it outside",
+                                    ": the server must run in the endpoint's own network, and srun "
+                                    "would start it outside"));
     if (has_lost_port(command))
         return refuse(error, "--port has no value, since your shell has replaced $PORT with "
                              "nothing; write it in single quotes, as '$PORT'");
@@ -144,7 +152,9 @@ static gboolean set_preset(EndpointDefinition *definition, const char *name, con
     if (!preset)
         return FALSE;
     if (!model || !*model || *model == '-')
-        return refuse(error, "%s needs a --model, which is %s", preset->title, preset->model);
+        return refuse(error,
+                      READER_ENDING("%s needs a ", "--model, which is %s", "model, which is %s"),
+                      preset->title, preset->model);
     g_free(definition->preset);
     g_free(definition->model);
     definition->preset = g_strdup(preset->name);
@@ -202,7 +212,10 @@ gboolean endpoint_request_complete(EndpointDefinition *definition, const char *p
         return set_preset(definition, preset, model, error);
     }
     if (model)
-        return refuse(error, "--model goes with a --preset; a command's own options go after '--'");
+        return refuse(
+            error,
+            READER_TEXT("--model goes with a --preset; a command's own options go after '--'",
+                        "a model goes with a preset"));
     return check_command(definition->command, error) && take_directives(definition, error);
 }
 
@@ -227,12 +240,14 @@ gboolean endpoint_request_idle(const char *text, guint64 *seconds, GError **erro
     if (g_ascii_strcasecmp(text, "never") == 0)
         return TRUE;
     if (!duration_parse(text, seconds, error)) {
-        g_prefix_error(error, "--idle '%s' ", text_quotable(text, SHOWN_MAX));
+        g_prefix_error(error, READER_TEXT("--idle '%s' ", "the idle time '%s' "),
+                       text_quotable(text, SHOWN_MAX));
         error_recode(error, TARN_ERROR_USAGE);
         return FALSE;
     }
     if (!*seconds || *seconds > IDLE_MAX)
-        return refuse(error, "--idle takes from 1s to 30d, or 'never'");
+        return refuse(error, READER_TEXT("--idle takes from 1s to 30d, or 'never'",
+                                         "the idle time must be from 1s to 30d, or 'never'"));
     return TRUE;
 }
 

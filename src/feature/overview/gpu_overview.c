@@ -8,6 +8,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/listening_sockets.h"
+#include "lib/base/reader.h"
 #include "lib/rpc/client.h"
 #include "lib/slurm/gpu_queue.h"
 #include "lib/slurm/portal_queries.h"
@@ -65,10 +66,11 @@ static gboolean ask_rest(char **env, GpuFacts *facts, const char *user, json_t *
 
 static json_t *fail_silent(const GError *cause, GError **error)
 {
-    g_set_error(error, TARN_ERROR, TARN_ERROR_UNREACHABLE,
-                "Slurm's controller does not say who has the GPUs; running jobs go on, and 'tarn "
-                "status' says more%s%s",
-                cause ? "\n" : "", cause ? cause->message : "");
+    g_set_error(
+        error, TARN_ERROR, TARN_ERROR_UNREACHABLE,
+        READER_ENDING("Slurm's controller does not say who has the GPUs; running jobs go on",
+                      ", and 'tarn status' says more%s%s", ""),
+        cause ? "\n" : "", cause ? cause->message : "");
     return NULL;
 }
 

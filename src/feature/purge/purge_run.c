@@ -159,7 +159,7 @@ static Purge plan_purge(PurgeRun *run, const StorageArea *area)
 static void add_notice(const PurgeRun *run, const OwnedDir *owned_dir, const char *what)
 {
     g_autofree char *line =
-        g_strdup_printf("Unused data in %s %s; see 'tarn purge list'.", owned_dir->path, what);
+        g_strdup_printf("Unused data in %s %s" STORAGE_NOTICES_SEE_PURGE, owned_dir->path, what);
     g_autoptr(json_t) names = owner_workers_sharing(run->workers, owned_dir);
     for (size_t i = 0; i < json_array_size(names); i++)
         storage_notices_add_line(run->lines, run->storage,

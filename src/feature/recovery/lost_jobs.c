@@ -6,6 +6,7 @@
 #include "lib/base/duration.h"
 #include "lib/base/error.h"
 #include "lib/base/file_trees.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/wait.h"
 #include "lib/base/words.h"
@@ -268,7 +269,10 @@ static void explain_loss(GString *text, const LostJobNotice *notice)
     if (notice->again)
         g_string_append_printf(text, " It was submitted again as job %s.", notice->again);
     else if (notice->has_script)
-        g_string_append_printf(text, " Its script is kept; to submit it again: tarn resubmit %s",
+        g_string_append_printf(text,
+                               READER_ENDING(" Its script is kept",
+                                             "; to submit it again: tarn resubmit %s",
+                                             ", so it can be resubmitted."),
                                notice->job);
     else
         g_string_append(text, " Submit it again if you need it.");
@@ -297,16 +301,19 @@ char *lost_jobs_explain(const LostJobNotice *notice)
     } else if (notice->kind == LOST_JOB_ENDED) {
         g_string_append_printf(
             text,
-            "had ended, %s, but Slurm forgot that when %s. It was held, so that "
-            "it does not run twice: 'scancel %s' drops it, and 'scontrol release "
-            "%s' runs it again.",
+            READER_ENDING("had ended, %s, but Slurm forgot that when %s. It was held, so that it "
+                          "does not run twice",
+                          ": 'scancel %s' drops it, and 'scontrol release %s' runs it again.",
+                          ". Cancel it to drop it, or release it to run it again."),
             notice->outcome, cause, job, job);
     } else if (notice->kind == LOST_JOB_CUT_OFF) {
         g_string_append_printf(
             text,
-            "was running under an older Slurm when %s, and the new one cannot follow it. It may "
-            "run to its end all the same, so look at its output. If it can be requeued, it was "
-            "held: 'scancel %s' drops it, and 'scontrol release %s' runs it again.",
+            READER_ENDING("was running under an older Slurm when %s, and the new one cannot follow "
+                          "it. It may run to its end all the same, so look at its output. If it "
+                          "can be requeued, it was held",
+                          ": 'scancel %s' drops it, and 'scontrol release %s' runs it again.",
+                          ". Cancel it to drop it, or release it to run it again."),
             cause, job, job);
     } else {
         g_string_append_printf(
@@ -326,10 +333,14 @@ static gboolean mail_owner(const Instance *instance, const char *user, const GPt
                            GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    /* The mail links to the portal if there is one, and has the commands after that. */
+    gboolean was_in_portal = reader_is_in_portal();
+    reader_set_in_portal(instance->machine->portal_port != 0);
     for (guint i = 0; i < MIN(notices->len, LISTED_MAX); i++) {
         g_autofree char *line = lost_jobs_explain(notices->pdata[i]);
         g_string_append_printf(text, "%s\n\n", line);
     }
+    reader_set_in_portal(was_in_portal);
     if (notices->len > LISTED_MAX)
         g_string_append_printf(text, "There are %u more.\n\n", notices->len - LISTED_MAX);
     g_autoptr(json_t) reply = rpc_accountd(
@@ -391,9 +402,10 @@ gboolean lost_jobs_update(const Instance *instance, GError **error)
             g_ptr_array_add(untold, notice);
         }
         if (*user && lost_jobs_is_open(notice))
-            json_object_set_new(lines, user,
-                                json_string("Slurm forgot jobs of yours when it failed; see 'tarn "
-                                            "resubmit'.\n"));
+            json_object_set_new(
+                lines, user,
+                json_string("Slurm forgot jobs of yours when it failed" STORAGE_NOTICES_SEE_JOBS
+                            "\n"));
     }
     if (instance->machine->platform->sends_mail)
         post_lines(instance, lines);

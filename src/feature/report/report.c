@@ -4,6 +4,7 @@
 #include "feature/usage/charging.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/store/periods.h"
 
 #include <math.h>
@@ -20,7 +21,8 @@ static json_t *read_summary(const Instance *instance, const Site *site,
         return charging_summary(instance, g_steal_pointer(&args), error);
     const Project *project = site_find_project(site, request->project);
     if (!project) {
-        error_set(error, "the site file has no such project; 'tarn usage' shows the projects");
+        error_set(error, READER_ENDING("the site file has no such project",
+                                       "; 'tarn usage' shows the projects", ""));
         return NULL;
     }
     json_object_set_new(args, "projects", json_pack("[s]", project->name));

@@ -3,6 +3,7 @@
 #include "feature/share/share_tree.h"
 #include "feature/storage/owner_workers.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 
@@ -174,8 +175,9 @@ static json_t *locate(const Owner *owner, const char *given, GError **error)
     }
     g_autofree char *places = words_join(tops, " or ");
     error_fail(error,
-               "%s is not in %s, where you can share. A project's directory is for its members, "
-               "whom its leader adds with 'tarn project add'",
+               READER_ENDING("%s is not in %s, where you can share. A project's directory is for "
+                             "its members, whom its leader adds ",
+                             "with 'tarn project add'", "on the project's page"),
                canonical, places);
     return NULL;
 }
@@ -317,9 +319,11 @@ json_t *shares_remove(const StorageContext *storage, const char *name, const Sha
     g_autoptr(json_t) place = locate(&owner, request->path, NULL);
     const char *path = place ? object_text(place, "path") : request->path;
     if (find_share(&owner, path, request->user) < 0) {
-        error_fail(error, "you do not share %s%s%s; 'tarn share list' shows what you do",
-                   text_quotable(path, PATH_MAX), *request->user ? " with " : "",
-                   text_quotable(request->user, NAME_SHOWN));
+        error_fail(
+            error,
+            READER_ENDING("you do not share %s%s%s", "; 'tarn share list' shows what you do", ""),
+            text_quotable(path, PATH_MAX), *request->user ? " with " : "",
+            text_quotable(request->user, NAME_SHOWN));
         return NULL;
     }
     g_autoptr(json_t) reply = json_pack("{s[] s[]}", "said", "notes");

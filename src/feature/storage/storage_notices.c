@@ -62,6 +62,20 @@ void storage_notices_post(const StorageContext *storage, const char *kind, json_
     rmdir(directory);
 }
 
+static json_t *without_command(const char *line)
+{
+    const char *const *endings = WORDS(STORAGE_NOTICES_SEE_QUOTA, STORAGE_NOTICES_SEE_PURGE,
+                                       STORAGE_NOTICES_SEE_JOBS, STORAGE_NOTICES_SEE_WHY);
+    for (; *endings; endings++) {
+        if (!g_str_has_suffix(line, *endings))
+            continue;
+        g_autofree char *text =
+            g_strdup_printf("%.*s.", (int)(strlen(line) - strlen(*endings)), line);
+        return object_from_bytes(text);
+    }
+    return object_from_bytes(line);
+}
+
 json_t *storage_notices_read(const Site *site, const char *user)
 {
     json_t *notices = json_array();
@@ -72,7 +86,7 @@ json_t *storage_notices_read(const Site *site, const char *user)
         g_autoptr(GPtrArray) lines = words_split(text, "\n");
         for (const char *const *line = words_of(lines); *line; line++)
             json_array_append_new(
-                notices, json_pack("{ss so}", "kind", *kind, "text", object_from_bytes(*line)));
+                notices, json_pack("{ss so}", "kind", *kind, "text", without_command(*line)));
     }
     return notices;
 }
@@ -99,8 +113,9 @@ gboolean storage_notices_of_usage(const Instance *instance, const StorageContext
         if (percent < RELIEVED_PERCENT)
             continue;
         g_autofree char *figures = describe_usage(row);
-        g_autofree char *line = g_strdup_printf("%s is at %d%% of its quota; see 'tarn quota'.",
-                                                object_text(row, "path"), percent);
+        g_autofree char *line =
+            g_strdup_printf("%s is at %d%% of its quota" STORAGE_NOTICES_SEE_QUOTA,
+                            object_text(row, "path"), percent);
         json_t *entry = json_copy((json_t *)row);
         json_object_set_new(entry, "figures", json_string(figures));
         json_object_set_new(entry, "tells", json_boolean(percent >= DISK_USAGE_WARNING_PERCENT));

@@ -5,6 +5,12 @@
 #include "feature/storage/storage_context.h"
 #include "lib/state/instance.h"
 
+/* A notice may end in one of these. The portal has a link in its place. */
+#define STORAGE_NOTICES_SEE_QUOTA "; see 'tarn quota'."
+#define STORAGE_NOTICES_SEE_PURGE "; see 'tarn purge list'."
+#define STORAGE_NOTICES_SEE_JOBS "; see 'tarn resubmit'."
+#define STORAGE_NOTICES_SEE_WHY "; 'tarn why JOB' gives the reason."
+
 /* Warns the owners who are near their limits. ROWS come from disk_usage_measure(). Each owner gets
  * one mail, and gets another only after their usage has fallen. */
 gboolean storage_notices_of_usage(const Instance *instance, const StorageContext *storage,
@@ -22,7 +28,8 @@ gboolean storage_notices_of_trash(const Instance *instance, const OwnedDir *owne
 void storage_notices_add_line(json_t *lines, const StorageContext *storage, const char *name,
                               gboolean is_project, const char *line);
 
-/* Returns the notices for USER as [{kind, text}], with one element for each line. */
+/* Returns the notices for USER as [{kind, text}], with one element for each line, and without
+ * the endings above. */
 json_t *storage_notices_read(const Site *site, const char *user);
 
 /* Replaces all earlier notices of that KIND with LINES. The lines must hold no secret. */

@@ -5,6 +5,7 @@
 #include "feature/submit/submit.h"
 #include "lib/base/error.h"
 #include "lib/base/file_trees.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/rpc/client.h"
@@ -152,7 +153,10 @@ static void add_option(Resubmission *resubmission, const char *name, const char 
         return;
     }
     if (g_strv_contains(WORDS("export-file", "nodefile", "bbf"), name))
-        words_add(resubmission->warnings, "The file of --%s is read as it is now.", name);
+        words_add(resubmission->warnings,
+                  READER_TEXT("The file of --%s is read as it is now.",
+                              "The file that the option %s names is read as it is now."),
+                  name);
     words_add(resubmission->options, "--%s%s%s", name, value ? "=" : "", value ? value : "");
 }
 
@@ -183,8 +187,9 @@ static gboolean read_arguments(Resubmission *resubmission, const json_t *renamed
             break;
         } else {
             return error_fail(error,
-                              "it cannot be repeated, since tarn does not know whether the option "
-                              "%s takes a value; submit it with sbatch",
+                              READER_ENDING("it cannot be repeated, since tarn does not know "
+                                            "whether the option %s takes a value; ",
+                                            "submit it with sbatch", "write it as a new job"),
                               text_quotable(word, COMMAND_SHOWN));
         }
     }
@@ -216,8 +221,9 @@ static void keep_project(const Instance *instance, Resubmission *resubmission, c
         words_add(resubmission->warnings, "Its project %s is now called %s.", first, project);
     if (rights && !json_object_get(accounts, project))
         words_add(resubmission->warnings,
-                  "It ran in the project %s, in which you can no longer submit. To run it in "
-                  "another, give sbatch that --account.",
+                  READER_ENDING("It ran in the project %s, in which you can no longer submit. To "
+                                "run it in another, ",
+                                "give sbatch that --account.", "name that one in the options."),
                   project);
     gboolean is_named = FALSE;
     for (guint i = 0; i < resubmission->options->len; i++) {
@@ -314,7 +320,8 @@ Resubmission *resubmit_load(const Instance *instance, const char *job, const jso
     /* feature/apps/launch.c writes this line. Such a job is of no use without the app's own record.
      */
     if (strstr(resubmission->script, "\nexec tarn app serve ")) {
-        error_fail(error, "that job ran an app; start another from Apps, or with 'tarn app start'");
+        error_fail(error, READER_ENDING("that job ran an app; start another from Apps",
+                                        ", or with 'tarn app start'", ""));
         return NULL;
     }
     resubmission->is_recorded = resubmission->record != NULL;
@@ -337,11 +344,15 @@ Resubmission *resubmit_load(const Instance *instance, const char *job, const jso
 gboolean resubmit_check(const Resubmission *resubmission, GError **error)
 {
     if (strstr(resubmission->script, "\n" RESUBMIT_ENDPOINT_LINE))
-        return error_fail(error, "it is a job of an endpoint, which gets its next job by itself; "
-                                 "'tarn serve start NAME' starts one that has stopped");
+        return error_fail(
+            error, READER_ENDING("it is a job of an endpoint, which gets its next job by itself; ",
+                                 "'tarn serve start NAME' starts one that has stopped",
+                                 "one that has stopped is started on the page Endpoints"));
     if (!resubmission->is_recorded)
-        return error_fail(error, "%s\n'tarn resubmit --script %s' prints its script, for sbatch",
-                          words_of(resubmission->warnings)[0], resubmission->job);
+        return error_fail(
+            error,
+            READER_ENDING("%s", "\n'tarn resubmit --script %s' prints its script, for sbatch", ""),
+            words_of(resubmission->warnings)[0], resubmission->job);
     g_autofree char *shown = text_show(resubmission->record->directory);
     g_autofree char *inside = g_build_filename(resubmission->record->directory, ".", NULL);
     if (access(inside, X_OK) < 0)

@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/duration.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/run.h"
 #include "lib/base/text.h"
 #include "lib/base/wait.h"
@@ -265,8 +266,11 @@ static json_t *submit_anew(const Instance *instance, const SubmitRequest *reques
         receipt_discard(receipt);
     if (id)
         return reply_with(id, had_reply ? messages : "");
-    g_autofree char *reason = g_utf8_make_valid(messages, -1);
-    error_fail(error, "no job was submitted. %s", reason);
+    g_autofree char *valid = g_utf8_make_valid(messages, -1);
+    g_autoptr(GString) reason = g_string_new(valid);
+    if (reader_is_in_portal())
+        g_string_replace(reason, "sbatch: error: ", "", 0);
+    error_fail(error, "no job was submitted. %s", reason->str);
     return NULL;
 }
 

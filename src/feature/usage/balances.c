@@ -1,5 +1,6 @@
 #include "feature/usage/balances.h"
 
+#include "lib/base/reader.h"
 #include "lib/rpc/client.h"
 
 #define TABLE STATE_ETC "/budgets.lua"
@@ -116,19 +117,23 @@ char *balances_explain_wait(const Instance *instance, const char *user, const ch
     const json_t *balance = find_tightest(balances, project);
     if (!balance)
         return g_strdup_printf(
-            "The GPU hours that %s may use in %s are too few for it, beside what running jobs may "
-            "still use. It needs less --time, or more hours.",
+            READER_ENDING("The GPU hours that %s may use in %s are too few for it, beside what "
+                          "running jobs may still use. It needs ",
+                          "less --time, or more hours.", "a shorter time limit, or more hours."),
             user, project);
     g_autofree char *figures =
         g_strdup_printf("%.2f of %.2f GPU hours are left, and running jobs may still use %.2f",
                         real_of(balance, "left") / 60, real_of(balance, "total") / 60,
                         real_of(balance, "held") / 60);
     if (!json_object_get(balance, "holder"))
-        return g_strdup_printf("The budget of %s is too small for it: %s. Ask for less --time, or "
-                               "for more with 'tarn request new gpu-hours'.",
-                               project, figures);
+        return g_strdup_printf(
+            READER_ENDING("The budget of %s is too small for it: %s. Ask for ",
+                          "less --time, or for more with 'tarn request new gpu-hours'.",
+                          "a shorter time limit, or for more hours."),
+            project, figures);
     const char *per = object_text(balance, "per");
-    return g_strdup_printf("The limit for %s is too small for it%s%s: %s. Ask for less --time, or "
-                           "for more with 'tarn limit request'.",
+    return g_strdup_printf(READER_ENDING("The limit for %s is too small for it%s%s: %s. Ask for ",
+                                         "less --time, or for more with 'tarn limit request'.",
+                                         "a shorter time limit, or for more hours."),
                            object_text(balance, "holder"), *per ? " this " : "", per, figures);
 }

@@ -5,6 +5,7 @@
 #include "lib/base/csv_cells.h"
 #include "lib/base/error.h"
 #include "lib/base/past_days.h"
+#include "lib/base/reader.h"
 #include "lib/base/words.h"
 #include "lib/rpc/client.h"
 #include "lib/slurm/job_usage.h"
@@ -194,8 +195,9 @@ static void note_currencies(json_t *rows, GPtrArray *notes)
         if (!*object_text(row, "currency") || json_is_number(json_object_get(row, "cost")))
             continue;
         words_add(notes,
-                  "some rows have no cost, since the prices of %s were in %s. Give --from and "
-                  "--until to keep those apart",
+                  READER_ENDING("some rows have no cost, since the prices of %s were in %s. ",
+                                "Give --from and --until to keep those apart",
+                                "Choose a shorter period to keep those apart"),
                   object_text(row, "month"), object_text(row, "currency"));
         return;
     }
@@ -209,7 +211,8 @@ json_t *usage_report_build(const Instance *instance, const Site *site, const Rep
         return NULL;
     const char *project = query->project ? find_project(projects, query->project) : NULL;
     if (query->project && !project) {
-        error_fail(error, "you have no such project; 'tarn project list' shows yours");
+        error_fail(error, READER_ENDING("you have no such project",
+                                        "; 'tarn project list' shows yours", ""));
         return NULL;
     }
     g_autoptr(json_t) budgets = json_object();

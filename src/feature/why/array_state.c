@@ -1,6 +1,7 @@
 /* This file explains arrays and heterogeneous jobs, by summing up what became of their tasks. */
 #include "feature/why/array_state.h"
 
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/slurm/arrays.h"
@@ -179,7 +180,9 @@ void array_explain(const JobRecords *known, json_t *findings)
     }
     const char *any = ids->len ? ids->pdata[0] : object_text(json_array_get(known->live, 0), "id");
     const char *noun = strchr(any, '+') ? "part" : "task";
-    explanation_add(findings, "state", "Job %s is %s. 'tarn why %s%cN' explains one %s.",
+    explanation_add(findings, "state",
+                    READER_ENDING("Job %s is %s. ", "'tarn why %s%cN' explains one %s.",
+                                  "Its page links to each part of it."),
                     known->job, *noun == 't' ? "an array" : "heterogeneous", known->job,
                     *noun == 't' ? '_' : '+', noun);
     const char *title = NULL;
@@ -188,10 +191,11 @@ void array_explain(const JobRecords *known, json_t *findings)
     json_object_foreach (classes, title, class) {
         const json_t *tasks = json_object_get(class, "tasks");
         const char *kind = object_text(class, "kind");
-        explanation_add(findings, *kind ? kind : "tasks", "%" G_GINT64_FORMAT " %s%s %.*s (%s)%s%s",
+        const char *state = explanation_keep(g_strndup(title, strcspn(title, " ")));
+        explanation_add(findings, *kind ? kind : "tasks", "%" G_GINT64_FORMAT " %s%s %s (%s)%s%s",
                         count_tasks(tasks), noun, words_plural(count_tasks(tasks)),
-                        (int)strcspn(title, " "), title, list_tasks(tasks),
-                        *kind ? ". The first: " : ".", object_text(class, "text"));
+                        explanation_state(state), list_tasks(tasks), *kind ? ". The first: " : ".",
+                        object_text(class, "text"));
         for (size_t i = 0;
              g_str_has_prefix(title, "COMPLETED") && !*kind && i < json_array_size(tasks); i++)
             if (!longest || explanation_elapsed(&known->context, json_array_get(tasks, i)) >
@@ -203,7 +207,9 @@ void array_explain(const JobRecords *known, json_t *findings)
     if (waiting)
         pending_reasons_explain(&known->context, waiting, findings);
     if (*noun == 't' && g_str_has_prefix(object_text(waiting, "reason"), "JobHeld"))
-        explanation_add(findings, "note", "To let all of its tasks run: scontrol release %s",
+        explanation_add(findings, "note",
+                        READER_TEXT("To let all of its tasks run: scontrol release %s",
+                                    "Releasing job %s lets all of its tasks run."),
                         known->job);
     if (!longest || *noun != 't')
         return;

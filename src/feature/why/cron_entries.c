@@ -1,11 +1,12 @@
 #include "feature/why/cron_entries.h"
 
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/slurm/crontabs.h"
 
 #define RENEWED                                                                                    \
-    "The table has since been submitted anew, which gives each entry a new job; 'squeue --me' "    \
-    "lists them."
+    READER_ENDING("The table has since been submitted anew, which gives each entry a new job",     \
+                  "; 'squeue --me' lists them.", ".")
 #define ENABLE "To run it again, delete '#DISABLED: ' from its lines with 'scrontab -e'."
 
 static const json_t *find_last_run(const json_t *attempts)
@@ -35,10 +36,10 @@ static void explain_last_run(const WhyContext *context, const json_t *attempts, 
     json_object_set_new(run, "state", json_string(true_state(context, run)));
     json_object_set_new(run, "is_requeued", json_false());
     explanation_add(findings, "attempt",
-                    "Its last run began %s on %s, and ended as %s after %s. 'sacct --duplicates "
-                    "--jobs %s' lists its runs.",
+                    READER_ENDING("Its last run began %s on %s, and ended as %s after %s.",
+                                  " 'sacct --duplicates --jobs %s' lists its runs.", ""),
                     explanation_moment(object_number(run, "start")), object_text(run, "hosts"),
-                    object_text(run, "state"),
+                    explanation_state(object_text(run, "state")),
                     explanation_duration(explanation_elapsed(context, run)),
                     object_text(run, "id"));
     ending_explain(context, run, explanation_is_own(run), findings);

@@ -1,6 +1,7 @@
 #include "feature/why/endpoint_jobs.h"
 
 #include "feature/endpoints/endpoint_names.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/slurm/job_lookup.h"
 
@@ -43,7 +44,8 @@ void endpoint_jobs_explain(const WhyContext *context, const json_t *attempt, jso
     g_autofree char *name = g_path_get_basename(directory);
     explanation_add(
         findings, "endpoint",
-        "It is a job of the endpoint %s, which gets its next job by itself. 'tarn serve "
-        "show %s' has its state, and 'tarn serve stop %s' ends it.",
+        READER_ENDING("It is a job of the endpoint %s, which gets its next job by itself.",
+                      " 'tarn serve show %s' has its state, and 'tarn serve stop %s' ends it.", ""),
         name, name, name);
+    explanation_offer(findings, "endpoints");
 }

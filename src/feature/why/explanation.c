@@ -2,6 +2,7 @@
 
 #include "lib/base/datetime.h"
 #include "lib/base/duration.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
@@ -24,6 +25,61 @@ void explanation_add(json_t *findings, const char *kind, const char *format, ...
     va_end(args);
     g_autofree char *shown = text_excerpt(text, TEXT_MAX);
     json_array_append_new(findings, json_pack("{ss ss}", "kind", kind, "text", shown));
+}
+
+static void set_on_last(json_t *findings, const char *key, const char *value)
+{
+    if (reader_is_in_portal() && value)
+        json_object_set_new(json_array_get(findings, json_array_size(findings) - 1), key,
+                            json_string(value));
+}
+
+void explanation_offer(json_t *findings, const char *next)
+{
+    set_on_last(findings, "next", next);
+}
+
+void explanation_offer_options(json_t *findings, const char *options)
+{
+    set_on_last(findings, "options", options);
+}
+
+/* A row has Slurm's name, the state in plain words, and the verb for a job that ends in it. */
+static const char *const *find_state(const char *state)
+{
+    static const char *const rows[][3] = {
+        {"PENDING", "waiting", NULL},
+        {"COMPLETED", "completed", "completed"},
+        {"FAILED", "failed", "failed"},
+        {"CANCELLED", "cancelled", "was cancelled"},
+        {"TIMEOUT", "out of time", "ran out of time"},
+        {"OUT_OF_MEMORY", "out of memory", "ran out of memory"},
+        {"NODE_FAIL", "stopped by a failed node", "lost its node"},
+        {"BOOT_FAIL", "stopped by a failed node", "lost its node"},
+        {"PREEMPTED", "preempted", "was preempted"},
+        {"REQUEUED", "back in the queue", "was put back in the queue"},
+        {"DEADLINE", "past the deadline", "missed its deadline"},
+    };
+    for (guint i = 0; reader_is_in_portal() && i < G_N_ELEMENTS(rows); i++)
+        if (g_str_equal(rows[i][0], state))
+            return rows[i];
+    return NULL;
+}
+
+const char *explanation_state(const char *state)
+{
+    const char *const *row = find_state(state);
+    if (row || !reader_is_in_portal())
+        return row ? row[1] : state;
+    return explanation_keep(g_strdelimit(g_ascii_strdown(state, -1), "_", ' '));
+}
+
+const char *explanation_ending(const char *state)
+{
+    const char *const *row = find_state(state);
+    if (row && row[2])
+        return row[2];
+    return explanation_keep(g_strconcat("ended as ", explanation_state(state), NULL));
 }
 
 const char *explanation_keep(char *text)
@@ -63,10 +119,15 @@ const char *explanation_clock(gint64 seconds)
     return g_str_has_prefix(text, "0-") ? text + 2 : text;
 }
 
-const char *explanation_time_option(gint64 seconds)
+gint64 explanation_round_time(gint64 seconds)
 {
     gint64 step = seconds > (gint64)(3 * DURATION_HOUR) ? 3600 : 300;
-    return explanation_clock((MAX(seconds, 1) + step - 1) / step * step);
+    return (MAX(seconds, 1) + step - 1) / step * step;
+}
+
+const char *explanation_time_option(gint64 seconds)
+{
+    return explanation_clock(explanation_round_time(seconds));
 }
 
 const char *explanation_memory_option(gint64 bytes)

@@ -30,6 +30,17 @@ typedef struct {
 void explanation_add(json_t *findings, const char *kind, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+/* Says what the portal offers beside the last of FINDINGS: a NEXT step that docs/reference/api.md
+ * lists, or the job again with further OPTIONS for sbatch. */
+void explanation_offer(json_t *findings, const char *next);
+void explanation_offer_options(json_t *findings, const char *options);
+
+/* Returns Slurm's name of a job's STATE for a terminal, and plain words for the portal. */
+const char *explanation_state(const char *state);
+
+/* Returns the same as a verb, such as "ended as TIMEOUT" or "ran out of time". */
+const char *explanation_ending(const char *state);
+
 /* Takes ownership of TEXT and returns it. The next explanation_forget() frees it. */
 const char *explanation_keep(char *text);
 void explanation_forget(void);
@@ -42,6 +53,9 @@ const char *explanation_moment(gint64 moment);
 
 /* Formats SECONDS as --time takes it. */
 const char *explanation_clock(gint64 seconds);
+
+/* Returns SECONDS, rounded up to the time limit that a person would write. */
+gint64 explanation_round_time(gint64 seconds);
 
 /* These format a value for --time or --mem, rounded up to what a person would write. */
 const char *explanation_time_option(gint64 seconds);

@@ -1,5 +1,6 @@
 #include "feature/why/held_caps.h"
 
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
@@ -81,10 +82,13 @@ static void suggest_fewer(const json_t *job, gint64 parts_left, json_t *findings
     const char *type = typed_resources_only_type(types);
     gint64 slices = object_number(job, "slices");
     gint64 count = parts_left / (slices ? MAX(parts_of(job) / slices, 1) : SITE_GPU_PARTS);
-    if (count > 0 && json_object_size(types) < 2)
-        explanation_add(findings, "smaller",
-                        "With --gpus=%s%s%u it would be within that limit now.", type ? type : "",
-                        type ? ":" : "", (guint)count);
+    if (count <= 0 || json_object_size(types) > 1)
+        return;
+    g_autofree char *option =
+        g_strdup_printf("--gpus=%s%s%u", type ? type : "", type ? ":" : "", (guint)count);
+    g_autofree char *amount = g_strdup_printf("%u GPU%s", (guint)count, words_plural(count));
+    explanation_add(findings, "smaller", "With %s it would be within that limit now.",
+                    reader_is_in_portal() ? amount : option);
 }
 
 static void explain_gpus(const json_t *held, const json_t *job, const char *key, Amount cap,

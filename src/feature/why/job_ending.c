@@ -4,6 +4,7 @@
 #include "feature/why/output_causes.h"
 #include "feature/why/output_files.h"
 #include "feature/why/time_limit.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/rpc/client.h"
 #include "lib/site/domains.h"
@@ -16,8 +17,9 @@
 #define HOSTS_SHOWN 3
 
 /* Returns advice to ask for NEEDED bytes of memory, if a node of the job's partition has that
- * much. */
-static const char *advise_memory(const WhyContext *context, const json_t *attempt, gint64 needed)
+ * much. OPTION gets what asks for it, or else stays. */
+static const char *advise_memory(const WhyContext *context, const json_t *attempt, gint64 needed,
+                                 const char **option)
 {
     const Partition *partition = explanation_partition(context->site, attempt);
     const GPtrArray *nodes =
@@ -25,11 +27,16 @@ static const char *advise_memory(const WhyContext *context, const json_t *attemp
     gint64 most = 0;
     for (guint i = 0; i < nodes->len; i++)
         most = MAX(most, (gint64)site_job_memory(((const Node *)nodes->pdata[i])->group));
-    if (needed + (gint64)SIZE_GIB < most)
+    if (needed + (gint64)SIZE_GIB < most) {
+        const char *size = explanation_memory_option(needed);
+        *option = explanation_keep(g_strconcat("--mem=", size, NULL));
         return explanation_keep(
-            g_strdup_printf("Ask for more, such as --mem=%s.", explanation_memory_option(needed)));
+            g_strdup_printf(READER_ENDING("Ask for more, such as ", "--mem=%s.", "%sB."), size));
+    }
     return explanation_keep(
-        g_strdup_printf("A node here has %s, which --mem=0 asks for; beyond that, split the work.",
+        g_strdup_printf(READER_ENDING("A node here has %s",
+                                      ", which --mem=0 asks for; beyond that, split the work.",
+                                      "; beyond that, split the work."),
                         explanation_size(most)));
 }
 
@@ -43,12 +50,14 @@ static void explain_memory(const WhyContext *context, const json_t *attempt, jso
                            ? explanation_size(peak)
                            : explanation_keep(g_strdup_printf(
                                  "at least that (%s was last measured)", explanation_size(peak)));
+    const char *option = NULL;
     explanation_add(
         findings, "memory",
         "It ran out of memory: it asked for %s%s, and its peak was %s. %s Files in /dev/shm "
         "count as memory too.",
         explanation_size(asked), nodes > 1 ? " on each node" : "", seen,
-        advise_memory(context, attempt, MAX(2 * asked, peak * 5 / 4)));
+        advise_memory(context, attempt, MAX(2 * asked, peak * 5 / 4), &option));
+    explanation_offer_options(findings, option);
 }
 
 static void explain_node(const WhyContext *context, const json_t *attempt, gboolean asks,
@@ -88,8 +97,9 @@ static void explain_cancel(const json_t *attempt, json_t *findings)
                         "not say by whom.");
     else if (!object_number(attempt, "start"))
         explanation_add(findings, "dependency",
-                        "Slurm cancelled it before it started. It does so when a job that this "
-                        "one depends on does not end as --dependency asks.");
+                        READER_ENDING("Slurm cancelled it before it started. It does so when a job "
+                                      "that this one depends on does not end as ",
+                                      "--dependency asks.", "this one needs."));
     else
         explanation_add(findings, "cancelled", "Slurm cancelled it.");
 }
@@ -109,8 +119,8 @@ static void explain_preemption(const WhyContext *context, const json_t *attempt,
         sequel = "Only a batch job is put back in the queue, so start it again yourself.";
     else if (!object_flag(attempt, "is_requeued"))
         sequel = explanation_keep(g_strdup_printf(
-            "It was not put back in the queue, as happens with --no-requeue. To run it again: "
-            "tarn resubmit %s",
+            READER_ENDING("It was not put back in the queue",
+                          ", as happens with --no-requeue. To run it again: tarn resubmit %s", "."),
             object_text(attempt, "id")));
     gint64 warning = (gint64)context->site->preempt_warning.value;
     explanation_add(findings, "preempted", "It was preempted: another job needed its place%s. %s",
@@ -129,8 +139,9 @@ static void explain_failed_gpu(const json_t *attempt, json_t *findings)
         sequel = "Start it again yourself.";
     else if (!object_flag(attempt, "is_requeued") &&
              !g_str_equal(object_text(attempt, "state"), "REQUEUED"))
-        sequel = explanation_keep(
-            g_strdup_printf("To run it again: tarn resubmit %s", object_text(attempt, "id")));
+        sequel = explanation_keep(g_strdup_printf(
+            READER_TEXT("To run it again: tarn resubmit %s", "You can submit it again."),
+            object_text(attempt, "id")));
     explanation_add(findings, "gpu", "%s. The job had that GPU, and is not at fault. %s",
                     object_text(attempt, "failed_gpu"), sequel);
 }
@@ -157,32 +168,38 @@ static void explain_state(const WhyContext *context, const json_t *attempt, gboo
     else if (g_str_equal(state, "REQUEUED"))
         explanation_add(findings, "requeued", "It was put back in the queue.");
     else if (g_str_equal(state, "DEADLINE"))
-        explanation_add(findings, "deadline", "It could not end before its --deadline.");
+        explanation_add(
+            findings, "deadline",
+            READER_ENDING("It could not end before ", "its --deadline.", "its deadline."));
 }
 
 static void explain_meter(const WhyContext *context, const json_t *attempt, json_t *findings)
 {
     g_autoptr(json_t) gpus = explanation_gpus(context, attempt);
+    const char *option = NULL;
     if (object_number(gpus, "held"))
         explanation_add(
             findings, "memory",
-            "It ran out of memory. This node's GPU has none of its own, so what a job "
-            "allocates there counts "
-            "against --mem: it asked for %s, and its peak was %s, of which %s on the GPU. "
-            "tarn ended it before "
-            "the node could freeze. %s",
+            READER_ENDING("It ran out of memory. This node's GPU has none of its own, so what a "
+                          "job allocates there counts ",
+                          "against --mem: it asked for %s, and its peak was %s, of which %s on the "
+                          "GPU. tarn ended it before the node could freeze. %s",
+                          "as the job's memory: it asked for %s, and its peak was %s, of which %s "
+                          "on the GPU. tarn ended it before the node could freeze. %s"),
             explanation_size(object_number(gpus, "allowed")),
             explanation_size(object_number(gpus, "held")),
             explanation_size(object_number(gpus, "peak")),
             advise_memory(
                 context, attempt,
-                MAX(object_number(gpus, "held") * 5 / 4, 2 * object_number(gpus, "allowed"))));
+                MAX(object_number(gpus, "held") * 5 / 4, 2 * object_number(gpus, "allowed")),
+                &option));
     else if (object_number(gpus, "ended_idle"))
         explanation_add(
             findings, "idle",
             "It was ended since its GPUs had been idle for %s, which this cluster does not "
             "allow. Do work that needs no GPU in a job without one.",
             explanation_duration(object_number(gpus, "ended_idle")));
+    explanation_offer_options(findings, option);
 }
 
 static void explain_refusals(const WhyContext *context, const json_t *attempt, json_t *findings)
@@ -193,11 +210,12 @@ static void explain_refusals(const WhyContext *context, const json_t *attempt, j
         const json_t *row = json_array_get(rows, i);
         guint port = object_number(row, "port");
         g_autofree char *place = domains_rule_for(object_text(row, "host"), port);
-        explanation_add(
-            findings, "network",
-            "It was blocked from reaching %1$s. Ask for that with: tarn net request %1$s "
-            "--reason TEXT",
-            place);
+        explanation_add(findings, "network",
+                        READER_ENDING("It was blocked from reaching %1$s.",
+                                      " Ask for that with: tarn net request %1$s --reason TEXT",
+                                      ""),
+                        place);
+        explanation_offer(findings, "domain");
     }
 }
 
@@ -209,12 +227,15 @@ static void explain_quota(const WhyContext *context, json_t *findings)
     if (!reply && context->instance->machine->platform->has_storage_areas)
         reply = rpc_storaged(context->instance, "quota", NULL, NULL);
     const json_t *rows = json_object_get(reply, "rows");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (object_number(json_array_get(rows, i), "percent") >= 98)
-            explanation_add(
-                findings, "quota",
-                "The quota of %1$s is full now. See what takes it with: tarn quota scan %1$s",
-                object_text(json_array_get(rows, i), "path"));
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (object_number(json_array_get(rows, i), "percent") < 98)
+            continue;
+        explanation_add(findings, "quota",
+                        READER_ENDING("The quota of %1$s is full now.",
+                                      " See what takes it with: tarn quota scan %1$s", ""),
+                        object_text(json_array_get(rows, i), "path"));
+        explanation_offer(findings, "storage");
+    }
 }
 
 static void explain_exit(const json_t *attempt, json_t *findings)
@@ -242,11 +263,12 @@ void ending_explain(const WhyContext *context, const json_t *attempt, gboolean r
 {
     const char *stop = object_text(attempt, "stopped_by_hook");
     if (*stop) {
-        explanation_add(
-            findings, "hook",
-            "One of this cluster's own scripts, which run before each job, stopped it. "
-            "%s%s If that does not say what to change, ask with 'tarn request new help'.",
-            stop, g_str_has_suffix(stop, ".") ? "" : ".");
+        explanation_add(findings, "hook",
+                        READER_ENDING("One of this cluster's own scripts, which run before each "
+                                      "job, stopped it. %s%s If that does not say what to change, ",
+                                      "ask with 'tarn request new help'.", "ask for help."),
+                        stop, g_str_has_suffix(stop, ".") ? "" : ".");
+        explanation_offer(findings, "help");
         return;
     }
     const char *state = object_text(attempt, "state");

@@ -2,6 +2,7 @@
 
 #include "feature/usage/gpu_use.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/wait.h"
 #include "lib/rpc/client.h"
 #include "lib/slurm/job_control.h"
@@ -124,11 +125,12 @@ gboolean job_records_gather(JobRecords *known, GError **error)
         return error_fail(error, "cannot ask Slurm about job %s: %s", known->job, failure->message);
     gboolean sees_all =
         geteuid() == 0 || !known->context.instance->machine->platform->has_other_users;
-    return error_fail(error, "there is no job %s%s; 'squeue --me' and 'sacct' list yours",
-                      known->job,
-                      sees_all ? ""
-                               : " in the queue or in your own history, and only its owner "
-                                 "and root see a job that has ended");
+    return error_fail(
+        error, READER_ENDING("there is no job %s%s", "; 'squeue --me' and 'sacct' list yours", ""),
+        known->job,
+        sees_all ? ""
+                 : " in the queue or in your own history, and only its owner "
+                   "and root see a job that has ended");
 }
 
 void job_records_add_use(JobRecords *known)

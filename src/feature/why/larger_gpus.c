@@ -1,5 +1,6 @@
 #include "feature/why/larger_gpus.h"
 
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/base/words.h"
 #include "lib/site/job_limits.h"
@@ -59,7 +60,8 @@ static void add_ways(json_t *sizes, gint64 own, GPtrArray *ways)
     json_t *size = NULL;
     json_object_foreach (sizes, type, size)
         if (*type && json_integer_value(size) > own)
-            words_add(ways, "--gpus=%s:1 (%u GB)", type, (guint)json_integer_value(size));
+            words_add(ways, READER_TEXT("--gpus=%s:1 (%u GB)", "the type %s (%u GB)"), type,
+                      (guint)json_integer_value(size));
 }
 
 /* Returns the size of the site's next larger whole GPU, or 0. Sets *ARE_KNOWN to whether the site
@@ -102,7 +104,8 @@ const char *larger_gpus_advise(const WhyContext *context, const json_t *attempt,
     gboolean are_known = FALSE;
     gint64 next = find_next_size(site, own, &are_known);
     if (next)
-        words_add(ways, "--gpus=1 --constraint=gpumem%ug", (guint)next);
+        words_add(ways, READER_TEXT("--gpus=1 --constraint=gpumem%ug", "any GPU with %u GB"),
+                  (guint)next);
     if (!ways->len && !are_known)
         return SMALLER_WORK ", or a larger GPU.";
     if (!ways->len)

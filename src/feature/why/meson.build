@@ -1,6 +1,7 @@
 core_sources += files(
   'array_state.c',
   'cron_entries.c',
+  'dependencies.c',
   'efficiency.c',
   'endpoint_jobs.c',
   'explanation.c',
@@ -19,6 +20,7 @@ core_sources += files(
   'recurring_windows.c',
   'resource_advice.c',
   'signatures.c',
+  'smaller_request.c',
   'time_limit.c',
   'why.c',
 )

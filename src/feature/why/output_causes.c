@@ -168,6 +168,7 @@ static void add_match(const Search *search, const Match *match, gboolean is_earl
                         search->source, quoted);
     json_object_set_new(json_array_get(findings, json_array_size(findings) - 1), "signature",
                         json_string(match->signature->name));
+    explanation_offer(findings, match->signature->next);
 }
 
 /* Returns TRUE if the job printed an error after MATCH that does not follow from it. */

@@ -1,5 +1,6 @@
 #include "feature/why/output_files.h"
 
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 
@@ -137,9 +138,11 @@ GString *output_files_read(const WhyContext *context, const json_t *attempt, jso
             explanation_add(
                 causes, "output",
                 "There is no %s. A job fails at once if Slurm cannot write its output: %s.", *path,
-                access(directory, F_OK) < 0   ? "Slurm could not make that directory"
-                : access(directory, W_OK) < 0 ? "you cannot write in that directory"
-                                              : "see whether 'tarn quota' shows a full quota");
+                access(directory, F_OK) < 0 ? "Slurm could not make that directory"
+                : access(directory, W_OK) < 0
+                    ? "you cannot write in that directory"
+                    : READER_TEXT("see whether 'tarn quota' shows a full quota",
+                                  "see whether the page Storage shows a full quota"));
     }
     return text;
 }

@@ -3,6 +3,7 @@
 #include "feature/limits/free_room.h"
 #include "feature/limits/limit_table.h"
 #include "feature/limits/standing.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/slurm/job_holdings.h"
 
@@ -49,7 +50,9 @@ static void explain_bound(const Bound *bound, const json_t *job, const json_t *j
                                asked);
     explanation_add(findings, "limit", "%s %s", text->str,
                     rule && rule->is_by_leader ? "A leader of the project has set it."
-                                               : "'tarn limit request' asks for more.");
+                                               : READER_TEXT("'tarn limit request' asks for more.",
+                                                             "You can ask for more."));
+    explanation_offer(findings, rule && rule->is_by_leader ? NULL : "limits");
 }
 
 static gboolean has_own_bound(const GArray *bounds)
@@ -143,10 +146,13 @@ void own_limits_explain_owned(const WhyContext *context, const json_t *job, json
         return;
     g_autoptr(json_t) room = free_room_read(context->env, site);
     const Node *node = free_room_find_loan(room, site, job, object_number(job, "limit"));
-    if (node)
-        explanation_add(
-            findings, "borrow",
-            "Submitted with --qos=preemptible, it could start now on %s. It would be requeued "
-            "when the project %s needs that node.",
-            node->name, node->group->owner);
+    if (!node)
+        return;
+    explanation_add(findings, "borrow",
+                    READER_TEXT("Submitted with --qos=preemptible, it could start now on %s. It "
+                                "would be requeued when the project %s needs that node.",
+                                "As a preemptible job, it could start now on %s. It would be "
+                                "requeued when the project %s needs that node."),
+                    node->name, node->group->owner);
+    explanation_offer_options(findings, "--qos=preemptible");
 }

@@ -1,13 +1,16 @@
 /* This file explains what a pending job waits for, and what smaller request would start sooner. */
 #include "feature/blocked_jobs/blocked_jobs.h"
 #include "feature/usage/balances.h"
+#include "feature/why/dependencies.h"
 #include "feature/why/explanation.h"
 #include "feature/why/held_caps.h"
 #include "feature/why/job_fit.h"
 #include "feature/why/missing_gpus.h"
 #include "feature/why/own_limits.h"
 #include "feature/why/recurring_windows.h"
+#include "feature/why/smaller_request.h"
 #include "lib/base/hostlist.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/slurm/control.h"
@@ -18,8 +21,6 @@
 #include <string.h>
 
 #define NAMES_SHOWN 4
-/* Backfill plans in steps of five minutes. */
-#define SPARE_SECONDS 300
 
 /* This is what is known about one pending job and the queue around it. */
 typedef struct {
@@ -126,13 +127,16 @@ static void explain_others(PendingJob *pending)
         explanation_add(pending->findings, "resources",
                         "It is first in line, and waits for resources to come free.");
     if (holders)
-        explanation_add(pending->findings, "resources",
-                        "%u job%s on its nodes: %s. The first ends by %s.%s", holders,
-                        holders == 1 ? " runs" : "s run", list_users(running),
-                        explanation_moment(first_end),
-                        object_number(pending->job, "gpus")
-                            ? " 'tarn gpus' shows who has each GPU, and what could start now."
-                            : "");
+        explanation_add(
+            pending->findings, "resources", "%u job%s on its nodes: %s. The first ends by %s.%s",
+            holders, holders == 1 ? " runs" : "s run", list_users(running),
+            explanation_moment(first_end),
+            object_number(pending->job, "gpus")
+                ? READER_ENDING(" ",
+                                "'tarn gpus' shows who has each GPU, and what could start now.", "")
+                : "");
+    if (holders && object_number(pending->job, "gpus"))
+        explanation_offer(pending->findings, "gpus");
     /* Until the scheduler has planned those ahead, any job's end may be their start. */
     if (ahead && pending->window == G_MAXINT64)
         pending->window = first_end;
@@ -163,11 +167,11 @@ static gboolean explain_too_large(const PendingJob *pending)
         guint booked = is_gpus ? own->gpus : own->cores;
         if (asked <= booked)
             continue;
-        explanation_add(
-            pending->findings, "booking",
-            "It asks for %u %s, and its booking has %u, so it cannot start in it. Submit it "
-            "with less, or without --reservation.",
-            asked, is_gpus ? "GPUs" : "cores", booked);
+        explanation_add(pending->findings, "booking",
+                        READER_ENDING("It asks for %u %s, and its booking has %u, so it cannot "
+                                      "start in it. Submit it with less, or ",
+                                      "without --reservation.", "outside the booking."),
+                        asked, is_gpus ? "GPUs" : "cores", booked);
         return TRUE;
     }
     return FALSE;
@@ -204,7 +208,9 @@ static gboolean explain_bookings(PendingJob *pending)
                                              : "Others have booked",
                         what, explanation_moment(each->start), explanation_moment(each->end),
                         each->start > now ? ", and its time limit runs into that" : "",
-                        holds ? " To use it, submit with --reservation=" : "",
+                        holds ? READER_TEXT(" To use it, submit with --reservation=",
+                                            " To use it, the job must name the booking ")
+                              : "",
                         holds ? each->name : "");
     }
     return is_blocked;
@@ -231,77 +237,13 @@ static void explain_nodes(const PendingJob *pending)
             example->name, example->state, example->reason);
 }
 
-static const json_t *find_roomiest(const json_t *nodes, const char *gpus)
-{
-    const json_t *best = NULL;
-    for (size_t i = 0; i < json_array_size(nodes); i++) {
-        const json_t *node = json_array_get(nodes, i);
-        gint64 lead = gpus ? object_number(node, gpus) - object_number(best, gpus) : 0;
-        if (object_number(node, "cores") > 0 && object_number(node, "megabytes") > 0 &&
-            (!gpus || object_number(node, gpus) > 0) &&
-            (!best || lead > 0 ||
-             (!lead && object_number(node, "cores") > object_number(best, "cores"))))
-            best = node;
-    }
-    return best;
-}
-
-/* Returns the key under which JOB counts its GPUs, or NULL if it has none. */
-static const char *find_gpu_key(const json_t *job)
-{
-    for (const char *const *key = WORDS("gpus", "shards", "slices"); *key; key++)
-        if (object_number(job, *key))
-            return *key;
-    return NULL;
-}
-
-/* Suggests a request that could start now. Backfill starts any job that fits in the free resources,
- * and that ends before they are needed. */
-static void suggest_smaller(const PendingJob *pending, const json_t *nodes)
-{
-    const json_t *job = pending->job;
-    const char *gpus = find_gpu_key(job);
-    const char *type = typed_resources_only_type(json_object_get(job, "types"));
-    const json_t *node = find_roomiest(nodes, gpus);
-    gint64 count = MAX(object_number(job, "nodes"), 1);
-    gint64 seconds = pending->window == G_MAXINT64
-                         ? G_MAXINT64
-                         : pending->window - pending->context->now - SPARE_SECONDS;
-    /* Slurm shows booked GPUs and cores as free. */
-    if (node && pending->is_booked)
-        return;
-    if (!node || seconds < 60) {
-        explanation_add(pending->findings, "smaller", "No smaller request would start now: %s.",
-                        node ? "what is free will be wanted within minutes"
-                             : "nothing that it needs is free");
-        return;
-    }
-    g_autoptr(GPtrArray) options = words_new();
-    if (count > 1)
-        words_add(options, "--nodes=1");
-    if (gpus && object_number(node, gpus) < object_number(job, gpus) / count)
-        words_add(options, "--gres=gpu:%s%s%u", type ? type : "", type ? ":" : "",
-                  (guint)object_number(node, gpus));
-    if (object_number(node, "cores") < object_number(job, "cores") / count)
-        words_add(options, "--ntasks=1 --cpus-per-task=%u", (guint)object_number(node, "cores"));
-    gint64 megabytes = object_number(node, "megabytes");
-    if (megabytes < object_number(job, "megabytes") / count)
-        words_add(options, megabytes >= 1024 ? "--mem=%uG" : "--mem=%uM",
-                  (guint)(megabytes >= 1024 ? megabytes / 1024 : megabytes));
-    if (seconds < object_number(job, "limit"))
-        words_add(options, "--time=%s",
-                  explanation_clock(seconds - seconds % (seconds > 3600 ? 600 : 60)));
-    if (options->len)
-        explanation_add(pending->findings, "smaller", "It could start now, on %s, with: %s",
-                        object_text(node, "name"), explanation_keep(words_join(options, " ")));
-}
-
 static void explain_hours(const PendingJob *pending)
 {
     g_autofree char *text =
         balances_explain_wait(pending->context->instance, object_text(pending->job, "user"),
                               object_text(pending->job, "account"));
     explanation_add(pending->findings, "budget", "%s", text);
+    explanation_offer(pending->findings, "hours");
 }
 
 /* If one of the site's limits holds the job back, says so and returns TRUE. */
@@ -318,9 +260,12 @@ static gboolean explain_limit(const PendingJob *pending, const char *reason)
     else if (text_matches(reason, "^QOSGrp(GRES|License)$") && site->kept_gpus.value)
         explanation_add(
             pending->findings, "limit",
-            "Long jobs hold all the GPUs that they may: %u are kept for short ones. With "
-            "--time=%s or less it could use those.",
-            (guint)site->kept_gpus.value, explanation_clock((gint64)site->kept_time.value));
+            READER_ENDING("Long jobs hold all the GPUs that they may: %u are kept for short ones. ",
+                          "With --time=%s or less it could use those.",
+                          "With a time limit of %s or less it could use those."),
+            (guint)site->kept_gpus.value,
+            (reader_is_in_portal() ? explanation_duration
+                                   : explanation_clock)((gint64)site->kept_time.value));
     else if (text_matches(reason, "^AssocGrp(GRES|License)Minutes$"))
         explain_hours(pending);
     else
@@ -332,27 +277,38 @@ static gboolean explain_limit(const PendingJob *pending, const char *reason)
  * @ stands for the job's id. */
 static gboolean explain_own(const PendingJob *pending, const char *reason)
 {
-    static const char *const texts[][3] = {
-        {"^JobHeldUser", "held", "It is held. To let it run: scontrol release @"},
-        {"^JobHeldAdmin", "held", "An administrator holds it; ask with 'tarn request new help'."},
+    /* A row has the reasons, the finding's kind and text, and what the portal offers. */
+    const char *const texts[][4] = {
+        {"^JobHeldUser", "held",
+         READER_ENDING("It is held.", " To let it run: scontrol release @", ""), "release"},
+        {"^JobHeldAdmin", "held",
+         READER_ENDING("An administrator holds it", "; ask with 'tarn request new help'.", "."),
+         "help"},
         {"(?i)requeued.(held|in.held|in.special)|^JobHoldMaxRequeue", "held",
-         "It could not start or was requeued, and is held. To try again: scontrol release @"},
-        {"^BeginTime", "begin", "It waits for its --begin time, or for the pause after a requeue."},
+         READER_ENDING("It could not start or was requeued, and is held.",
+                       " To try again: scontrol release @", ""),
+         "release"},
+        {"^BeginTime", "begin",
+         READER_ENDING("It waits for ", "its --begin time, or for the pause after a requeue.",
+                       "the time at which it may begin, or for the pause after a requeue.")},
         {"^DependencyNever", "dependency",
-         "It depends on a job that did not end as needed, so it never starts: scancel @"},
+         READER_ENDING("It depends on a job that did not end as needed, so it never starts",
+                       ": scancel @", ". Cancel it.")},
         {"^JobArrayTaskLimit", "limit",
-         "As many of its array's tasks run as the % in --array allows."},
+         READER_ENDING("As many of its array's tasks run as ", "the % in --array allows.",
+                       "it allows at once.")},
         {"^Reservation", "booking", "It waits for its reservation to begin, or for room in it."},
         {"^Partition(Down|Inactive)", "nodes",
          "Its partition starts no jobs now, as during maintenance."},
         {"^(BadConstraints|PartitionConfig|Partition.*Limit)", "request",
-         "No node can run it as it is. 'tarn check' on its script says why; then: scancel @"},
+         READER_ENDING("No node can run it as it is. ",
+                       "'tarn check' on its script says why; then: scancel @",
+                       "Cancel it. Resubmit checks its script, and says why.")},
         {"^(Invalid(Account|QOS)|AccountNotAllowed)", "request",
-         "Its project no longer lets it run: scancel @"},
+         READER_ENDING("Its project no longer lets it run", ": scancel @", ". Cancel it.")},
     };
     if (g_str_equal(reason, "Dependency")) {
-        explanation_add(pending->findings, "dependency", "It waits for its dependency: %s.",
-                        object_text(pending->job, "dependency"));
+        dependencies_explain(object_text(pending->job, "dependency"), pending->findings);
         return TRUE;
     }
     for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
@@ -361,6 +317,7 @@ static gboolean explain_own(const PendingJob *pending, const char *reason)
         g_autoptr(GString) text = g_string_new(texts[i][2]);
         g_string_replace(text, "@", object_text(pending->job, "id"), 0);
         explanation_add(pending->findings, texts[i][1], "%s", text->str);
+        explanation_offer(pending->findings, texts[i][3]);
         return TRUE;
     }
     return FALSE;
@@ -379,11 +336,11 @@ static gboolean explain_infeasible(const PendingJob *pending, const char *reason
     g_autofree char *objection =
         blocked_jobs_explain(context->env, context->site, context->instance->machine, number);
     if (objection)
-        explanation_add(
-            pending->findings, "request",
-            "The cluster, as it is now, can never start it: %s. Change it with 'scontrol "
-            "update', or cancel it: scancel %s",
-            objection, object_text(pending->job, "id"));
+        explanation_add(pending->findings, "request",
+                        READER_ENDING("The cluster, as it is now, can never start it: %s. ",
+                                      "Change it with 'scontrol update', or cancel it: scancel %s",
+                                      "Cancel it, and submit one that asks for less."),
+                        objection, object_text(pending->job, "id"));
     return objection != NULL;
 }
 
@@ -406,7 +363,9 @@ static void explain_reason(const PendingJob *pending, const char *reason)
     if (explain_limit(pending, reason))
         return;
     explanation_add(pending->findings, "other",
-                    "Slurm's reason is %s; 'man squeue' lists what each means.", reason);
+                    READER_TEXT("Slurm's reason is %s; 'man squeue' lists what each means.",
+                                "Slurm holds it back for a reason that the portal cannot explain."),
+                    reason);
 }
 
 static void explain_start(const PendingJob *pending, gboolean has_turn)
@@ -447,7 +406,8 @@ static void explain_wait(PendingJob *pending, const json_t *states)
     explain_start(pending, TRUE);
     /* No one option makes a request for several types smaller. */
     if (json_object_size(json_object_get(job, "types")) < 2)
-        suggest_smaller(pending, room);
+        smaller_request_suggest(pending->context, job, room, pending->window, pending->is_booked,
+                                pending->findings);
     own_limits_explain_kept_off(pending->context, job, pending->findings);
     own_limits_explain_owned(pending->context, job, pending->findings);
 }

@@ -2,6 +2,7 @@
 
 #include "feature/booking/series.h"
 #include "lib/base/hostlist.h"
+#include "lib/base/reader.h"
 #include "lib/base/words.h"
 
 /* Slurm needs a moment to start the job once the nodes are free. */
@@ -51,9 +52,14 @@ gboolean recurring_windows_explain(const WhyContext *context, const json_t *job,
                     "for as long as the %s of %s recurs. That is every %s, next from %s until %s.",
                     kind, first->nodes, every, explanation_moment(first->start),
                     explanation_moment(first->end));
-    if (longest >= (gint64)2 * SPARE_SECONDS)
-        explanation_add(
-            findings, kind, "It would fit in between after: scontrol update JobId=%s TimeLimit=%s",
-            object_text(job, "id"), explanation_clock((longest - SPARE_SECONDS) / 60 * 60));
+    if (longest < (gint64)2 * SPARE_SECONDS)
+        return TRUE;
+    const char *shorter = explanation_clock((longest - SPARE_SECONDS) / 60 * 60);
+    explanation_add(findings, kind,
+                    READER_ENDING("It would fit in between ",
+                                  "after: scontrol update JobId=%s TimeLimit=%s",
+                                  "with a shorter time limit."),
+                    object_text(job, "id"), shorter);
+    explanation_offer_options(findings, explanation_keep(g_strconcat("--time=", shorter, NULL)));
     return TRUE;
 }

@@ -2,6 +2,7 @@
 #include "feature/usage/memory_peaks.h"
 #include "feature/why/endpoint_jobs.h"
 #include "feature/why/explanation.h"
+#include "lib/base/reader.h"
 #include "lib/base/size.h"
 #include "lib/base/wait.h"
 #include "lib/base/words.h"
@@ -209,7 +210,9 @@ void resource_advice_explain(const WhyContext *context, const json_t *attempt, j
         explain_gpus(context, attempt, gpus, findings, &advice);
     if (count_gpus(attempt) && !object_number(attempt, "end") &&
         !json_object_get(attempt, "all_tasks"))
-        explanation_add(findings, "note", "'tarn gpus --job %s' plots its use over time.",
+        explanation_add(findings, "note",
+                        READER_TEXT("'tarn gpus --job %s' plots its use over time.",
+                                    "The charts on its page show its use over time."),
                         object_text(attempt, "id"));
     /* The GPUs' figures are those of one task, and others may have needed more. */
     if (json_object_get(attempt, "all_tasks"))
@@ -219,8 +222,10 @@ void resource_advice_explain(const WhyContext *context, const json_t *attempt, j
         object_flag(attempt, "went_wrong") || endpoint_jobs_has(attempt))
         return;
     explanation_add(findings, "advice",
-                    "A job that asks for less starts sooner. For the same work, try:");
+                    READER_ENDING("A job that asks for less starts sooner. For the same work, try",
+                                  ":", " these lines in its script:"));
     for (const char *const *option = words_of(options); *option; option++)
         explanation_add(findings, "header",
                         g_str_equal(*option, "--gpus=0") ? "(no GPU)" : "#SBATCH %s", *option);
+    explanation_offer_options(findings, explanation_keep(words_join(options, " ")));
 }

@@ -1,5 +1,6 @@
 #include "feature/why/signatures.h"
 
+#include "lib/base/reader.h"
 #include "lib/base/share.h"
 #include "lib/base/words.h"
 
@@ -68,17 +69,20 @@ static GRegex *regex_of(struct fy_node *map, const char *key)
 
 static Signature *read_signature(struct fy_node *map)
 {
-    const char *const *keys = WORDS("name", "kind", "advice", "if", "patterns", "unless", "script",
-                                    "if_completed", "lasts", "is_symptom", "names_own_file");
+    const char *const *keys =
+        WORDS("name", "kind", "advice", "portal_advice", "portal_next", "if", "patterns", "unless",
+              "script", "if_completed", "lasts", "is_symptom", "names_own_file");
     void *at = NULL;
     for (struct fy_node_pair *pair; (pair = fy_node_mapping_iterate(map, &at));)
         if (!g_strv_contains(keys, fy_node_get_scalar0(fy_node_pair_key(pair))))
             g_error("share/" SIGNATURES ": no key is called %s",
                     fy_node_get_scalar0(fy_node_pair_key(pair)));
+    gboolean is_reworded = reader_is_in_portal() && child(map, "portal_advice");
     Signature *signature = g_new(Signature, 1);
     *signature = (Signature){.name = text_of(map, "name"),
                              .kind = text_of(map, "kind"),
-                             .advice = text_of(map, "advice"),
+                             .advice = text_of(map, is_reworded ? "portal_advice" : "advice"),
+                             .next = text_of(map, "portal_next"),
                              .condition = text_of(map, "if"),
                              .patterns = g_ptr_array_new(),
                              .unless = regex_of(map, "unless"),

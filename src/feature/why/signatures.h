@@ -8,7 +8,8 @@
 typedef struct {
     const char *name;
     const char *kind;
-    const char *advice;
+    const char *advice;    /* for this process's reader */
+    const char *next;      /* NULL, or what the portal offers; see explanation_offer() */
     const char *condition; /* NULL, or a name that job_facts_hold() knows */
     GPtrArray *patterns;   /* of GRegex */
     GRegex *unless;        /* may be NULL */

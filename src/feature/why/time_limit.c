@@ -1,6 +1,7 @@
 #include "feature/why/time_limit.h"
 
 #include "lib/base/duration.h"
+#include "lib/base/reader.h"
 
 /* A job is idle if it used less than this share of one core. */
 #define IDLE_SHARE 0.05
@@ -22,19 +23,22 @@ static void advise_more_time(const WhyContext *context, const json_t *attempt, j
         if (other->kind == PARTITION_BY_TIME || other->is_default)
             most = MAX(most, (gint64)other->max_time.value);
     }
-    if (limit >= most)
+    if (limit >= most) {
         explanation_add(
             findings, "timeout",
             "It reached its time limit of %s, the most that %s allows. Save checkpoints, "
             "and go on in another job.",
             explanation_duration(limit), object_text(attempt, "partition"));
-    else
-        explanation_add(findings, "timeout",
-                        "It reached its time limit of %s. Ask for more, such as --time=%s, or save "
-                        "checkpoints.",
-                        explanation_duration(limit),
-                        2 * limit + 3600 < most ? explanation_time_option(2 * limit)
-                                                : explanation_clock(MIN(2 * limit, most)));
+        return;
+    }
+    gint64 more =
+        2 * limit + 3600 < most ? explanation_round_time(2 * limit) : MIN(2 * limit, most);
+    const char *option = explanation_keep(g_strconcat("--time=", explanation_clock(more), NULL));
+    explanation_add(
+        findings, "timeout",
+        "It reached its time limit of %s. Ask for more, such as %s, or save checkpoints.",
+        explanation_duration(limit), reader_is_in_portal() ? explanation_duration(more) : option);
+    explanation_offer_options(findings, option);
 }
 
 /* Returns what shows that ATTEMPT sat idle, or NULL if it was at work. */

@@ -11,6 +11,7 @@
 #include "lib/base/datetime.h"
 #include "lib/base/error.h"
 #include "lib/base/privilege.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/slurm/arrays.h"
@@ -34,14 +35,14 @@ static void add_headline(const WhyContext *context, const json_t *attempt, gbool
         explanation_add(findings, "state", "Job %s is running on %s, and has used %s of its %s.",
                         id, object_text(attempt, "hosts"), elapsed, limit);
     else if (!object_number(attempt, "start"))
-        explanation_add(findings, "state", "Job %s ended as %s, and %s.", id, state,
+        explanation_add(findings, "state", "Job %s %s, and %s.", id, explanation_ending(state),
                         object_flag(attempt, "ran_before")
                             ? "did not run again after it was requeued"
                             : "never ran");
     else
         explanation_add(
-            findings, "state", "Job %s ended as %s after %s of its %s, on %s%s", id, state, elapsed,
-            limit, object_text(attempt, "hosts"),
+            findings, "state", "Job %s %s after %s of its %s, on %s%s", id,
+            explanation_ending(state), elapsed, limit, object_text(attempt, "hosts"),
             went_wrong && g_str_equal(state, "COMPLETED") ? ", but something failed in it." : ".");
 }
 
@@ -51,22 +52,22 @@ static void explain_earlier(const WhyContext *context, const json_t *attempts, s
     size_t first = count > ATTEMPTS_SHOWN ? count - ATTEMPTS_SHOWN : 0;
     if (first)
         explanation_add(findings, "attempt",
-                        "Attempts 1 to %zu are left out; 'sacct --duplicates' lists them.", first);
+                        READER_ENDING("Attempts 1 to %zu are left out",
+                                      "; 'sacct --duplicates' lists them.", "."),
+                        first);
     for (size_t i = first; i < count; i++) {
         const json_t *attempt = json_array_get(attempts, i);
         g_autoptr(json_t) causes = json_array();
         ending_explain(context, attempt, FALSE, causes);
-        const char *state = object_text(attempt, "state");
+        const char *ending = explanation_ending(object_text(attempt, "state"));
         const char *cause = object_text(json_array_get(causes, 0), "text");
         if (object_number(attempt, "start"))
-            explanation_add(findings, "attempt", "Attempt %zu ended as %s after %s, on %s. %s",
-                            i + 1, state,
-                            explanation_duration(explanation_elapsed(context, attempt)),
+            explanation_add(findings, "attempt", "Attempt %zu %s after %s, on %s. %s", i + 1,
+                            ending, explanation_duration(explanation_elapsed(context, attempt)),
                             object_text(attempt, "hosts"), cause);
         else
-            explanation_add(findings, "attempt",
-                            "Attempt %zu ended as %s, with no record of a start. %s", i + 1, state,
-                            cause);
+            explanation_add(findings, "attempt", "Attempt %zu %s, with no record of a start. %s",
+                            i + 1, ending, cause);
     }
 }
 
@@ -80,12 +81,13 @@ static void explain_one(const WhyContext *context, const json_t *attempts, const
                         object_text(live, "partition"));
         pending_reasons_explain(context, live, findings);
     } else if (!last && job_records_is_private(live)) {
-        explanation_add(
-            findings, "state", "Job %s is %s. Only its owner, %s, and root are told more.",
-            object_text(live, "id"), object_text(live, "state"), object_text(live, "user"));
+        explanation_add(findings, "state",
+                        "Job %s is %s. Only its owner, %s, and root are told more.",
+                        object_text(live, "id"), explanation_state(object_text(live, "state")),
+                        object_text(live, "user"));
     } else if (!last) {
         explanation_add(findings, "state", "Job %s is %s. Slurm's accounting does not know it yet.",
-                        object_text(live, "id"), object_text(live, "state"));
+                        object_text(live, "id"), explanation_state(object_text(live, "state")));
     } else {
         g_autoptr(json_t) causes = json_array();
         ending_explain(context, last, explanation_is_own(last), causes);

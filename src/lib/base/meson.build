@@ -18,6 +18,7 @@ core_sources += files(
   'program.c',
   'proxy_password.c',
   'quantity.c',
+  'reader.c',
   'run.c',
   'runtime.c',
   'semaphore.c',

@@ -1,6 +1,7 @@
 #include "lib/base/past_days.h"
 
 #include "lib/base/duration.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 
 #include <string.h>
@@ -78,20 +79,23 @@ gboolean past_days_read(const char *from, const char *until, guint months, GDate
                         Period *days, GError **error)
 {
     Unit length = UNIT_DAY;
-    g_autoptr(GDateTime) first = from ? read_start("--from", from, now, now, &length, error) : NULL;
+    g_autoptr(GDateTime) first =
+        from ? read_start(READER_TEXT("--from", "the first day"), from, now, now, &length, error)
+             : NULL;
     if (from && !first)
         return FALSE;
     /* In November, "1 Oct" until "31 Dec" ends in this year. */
     g_autoptr(GDateTime) latest = g_date_time_ref(now);
-    g_autoptr(GDateTime) end =
-        read_start("--until", until ? until : "today", now, latest, &length, error);
+    g_autoptr(GDateTime) end = read_start(READER_TEXT("--until", "the last day"),
+                                          until ? until : "today", now, latest, &length, error);
     if (!end)
         return FALSE;
     if (first && g_date_time_compare(end, first) < 0) {
         gboolean is_weekday = text_matches(until ? until : "", "(?i)^" WEEKDAY "$");
         advance(&latest, is_weekday ? UNIT_WEEK : UNIT_YEAR, 1);
         g_date_time_unref(end);
-        end = read_start("--until", until ? until : "today", now, latest, &length, error);
+        end = read_start(READER_TEXT("--until", "the last day"), until ? until : "today", now,
+                         latest, &length, error);
     }
     if (!end)
         return FALSE;

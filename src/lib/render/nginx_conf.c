@@ -103,6 +103,17 @@ void render_portal(GPtrArray *files, const Site *site, const Machine *machine)
                               machine->platform->portal_connections));
     words_extend(pairs, WORDS("RESERVED", reserved, "CHECK_COOKIES", check_cookies, "SET_COOKIES",
                               set_cookies, "ENDPOINT_PORT", G_STRINGIFY(PORT_ENDPOINT)));
+    g_autofree char *refused =
+        share_fill("portal/app-notice.html",
+                   WORDS("CLUSTER", site->name, "TITLE", "Open this app from the portal", "TEXT",
+                         "This browser is not signed in to the app. Sign in to the portal, and "
+                         "press Open beside it."));
+    g_autofree char *gone =
+        share_fill("portal/app-notice.html",
+                   WORDS("CLUSTER", site->name, "TITLE", "This app does not answer", "TEXT",
+                         "Its job may have ended. The portal says why, and can start the app "
+                         "again. The files that you saved are kept."));
+    words_extend(pairs, WORDS("REFUSED", refused, "GONE", gone, "LOCAL_APPS", RENDER_LOCAL_APPS));
     g_autoptr(GString) servers = g_string_new(NULL);
     g_autoptr(GString) sso = g_string_new(NULL);
     if (machine->platform->has_public_portal)

@@ -1,11 +1,13 @@
 #include "lib/rpc/message.h"
 
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 
 json_t *rpc_encode_request(const char *verb, json_t *args)
 {
-    return json_pack("{si ss so}", "format", RPC_FORMAT, "verb", verb, "args",
-                     args ? args : json_object());
+    return json_pack("{si ss so so*}", "format", RPC_FORMAT, "verb", verb, "args",
+                     args ? args : json_object(), "in_portal",
+                     reader_is_in_portal() ? json_true() : NULL);
 }
 
 json_t *rpc_encode_error(const GError *error)

@@ -1,6 +1,7 @@
 #include "lib/rpc/server.h"
 
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/users/names_and_ids.h"
@@ -163,6 +164,9 @@ json_t *rpc_dispatch(const RpcServer *server, json_t *message, void *context, GE
         inner = json_incref(message);
     else if (identify(message, server->sender, &request.user, &failure))
         inner = unwrap(message, &failure);
+    /* The agent has no sender. What it writes is kept, and read in a terminal too. */
+    if (server->sender)
+        reader_set_in_portal(object_flag(inner, "in_portal"));
     if (inner)
         request.verb = find_verb(server, inner, &failure);
 

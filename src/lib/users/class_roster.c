@@ -1,6 +1,7 @@
 #include "lib/users/class_roster.h"
 
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/users/roster_layout.h"
@@ -266,8 +267,9 @@ static const json_t *choose_sheet(const json_t *sheets, const char *wanted, GErr
         error_fail(error, "it has no such sheet; choose from %s", names);
     else if (fit->len)
         error_fail(error,
-                   "the sheets %s each hold a roster; save one by itself, or name it with "
-                   "'tarn project import --sheet'",
+                   READER_ENDING("the sheets %s each hold a roster; save one by itself",
+                                 ", or name it with 'tarn project import --sheet'",
+                                 ", or name its sheet"),
                    names);
     else
         error_fail(error, "no sheet has a column such as 'Email' or 'Username'; add such a header");
@@ -307,7 +309,8 @@ json_t *class_roster_parse(const char *bytes, gsize length, const char *name, co
         error_fail(error, "this is a workbook in Excel's old binary format (.xls), or one with a "
                           "password; save it as .xlsx without a password, or as 'CSV UTF-8'");
     } else if (*sheet) {
-        error_fail(error, "this is no workbook, so it has no sheets; leave out --sheet");
+        error_fail(error, READER_ENDING("this is no workbook, so it has no sheets; ",
+                                        "leave out --sheet", "leave the sheet's name empty"));
     } else {
         g_autofree char *text = text_decode(length ? bytes : "", length, name, error);
         if (!text)
