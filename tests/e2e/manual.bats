@@ -63,3 +63,14 @@ unknown_options() {
     equal "$(unknown_options README.md CHANGELOG.md docs/*.md docs/*/*.md share/guide/pages/*.md)" ""
     equal "$(unknown_options - <<<'Run `tarn apply --dryrun`.')" "apply --dryrun"
 }
+
+@test "no text of the portal or of a mail answers with a command, a flag or a code of Slurm's" {
+    equal "$(python3 tests/e2e/wording.py 2>&1)" ""
+    cat >"$BATS_TEST_TMPDIR/new.c" <<'END'
+error_fail(error, "give a size " "with --amount");
+error_fail(error, READER_ENDING("it is held", "; see 'tarn why'", "; see 'tarn status' too"));
+error_fail(error, READER_TEXT("run scancel on it", "cancel it"));
+END
+    run -1 python3 tests/e2e/wording.py "$BATS_TEST_TMPDIR/new.c"
+    equal "$output" $'new.c:1: give a size with --amount\nnew.c:2: ; see \'tarn status\' too'
+}
