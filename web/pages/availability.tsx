@@ -34,6 +34,12 @@ function answerFor(partitions: Partition[], unit: string): Answer {
         .sort((a, b) => Number(a.wait_seconds) - Number(b.wait_seconds));
     if (!best) return ["warn", "clock", "After a wait", `How long a job with ${unit} would wait is not known.`];
     const where = best === partitions[0] ? "" : ` in the partition ${best.name}`;
+    const [slower] = open
+        .filter((partition) => partition.wait_seconds && partition.job_seconds > best.job_seconds)
+        .sort((a, b) => a.job_seconds - b.job_seconds);
+    const longer = slower
+        ? ` One of ${span(slower.job_seconds)} would wait up to ${roundedWait(Number(slower.wait_seconds))}.`
+        : "";
     const subject = `A job of ${span(best.job_seconds)} with ${unit}`;
     return best.wait_seconds
         ? [
@@ -42,7 +48,7 @@ function answerFor(partitions: Partition[], unit: string): Answer {
               `Within ${roundedWait(best.wait_seconds)}`,
               `${subject} would wait${where}, at worst that long.`,
           ]
-        : ["good", "check", "Yes", `${subject} would start at once${where}.`];
+        : ["good", "check", "Yes", `${subject} would start at once${where}.${longer}`];
 }
 
 function Supply({ label, free, total }: { label: string; free: number; total: number }): View {
