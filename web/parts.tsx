@@ -115,18 +115,21 @@ function keysOf(rows: unknown[]): string[] {
 /** Columns whose cells need no label. In a list, they stand on an entry's first line, beside the first column. */
 const LEADING = ["Name", "State"];
 
-/** Whether ELEMENT is narrower than that many times the size of the root's font. */
-function useIsNarrow(element: HTMLElement | null, rems: number): boolean {
+/** Whether the table in BOX lacks room: it has less than that many times the size of the root's font, or its words stick out. */
+function useIsNarrow(box: HTMLElement | null, rems: number): boolean {
     const [isNarrow, setNarrow] = useState(false);
     useLayoutEffect(() => {
-        if (!element) return;
-        const measure = (): void =>
-            setNarrow(element.clientWidth < rems * parseFloat(getComputedStyle(document.documentElement).fontSize));
+        if (!box) return;
+        let least = rems * parseFloat(getComputedStyle(document.documentElement).fontSize);
+        const measure = (): void => {
+            if (box.scrollWidth > box.clientWidth + 1) least = Math.max(least, box.scrollWidth);
+            setNarrow(box.clientWidth < least);
+        };
         const observer = new ResizeObserver(measure);
-        observer.observe(element);
+        for (const element of [box, ...box.children]) observer.observe(element);
         measure();
         return () => observer.disconnect();
-    }, [element, rems]);
+    }, [box, rems]);
     return isNarrow;
 }
 

@@ -8,6 +8,8 @@ import type { Me } from "./types";
 const path = `/terminals/${Number(new URLSearchParams(location.search).get("id"))}`;
 const terminal = new Terminal({
     fontSize: 14,
+    // Without room below the letters, DejaVu Sans Mono loses its underscores.
+    lineHeight: 1.15,
     fontFamily: "ui-monospace, Menlo, Consolas, monospace",
     scrollback: 5000,
     theme: { background: "#10181c" },

@@ -201,7 +201,7 @@ const Waiting = ({ cluster }: { cluster: Gpus }): View => (
             columns={{
                 User: (row) => <span class="name">{row.user}</span>,
                 Jobs: describeWaiting,
-                "-Next start": (row) => (row.start && row.start > now() ? `by ${moment(row.start)}` : ""),
+                "Next start": (row) => (row.start && row.start > now() ? `by ${moment(row.start)}` : ""),
             }}
         />
     </Card>

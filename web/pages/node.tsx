@@ -115,7 +115,7 @@ const Now = ({ node, gpus }: { node: Node; gpus: Gpu[] }): View => (
                 ),
                 "-Type": (gpu) => gpu.type,
                 State: (gpu) => (
-                    <div class="row">
+                    <div class="state-and-holders">
                         <GpuState gpu={gpu} />
                         <Holders gpu={{ ...gpu, reason: gpu.state === "down" ? "" : gpu.reason }} />
                     </div>

@@ -68,8 +68,12 @@ export function Storage(): View {
                             empty="Nothing of yours is due to be purged, or in the trash."
                             columns={{
                                 Path: (item) => <span class="name">{item.path}</span>,
-                                State: (item) => <Badge tone={isInTrash(item) ? "bad" : "warn"}>{item.state}</Badge>,
-                                When: (item) => item.when,
+                                State: (item) => (
+                                    <>
+                                        <Badge tone={isInTrash(item) ? "bad" : "warn"}>{item.state}</Badge>{" "}
+                                        <span class="unbroken">{item.when}</span>
+                                    </>
+                                ),
                                 "-#Size": (item) => item.size,
                                 "": (item) => (
                                     <button class="link" onClick={() => save(item)}>

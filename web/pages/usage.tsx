@@ -11,6 +11,8 @@ type Row = Usage["rows"][number];
 
 const STEP = 50;
 const hours = (value: number): string => value.toLocaleString(undefined, { maximumFractionDigits: 2 });
+/** Rounded down, so that a budget never seems to have more than it has. */
+const hoursLeft = (value: number): string => hours(value < 100 ? value : Math.floor(value));
 const money = (amount: number | null, currency: string | null, digits = 2): string =>
     amount === null
         ? ""
@@ -44,7 +46,7 @@ export const Budgets = ({ usage }: { usage: Usage }): View =>
                         {hasWeights(usage) ? "Weighted " : ""}GPU hours left to {budget.project}
                     </span>
                     <strong>
-                        {hours(budget.left)} <small>of {hours(budget.gpu_hours)}</small>
+                        {hoursLeft(budget.left)} <small>of {hours(budget.gpu_hours)}</small>
                     </strong>
                     <span class="faint small">
                         {budget.until
