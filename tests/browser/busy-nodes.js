@@ -15,7 +15,8 @@ function fillNodes(cluster) {
     Object.assign(nodes.find((node) => node.name === DRAINED), { works: false, state: "draining", reason: REASON });
     const working = nodes.filter((node) => node.works);
     const free = working.reduce((sum, node) => sum + node.free_gpus, 0);
-    return { ...cluster, nodes, gpus: [{ ...cluster.gpus[0], free, unavailable: 8 * (nodes.length - working.length) }] };
+    const partitions = cluster.partitions.map((each) => ({ ...each, running: Math.round((each.running * nodes.length) / live.length) }));
+    return { ...cluster, nodes, partitions, gpus: [{ ...cluster.gpus[0], free, unavailable: 8 * (nodes.length - working.length) }] };
 }
 
 function fillGpus(cluster) {

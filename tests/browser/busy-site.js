@@ -58,22 +58,44 @@ async function tour(role, user, pages) {
     await page.context().close();
 }
 
-const jobNamed = (name) => as(student, "sacct", "-nXPo", "jobid", "--name", name).split(/[_\n]/)[0];
+/** The accounting lacks a job that is held, and the queue soon forgets one that has ended. */
+function jobNamed(name) {
+    const [id] = (as(student, "squeue", "-ho", "%F", "--name", name) || as(student, "sacct", "-nXPo", "jobid", "--name", name)).split("\n");
+    assert.match(id, /^\d+$/);
+    return id;
+}
+
 const folder = `/home/${student}/experiments`;
 const pressing = (name) => (page) => press(page, name);
 const openApp = async (page) => {
     await page.locator("button.app", { hasText: "Mirror" }).click();
     await page.getByText("It runs as a job").waitFor();
 };
-const openMenu = async (page) => {
+const onPhone = (act) => async (page) => {
     await page.setViewportSize({ width: 360, height: 800 });
-    await press(page, "Menu");
+    await act(page);
 };
+const seeTrash = onPhone(async (page) => {
+    tarn("purge", "--as-of", "in 100 days");
+    await page.reload();
+    const path = await page.getByRole("region", { name: "Items" }).getByText(`${long}.tar`).boundingBox();
+    assert(path.width > 250, `a path has ${path.width} px`);
+});
+const seeWaits = onPhone(async (page) => {
+    const wait = await page.getByRole("cell", { name: /^up to/ }).first().boundingBox();
+    assert(wait.x + wait.width <= 360);
+    assert.doesNotMatch(await page.locator(".services").innerText(), /Up 0\.00%/);
+});
+const seeCopy = onPhone(async (page) => {
+    const button = page.getByRole("button", { name: "Copy" }).first();
+    await button.waitFor();
+    assert(await button.evaluate((element) => element.checkVisibility({ checkOpacity: true })));
+});
 
 inventHistory();
 await tour("student", student, {
     overview: "/",
-    menu: ["/", openMenu],
+    menu: ["/", onPhone(pressing("Menu"))],
     jobs: "/jobs",
     "past-jobs": "/jobs?show=month",
     job: `/jobs/${jobNamed(long)}`,
@@ -89,7 +111,7 @@ await tour("student", student, {
     editor: `/edit?path=${folder}/${long}.csv`,
     notebook: `/view?path=${folder}/results.ipynb`,
     backups: `/backups?path=${folder}`,
-    storage: "/storage",
+    storage: ["/storage", seeTrash],
     usage: "/usage",
     limits: "/limits",
     projects: "/projects",
@@ -114,6 +136,6 @@ await tour("administrator", "administrator", {
     ...Object.fromEntries(["Incidents", "People", "Leaving", "Audit log"].map((tab) => [tab.toLowerCase().replace(" ", "-"), ["/admin", pressing(tab)]])),
 });
 await tour("root", "root", { overview: "/" });
-await tour("visitor", undefined, { "sign-in": "/", "sign-up": "/signup", status: "/status", guide: "/guide/first-job.html" });
+await tour("visitor", undefined, { "sign-in": "/", "sign-up": "/signup", status: ["/status", seeWaits], guide: ["/guide/first-job.html", seeCopy] });
 await finish();
 assert.deepEqual(faults, []);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Every page of the portal on a busy site with long names: examples/rocky.yaml, of which three nodes are live.
-# With SCREENSHOTS=DIRECTORY it saves each page, and docs/pictures come from there.
+# With SCREENSHOTS=DIRECTORY it saves each page. Its overview.png and compose.png are those of docs/pictures.
 # bats file_tags=slow
 # shellcheck disable=SC2016 # the machines expand their own variables
 load portal
@@ -28,21 +28,30 @@ add_people() {
     tarn incident resolve 1
 }
 
+count_long_jobs() { as root squeue -ht running -n "$LONG,sweep,pretrain,distil" | wc -l; }
+
+# The long jobs name their nodes, so that the same GPUs stay free in whatever order they start.
 add_jobs() {
+    local pretrain
     as $STUDENT bash -ec 'mkdir -p "experiments/$0" && cd experiments
         echo "loss,step" >"$0.csv"; head -c 3000000 /dev/zero >"$0.safetensors"; touch "$SCRATCH/$0.tar"
         job() { sbatch -Q "${@:2}" <<<"#!/bin/bash"$'\''\n'\''"$1"; }
         job "echo done" -J prepare-data
         job "echo torch.OutOfMemoryError: CUDA out of memory.; exit 1" -J evaluate --gpus=1
-        job "seq -f \"step %g\" 40; sleep 1h" -J "$0" --gpus=4 -t 3:00:00
-        job "sleep 1h" -J sweep --gpus=1 --array=1-200%4 -t 2:00:00
+        job "seq -f \"step %g\" 40; sleep 1h" -J "$0" --gpus=4 -w rg01 -t 3:00:00
+        job "sleep 1h" -J sweep --gpus=1 -w rg01 --array=1-200%4 -t 2:00:00
         job true -J "summarize-$0" --dependency=singleton --hold' $LONG
-    as demo1 sbatch -Q -J pretrain --gpus=8 -t 2-0 --wrap 'sleep 1h'
-    as demo2 sbatch -Q -J distil --gres=gpu:5 -t 10:00:00 --wrap 'sleep 1h'
+    as demo1 sbatch -Q -J tokenize -c 16 --wrap 'sleep 9'
+    as demo1 sbatch -Q -J test-loader -c 4 --wrap 'sleep 3; exit 1'
+    pretrain=$(as demo1 sbatch --parsable -J pretrain --gpus=8 -w rg02 -t 2-0 --wrap 'sleep 1h')
+    as demo1 sbatch -Q -J fine-tune --gpus=2 -t 2:00:00 --dependency="afterok:$pretrain" --wrap true
+    as demo2 sbatch -Q -J distil --gres=gpu:5 -w rg03 -t 10:00:00 --wrap 'sleep 1h'
+    eventually 120 equal_to 7 count_long_jobs
     as demo2 sbatch -Q -J scale-up -N 2 --gres=gpu:8 -t 1-0 --wrap 'sleep 1h'
     jq -n '{cells: [{cell_type: "code", source: "print(losses)", outputs: [{text: "[2.31, 1.87]"}]}]}' |
         as $STUDENT tee experiments/results.ipynb
-    for days in 59 75; do tarn purge --as-of "in $days days"; done
+    tarn purge --as-of "in 59 days"
+    tarn backup
 }
 
 setup_file() {
@@ -62,6 +71,10 @@ setup() { need_root && cd "$BATS_TEST_TMPDIR" || return; }
     in_chromium overview.js $STUDENT $LEADER
 }
 
-@test "no page overflows or fails axe-core, for a student, a leader and an administrator" {
-    in_chromium busy-site.js $STUDENT $LEADER $PROJECT $LONG
+@test "no page of a student's overflows or fails axe-core" {
+    PAGES='^student' in_chromium busy-site.js $STUDENT $LEADER $PROJECT $LONG
+}
+
+@test "no page of a leader's, an administrator's or a visitor's overflows or fails axe-core" {
+    PAGES='^(?!student)' in_chromium busy-site.js $STUDENT $LEADER $PROJECT $LONG
 }
