@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { setTimeout } from "node:timers/promises";
 import axe from "axe-core";
-import { browserName, launch } from "./launch.js";
+import { launch } from "./launch.js";
 
 export const tarn = (...args) => execFileSync(process.env.TARN, args, { encoding: "utf8", timeout: 120_000 }).trim();
 export const as = (user, ...command) => tarn("rehearse", "exec", "--user", user, "--", ...command);
@@ -13,6 +13,7 @@ export { onlyInChromium } from "./launch.js";
 const browser = await launch();
 const patience = Number(process.env.WAIT ?? 90) * 1000;
 const troubles = [];
+const answers = [];
 
 process.on("uncaughtException", async (error) => {
     console.error(error, troubles);
@@ -25,7 +26,7 @@ export async function visitor(link) {
     const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale: "en-GB" });
     context.setDefaultTimeout(patience);
     const page = await context.newPage();
-    page.on("dialog", (dialog) => dialog.accept());
+    page.on("dialog", (dialog) => answers.push(dialog.accept()));
     page.on("pageerror", (error) => troubles.push(error.stack));
     page.on("console", (message) => message.text().includes("Content Security Policy") && troubles.push(message.text()));
     page.on("request", (request) => /^(data|blob):/.test(request.url()) || request.url().startsWith(portal) || troubles.push(request.url()));
@@ -45,8 +46,9 @@ export async function until(isTrue) {
     for (const end = Date.now() + patience; !(await isTrue()); await setTimeout(300)) assert(Date.now() < end, `never true: ${isTrue}`);
 }
 
+/** Hiding the caret would take an inline style, which the portal forbids. */
 export async function picture(page, name) {
-    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, caret: "initial" });
 }
 
 /**
@@ -57,7 +59,7 @@ export async function inspect(page, name) {
     await page.locator(".loading").first().waitFor({ state: "detached" });
     await page.evaluate(axe.source);
     for (const [colorScheme, width] of [["dark", 390], ["light", 1280]]) {
-        if (browserName === "chromium") await page.emulateMedia({ colorScheme });
+        await page.emulateMedia({ colorScheme });
         await page.setViewportSize({ width, height: 800 });
         await picture(page, `${name}-${colorScheme}`);
         const { violations } = await page.evaluate(() => window.axe.run({ iframes: false, resultTypes: ["violations"] }));
@@ -111,6 +113,7 @@ export async function startApp(page, title, look = async () => {}) {
 }
 
 export async function finish() {
+    await Promise.all(answers);
     await browser.close();
     assert.deepEqual(troubles, []);
 }

@@ -1,7 +1,10 @@
 // Setting the portal's forms and controls. tests/browser/coverage.js requires a call of fillForm for each form of web/,
 // and one of control for each other control.
 import assert from "node:assert/strict";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { basename } from "node:path";
 import { until } from "./browser.js";
+import { browserName } from "./launch.js";
 
 export const control = (page, name) => page.locator(`:is(input, select, textarea)[name="${name}"]`);
 
@@ -23,6 +26,8 @@ export async function fillForm(page, name, values, reopen) {
     const form = page.locator(`form[name="${name}"]`);
     const set = async (field, value) => {
         const found = control(form, field);
+        // Firefox's driver would append to a number.
+        if ((await found.getAttribute("type")) === "number") for (const key of ["Control+a", "Delete"]) await found.press(key);
         if (typeof value === "boolean") await found.setChecked(value);
         else if ((await found.evaluate((element) => element.localName)) === "select") await found.selectOption(value);
         else await found.fill(value);
@@ -45,4 +50,18 @@ export async function submit(form, label) {
     const isChange = (response) => response.request().method() !== "GET" && !/\/(check|auth\/(projects|status))$/.test(response.url());
     const [response] = await Promise.all([form.page().waitForResponse(isChange), form.getByRole("button", { name: label, exact: true }).click()]);
     assert(response.ok(), await response.text());
+}
+
+/** Chooses FOLDER in INPUT. Firefox's driver cannot, so there a script stands in for the dialog, and hands over the same files. */
+export async function chooseFolder(input, folder) {
+    if (browserName === "chromium") return input.setInputFiles(folder);
+    const names = readdirSync(folder, { recursive: true }).filter((name) => statSync(`${folder}/${name}`).isFile());
+    const files = names.map((name) => [`${basename(folder)}/${name}`, [...readFileSync(`${folder}/${name}`)]]);
+    await input.evaluate((element, files) => {
+        const chosen = new DataTransfer();
+        for (const [path, bytes] of files)
+            chosen.items.add(Object.defineProperty(new File([new Uint8Array(bytes)], path.split("/").at(-1)), "webkitRelativePath", { value: path }));
+        element.files = chosen.files;
+        element.dispatchEvent(new Event("change"));
+    }, files);
 }

@@ -68,18 +68,19 @@ function leaveColorSchemeAlone() {
 /** The channel makes Playwright speak WebDriver BiDi, so it needs no patched Firefox. */
 async function launchFirefox() {
     const profile = mkdtempSync(`${tmpdir()}/firefox-`);
-    process.on("exit", () => rmSync(profile, { recursive: true, force: true, maxRetries: 5 }));
     const authorities = `${homedir()}/.pki/nssdb`;
     if (existsSync(authorities)) cpSync(authorities, profile, { recursive: true, filter: (path) => !path.endsWith("pkcs11.txt") });
     leaveColorSchemeAlone();
-    const context = await firefox.launchPersistentContext(profile, {
+    const launching = firefox.launchPersistentContext(profile, {
         channel: "moz-firefox",
         executablePath: "/usr/bin/firefox-esr",
         // Without this variable, a released Firefox ignores services.settings.server.
         env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" },
         firefoxUserPrefs: { ...NO_BACKGROUND_REQUESTS, ...(await refusingProxy()) },
     });
-    return context.browser();
+    // Playwright's own handler, which ends Firefox, must come first.
+    const removeAtExit = () => process.on("exit", () => rmSync(profile, { recursive: true, force: true, maxRetries: 5 }));
+    return (await launching.finally(removeAtExit)).browser();
 }
 
 export function launch() {
