@@ -77,7 +77,8 @@ async function start(): Promise<void> {
         return false;
     });
     new ResizeObserver(() => (fit.fit(), void send(""))).observe(document.body);
-    terminal.focus();
+    // Somebody who has gone on to the navigation meanwhile stays there.
+    if (parent.document.activeElement?.matches("body, main, main *")) terminal.focus();
     await follow();
     terminal.write("\r\n[The shell has ended.]");
 }
