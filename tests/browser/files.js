@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { as, finish, follow, inspect, portal, press, see, tarn, until, visitor } from "./browser.js";
-import { control, fillForm, submit } from "./controls.js";
+import { chooseFolder, control, fillForm, submit } from "./controls.js";
 
 const shell = (script) => as("demo2", "bash", "-ec", script);
 const page = await visitor(tarn("portal", "url", "--user", "demo2"));
@@ -16,7 +16,7 @@ async function uploadFolder() {
     writeFileSync(`${folder}/loss.PNG`, Buffer.from(PICTURE, "base64"));
     writeFileSync(`${folder}/study.ipynb`, JSON.stringify({ cells: [{ cell_type: "code", source: ["train()"], outputs }] }));
     await follow(page, "Files");
-    await control(page, "upload-folder").setInputFiles(folder);
+    await chooseFolder(control(page, "upload-folder"), folder);
     await page.getByRole("link", { name: "my results", exact: true }).waitFor();
     assert.equal(shell("find 'my results' -type f | sort | paste -sd,"), "my results/loss.PNG,my results/run 1/deep/a&b.txt,my results/study.ipynb");
 }

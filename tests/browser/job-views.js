@@ -8,19 +8,18 @@ const submit = (...options) => user("sbatch", "--parsable", ...options);
 const page = await visitor(tarn("portal", "url", "--user", "demo1"));
 const badges = async () => (await page.locator("header.page .badge").allTextContents()).sort().join(", ");
 
-/** The first request that IS_MEANT reaches the server, but its reply does not come back. */
-async function loseReply(isMeant) {
-    await page.unrouteAll();
-    let isLost = false;
-    await page.route(/\/api\/v1\//, async (route) => {
-        const request = route.request();
-        if (isLost || !isMeant(request)) return route.continue();
-        isLost = true;
-        const send = ([url, method, headers, body]) => fetch(url, { method, headers, body }).then((reply) => reply.status);
-        assert.equal(await page.evaluate(send, [request.url(), request.method(), request.headers(), request.postData()]), 200);
-        await route.abort();
-    });
-}
+/** The page's next METHOD request to a URL that ends in ENDING succeeds at the server, but its reply does not come back. */
+const loseReply = (method, ending = "") =>
+    page.evaluate(([method, ending]) => {
+        const send = window.fetch;
+        window.fetch = async (url, options) => {
+            if (options?.method !== method || !url.endsWith(ending)) return send(url, options);
+            window.fetch = send;
+            const { status } = await send(url, options);
+            if (status !== 200) reportError(new Error(`${url} was answered with ${status}`));
+            throw new TypeError("the reply is lost");
+        };
+    }, [method, ending]);
 
 async function arrayPage() {
     const script = "case $SLURM_ARRAY_TASK_ID in 1|2) exit 1;; 3) sleep 600;; esac";
@@ -42,7 +41,7 @@ async function resubmitTask(array) {
     await follow(page, "Resubmit");
     await see(page, "array of one");
     await inspect(page, "resubmit");
-    await loseReply((request) => request.method() === "POST" && request.url().endsWith("/jobs"));
+    await loseReply("POST", "/jobs");
     await press(page, "Submit job");
     await see(page, "not known whether");
     await press(page, "Submit job");
@@ -109,7 +108,7 @@ async function composer() {
 
 async function upload() {
     await follow(page, "Files");
-    await loseReply((request) => request.method() === "PATCH");
+    await loseReply("PATCH");
     await page.locator("input[type=file]").first().setInputFiles({ name: "once.txt", mimeType: "text/plain", buffer: Buffer.from("arrived") });
     await page.getByRole("link", { name: "once.txt" }).first().waitFor();
     await page.getByRole("heading", { name: "Uploads" }).waitFor({ state: "detached" });
@@ -122,7 +121,7 @@ async function startApp() {
     await open();
     const request = { account: "speech", partition: "main", time: "28800s", gpus: "2", gpu_type: "a100", cores: "3", memory: "1.5" };
     await fillForm(page, "launch", { ...request, "field-word": "it's $HOME" }, open);
-    await loseReply((request) => request.method() === "POST");
+    await loseReply("POST");
     await press(page, "Start");
     await see(page, "not known whether");
     await inspect(page, "app-form");

@@ -1,10 +1,18 @@
 // report.js FIRST_DAY LAST_DAY FILE: the report in the portal, and as a downloaded file on a phone and on paper.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { inflateSync } from "node:zlib";
 import { as, finish, follow, inspect, onlyInChromium, see, tarn, visitor } from "./browser.js";
 import { fillForm } from "./controls.js";
 
 const [from, until, file] = process.argv.slice(2);
+
+/** Firefox puts the objects of a PDF into compressed streams. */
+function countSheets(pdf) {
+    const text = pdf.toString("latin1");
+    const packed = [...text.matchAll(/\/Type \/ObjStm.*?stream\r?\n(.*?)endstream/gs)].map(([, data]) => inflateSync(Buffer.from(data, "latin1")));
+    return [text, ...packed].join("").match(/\/Type \/Page\b/g).length;
+}
 
 const leader = await visitor(as("demo1", "tarn", "portal", "url"));
 await follow(leader, "Report");
@@ -34,7 +42,7 @@ for (const [format, width] of [["A4", 672], ["Letter", 695]]) {
         await page.setViewportSize({ width, height: 900 });
         assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `the page is wider than ${format}`);
     });
-    const sheets = (await page.pdf({ format })).toString("latin1").match(/\/Type \/Page\b/g).length;
+    const sheets = countSheets(await page.pdf({ format }));
     assert(sheets >= 2 && sheets <= 4, `${sheets} sheets of ${format}`);
 }
 await finish();
