@@ -71,6 +71,10 @@ const openApp = async (page) => {
     await page.locator("button.app", { hasText: "Mirror" }).click();
     await page.getByText("It runs as a job").waitFor();
 };
+const checkLongPath = async (page) => {
+    await page.getByLabel("Script", { exact: true }).fill(`#!/bin/bash\npython ${long}.py\n`);
+    await page.getByText(`${long}.py does not exist`).waitFor();
+};
 const onPhone = (act) => async (page) => {
     await page.setViewportSize({ width: 360, height: 800 });
     await act(page);
@@ -102,7 +106,7 @@ await tour("student", student, {
     "failed-job": `/jobs/${jobNamed("evaluate")}`,
     "waiting-job": `/jobs/${jobNamed(`summarize-${long}`)}`,
     array: `/jobs/${jobNamed("sweep")}`,
-    compose: "/compose",
+    compose: ["/compose", checkLongPath],
     apps: "/apps",
     "app-form": ["/apps", openApp],
     endpoints: "/endpoints",
