@@ -26,7 +26,7 @@ assert.equal(await demo.locator(".tile").count(), 26);
 await picture(demo, "overview");
 await demo.setViewportSize({ width: 1280, height: 760 });
 await follow(demo, "New job");
-await demo.getByLabel("Script", { exact: true }).fill("#!/bin/bash\n#SBATCH --job-name=train\n#SBATCH --gres=gpu:9\n#SBATCH --time=4:00:00\n\nmodule load pytorh\npython train.py\n");
+await demo.getByLabel("Script", { exact: true }).fill("#!/bin/bash\n#SBATCH --job-name=train\n#SBATCH --gres=gpu:9\n#SBATCH --time=4:00:00\n\npython train.py\n");
 await see(demo, "9 GPUs on a node");
 await picture(demo, "compose");
 await demo.context().close();
