@@ -46,8 +46,11 @@ await runSteps({
         await press(page, "Rename one");
         await submit(await fillForm(page, "rename", { name: "sub/" }), "Rename");
         await press(page, "Rename two");
-        await submit(await fillForm(page, "rename", { name: "sub" }), "Rename");
-        await until(() => shell("ls work/sub | paste -sd,") === "one,two");
+        await fillForm(page, "rename", { name: "sub" });
+        await press(page, "Rename");
+        await readPlain(page.getByRole("alert"), "That name is taken");
+        await press(page, "Close");
+        await until(() => shell("ls work/sub") === "one");
         await follow(page, "text");
         await control(page, "code").fill("new\n");
         await submit(page.locator("form[name=editor]"), "Save");

@@ -13,9 +13,9 @@ ROOT = Path(__file__).resolve().parents[2]
 SOURCES = """daemon/accountd daemon/portal daemon/session daemon/storaged feature/apps feature/endpoints feature/limits
     feature/report feature/share feature/submit feature/usage feature/why feature/check lib/http lib/history
     feature/backup/restore_reader.c feature/overview/gpu_overview.c feature/recovery/lost_jobs.c
-    feature/transfer/file_operation.c lib/archive lib/base/past_days.c lib/slurm/job_lookup.c lib/users/class_roster.c
-    lib/users/roster_layout.c lib/users/ssh_keys.c lib/users/xlsx.c cli/cmd_purge.c cli/cmd_quota.c cli/cmd_report.c
-    cli/cmd_restore.c cli/cmd_share.c cli/cmd_usage.c""".split()
+    feature/transfer/file_operation.c lib/archive lib/base/datetime.c lib/base/past_days.c lib/slurm/job_lookup.c
+    lib/users/class_roster.c lib/users/roster_layout.c lib/users/ssh_keys.c lib/users/xlsx.c cli/cmd_purge.c
+    cli/cmd_quota.c cli/cmd_report.c cli/cmd_restore.c cli/cmd_share.c cli/cmd_usage.c""".split()
 TARN = "|".join(re.findall(r'^COMMAND\("([\w-]+)"', (ROOT / "src/cli/commands.def").read_text(), re.M))
 COMMAND = re.compile(rf"(?<![a-z/-])(?:%s)?tarn (?:{TARN})\b|\b(?:scontrol|scancel|squeue|sacct|sacctmgr|sinfo|jobinfo)\b")
 FLAG = re.compile(r"(?<![\w-])--[a-z%]")
@@ -52,13 +52,19 @@ def faults() -> Iterator[tuple[str, str]]:
         for path in sorted(place.glob("*.c")) if place.is_dir() else [place]:
             # The check's findings are about the options in a script.
             for line, text in texts_for_portal(path.read_text()):
-                if is_for_terminal(text, name == "feature/check"):
+                # Where no program is run, a flag by itself is a part of a message.
+                is_part = name.startswith(("daemon/accountd", "lib/base")) and re.fullmatch(r"--[a-z-]+", text)
+                if is_part or is_for_terminal(text, name == "feature/check"):
                     yield f"{path.name}:{line}", text
     for signature in (ROOT / "share/why/signatures.yaml").read_text().split("\n- "):
         fields = dict(re.findall(r"^  (\w+):(.*(?:\n    .*)*)", signature, re.M))
         advice = " ".join(fields.get("portal_advice", fields.get("advice", "")).split())
         if COMMAND.search(advice):
             yield "signatures.yaml", advice
+    for path in sorted((ROOT / "web").rglob("*.ts*")):
+        for number, text in enumerate(path.read_text().splitlines(), 1):
+            if COMMAND.search(text) and not text.lstrip().startswith(("/", "*")):
+                yield f"{path.name}:{number}", text.strip()
     links = (ROOT / "src/daemon/accountd/mail_compose.c").read_text()
     for path in sorted((ROOT / "share/mail").glob("*.txt")):
         text = path.read_text()

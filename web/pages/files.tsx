@@ -21,6 +21,7 @@ interface Question {
     about?: string;
     title: string;
     initial?: string;
+    hint?: string;
     send: (path: string) => Promise<unknown>;
 }
 
@@ -46,7 +47,7 @@ function Ask({
                 send={send}
                 after={() => (onDone(), onClose())}
             >
-                <Field label="Name" name="name" initial={question.initial} required />
+                <Field label="Name" name="name" initial={question.initial} hint={question.hint} required />
             </Form>
         </Dialog>
     );
@@ -82,6 +83,7 @@ function Entries({
             about: entry.path,
             title: "Rename",
             initial: entry.name,
+            hint: "To move it into a folder, give the folder's name and a slash, such as results/",
             send: (to) =>
                 parentOf(to) === listing.path
                     ? call("POST", `/files/move?path=${entry.path}&to=${to}`)

@@ -175,7 +175,8 @@ static void unmake_course(AccountdCall *call, const char *name)
         if (area->holders == HOLDERS_PROJECTS)
             words_add(call->said, "The project's directory is %s/%s.", area->path, name);
     }
-    note_areas_left(call, name, HOLDERS_COURSES, "--course");
+    note_areas_left(call, name, HOLDERS_COURSES,
+                    READER_TEXT("--course", "making it a course again"));
 }
 
 static gboolean set_kind(AccountdCall *call, const json_t *project, GError **error)
@@ -194,7 +195,8 @@ static gboolean set_kind(AccountdCall *call, const json_t *project, GError **err
     if (makes_course)
         projects_make_course(call, name);
     if (makes_course && !object_flag(project, "course"))
-        note_areas_left(call, name, HOLDERS_PROJECTS, "--no-course");
+        note_areas_left(call, name, HOLDERS_PROJECTS,
+                        READER_TEXT("--no-course", "making it an ordinary project again"));
     if (unmakes_course && object_flag(project, "course"))
         unmake_course(call, name);
     return TRUE;

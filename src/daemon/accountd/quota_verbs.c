@@ -76,13 +76,16 @@ static gboolean read_limit(const char *key, const char *text, gint64 *amount, GE
     if (!call_check_line(key, text, error))
         return FALSE;
     if (!(is_size ? size_parse : quantity_parse_count)(text, &number, error)) {
-        g_prefix_error(error, "--%s '%s' ", key, text);
+        g_prefix_error(error, READER_TEXT("--%s '%s' ", "the %s '%s' "), key, text);
         return FALSE;
     }
     *amount = (gint64)number;
     gboolean is_in_range = is_size ? number >= SIZE_MIB : number && number <= FILES_MAX;
     if (!is_in_range)
-        return error_fail(error, "--%s is out of range; 'none' lifts the limit", key);
+        return error_fail(
+            error,
+            READER_TEXT("--%s is out of range; 'none' lifts the limit", "the %s is out of range"),
+            key);
     return TRUE;
 }
 

@@ -194,7 +194,7 @@ json_t *browse_move(HttpCall *call, GError **error)
         return http_fail(error, TARN_ERROR_FAILED,
                          "that is another file system; POST /files/operations moves it there");
     if (errno == EEXIST)
-        return api_paths_fail(error, "replace", to);
+        return http_fail(error, TARN_ERROR_CONFLICT, "that name is taken; choose another");
     return api_paths_fail(error, "move", from);
 }
 

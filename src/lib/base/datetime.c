@@ -2,6 +2,7 @@
 
 #include "lib/base/duration.h"
 #include "lib/base/error.h"
+#include "lib/base/reader.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 
@@ -262,7 +263,8 @@ gboolean datetime_read_period(const char *from, const char *until, const char *l
         return FALSE;
     g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc(period->start);
     g_autoptr(GError) problem = NULL;
-    const char *option = until ? "--until" : "--for";
+    const char *option =
+        until ? READER_TEXT("--until", "the end") : READER_TEXT("--for", "the length");
     const char *text = until ? until : length;
     if (until) {
         if (!read_moment(until, &(ParseContext){now, start, TRUE}, &period->end, &problem))
