@@ -146,7 +146,7 @@ ends_with() {
     contains "$output" "Output     /home/demo1/slurm-$job.out"
     equal "$(tarn why "$job")" "$(user tarn why "$job")"
     equal "$(user tarn why --json "$job" | jq -r '.findings[1].kind')" module
-    eventually 30 bash -c '"$0" outbox list --json | jq -r ".[].body" | grep -F "$1"' "$BUILD/tarn" "A 'module load' failed. Resubmit checks"
+    eventually 30 bash -c '"$0" outbox list --json | jq -r ".[].body" | grep -F "$1"' "$BUILD/tarn" "there is no module tensoflow"
     run -0 as demo2 tarn why "$job"
     [[ $output != *tensoflow* ]]
     # Root reads as the owner, and so follows no link to what the owner cannot read; nor does a pipe hold it up.
