@@ -8,7 +8,7 @@ import { launch } from "./launch.js";
 export const tarn = (...args) => execFileSync(process.env.TARN, args, { encoding: "utf8", timeout: 120_000 }).trim();
 export const as = (user, ...command) => tarn("rehearse", "exec", "--user", user, "--", ...command);
 export const portal = process.env.PORTAL;
-export { onlyInChromium } from "./launch.js";
+export { onlyInChromium, print } from "./launch.js";
 
 const browser = await launch();
 const patience = Number(process.env.WAIT ?? 90) * 1000;

@@ -1,7 +1,7 @@
 // A student's everyday tasks, with the keyboard alone.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
-import { as, finish, see, tarn, until } from "./browser.js";
+import { as, finish, onlyInChromium, see, tarn, until } from "./browser.js";
 import { activate, button, choose, chooseFile, enter, expectAllReachable, expectFocusOn, expectVisibleFocus, field, heading, link, open, tabTo, type, typist } from "./keys.js";
 
 const EMAIL = `kim${process.pid}@example.org`;
@@ -113,12 +113,16 @@ async function dialogs(page) {
     await open(page, "Files");
     await activate(opener);
     await expectFocusOn(field(page, "Name"));
-    for (const key of ["Tab", "Shift+Tab"]) {
-        for (let presses = 0; presses < 6; presses++) {
-            await page.keyboard.press(key);
-            assert(await page.evaluate(() => document.activeElement.matches("body, dialog, dialog *")), `${key} has left the dialog`);
+    assert.equal(await page.locator("dialog:modal").count(), 1);
+    // Past a dialog's ends, Tab goes to the browser's own toolbar, from which Firefox's driver cannot return.
+    await onlyInChromium("Tab past the ends of a dialog", async () => {
+        for (const key of ["Tab", "Shift+Tab"]) {
+            for (let presses = 0; presses < 6; presses++) {
+                await page.keyboard.press(key);
+                assert(await page.evaluate(() => document.activeElement.matches("body, dialog, dialog *")), `${key} has left the dialog`);
+            }
         }
-    }
+    });
     await tabTo(field(page, "Name"));
     await page.keyboard.press("Escape");
     await expectFocusOn(opener);

@@ -26,8 +26,9 @@ function readFocus() {
 }
 
 export async function expectVisibleFocus(page) {
-    // A browser may scroll to the element a moment after it has the focus.
     let focus = await page.evaluate(readFocus);
+    if (focus.fault) await page.bringToFront();
+    // A browser may scroll to the element a moment after it has the focus.
     for (let tries = 0; focus.fault && tries < 50; tries++) focus = await setTimeout(200).then(() => page.evaluate(readFocus));
     const { html, fault } = focus;
     assert(!fault, `${page.url()}: ${html}: ${fault}`);
@@ -47,6 +48,8 @@ async function step(page, key) {
 
 /** Presses Tab or Shift+Tab until TARGET has the focus. */
 export async function tabTo(target) {
+    // Firefox shows the focus only in the window that is in front.
+    await target.page().bringToFront();
     await target.waitFor();
     const keyToward = (element) =>
         element === document.activeElement ? "" : element.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_FOLLOWING ? "Shift+Tab" : "Tab";

@@ -94,3 +94,9 @@ export async function onlyInChromium(what, steps) {
     if (browserName === "chromium") await steps();
     else appendFileSync(`${homedir()}/skipped`, `${what}\n`);
 }
+
+/** PAGE as a PDF on A4 or Letter. Playwright gives Firefox the paper's size in inches, and Firefox takes it for centimetres. */
+export function print(page, format) {
+    const [width, height] = { A4: [21, 29.7], Letter: [21.59, 27.94] }[format];
+    return page.pdf(browserName === "chromium" ? { format } : { width: `${width}in`, height: `${height}in` });
+}
