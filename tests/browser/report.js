@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { inflateSync } from "node:zlib";
-import { as, finish, follow, inspect, onlyInChromium, see, tarn, visitor } from "./browser.js";
+import { as, finish, follow, inspect, onlyInChromium, print, see, tarn, visitor } from "./browser.js";
 import { fillForm } from "./controls.js";
 
 const [from, until, file] = process.argv.slice(2);
@@ -42,7 +42,7 @@ for (const [format, width] of [["A4", 672], ["Letter", 695]]) {
         await page.setViewportSize({ width, height: 900 });
         assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `the page is wider than ${format}`);
     });
-    const sheets = countSheets(await page.pdf({ format }));
+    const sheets = countSheets(await print(page, format));
     assert(sheets >= 2 && sheets <= 4, `${sheets} sheets of ${format}`);
 }
 await finish();
