@@ -76,7 +76,7 @@ job_has() {
     local record
     record=$HOME/.job-$(cksum <<<"${*:3}")
     # shellcheck disable=SC2016 # the job expands it
-    [[ -s $record ]] || TARN_NO_CHECK=1 srun --quiet --ntasks=1 --time=1 "${@:3}" \
+    [[ -s $record ]] || TARN_NO_CHECK=1 srun --quiet --time=1 "${@:3}" \
         sh -c 'squeue --noheader --jobs="$SLURM_JOB_ID" --Format=tres-alloc:999' >"$record" || return
     pick "$1" <"$record" | report
 }
