@@ -6,7 +6,7 @@
 #include <glib.h>
 
 /* Both take literals. As formats, PORTAL may leave out the last of TERMINAL's arguments. */
-#define READER_TEXT(terminal, portal) (reader_is_in_portal() ? portal : terminal)
+#define READER_TEXT(terminal, portal) (reader_is_in_portal() ? (portal) : (terminal))
 #define READER_ENDING(start, terminal, portal) READER_TEXT(start terminal, start portal)
 
 gboolean reader_is_in_portal(void);

@@ -85,6 +85,12 @@ static void append_app_servers(GString *servers, const PortalPolicy *portal, con
                                portal->first_app_port, portal->last_app_port);
 }
 
+static char *app_notice(const Site *site, const char *title, const char *text)
+{
+    return share_fill("portal/app-notice.html",
+                      WORDS("CLUSTER", site->name, "TITLE", title, "TEXT", text));
+}
+
 void render_portal(GPtrArray *files, const Site *site, const Machine *machine)
 {
     const PortalPolicy *portal = &site->portal;
@@ -103,16 +109,12 @@ void render_portal(GPtrArray *files, const Site *site, const Machine *machine)
                               machine->platform->portal_connections));
     words_extend(pairs, WORDS("RESERVED", reserved, "CHECK_COOKIES", check_cookies, "SET_COOKIES",
                               set_cookies, "ENDPOINT_PORT", G_STRINGIFY(PORT_ENDPOINT)));
-    g_autofree char *refused =
-        share_fill("portal/app-notice.html",
-                   WORDS("CLUSTER", site->name, "TITLE", "Open this app from the portal", "TEXT",
-                         "This browser is not signed in to the app. Sign in to the portal, and "
-                         "press Open beside it."));
-    g_autofree char *gone =
-        share_fill("portal/app-notice.html",
-                   WORDS("CLUSTER", site->name, "TITLE", "This app does not answer", "TEXT",
-                         "Its job may have ended. The portal says why, and can start the app "
-                         "again. The files that you saved are kept."));
+    g_autofree char *refused = app_notice(site, "Open this app from the portal",
+                                          "This browser is not signed in to the app. Sign in to "
+                                          "the portal, and press Open beside it.");
+    g_autofree char *gone = app_notice(site, "This app does not answer",
+                                       "Its job may have ended. The portal says why, and can start "
+                                       "the app again. The files that you saved are kept.");
     words_extend(pairs, WORDS("REFUSED", refused, "GONE", gone, "LOCAL_APPS", RENDER_LOCAL_APPS));
     g_autoptr(GString) servers = g_string_new(NULL);
     g_autoptr(GString) sso = g_string_new(NULL);
