@@ -56,8 +56,7 @@ const countCalls = () =>
     [...as("root", "sdiag").matchAll(/^\s*REQUEST_(?!STATS)\w+ .*count:(\d+)/gm)].reduce((sum, match) => sum + Number(match[1]), 0);
 
 /** A signed-in user on one HTTP/2 connection, as a browser keeps. */
-async function connect(user) {
-    const link = new URL(linkOf(user));
+async function connect(link) {
     const connection = http2.connect(link.origin);
     const get = async (path, headers) => {
         const stream = connection.request({ ":path": path, ...headers });
@@ -72,8 +71,10 @@ async function connect(user) {
 
 /** Calls a minute, while COUNT users each send what a real page sent. */
 async function replay(requests, count) {
+    // The links come first: on a slow machine, nginx would close the first connections as idle before the last link was made.
+    const links = Array.from({ length: count }, (_, index) => new URL(linkOf(`s${index + 1}`)));
     const users = [];
-    for (let number = 1; number <= count; number++) users.push(await connect(`s${number}`));
+    for (const link of links) users.push(await connect(link));
     const before = countCalls();
     await Promise.all(users.flatMap((get, number) => requests.map(async ({ path, at }) => {
         await setTimeout((at + number * 601) % (2 * MINUTE));
