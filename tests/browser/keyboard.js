@@ -216,7 +216,9 @@ async function terminal(page) {
     const screen = page.frameLocator("iframe");
     await activate(link(page, "Terminal"));
     await screen.getByText(`${userOf()}@`).waitFor();
-    await page.keyboard.type("cat pla\t\n");
+    await page.keyboard.type("cat pla");
+    await page.keyboard.press("Tab");
+    await enter(page);
     await screen.getByText("second").waitFor();
     await see(page, "Shift+Escape");
     await screen.locator("body").evaluate(() => addEventListener("keydown", (event) => (window.lastKey = event), true));
