@@ -65,6 +65,23 @@ function defaults.count_mixed_cores(job)
     job.pn_min_cpus = math.min(math.max(given(job.pn_min_cpus) or 1, on_node * each.count), slurm.NO_VAL16 - 1)
 end
 
+--- Slurm gives a job that counts its tasks only the cores of those tasks, whatever its minimum for each node.
+--- So the cores that go with its slices, shares or mixed GPUs are divided among the tasks of a node.
+---@param job table
+function defaults.divide_cores(job)
+    local tasks, on_node = given(job.num_tasks), given(job.ntasks_per_node)
+    if not (tasks or on_node) or given(job.cpus_per_task) or not gpus.request_of(job)
+        or gpus.parse(job.cpus_per_tres) then
+        return
+    end
+    local nodes = given(job.min_nodes) or 1
+    local each = math.floor((given(job.pn_min_cpus) or 1) / math.max(on_node or math.ceil(tasks / nodes), 1))
+    if each > 1 then
+        job.cpus_per_task = each
+        job.min_cpus = (tasks or nodes * on_node) * each
+    end
+end
+
 --- Gives a job that does not say how many cores it wants those that go with its GPUs. Memory
 --- follows the cores, so a job that states its memory per core is left alone. Slurm's own
 --- DefCpuPerGPU would also override --cpus-per-task. This is not for a job that gave --cpus-per-gpu.

@@ -91,6 +91,7 @@ local function choose_cores(job, partition, kinds, has_gpu_cores)
     end
     refusal.heed(refusal.INVALID_FEATURE, objection, "constraint")
     defaults.count_mixed_cores(job)
+    defaults.divide_cores(job)
 end
 
 --- Slurm forgets where a job's output went minutes after its end, and `tarn why` needs to know.
