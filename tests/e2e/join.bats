@@ -180,7 +180,8 @@ knock() {
     await_state "$job" RUNNING
     old=$(key_of n1)
     on n3 tarn down
-    on door s6-svc -d -wd /var/lib/tarn/cluster/run/services/sshd
+    # Its monitor would fetch the new key by itself.
+    for service in monitor sshd; do on door s6-svc -d -wd "/var/lib/tarn/cluster/run/services/$service"; done
     run -0 tarn key rotate
     contains "$output" "door,n3 did not answer"
     [ "$(key_of n1)" != "$old" ]
