@@ -148,6 +148,7 @@ forget_history() { as root mariadb --skip-ssl -S /var/lib/tarn/cluster/run/datab
 }
 
 # It changes the site, so no test that needs a shared GPU can follow it.
+# bats test_tags=slow
 @test "recorded usage stays as it is when the sharing changes, and when Slurm loses its history" {
     past_job shared shard 1 "3 days ago" 8
     tarn project budget "$PROJECT" 10 --from "$(date -d "25 days ago" +%F)"

@@ -39,9 +39,10 @@ figures_are_kept() {
     equal "$(grep -vxFf "$KEPT/interface.txt" "$BATS_TEST_TMPDIR/interface.txt" | sed 's/^/new: /')" ""
 }
 
-@test "each released state opens whole" {
+# open_whole BACKUP...
+open_whole() {
     need_root
-    for state in "$KEPT"/*.tar.gz; do
+    for state; do
         as root sh -ec 'cat >/tmp/state; tarn down; tarn head restore /tmp/state' <"$state"
         equal "$(tarn project list --json | jq -r '.[].name' | sort | xargs)" "speech vision"
         contains "$(tarn usage)" 500
@@ -69,6 +70,13 @@ figures_are_kept() {
         figures_are_kept
     done
 }
+
+mapfile -t STATES < <(printf '%s\n' "$KEPT"/*.tar.gz | sort -V)
+
+# bats test_tags=slow
+@test "each released state between the first and the last opens whole" { open_whole "${STATES[@]:1:${#STATES[@]}-2}"; }
+
+@test "the first and the last released state open whole" { open_whole "${STATES[0]}" "${STATES[-1]}"; }
 
 @test "no key of a command's JSON has gone or changed its type" {
     need_root

@@ -53,6 +53,7 @@ opened() {
     equal "$(on box cat /run/nvml/persistent2)" 1
 }
 
+# bats test_tags=slow
 @test "a busy node keeps its GPUs and its job, and changes once it is idle" {
     job=$(occupy --gpus=rtx3090:1 --mem=100M)
     await_state "$job" RUNNING

@@ -65,6 +65,7 @@ copies_finding() { tarn doctor --json | jq -r '.findings[] | select(.kind == "he
     equal "$(holders | wc -w)" 2
 }
 
+# bats test_tags=slow
 @test "a head that is lost with its disk comes back from a node's copy, by a line that works once" {
     held=$(submit --hold --wrap true)
     key=$(tarn backup key 2>/dev/null)

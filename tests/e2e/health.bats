@@ -103,6 +103,7 @@ costs_one() {
         'umount /var/tmp/tarn'
 }
 
+# bats test_tags=slow
 @test "a node whose mount is missing takes no job: the job runs later, and the mount comes back" {
     pause_monitors n2
     on n2 umount /scratch

@@ -167,6 +167,7 @@ END
     as root tarn app remove place
 }
 
+# bats test_tags=slow
 @test "the pages: an array's states, Resubmit, lost replies, and every control of an app's form" {
     in_chromium job-views.js
 }

@@ -46,6 +46,7 @@ cut_off() { on "$1" nft 'add table inet cut; add chain inet cut in {type filter 
 reconnect() { on "$1" nft delete table inet cut; }
 reason_is() { [ "$(node_field "$1" reason)" = "$2" ]; }
 
+# bats test_tags=slow
 @test "a node that is cut off or hangs is drained within a minute, keeps its job, and resumes; another's drain stays" {
     job=$(occupy -w n1 --gpus=1)
     await_state "$job" RUNNING

@@ -462,6 +462,7 @@ print(call.makefile().read())' "{\"format\": 1, \"verb\": \"$2\", \"args\": $3}"
     contains "$output" "that token is unknown or too old"
 }
 
+# bats test_tags=slow
 @test "the status page is public, names nobody, and tells the truth while Slurm is down" {
     holder=$(occupy --gpus=2 -t 90 -J secret-name)
     await_state "$holder" RUNNING

@@ -172,6 +172,7 @@ apply_edited() {
     equal "$(project_field study 'state, .share, .ends, .declared' | xargs)" "open 7 2099-01-01 false"
 }
 
+# bats test_tags=slow
 @test "jobs that a change strands are named, their owner is told once, and a rollback lets them start" {
     typed=$(submit -t 5 --begin=now+1hour --gpus=l40s:1 --wrap true)
     featured=$(submit -t 5 --begin=now+1hour -C l40s --wrap true)

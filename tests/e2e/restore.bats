@@ -29,6 +29,7 @@ setup() { need_root; }
     [[ $output != */home/served* ]]
 }
 
+# bats test_tags=slow
 @test "a mount and a linked home are restored, and a restore names the earlier backup that has more" {
     as demo2 sh -c 'mkdir work; cd work; echo one >a; ln a b; echo two >lost; setfacl -m u:demo1:r a; truncate -s 30M holes'
     user sh -c 'echo mounted >file'

@@ -68,6 +68,7 @@ why_says() { [[ $(user tarn why "$1") == *"$2"* ]]; }
     contains "$(tarn purge --as-of "$(date -d '69 days' +%s)")" "moved 2"
 }
 
+# bats test_tags=slow
 @test "a script in either shell has its node's modules, also without the submitter's environment" {
     for interpreter in /usr/bin/zsh '/usr/bin/env fish'; do
         printf '#!%s\n%s\n' "$interpreter" "$PROBE" | as demo2 tee job >/dev/null

@@ -207,6 +207,7 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
     await_mail demo1@example.org "approved: a quota of 1536 GB in scratch"
 }
 
+# bats test_tags=slow
 @test "administrators hear once of a drained node and of a filling disk, and again only after it was over" {
     for count in 1 2; do
         tarn node drain --reason "new fan" dgx31

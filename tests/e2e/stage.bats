@@ -47,6 +47,7 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     eventually 30 is_cleared n1
 }
 
+# bats test_tags=slow
 @test "a node's disk grows under a running job" {
     job=$(occupy --tmp=150M)
     await_state "$job" RUNNING

@@ -58,6 +58,7 @@ start_sweep() {
     await_state "$job" COMPLETED 60
 }
 
+# bats test_tags=slow
 @test "down reopens the homes that tarn closed, and up says so before it closes them or drains the head" {
     as root sh -ec 'for name in ada ben; do useradd -m $name; chmod 755 /home/$name; done; tarn adopt'
     equal "$(modes /home/ada /home/ben)" "750 750"
