@@ -5,6 +5,7 @@
 #include "lib/base/datetime.h"
 #include "lib/base/error.h"
 #include "lib/base/size.h"
+#include "lib/base/table.h"
 #include "lib/base/text.h"
 #include "lib/base/words.h"
 #include "lib/rpc/client.h"
@@ -12,7 +13,7 @@
 #define ERROR_MAX 500
 /* A node may first wait for a test that is running there. */
 #define CALL_TIMEOUT 900
-#define ROW_FORMAT "%-12s %-12s %-9s %8s %6s %8s %5s %5s  %s"
+#define ROW_FORMAT "%-*s %-12s %-9s %8s %6s %8s %5s %5s  %s"
 
 /* A member's GPUS are not trusted, so they are read and written anew. */
 static json_t *describe_node(const char *name, const json_t *gpus, const GError *failure)
@@ -74,7 +75,7 @@ static char *format_figure(const char *format, double value)
     return g_strdup(value > 0 ? g_ascii_formatd(text, sizeof text, format, value) : "-");
 }
 
-static void append_row(GString *table, const char *node, const GpuTestResult *result)
+static void append_row(GString *table, int width, const char *node, const GpuTestResult *result)
 {
     g_autofree char *gpu =
         g_strdup_printf("%" G_GINT64_FORMAT " %s", result->index, result->profile);
@@ -85,8 +86,8 @@ static void append_row(GString *table, const char *node, const GpuTestResult *re
     g_autofree char *clock = format_figure("%.0f", (double)result->megahertz);
     g_autofree char *heat = format_figure("%.0f", (double)result->celsius);
     g_autofree char *row =
-        g_strdup_printf(ROW_FORMAT, node, gpu, gpu_test_state_name(result->state), speed, bandwidth,
-                        memory, clock, heat, result->product);
+        g_strdup_printf(ROW_FORMAT, width, node, gpu, gpu_test_state_name(result->state), speed,
+                        bandwidth, memory, clock, heat, result->product);
     g_string_append_printf(table, "%s\n", g_strchomp(row));
 }
 
@@ -137,6 +138,7 @@ char *node_test_format(const json_t *report)
     GString *text = g_string_new(NULL);
     g_autoptr(GPtrArray) remarks = words_new();
     guint counts[GPU_TEST_WRONG + 1] = {0};
+    int width = table_column_width(json_object_get(report, "nodes"), "name", 12);
     size_t position = 0;
     json_t *node = NULL;
     json_array_foreach (json_object_get(report, "nodes"), position, node) {
@@ -147,11 +149,11 @@ char *node_test_format(const json_t *report)
         else if (!results->len)
             words_add(remarks, "%s has no GPUs", name);
         if (results->len && !text->len)
-            g_string_append_printf(text, ROW_FORMAT "\n", "NODE", "GPU", "RESULT", "TFLOP/S",
+            g_string_append_printf(text, ROW_FORMAT "\n", width, "NODE", "GPU", "RESULT", "TFLOP/S",
                                    "GB/S", "MEMORY", "MHZ", "TEMP", "MODEL");
         for (guint i = 0; i < results->len; i++) {
             const GpuTestResult *result = results->pdata[i];
-            append_row(text, name, result);
+            append_row(text, width, name, result);
             add_remark(remarks, name, result);
             counts[result->state]++;
         }

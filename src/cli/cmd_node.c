@@ -11,6 +11,7 @@
 #include "lib/base/duration.h"
 #include "lib/base/error.h"
 #include "lib/base/hostlist.h"
+#include "lib/base/table.h"
 #include "lib/base/wait.h"
 #include "lib/base/words.h"
 
@@ -92,11 +93,12 @@ static gboolean list(const NodeContext *context, GError **error)
         cli_print_json(rows);
         return TRUE;
     }
-    printf("%-20s %-10s %-15s %-11s %s\n", "NAME", "ROLE", "ADDRESS", "STATE", "REASON");
+    int width = table_column_width(rows, "name", 20);
+    printf("%-*s %-10s %-15s %-11s %s\n", width, "NAME", "ROLE", "ADDRESS", "STATE", "REASON");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         g_autofree char *line = g_strdup_printf(
-            "%-20s %-10s %-15s %-11s %s", object_text(row, "name"), object_text(row, "role"),
+            "%-*s %-10s %-15s %-11s %s", width, object_text(row, "name"), object_text(row, "role"),
             object_text(row, "address"), object_text(row, "state"), object_text(row, "remarks"));
         puts(g_strchomp(line));
     }
@@ -146,9 +148,9 @@ static gboolean reboot(const NodeContext *context, GError **error)
             return FALSE;
         reboot_queue_advance(context->instance, context->notes);
     }
-    printf("%s %s reboot, one at a time, each when its jobs have ended. 'tarn node resume' calls "
-           "that off.\n",
-           context->list, dry_run ? "would" : "will");
+    printf("%s %s reboot%s jobs have ended. 'tarn node resume' calls that off.\n", context->list,
+           dry_run ? "would" : "will",
+           context->names->len > 1 ? ", one at a time, each when its" : " when its");
     return TRUE;
 }
 

@@ -11,6 +11,7 @@
 #include "lib/base/duration.h"
 #include "lib/base/error.h"
 #include "lib/base/hostlist.h"
+#include "lib/base/table.h"
 #include "lib/site/section_packages.h"
 
 #include <stdio.h>
@@ -25,12 +26,12 @@ typedef struct {
     gboolean cancel;
 } Flags;
 
-static void print_update(const NodeUpdate *update)
+static void print_update(const NodeUpdate *update, int width)
 {
     guint64 age = MAX(clock_now() - update->since, 1);
     g_autofree char *time =
         duration_format(age < DURATION_MINUTE ? age : age - age % DURATION_MINUTE);
-    printf("%-20s %-11s %s\n", update->name, update_record_step_name(update->step), time);
+    printf("%-*s %-11s %s\n", width, update->name, update_record_step_name(update->step), time);
     for (const char *const *note = words_of(update->notes); *note; note++)
         printf("    %s\n", *note);
     if (*update->failure)
@@ -41,17 +42,18 @@ static gboolean show_status(const Instance *instance, gboolean json, GError **er
 {
     g_autoptr(GPtrArray) updates = update_record_load(instance);
     g_autoptr(json_t) rows = update_record_to_json(updates);
+    int width = table_column_width(rows, "name", 20);
     if (json)
         cli_print_json(rows);
     else if (updates->len)
-        printf("%-20s %-11s %s\n", "NAME", "STEP", "FOR");
+        printf("%-*s %-11s %s\n", width, "NAME", "STEP", "FOR");
     else
         puts("No update has been asked for.");
     const NodeUpdate *failed = NULL;
     for (guint i = 0; i < updates->len; i++) {
         const NodeUpdate *update = updates->pdata[i];
         if (!json)
-            print_update(update);
+            print_update(update, width);
         if (update->step == UPDATE_FAILED)
             failed = update;
     }
@@ -121,7 +123,8 @@ static gboolean begin(const Instance *instance, const Site *site, const GPtrArra
         return FALSE;
     g_autofree char *list = hostlist_compress(names);
     if (flags->dry_run) {
-        printf("%s would be updated, one at a time. Nothing was changed.\n", list);
+        printf("%s would be updated%s. Nothing was changed.\n", list,
+               names->len > 1 ? ", one at a time" : "");
         return TRUE;
     }
     g_autofree char *packages = words_join(driver, " ");
@@ -131,9 +134,9 @@ static gboolean begin(const Instance *instance, const Site *site, const GPtrArra
     if (!update_queue_add(instance, site, names, driver, error))
         return FALSE;
     update_worker_start(instance);
-    printf("%s will be updated, one at a time, each when its jobs have ended.\n"
+    printf("%s will be updated%s when its jobs have ended.\n"
            "'tarn node update --status' shows the progress, and --cancel calls it off.\n",
-           list);
+           list, names->len > 1 ? ", one at a time, each" : "");
     return TRUE;
 }
 

@@ -103,7 +103,10 @@ static int exec(char **argv)
         g_strcmp0(on, REHEARSAL_STATE_SWITCH) ? rehearsal_state_find(rehearsal_state, on) : NULL;
     if (!machine) {
         g_autofree char *names = machine_names(rehearsal_state);
-        error_fail(&error, "'%s' is not live in this rehearsal; these are: %s", on, names);
+        error_fail(&error,
+                   "'%s' is not live in this rehearsal; these are: %s. A machine that was added to "
+                   "the site file starts with the next 'tarn rehearse start', after a stop",
+                   on, names);
         return cli_fail(error);
     }
     int status =

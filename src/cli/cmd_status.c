@@ -5,6 +5,7 @@
 #include "feature/gpus/gpu_outages.h"
 #include "lib/base/json_objects.h"
 #include "lib/base/size.h"
+#include "lib/base/table.h"
 #include "lib/base/words.h"
 
 #include <stdio.h>
@@ -19,12 +20,12 @@ static const char *stand_in_label(const json_t *nodes, const char *part)
     return "";
 }
 
-static void print_nodes(const json_t *nodes)
+static void print_nodes(const json_t *nodes, int width)
 {
     g_autofree char *memory = size_format(object_number(nodes, "memory"));
     guint cores = object_number(nodes, "cores");
     const char *gpus = object_text(nodes, "gpu_summary");
-    printf("  %-20s %-10s %s%s, %u core%s, %s", object_text(nodes, "names"),
+    printf("  %-*s %-10s %s%s, %u core%s, %s", width, object_text(nodes, "names"),
            object_text(nodes, "state"), object_text(nodes, "architecture"),
            stand_in_label(nodes, "architecture"), cores, words_plural(cores), memory);
     if (*gpus)
@@ -48,8 +49,9 @@ static void print_report(const json_t *report)
     const json_t *jobs = json_object_get(report, "jobs");
     if (json_is_object(jobs)) {
         puts("\nNodes");
+        int width = MIN(table_column_width(json_object_get(report, "nodes"), "names", 20), 48);
         json_array_foreach (json_object_get(report, "nodes"), i, item)
-            print_nodes(item);
+            print_nodes(item, width);
         json_array_foreach (json_object_get(report, "gpus_out"), i, item) {
             g_autofree char *clause = gpu_outages_explain(item);
             printf("  %s\n", clause);

@@ -63,7 +63,14 @@ Instance *cli_open_instance(GError **error)
     if (!instance)
         return NULL;
     if (!instance->machine || !instance->machine->root) {
-        error_fail(error, "there is no cluster in %s; start one with 'tarn up'", state);
+        g_autoptr(RehearsalState) rehearsal_state = cli_find_rehearsal(NULL);
+        if (rehearsal_state)
+            error_fail(
+                error,
+                "%s holds a rehearsal; run this command in it, after 'tarn rehearse exec --'",
+                state);
+        else
+            error_fail(error, "there is no cluster in %s; start one with 'tarn up'", state);
         return NULL;
     }
     gboolean is_running_personal =

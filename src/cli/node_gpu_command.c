@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/node_commands.h"
 #include "feature/gpus/disabled_gpus.h"
+#include "lib/base/table.h"
 #include "lib/base/words.h"
 
 #include <stdio.h>
@@ -13,12 +14,15 @@
 
 static void print_gpus(const json_t *rows)
 {
-    printf("%-20s %-5s %-12s %-13s %-15s %s\n", "NODE", "INDEX", "TYPE", "SLOT", "STATE", "REASON");
+    int node_width = table_column_width(rows, "node", 20);
+    int type_width = table_column_width(rows, "type", 12);
+    printf("%-*s %-5s %-*s %-13s %-15s %s\n", node_width, "NODE", "INDEX", type_width, "TYPE",
+           "SLOT", "STATE", "REASON");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         g_autofree char *line = g_strdup_printf(
-            "%-20s %-5u %-12s %-13s %-15s %s", object_text(row, "node"),
-            (guint)object_number(row, "index"), object_text(row, "type"),
+            "%-*s %-5u %-*s %-13s %-15s %s", node_width, object_text(row, "node"),
+            (guint)object_number(row, "index"), type_width, object_text(row, "type"),
             object_text(row, "bus_id"), object_text(row, "state"), object_text(row, "reason"));
         puts(g_strchomp(line));
     }

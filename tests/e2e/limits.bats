@@ -102,6 +102,18 @@ own_qos() { as root sacctmgr -nP list qos format=name | grep '^limits-' | xargs;
 }
 
 # bats test_tags=slow
+@test "a user's limit says that it replaces a limit for each member, unless a leader has set that" {
+    tarn limit set --project vision --each-member --gpus 1
+    run -0 tarn limit set --user demo1 --gpus 3
+    contains "$output" "for demo1, this also replaces the limit of 1 GPU for each member of vision"
+    tarn limit remove --project vision --each-member
+    as demo2 tarn limit set --project vision --each-member --gpus 1
+    run -0 tarn limit set --user demo1 --gpus 4
+    contains "$output" "the limit of 1 GPU for each member of vision still holds"
+    [[ $output != *replaces* ]]
+}
+
+# bats test_tags=slow
 @test "a leader limits each member, and preemptible jobs neither count nor wait" {
     before=$(occupy --gpus=1)
     await_state "$before" RUNNING

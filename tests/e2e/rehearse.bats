@@ -160,6 +160,8 @@ EOF
         '["rehearsal","up",["rg[01-02]",true,"gpus"],["rg[03-26]",false,"gpus"]]'
     contains "$(user tarn status)" "is up"
     contains "$(tarn logs --on rg02 slurmd)" "slurmd started"
+    run -1 tarn app list
+    contains "$output" "holds a rehearsal; run this command in it"
     run -1 user tarn down
     contains "$output" "only root can stop this machine's cluster"
     as root scontrol update nodename=rg01 state=drain reason=fan

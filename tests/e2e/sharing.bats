@@ -68,7 +68,7 @@ has_no_acls() { equal "$(user getfacl -Rsp . 2>&1)" ""; }
     contains "$output" "row 3: there is no user 'ghost'"
     run -0 tarn project import class - --dry-run <<<$'Name,Login,Email\nPoints Possible,,\nT,t3,third@example.org\nAl Ng,demo2,al@example.org\nD,demo2,'
     contains "$output" "row 2 (Points Possible) is skipped"
-    contains "$output" "row 3: third@example.org has the account third, which is enrolled and not 't3'"
+    contains "$output" "row 3: third@example.org already has the account third, so that account is enrolled and the name 't3' is not used"
     contains "$output" "row 4: al@example.org gets the new account ang and not 'demo2'"
     contains "$output" "Would enrol 3 in class, with 1 new account"
 }

@@ -33,7 +33,7 @@ for (const [number, row] of rows.entries()) {
     if (place !== 0) set.missed.push(question);
     if (number % every) continue;
     // The blank keeps a question from being taken for the name of a page.
-    const printed = guide(`${question} `).replace(/ +/g, " ");
+    const printed = guide("--", `${question} `).replace(/ +/g, " ");
     const lines = found.slice(0, 10).map(([page, title]) => `tarn guide ${page} ${title}\n`);
     report.compared++;
     if (printed !== lines.join("")) report.differ.push(question);

@@ -1,4 +1,5 @@
 /* These tests make the overview of the GPUs from given facts, and write it for terminals. */
+#include "admin/node_test.h"
 #include "feature/overview/gpu_holders.h"
 #include "feature/overview/gpu_offers.h"
 #include "feature/overview/gpu_rows.h"
@@ -324,6 +325,19 @@ static void test_accounts(void)
     g_assert_true(json_equal(accounts, wanted));
 }
 
+static void test_long_node_names(void)
+{
+    g_autoptr(json_t) report =
+        quoted_json_parse("{'nodes': [{'name': 'a', 'gpus': [{'index': 7}]},"
+                          " {'name': 'workstation-under-the-stairs', 'gpus': [{'index': 7}]}]}");
+    g_autofree char *table = node_test_format(report);
+    g_auto(GStrv) lines = g_strsplit(table, "\n", -1);
+    size_t column = strlen("workstation-under-the-stairs ");
+    g_assert_cmpuint(strcspn(lines[0], "G"), ==, column);
+    g_assert_cmpuint(strcspn(lines[1], "7"), ==, column);
+    g_assert_cmpuint(strcspn(lines[2], "7"), ==, column);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -336,5 +350,6 @@ int main(int argc, char **argv)
     g_test_add_func("/overview/seff", test_seff);
     g_test_add_func("/overview/sq-options", test_sq_options);
     g_test_add_func("/overview/accounts", test_accounts);
+    g_test_add_func("/overview/long-node-names", test_long_node_names);
     return g_test_run();
 }

@@ -100,7 +100,9 @@ static const json_t *find_or_make(AccountdCall *call, const RosterRow *row, gboo
     if (!person)
         return make_account(call, row);
     if (*row->user && g_ascii_strcasecmp(row->user, object_text(person, "name")) != 0)
-        words_add(call->notes, "row %u: %s has the account %s, which is enrolled and not '%s'",
+        words_add(call->notes,
+                  "row %u: %s already has the account %s, so that account is enrolled and the name "
+                  "'%s' is not used",
                   (guint)row->row, row->email, object_text(person, "name"), row->user);
     return person;
 }

@@ -78,14 +78,37 @@ static void note_tighter_in(AccountdCall *call, const GPtrArray *all, const Limi
             continue;
         g_autofree char *amount =
             limit_describe_amount(bound->resource, bound->type, bound->amount);
-        g_autofree char *holder = bound->rule ? limit_rule_describe_holder(bound->rule)
-                                  : bound->scope == SCOPE_PROJECT
-                                      ? g_strconcat("the project ", project, NULL)
-                                      : g_strdup("each user");
+        g_autofree char *holder =
+            bound->rule ? limit_rule_describe_holder(bound->rule)
+            : bound->scope == SCOPE_PROJECT
+                ? g_strconcat("the project ", project, NULL)
+                : g_strdup(*rule->user ? "each user" : "each user without a limit of their own");
         g_autofree char *note =
             g_strdup_printf("the limit of %s for %s still holds", amount, holder);
         if (!words_contain(call->notes, note))
             words_add(call->notes, "%s", note);
+    }
+}
+
+/* A user's limit also takes the place of the limit for each member of their projects. */
+static void note_lifted_in(AccountdCall *call, const GPtrArray *all, const LimitRule *rule,
+                           const char *project)
+{
+    g_autoptr(GArray) usual = bounds_of(call->site, all, "", project);
+    g_autoptr(GArray) own = bounds_of(call->site, all, rule->user, project);
+    for (guint i = 0; i < usual->len; i++) {
+        const Bound *lifted = &g_array_index(usual, Bound, i);
+        if (!lifted->rule || !lifted->rule->is_each_member || lifted->resource != rule->resource ||
+            !g_str_equal(lifted->type, rule->type) || lifted->amount >= rule->amount)
+            continue;
+        const Bound *kept = bounds_find(own, lifted->scope, lifted->resource, lifted->type);
+        if (kept && kept->amount < rule->amount)
+            continue;
+        g_autofree char *amount = describe_amount(lifted->rule);
+        words_add(call->notes,
+                  "for %s, this also replaces the limit of %s for each member of %s. A limit for "
+                  "them in one project would leave their other projects alone",
+                  rule->user, amount, project);
     }
 }
 
@@ -96,8 +119,12 @@ static void note_tighter(AccountdCall *call, const GPtrArray *all, const LimitRu
         "SELECT name FROM projects WHERE name = ?1 OR ?1 = '' AND state = 'open' AND name IN"
         " (SELECT project FROM places WHERE person = ?2)",
         TEXT(rule->project), TEXT(rule->user));
-    for (size_t i = 0; i < json_array_size(projects); i++)
-        note_tighter_in(call, all, rule, object_text(json_array_get(projects, i), "name"));
+    for (size_t i = 0; i < json_array_size(projects); i++) {
+        const char *project = object_text(json_array_get(projects, i), "name");
+        note_tighter_in(call, all, rule, project);
+        if (!*rule->project)
+            note_lifted_in(call, all, rule, project);
+    }
 }
 
 /* RULE replaces those of its kind that end no later, and the others hold again after it. Hours

@@ -90,3 +90,11 @@ void table_append(const Terminal *terminal, GString *out, const TableColumn *col
         g_string_append_printf(out, "%s\n", line);
     }
 }
+
+int table_column_width(const json_t *rows, const char *key, int least)
+{
+    int width = least;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        width = MAX(width, (int)json_string_length(json_object_get(json_array_get(rows, i), key)));
+    return width;
+}

@@ -4,6 +4,8 @@
 
 #include "lib/base/terminal.h"
 
+#include <jansson.h>
+
 /* A column of this rank is never left out, and is made narrow before any other is. */
 #define TABLE_SHRINKS G_MAXUINT
 
@@ -16,3 +18,7 @@ typedef struct {
 /* Appends the table to OUT. CELLS are words, with COUNT of them for each row in turn. */
 void table_append(const Terminal *terminal, GString *out, const TableColumn *columns, guint count,
                   const GPtrArray *cells);
+
+/* Returns the width for printf() of a column that has the text KEY of each of ROWS, and is at least
+ * LEAST wide. */
+int table_column_width(const json_t *rows, const char *key, int least);

@@ -23,7 +23,7 @@ gint64 names_id_after(gint64 id)
 const char *names_user_objection(const char *name)
 {
     if (!text_matches(name, "^[a-z][a-z0-9_.-]{0,31}\\z"))
-        return "it takes a letter, then up to 31 letters, digits or _ . -";
+        return "a user name takes a letter, then up to 31 letters, digits or _ . -";
     /* Another machine, or a package that comes later, is likely to have accounts with these
      * names. */
     return text_matches(
