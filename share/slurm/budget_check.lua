@@ -48,7 +48,8 @@ end
 ---@param account string
 ---@return table[]
 local function balances_of(job, account)
-    local all = read_balances()
+    -- A bar separates the parts of the table's keys. Slurm refuses a job that has no account, or such a one.
+    local all = account:find("^[^|]+$") and read_balances() or {}
     local found = {all[account]}
     local user = all["|"] and user_of(job)
     for _, key in ipairs({account .. "|", user and account .. "|" .. user:lower() or nil}) do

@@ -69,6 +69,13 @@ total() { user tarn usage --project "$PROJECT" --json | jq "[.rows[].$1] | add +
         -A "$PROJECT" --gpus=h100:1 -t 60
     run -1 user tarn check - <<<$'#!/bin/sh\n'"#SBATCH -A $PROJECT --gpus=h100:1 -t 60"$'\ntrue'
     contains "$output" "each member of $PROJECT may use"
+    tarn user add loner --email loner@example.org --project "$PROJECT"
+    tarn project remove "$PROJECT" loner
+    for account in "" "--account=|" "--account=$PROJECT|"; do
+        run -1 as loner env TARN_NO_CHECK=1 sbatch ${account:+"$account"} --wrap true
+        [[ $output != *"job filter failed"* ]]
+    done
+    contains "$output" "Invalid account"
     await_state "$(occupy -A "$PROJECT" --gpus=h100:1 -t 20)" RUNNING
     job=$(occupy -A "$PROJECT" --gpus=h100:1 -t 20)
     await_reason "$job" AssocGrpGRESMinutes

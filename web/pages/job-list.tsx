@@ -101,7 +101,7 @@ function LostJobs(): View {
     if (!open.length) return null;
     return (
         <Notice tone="warn">
-            Slurm forgot these jobs when it failed. Open one to see what became of it, and to submit it again:
+            Slurm forgot these jobs when it failed. Open one to see what became of it, and whether you can resubmit it:
             {open.map(({ job, name }, index) => (
                 <>
                     {index ? ", " : " "}
