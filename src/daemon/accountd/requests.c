@@ -140,18 +140,35 @@ static void mail_newcomer(AccountdCall *call, const json_t *request, const char 
     mail_compose_write(call, email, may_answer ? "reply-to-newcomer" : template, words_of(all));
 }
 
+/* Returns TEXT as a quoted paragraph, so that no line of it passes for the mail's own link. */
+static char *quote(const char *text)
+{
+    g_autoptr(GString) lines = g_string_new(text);
+    g_string_replace(lines, "\n", "\n> ", 0);
+    return *text ? g_strdup_printf("> %s\n\n", lines->str) : g_strdup("");
+}
+
 static void send_mail(AccountdCall *call, const json_t *request, Audience audience,
                       const char *template, const char *actor, const char *text)
 {
     g_autofree char *id = g_strdup_printf("%" G_GINT64_FORMAT, object_number(request, "id"));
     g_autofree char *summary = describe(request);
-    const char *const *pairs = WORDS("ID", id, "SUMMARY", summary, "ASKER", asker_of(request),
-                                     "NAME", object_text(request, "full_name"), "STATE",
-                                     object_text(request, "state"), "ACTOR", actor, "TEXT", text);
+    g_autofree char *quoted = quote(text);
+    g_autofree char *whose = g_strconcat("the request of ", asker_of(request), NULL);
+    g_autoptr(GPtrArray) for_asker = words_new();
+    g_autoptr(GPtrArray) for_others = words_new();
+    words_extend(for_asker,
+                 WORDS("ID", id, "SUMMARY", summary, "ASKER", asker_of(request), "NAME",
+                       object_text(request, "full_name"), "STATE", object_text(request, "state"),
+                       "ACTOR", actor, "TEXT", text, "QUOTE", quoted));
+    words_extend(for_others, words_of(for_asker));
+    words_extend(for_asker, WORDS("REQUEST", "your request"));
+    words_extend(for_others, WORDS("REQUEST", whose));
+    const char *const *pairs = words_of(for_others);
     if (audience & ASKER && !*object_text(request, "person"))
-        mail_newcomer(call, request, template, pairs);
+        mail_newcomer(call, request, template, words_of(for_asker));
     else if (audience & ASKER)
-        mail_compose_write(call, object_text(request, "email"), template, pairs);
+        mail_compose_write(call, object_text(request, "email"), template, words_of(for_asker));
     if (audience & ADMINISTRATORS)
         mail_compose_to_administrators(call, template, pairs);
     if (!(audience & LEADERS) || !is_kind(request, "membership"))
