@@ -288,7 +288,9 @@ static void warn_of_overrides(Check *check, const JobRequest *given)
     for (const GList *name = names; name; name = name->next) {
         const Setting *own = request_get(requests->pdata[0], name->data);
         const Setting *other = request_get(given, name->data);
-        if (own && !g_str_equal(own->value, other->value))
+        /* Another --array is how some of an array's tasks are run again. */
+        if (own && !g_str_equal(own->value, other->value) &&
+            !g_str_equal(other->option->name, "array"))
             check_findings_add(check->findings, SEVERITY_WARNING, "ignored", own->line,
                                "the option --%s=%.80s replaces this line's %.80s\nremove one of "
                                "the two",

@@ -182,7 +182,7 @@ void array_explain(const JobRecords *known, json_t *findings)
     const char *noun = strchr(any, '+') ? "part" : "task";
     explanation_add(findings, "state",
                     READER_ENDING("Job %s is %s. ", "'tarn why %s%cN' explains one %s.",
-                                  "Its page links to each part of it."),
+                                  "Each part of it has a page of its own."),
                     known->job, *noun == 't' ? "an array" : "heterogeneous", known->job,
                     *noun == 't' ? '_' : '+', noun);
     const char *title = NULL;

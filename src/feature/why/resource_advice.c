@@ -212,7 +212,7 @@ void resource_advice_explain(const WhyContext *context, const json_t *attempt, j
         !json_object_get(attempt, "all_tasks"))
         explanation_add(findings, "note",
                         READER_TEXT("'tarn gpus --job %s' plots its use over time.",
-                                    "The charts on its page show its use over time."),
+                                    "The charts show its use over time."),
                         object_text(attempt, "id"));
     /* The GPUs' figures are those of one task, and others may have needed more. */
     if (json_object_get(attempt, "all_tasks"))
