@@ -5,6 +5,8 @@ export class ApiError extends Error {
     constructor(
         readonly status: number,
         message: string,
+        /** Whether the same call would fail again. */
+        readonly isPermanent = false,
     ) {
         super(message);
     }
@@ -32,7 +34,14 @@ export async function call<T>(method: string, path: string, body?: unknown, sign
     const answer: unknown = await response.json().catch(() => null);
     if (response.ok && answer !== null) return answer as T;
     if (response.status === 401 && csrf) dispatchEvent(new Event("signed-out"));
-    throw new ApiError(response.status, (answer as { error?: string } | null)?.error ?? "the portal gave no answer");
+    // Elsewhere, 400 may also mean that a command of Slurm's has failed this once.
+    const isPermanent =
+        [403, 404, 413].includes(response.status) || (response.status === 400 && /^\/(files|auth)\b/.test(path));
+    throw new ApiError(
+        response.status,
+        (answer as { error?: string } | null)?.error ?? "the portal gave no answer",
+        isPermanent,
+    );
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
@@ -41,12 +50,19 @@ export const pause = (ms: number): Promise<void> => new Promise((resolve) => set
 export interface Loaded<T> {
     data?: T;
     error?: string;
+    /** Whether trying again would give the same error. */
+    isPermanent?: boolean;
     reload: () => void;
 }
 
+export const failureOf = (error: unknown): { error: string; isPermanent: boolean } => ({
+    error: messageOf(error),
+    isPermanent: error instanceof ApiError && error.isPermanent,
+});
+
 /** Loads PATH, unless it is null, and again every SECONDS while the page shows. A failure keeps the last answer. */
 export function useApi<T>(path: string | null, seconds = 0): Loaded<T> {
-    const [state, setState] = useState<{ path?: string; data?: T; error?: string }>({});
+    const [state, setState] = useState<Omit<Loaded<T>, "reload"> & { path?: string }>({});
     const [round, setRound] = useState(0);
     useEffect(() => {
         if (path === null) return;
@@ -62,7 +78,7 @@ export function useApi<T>(path: string | null, seconds = 0): Loaded<T> {
                     setState((old) => ({
                         path,
                         data: old.path === path ? old.data : undefined,
-                        error: messageOf(error),
+                        ...failureOf(error),
                     }));
             }
             if (seconds && !isOver) timer = setTimeout(() => ((isDue = true), wake()), seconds * 1000);
@@ -81,7 +97,9 @@ export function useApi<T>(path: string | null, seconds = 0): Loaded<T> {
         };
     }, [path, seconds, round]);
     const reload = useCallback(() => setRound((count) => count + 1), []);
-    return state.path === path ? { data: state.data, error: state.error, reload } : { reload };
+    return state.path === path
+        ? { data: state.data, error: state.error, isPermanent: state.isPermanent, reload }
+        : { reload };
 }
 
 /** Keeps the last answer while another view of the same thing loads, so that the controls in it keep the focus. */

@@ -121,6 +121,8 @@ interface FormProps {
     send: (values: Values, button: string) => Promise<unknown>;
     after?: () => void;
     clears?: boolean;
+    /** The text that the server judges. Its answer shows only while this is what was sent. */
+    subject?: string;
     extra?: ComponentChildren;
     children?: ComponentChildren;
 }
@@ -130,11 +132,13 @@ export function Form({ name, about, submit, send, after, clears, extra, children
     const draft = props.draft ?? own;
     const action = useAction(after);
     const edits = useRef(0);
+    const subjectSent = useRef(props.subject);
     const onSubmit = (event: SubmitEvent): void => {
         event.preventDefault();
         const values = valuesOf(event.target as HTMLFormElement);
         const editsSent = edits.current;
         void action.run(async () => {
+            subjectSent.current = props.subject;
             const reply = await send(values, event.submitter?.getAttribute("value") ?? "");
             // What was typed while the call was under way has not been sent.
             if (edits.current === editsSent) (clears ? draft.reset : draft.forget)();
@@ -152,7 +156,7 @@ export function Form({ name, about, submit, send, after, clears, extra, children
                 </p>
             )}
             <FormContext.Provider value={{ draft }}>{children}</FormContext.Provider>
-            <Outcome of={action} />
+            {subjectSent.current === props.subject && <Outcome of={action} />}
             <div class="row">
                 {submit && (
                     <button class="primary" aria-busy={action.busy}>

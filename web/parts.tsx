@@ -64,9 +64,11 @@ export function Await<T>({ from, children }: { from: Loaded<T>; children: (data:
             {from.error && (
                 <Notice tone="bad">
                     {sentence(from.error).replace(/[^.!?]$/, "$&.")}{" "}
-                    <button class="link" onClick={from.reload}>
-                        Try again
-                    </button>
+                    {!from.isPermanent && (
+                        <button class="link" onClick={from.reload}>
+                            Try again
+                        </button>
+                    )}
                 </Notice>
             )}
             {from.data !== undefined

@@ -201,6 +201,8 @@ export interface Place {
     name: string;
     path: string;
     backups: boolean;
+    /** Its folders to which the user can copy. */
+    destinations: string[];
 }
 export interface Listing {
     path: string;

@@ -1212,7 +1212,7 @@ paths:
     post:
       x-tarn-answered-by: session
       x-tarn-handler: operations_start
-      summary: Starts to copy, move or unpack, also between file systems, and replaces nothing. A copy or a move goes into to, if that is a folder.
+      summary: Starts to copy, move or unpack, also between file systems, and replaces nothing. A copy or a move goes into to, if that is a folder. If to ends in a slash, it must be one.
       parameters:
         - {name: path, in: query, required: true, schema: {type: string, x-any-bytes: true}}
         - {name: to, in: query, required: true, schema: {type: string, x-any-bytes: true}}
@@ -2854,9 +2854,10 @@ components:
         message: {type: string}
     Place:
       type: object
-      required: [name, path, backups]
+      required: [name, path, backups, destinations]
       properties:
         backups: {type: boolean}
+        destinations: {type: array, items: {type: string}, description: "Where the caller can write: the place itself, or the folders of their projects or courses in it."}
         name: {type: string}
         path: {type: string}
     Entry:

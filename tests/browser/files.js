@@ -46,7 +46,27 @@ async function copyAndUnpack() {
     await page.goto(`${portal}/files`);
     await press(page, "Unpack data.tar.gz");
     await submit(await fillForm(page, "unpack", { name: "again" }), "Unpack into a new folder");
+    await follow(page, "data.tar.gz");
+    await page.getByRole("link", { name: "Download", exact: true }).waitFor();
+    await submit(await fillForm(page, "unpack", { name: "opened" }), "Unpack");
+    await page.getByRole("link", { name: "opened", exact: true }).waitFor();
+    await press(page, "Dismiss all that have ended");
+    await page.getByText("Copies and moves").waitFor({ state: "detached" });
+    await page.goto(`${portal}/edit?path=data.tar.gz`);
+    await see(page, "not UTF-8 text");
+    assert.equal(await page.getByRole("button", { name: "Try again" }).count(), 0);
+    await follow(page, "Files");
+
     await press(page, "Copy or move again");
+    const offered = () => control(page, "place").locator("option").evaluateAll((options) => options.map(({ value }) => value).join());
+    await until(async () => (await offered()).includes("/scratch"));
+    assert.deepEqual((await offered()).split(",").sort(), ["/home/demo2", shell("echo $PROJECT"), "/scratch/demo2"]);
+    await control(page, "name").fill("results/");
+    await press(page, "Move");
+    await see(page, "There is no folder /home/demo2/results");
+    await page.keyboard.press("Escape");
+    await press(page, "Copy or move again");
+    assert.equal(await control(page, "name").inputValue(), "again");
     const form = await fillForm(page, "copy", { place: "/scratch/demo2", name: "moved" });
     await inspect(page, "copy");
     await submit(form, "Move");

@@ -87,14 +87,17 @@ async function searchAndRerun(array) {
 async function composer() {
     const first = submit("--hold", "--wrap", "true");
     await page.goto(`${portal}/compose`);
-    await control(page, "code").fill("#!/bin/bash\n#SBATCH --time=5\nsh evaluate.sh || :\n");
-    await control(page, "options").fill("--time=7 --gpu-kind=big");
+    await control(page, "code").fill("#!/bin/bash\n#SBATCH --time=5\n#SBATCH --array=1-8\nsh evaluate.sh || :\n");
+    await control(page, "options").fill("--time=7 --array=3 --gpu-kind=big");
     await see(page, "replaces this line's 5");
     await see(page, "in the options, sbatch has no option --gpu-kind");
+    assert.equal(await page.getByText("replaces this line's").count(), 1);
     await control(page, "options").fill("--partition=none");
     await press(page, "Submit job");
     assert.doesNotMatch(await page.getByRole("alert").textContent(), /sbatch:|:\d+: error/);
     await inspect(page, "refused");
+    await control(page, "code").fill("#!/bin/bash\n#SBATCH --time=5\nsh evaluate.sh || :\n");
+    await page.getByRole("alert").waitFor({ state: "detached" });
     await control(page, "options").fill(`--dependency=afterok:${first}`);
     await control(page, "options").press("Enter");
     await control(page, "arguments").fill("last");

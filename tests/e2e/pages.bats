@@ -70,6 +70,10 @@ operate() {
 
     contains "$(api demo1 POST "/files/operations?kind=move&path=tree&to=$project" || true)" "$project/tree exists already"
     contains "$(api demo1 POST "/files/operations?kind=copy&path=tree&to=tree/sub" || true)" "cannot go inside itself"
+    contains "$(api demo1 POST "/files/operations?kind=move&path=tree.tar&to=results/" || true)" "there is no folder /home/demo1/results"
+    contains "$(api demo1 POST "/files/move?path=tree.tar&to=results/" || true)" "means a folder"
+    contains "$(api demo1 PUT "/files/content?path=results/" text || true)" "means a folder"
+    user test ! -e results
     contains "$(operate unpack short.tar short)" "failed cannot read the archive"
     as root sh -ec 'mkdir /scratch/demo1/small; mount -t tmpfs -o size=64k,uid=$(id -u demo1) none /scratch/demo1/small'
     user sh -c 'head -c 1M /dev/urandom >tree/large'

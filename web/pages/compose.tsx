@@ -98,7 +98,7 @@ function Composer({ job, templates }: { job: Job; templates?: Record<string, str
     return (
         <div class="halves unequal">
             <Card>
-                <Form name="compose" draft={draft} submit="Submit job" send={submit}>
+                <Form name="compose" draft={draft} subject={script} submit="Submit job" send={submit}>
                     {job.warnings?.map((warning) => (
                         <Notice tone="warn">{sentence(warning)}</Notice>
                     ))}

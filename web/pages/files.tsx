@@ -278,6 +278,7 @@ export function Files(): View {
             {toCopy && (
                 <CopyDialog
                     entry={toCopy}
+                    isWritable={listing.data?.writable ?? false}
                     places={places}
                     onStart={operations.reload}
                     onClose={() => copy(undefined)}

@@ -1,6 +1,7 @@
 // Copying, moving and unpacking. The server does the work, so it goes on when the page is closed.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { call, type Loaded, useAction, useApi } from "../api";
+import { useDraft } from "../draft";
 import { Field, Form, type Values } from "../form";
 import { encoded, nameOf, parentOf, readable, sentence, size } from "../format";
 import { Badge, Card, Dialog, Outcome, type View } from "../parts";
@@ -42,22 +43,38 @@ export const pathIn = (folder: string, name: string): string =>
 export const startOperation = (kind: string, path: string, to: string): Promise<unknown> =>
     call("POST", `/files/operations?kind=${kind}&path=${path}&to=${to}`);
 
-export function CopyDialog(props: { entry: Entry; places: Place[]; onStart: () => void; onClose: () => void }): View {
-    const { entry, places } = props;
+export function CopyDialog(props: {
+    entry: Entry;
+    isWritable: boolean;
+    places: Place[];
+    onStart: () => void;
+    onClose: () => void;
+}): View {
+    const { entry, isWritable, places } = props;
     const here = parentOf(entry.path);
-    const [place, setPlace] = useState(here);
-    const send = ({ name }: Values, kind: string): Promise<unknown> =>
-        startOperation(
+    // A name from an earlier try would be taken along to another place unnoticed.
+    const draft = useDraft("copy", entry.path);
+    useEffect(() => draft.forget, [draft]);
+    const send = ({ place, name }: Values, kind: string): Promise<unknown> => {
+        draft.forget();
+        return startOperation(
             kind,
             entry.path,
-            name === entry.name ? `${place}${entry.path.slice(here.length)}` : pathIn(place, String(name)),
+            name === entry.name ? `${place}${entry.path.slice(here.length)}` : pathIn(String(place), String(name)),
         );
-    const others = places.filter(({ path }) => path !== here);
+    };
+    const choices = places.flatMap(({ name, destinations }) =>
+        destinations
+            .filter((path) => path !== here)
+            .sort()
+            .map((path): [string, string] => [path, `${name} (${readable(path)})`]),
+    );
+    if (isWritable) choices.unshift([here, "This folder"]);
     return (
         <Dialog title={`Copy or move ${entry.name}`} onClose={props.onClose}>
             <Form
                 name="copy"
-                about={entry.path}
+                draft={draft}
                 send={send}
                 after={() => (props.onStart(), props.onClose())}
                 extra={
@@ -65,24 +82,16 @@ export function CopyDialog(props: { entry: Entry; places: Place[]; onStart: () =
                         <button class="primary" value="copy">
                             Copy
                         </button>
-                        <button value="move">Move</button>
+                        {isWritable && <button value="move">Move</button>}
                     </>
                 }
             >
-                <Field
-                    label="To"
-                    name="place"
-                    choices={[
-                        [here, "This folder"],
-                        ...others.map(({ name, path }): [string, string] => [path, `${name} (${readable(path)})`]),
-                    ]}
-                    onChange={setPlace}
-                />
+                <Field label="To" name="place" choices={choices} />
                 <Field
                     label="As"
                     name="name"
                     initial={entry.name}
-                    hint="A new name, or a folder there to put it in. Nothing is replaced."
+                    hint="A new name, or a folder that is already there, such as results/. Nothing is replaced."
                     required
                 />
             </Form>
@@ -99,8 +108,20 @@ function describeProgress({ state, bytes, total }: Operation): View {
 export function OperationList({ list }: { list: Operations }): View {
     const action = useAction(list.reload);
     if (!list.data?.operations.length) return null;
+    const ended = list.data.operations.filter((each) => !isActive(each));
+    const dismissAll = (): Promise<void> =>
+        action.run(() => Promise.all(ended.map(({ id }) => call("DELETE", `/files/operations/${id}`))));
     return (
-        <Card title="Copies and moves">
+        <Card
+            title="Copies and moves"
+            actions={
+                ended.length > 1 && (
+                    <button class="link" onClick={dismissAll}>
+                        Dismiss all that have ended
+                    </button>
+                )
+            }
+        >
             <Outcome of={action} />
             {list.data.operations.map((each) => (
                 <div key={each.id}>

@@ -1,10 +1,13 @@
-// Showing an image or a notebook. Neither can run anything: an image is only an <img>, and a notebook's HTML is left out.
+// Showing an image or a notebook, and offering to unpack an archive. Nothing here can run: an image is only an <img>,
+// and a notebook's HTML is left out.
 import { useEffect, useState } from "preact/hooks";
-import { type Loaded, messageOf } from "../api";
+import { ApiError, failureOf, type Loaded } from "../api";
+import { Field, Form } from "../form";
 import { nameOf, parentOf } from "../format";
 import { Await, Card, Empty, Page, type View } from "../parts";
-import { rawQuery } from "../router";
+import { go, rawQuery } from "../router";
 import { tidy } from "./log";
+import { ARCHIVE_SUFFIX, pathIn, startOperation } from "./operations";
 
 const MEGABYTES_MAX = 50;
 const IMAGE_TYPES: Record<string, string> = {
@@ -19,7 +22,7 @@ const IMAGE_TYPES: Record<string, string> = {
 
 const suffixOf = (path: string): string => path.slice(path.lastIndexOf(".") + 1).toLowerCase();
 export const hasPreview = (path: string): boolean =>
-    suffixOf(path) === "ipynb" || Object.hasOwn(IMAGE_TYPES, suffixOf(path));
+    ARCHIVE_SUFFIX.test(path) || suffixOf(path) === "ipynb" || Object.hasOwn(IMAGE_TYPES, suffixOf(path));
 
 /** A notebook has a text as a string or as a list of lines. */
 type Lines = string | string[];
@@ -37,10 +40,15 @@ const joined = (lines?: Lines): string => [lines ?? ""].flat().join("");
 
 async function download(path: string): Promise<Blob> {
     const response = await fetch(`/api/v1/files/content?path=${path}`);
-    if (!response.ok) throw new Error(((await response.json()) as { error: string }).error);
+    if (!response.ok)
+        throw new ApiError(
+            response.status,
+            ((await response.json()) as { error: string }).error,
+            [400, 403, 404].includes(response.status),
+        );
     if (Number(response.headers.get("Content-Length") ?? Infinity) <= MEGABYTES_MAX * 2 ** 20) return response.blob();
     await response.body?.cancel();
-    throw new Error(`only a file of up to ${MEGABYTES_MAX} MB is shown here; download this one`);
+    throw new ApiError(413, `only a file of up to ${MEGABYTES_MAX} MB is shown here; download this one`, true);
 }
 
 const addressOf = (image: Blob, type: string): Promise<string> =>
@@ -52,19 +60,19 @@ const addressOf = (image: Blob, type: string): Promise<string> =>
 
 async function readCells(file: Blob): Promise<Cell[]> {
     const notebook = (await new Response(file).json().catch(() => null)) as { cells?: Cell[] } | null;
-    if (!Array.isArray(notebook?.cells)) throw new Error("this file is not a notebook, or it is damaged");
+    if (!Array.isArray(notebook?.cells)) throw new ApiError(400, "this file is not a notebook, or it is damaged", true);
     return notebook.cells;
 }
 
 function usePreview(path: string): Loaded<string | Cell[]> {
-    const [state, setState] = useState<{ data?: string | Cell[]; error?: string }>({});
+    const [state, setState] = useState<Omit<Loaded<string | Cell[]>, "reload">>({});
     const type = IMAGE_TYPES[suffixOf(path)];
     const reload = (): void =>
         void download(path)
             .then<string | Cell[]>((file) => (type ? addressOf(file, type) : readCells(file)))
             .then(
                 (data) => setState({ data }),
-                (error) => setState({ error: messageOf(error) }),
+                (error) => setState(failureOf(error)),
             );
     useEffect(reload, [path]);
     return { ...state, reload };
@@ -102,6 +110,27 @@ const Notebook = ({ cells }: { cells: Cell[] }): View => (
     </>
 );
 
+const Content = ({ path }: { path: string }): View => (
+    <Await from={usePreview(path)}>
+        {(found) =>
+            typeof found === "string" ? <Picture address={found} name={nameOf(path)} /> : <Notebook cells={found} />
+        }
+    </Await>
+);
+
+const Archive = ({ path }: { path: string }): View => (
+    <Form
+        name="unpack"
+        about={path}
+        submit="Unpack"
+        send={({ name }) => startOperation("unpack", path, pathIn(parentOf(path), String(name)))}
+        after={() => go(`/files?path=${parentOf(path)}`)}
+    >
+        <p>This is an archive. Unpack it into a new folder beside it, or download it.</p>
+        <Field label="Name of the folder" name="name" initial={nameOf(path).replace(ARCHIVE_SUFFIX, "")} required />
+    </Form>
+);
+
 export function Preview(): View {
     const path = rawQuery("path");
     return (
@@ -123,17 +152,7 @@ export function Preview(): View {
                 </>
             }
         >
-            <Card>
-                <Await from={usePreview(path)}>
-                    {(found) =>
-                        typeof found === "string" ? (
-                            <Picture address={found} name={nameOf(path)} />
-                        ) : (
-                            <Notebook cells={found} />
-                        )
-                    }
-                </Await>
-            </Card>
+            <Card>{ARCHIVE_SUFFIX.test(path) ? <Archive path={path} /> : <Content path={path} />}</Card>
         </Page>
     );
 }

@@ -27,6 +27,20 @@ char *api_paths_of(const HttpCall *call, const char *key, GError **error)
     return NULL;
 }
 
+gboolean api_paths_means_folder(const HttpCall *call, const char *key)
+{
+    const char *given = http_query(call, key);
+    return g_str_has_suffix(given, "/") || g_str_has_suffix(given, "/.");
+}
+
+char *api_paths_of_file(const HttpCall *call, const char *key, GError **error)
+{
+    if (!api_paths_means_folder(call, key))
+        return api_paths_of(call, key, error);
+    error_fail(error, "a name that ends in a slash means a folder; give the file's name after it");
+    return NULL;
+}
+
 json_t *api_paths_escape(const char *path)
 {
     g_autofree char *escaped = g_uri_escape_string(path, "/", FALSE);

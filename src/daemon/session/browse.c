@@ -13,6 +13,32 @@
 #define PAGE_MAX 5000
 #define EDIT_MAX (2 << 20)
 
+static void add_destination(json_t *list, const char *path)
+{
+    if (access(path, W_OK | X_OK) == 0 && g_file_test(path, G_FILE_TEST_IS_DIR))
+        json_array_append_new(list, api_paths_escape(path));
+}
+
+/* Returns the place at PATH if the user can write there. An area of projects or courses gives those
+ * of its folders in which they can. */
+static json_t *list_destinations(const Site *site, const char *path)
+{
+    json_t *list = json_array();
+    const StorageArea *area = site_area_of(site, path);
+    gboolean has_projects =
+        area && (area->holders == HOLDERS_PROJECTS || area->holders == HOLDERS_COURSES) &&
+        g_str_equal(area->path, path);
+    g_autoptr(GDir) folders = has_projects ? g_dir_open(path, 0, NULL) : NULL;
+    if (!has_projects)
+        add_destination(list, path);
+    for (const char *name; folders && (name = g_dir_read_name(folders));) {
+        g_autofree char *folder = g_build_filename(path, name, NULL);
+        if (*name != '.')
+            add_destination(list, folder);
+    }
+    return list;
+}
+
 json_t *browse_places(HttpCall *call, GError **error)
 {
     g_autoptr(Site) site = instance_load_site(session_instance(call), error);
@@ -22,9 +48,10 @@ json_t *browse_places(HttpCall *call, GError **error)
     json_t *list = json_array();
     for (guint i = 0; i < places->len; i++) {
         const UserPlace *place = &g_array_index(places, UserPlace, i);
-        json_array_append_new(list, json_pack("{so so sb}", "name", object_from_bytes(place->name),
-                                              "path", api_paths_escape(place->path), "backups",
-                                              place->has_backups));
+        json_array_append_new(
+            list, json_pack("{so so sb so}", "name", object_from_bytes(place->name), "path",
+                            api_paths_escape(place->path), "backups", place->has_backups,
+                            "destinations", list_destinations(site, place->path)));
     }
     return json_pack("{so}", "places", list);
 }
@@ -185,7 +212,7 @@ json_t *browse_move(HttpCall *call, GError **error)
     g_autofree char *from = api_paths_of(call, "path", error);
     if (!from)
         return NULL;
-    g_autofree char *to = api_paths_of(call, "to", error);
+    g_autofree char *to = api_paths_of_file(call, "to", error);
     if (!to)
         return NULL;
     if (walk_move(AT_FDCWD, from, AT_FDCWD, to) == 0)

@@ -91,8 +91,14 @@ static gboolean read_request(const HttpCall *call, FileOperation *work, GError *
     work->to = work->from ? api_paths_of(call, "to", error) : NULL;
     if (!work->to)
         return FALSE;
-    if (work->kind != FILE_OPERATION_UNPACK && !g_str_equal(work->from, work->to) &&
-        g_file_test(work->to, G_FILE_TEST_IS_DIR)) {
+    gboolean unpacks = work->kind == FILE_OPERATION_UNPACK;
+    gboolean is_folder = g_file_test(work->to, G_FILE_TEST_IS_DIR);
+    if (!unpacks && !is_folder && api_paths_means_folder(call, "to")) {
+        g_autofree char *shown = text_show(work->to);
+        return error_of_kind(error, TARN_ERROR_MISSING, "there is no folder %s; make it first",
+                             shown);
+    }
+    if (!unpacks && is_folder && !g_str_equal(work->from, work->to)) {
         g_autofree char *folder = work->to;
         g_autofree char *name = g_path_get_basename(work->from);
         work->to = g_build_filename(folder, name, NULL);

@@ -46,6 +46,12 @@ json_t *user_command_ask(const Instance *instance, const UserCommand *command, G
 char *api_paths_of(const HttpCall *call, const char *key, GError **error);
 char *api_paths_resolve(const char *given);
 
+/* Returns TRUE if the query's field KEY can only mean a folder, as "results/" does. */
+gboolean api_paths_means_folder(const HttpCall *call, const char *key);
+
+/* This is api_paths_of() for the name that a file is to get. It refuses one that means a folder. */
+char *api_paths_of_file(const HttpCall *call, const char *key, GError **error);
+
 /* Returns PATH percent-encoded, as it stands in a query. */
 json_t *api_paths_escape(const char *path);
 

@@ -127,7 +127,7 @@ static json_t *publish(int fd, const char *part, const char *path, gboolean repl
 
 json_t *uploads_save(HttpCall *call, GError **error)
 {
-    g_autofree char *given = api_paths_of(call, "path", error);
+    g_autofree char *given = api_paths_of_file(call, "path", error);
     if (!given)
         return NULL;
     g_autofree char *real = realpath(given, NULL);
@@ -203,7 +203,7 @@ json_t *uploads_append(HttpCall *call, GError **error)
     gint64 size = http_number(call, "size", end, G_MAXINT64 / 2, error);
     if (*error)
         return NULL;
-    g_autofree char *path = api_paths_of(call, "path", error);
+    g_autofree char *path = api_paths_of_file(call, "path", error);
     if (!path)
         return NULL;
     if (end > size)
