@@ -143,6 +143,7 @@ async function signingUp() {
     await page.goto(lastLink(email));
     await submit(await fillForm(page, "reset-password", { password: "third of three words" }), "Set it");
     await signIn("third of three words");
+    await see(page, "Lost your phone?");
     await submit(await fillForm(page, "sign-in-code", { code: spare }), "Verify");
     await page.getByRole("heading", { name: "Overview" }).waitFor();
     await open(page, "/account");

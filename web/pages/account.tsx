@@ -130,7 +130,10 @@ function SecondFactor(): View {
                 </Form>
             ) : (
                 <>
-                    <p>It is off. With it, your password alone opens nothing.</p>
+                    <p>
+                        It is off, so your password is enough to sign in. Once it is on, you also need a code from an
+                        app on your phone.
+                    </p>
                     {action.error && <Outcome of={action} />}
                     <div class="row">
                         <button onClick={begin}>Set it up</button>

@@ -46,6 +46,12 @@ function SignIn({ cluster, onSignIn }: { cluster: Cluster; onSignIn: () => void 
                         <Secret secret={answer.second_factor.secret} account={`${cluster.name}:${given.user}`} />
                     )}
                     <CodeField />
+                    {answer.second_factor.enrolled && (
+                        <p class="faint small">
+                            Lost your phone? Type one of your recovery codes. If you have none,{" "}
+                            <a href="/guide/help.html">ask an administrator</a> to remove your second factor.
+                        </p>
+                    )}
                 </Form>
             </Card>
         );
