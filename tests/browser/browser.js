@@ -94,6 +94,8 @@ export async function signUp(project, look = async () => {}) {
     await root.getByRole("button", { name: /^Approve/ }).click();
     await see(root, "is approved");
 
+    await page.reload();
+    await see(page, `Your request to join ${project} is approved.`);
     await follow(page, "Sign in");
     await fill(page, { "User name or email": "ada@example.org", Password: "tall green ladder" });
     await page.keyboard.press("Enter");

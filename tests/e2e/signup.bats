@@ -50,12 +50,17 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
     token=$(register ada ada@example.org "Ada O'Néill")
     id=$(stranger ada join "$token" --project Oxford --code dreamingspires --reason "I am new" --json | jq .id)
     contains "$(await_mail demo1@example.org "Request $id")" "ada@example.org Ada O'Néill"
+    contains "$(mail demo1@example.org "Request $id" | tr -d '\r')" $'> I am new\n\nIn your browser'
     equal "$(as demo1 tarn request list --json | jq -c '.[] | [.id, .kind, .state]')" "[$id,\"membership\",\"pending\"]"
     run -1 as demo2 tarn request approve "$id"
     contains "$output" "you have no request with that number"
     tarn rehearse exec --on outside --user demo1 -- ssh head tarn request approve "$id"
     contains "$(await_mail ada@example.org Welcome)" "Your user name: aoneill"
-    await_mail ada@example.org "is approved"
+    contains "$(await_mail ada@example.org "is approved")" "demo1 has approved your request for a place in oxford"
+    contains "$(await_mail demo1@example.org "$id is approved")" "demo1 has approved the request of aoneill"
+    equal "$(stranger ada status "$token" --json | jq -cS .)" "{\"has_account\":true,\"requests\":[{\"id\":$id,\"project\":\"oxford\",\"state\":\"approved\"}]}"
+    run -1 stranger ada reply "$token" --text Hello
+    contains "$output" "that token is unknown"
     equal "$(from_outside ada aoneill@head srun -p small --gres=gpu:1 printenv SLURM_JOB_ACCOUNT)" oxford
     eventually 20 sh -c "'$BUILD/tarn' usage --json | jq -e '.rows[] | select(.user == \"aoneill\" and .project == \"oxford\" and .jobs == 1)'"
     run -1 stranger ada confirm "$token"
@@ -116,6 +121,7 @@ state_of() { tarn request list --json | jq -r ".[] | select(.id == $1) | .state"
     contains "$output" "needs --reason"
     as demo1 tarn request deny "$id" --reason "Ask at Cambridge"
     contains "$(await_mail bob@example.org "is denied")" "Ask at Cambridge"
+    contains "$(stranger bob status "$token")" "is denied. Ask at Cambridge"
     equal "$(state_of "$id")" denied
     run -1 as demo1 tarn request approve "$id"
     contains "$output" "denied already"

@@ -1,6 +1,6 @@
 // A newcomer's way from the mailed link to an account: a password, a project, and the talk with its leaders.
 import { useEffect, useState } from "preact/hooks";
-import { call, type Loaded, messageOf } from "../api";
+import { call, failureOf, type Loaded } from "../api";
 import { Field, Form, type Values } from "../form";
 import { Await, Badge, Card, Notice, type View } from "../parts";
 import type { Reply } from "../types";
@@ -18,17 +18,19 @@ interface OwnRequest {
     replies: { author: string; at: string; text: string }[];
 }
 interface Status {
+    /** With an account, a request has only its id, project and state. */
+    has_account?: boolean;
     has_password: boolean;
     requests: OwnRequest[];
 }
 
 /** The token is a secret, so it goes in a body and not in a query. */
 function useStatus(token: string): Loaded<Status> {
-    const [state, setState] = useState<{ data?: Status; error?: string }>({});
+    const [state, setState] = useState<Omit<Loaded<Status>, "reload">>({});
     const reload = (): void =>
         void call<Reply<Status>>("POST", "/auth/status", { token }).then(
             ({ result }) => setState({ data: result }),
-            (error) => setState({ error: messageOf(error) }),
+            (error) => setState(failureOf(error)),
         );
     useEffect(reload, [token]);
     return { ...state, reload };
@@ -82,6 +84,20 @@ export function Application({ token }: { token: string }): View {
             <Card title="Done">
                 <Notice tone="good">{done}</Notice>
                 <a href="/">Sign in</a>
+            </Card>
+        );
+    if (status.data?.has_account)
+        return (
+            <Card title="You have an account">
+                {status.data.requests.map(({ id, project, state }) => (
+                    <p key={id}>
+                        Your request to join {project} is {state === "pending" ? "still waiting" : state}.
+                    </p>
+                ))}
+                <p>Sign in with your email address and the password that you chose.</p>
+                <a class="button primary" href="/">
+                    Sign in
+                </a>
             </Card>
         );
     const nextStep = (hasPassword: boolean): View =>

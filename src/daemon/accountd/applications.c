@@ -29,9 +29,26 @@ static void say_request(AccountdCall *call, const json_t *request)
                   object_text(json_array_get(replies, i), "text"));
 }
 
+/* What has been written in these requests is now for the account alone to read. */
+static gboolean say_admitted(AccountdCall *call, const char *email)
+{
+    json_t *requests = store_rows(
+        call->store,
+        "SELECT id, project, state FROM requests WHERE email = ? ORDER BY id DESC LIMIT ?",
+        TEXT(email), NUMBER(LISTED_MAX));
+    for (size_t i = 0; i < json_array_size(requests); i++)
+        say_request(call, json_array_get(requests, i));
+    words_add(call->said, "You have an account now. The welcome mail has your user name.");
+    call->result = json_pack("{sb sO}", "has_account", TRUE, "requests", requests);
+    return TRUE;
+}
+
 gboolean register_status(AccountdCall *call, GError **error)
 {
     const ApplicationArgs *args = call->args;
+    const char *admitted = applicants_find_admitted(call, args->token);
+    if (admitted)
+        return say_admitted(call, admitted);
     const json_t *applicant = applicants_find(call, args->token, error);
     if (!applicant)
         return FALSE;

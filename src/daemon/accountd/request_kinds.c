@@ -33,7 +33,7 @@ static const json_t *admit_applicant(AccountdCall *call, const json_t *request)
     }
     store_run(call->store, "UPDATE requests SET person = ? WHERE person IS NULL AND email = ?",
               TEXT(object_text(person, "name")), TEXT(email));
-    store_run(call->store, "DELETE FROM applicants WHERE email = ?", TEXT(email));
+    applicants_admit(call, email);
     return person;
 }
 

@@ -166,6 +166,7 @@ gboolean system_tick(AccountdCall *call, G_GNUC_UNUSED GError **error)
               "DELETE FROM applicants WHERE expires < ? AND NOT EXISTS (SELECT 1 FROM requests "
               "WHERE applicant = applicants.id AND state = 'pending')",
               NUMBER(call->now));
+    store_run(store, "DELETE FROM admitted_tokens WHERE expires < ?", NUMBER(call->now));
     call->result = json_pack("{so sb}", "revision", revision(call), "has_handovers",
                              handover_queue_is_due(call));
     return TRUE;

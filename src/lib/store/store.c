@@ -15,7 +15,7 @@
     WORDS("store/001.sql", "store/002.sql", "store/003.sql", "store/004.sql", "store/005.sql",     \
           "store/006.sql", "store/007.sql", "store/008.sql", "store/009.sql", "store/010.sql",     \
           "store/011.sql", "store/012.sql", "store/013.sql", "store/014.sql", "store/015.sql",     \
-          "store/016.sql")
+          "store/016.sql", "store/017.sql")
 #define BUSY_TIMEOUT_MS 120000
 
 struct Store {
