@@ -157,6 +157,42 @@ static void test_offers(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconstpoin
     expect_offers("{}", "you have reached your limit of 12 GPUs");
 }
 
+/* Returns the reasons of g01's GPUs, with "b" for a booking and "." for none. */
+static char *draw_booked(void)
+{
+    g_autoptr(json_t) by_node = gpu_rows_make(&facts);
+    json_decref(gpu_holders_deduce(&facts, by_node));
+    gpu_rows_mark_booked(&facts, by_node);
+    const json_t *gpus = json_object_get(by_node, "g01");
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const char *reason = object_text(json_array_get(gpus, i), "reason");
+        g_string_append_c(text, g_str_has_prefix(reason, "booked as lab until") ? 'b' : '.');
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void test_booked(G_GNUC_UNUSED gpointer fixture, G_GNUC_UNUSED gconstpointer data)
+{
+    add_node("g01", 1);
+    json_t *job = add_job("started", 1, "ada", "g01", 1);
+    Reservation *lab = reservation_new();
+    lab->name = g_strdup("lab");
+    lab->nodes = g_strdup("g01");
+    lab->end = NOW + HOUR;
+    lab->gpus = 3;
+    reservation_set_cores(lab, "g01", 24);
+    g_ptr_array_add(facts.reservations, lab);
+    g_autofree char *beside = draw_booked();
+    g_assert_cmpstr(beside, ==, ".bbb....");
+    json_object_set_new(job, "reservation", json_string("lab"));
+    g_autofree char *inside = draw_booked();
+    g_assert_cmpstr(inside, ==, ".bb.....");
+    lab->start = NOW + 1;
+    g_autofree char *before = draw_booked();
+    g_assert_cmpstr(before, ==, "........");
+}
+
 static char *write_full_cluster(Terminal terminal, GpuLayoutChoice choice)
 {
     for (guint i = json_array_size(facts.nodes) + 1; i <= 24; i++) {
@@ -343,6 +379,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_vtable("/overview/holders", 0, NULL, set_up, test_holders, tear_down);
     g_test_add_vtable("/overview/offers", 0, NULL, set_up, test_offers, tear_down);
+    g_test_add_vtable("/overview/booked", 0, NULL, set_up, test_booked, tear_down);
     g_test_add_vtable("/overview/screen", 0, NULL, set_up, test_screen, tear_down);
     g_test_add_vtable("/overview/warnings", 0, NULL, set_up, test_warnings, tear_down);
     g_test_add_func("/overview/empty-plot", test_empty_plot);

@@ -16,8 +16,12 @@ const TONES: Record<Gpu["state"], Tone> = {
 };
 
 export const gpuLink = (node: string, index: number | string): string => `/gpus/${node}/${index}`;
-export const describeState = (gpu: Gpu): string => (gpu.state === "used" ? "in use" : gpu.state);
-export const GpuState = ({ gpu }: { gpu: Gpu }): View => <Badge tone={TONES[gpu.state]}>{describeState(gpu)}</Badge>;
+/** An unused GPU has a reason only if it is booked. */
+const isBooked = (gpu: Gpu): boolean => gpu.state === "free" && Boolean(gpu.reason);
+const toneOf = (gpu: Gpu): Tone => (isBooked(gpu) ? "plain" : TONES[gpu.state]);
+export const describeState = (gpu: Gpu): string =>
+    isBooked(gpu) ? "booked" : gpu.state === "used" ? "in use" : gpu.state;
+export const GpuState = ({ gpu }: { gpu: Gpu }): View => <Badge tone={toneOf(gpu)}>{describeState(gpu)}</Badge>;
 
 export function timeLeft(end: number | null): string {
     const seconds = Math.max((end ?? 0) - now(), 0);
@@ -31,7 +35,7 @@ export const describeMemory = ({ sample }: Gpu): string =>
 /** The slices or shares that a further job could get. A GPU with a reason is not open to every job. */
 const freeParts = ({ slices, shares, reason }: Gpu): number =>
     slices?.length
-        ? slices.filter((slice) => slice.state === "free").length
+        ? slices.filter((slice) => slice.state === "free" && !reason).length
         : shares?.used && !reason
           ? shares.total - shares.used
           : 0;
@@ -78,7 +82,7 @@ function Cell({ gpu, withType }: { gpu: Gpu; withType: boolean }): View {
     ];
     return (
         <a
-            class={`cell ${isThrottled ? "warn" : TONES[gpu.state]}`}
+            class={`cell ${isThrottled ? "warn" : toneOf(gpu)}`}
             href={gpuLink(gpu.node, gpu.index)}
             title={hint.filter(Boolean).join("\n")}
         >
@@ -149,8 +153,12 @@ function NodeRows({ gpus, all, closed }: { gpus: Gpu[]; all: Gpu[]; closed: Map<
 function Totals({ gpus }: { gpus: Gpu[] }): View {
     const devices = gpus.flatMap((gpu) =>
         gpu.slices?.length
-            ? gpu.slices.map(({ type, state }) => ({ kind: `${type} slices`, state, shares: 0 }))
-            : { kind: `${gpu.type ?? ""} GPUs`, state: gpu.state, shares: freeParts(gpu) },
+            ? gpu.slices.map(({ type, state }) => ({
+                  kind: `${type} slices`,
+                  state: state === "free" && gpu.reason ? "booked" : state,
+                  shares: 0,
+              }))
+            : { kind: `${gpu.type ?? ""} GPUs`, state: isBooked(gpu) ? "booked" : gpu.state, shares: freeParts(gpu) },
     );
     return (
         <div class="figures">
@@ -168,6 +176,7 @@ function Totals({ gpus }: { gpus: Gpu[] }): View {
                         </strong>{" "}
                         <span class="faint small">
                             {number("used", "shared")} in use{shares > 0 && `, with ${count(shares, "share")} free`}
+                            {number("booked") > 0 && `, ${number("booked")} booked`}
                             {out > 0 && `, ${out} out of service`}
                         </span>
                         <Meter label={`${kind} in use`} percent={(100 * number("used", "shared")) / own.length} />
@@ -213,7 +222,7 @@ function Everything({ cluster }: { cluster: Gpus }): View {
     const closed = new Map(nodes.filter((node) => !node.works).map((node) => [node.name, node]));
     const filters: Record<string, (gpu: Gpu) => boolean> = {
         All: () => true,
-        Free: (gpu) => gpu.state === "free" || freeParts(gpu) > 0,
+        Free: (gpu) => (gpu.state === "free" && !isBooked(gpu)) || freeParts(gpu) > 0,
         ...(!me.operator && { Yours: (gpu: Gpu) => gpu.jobs.some((job) => job.user === me.user) }),
         Idle: (gpu) => gpu.state === "used" && (gpu.sample?.busy ?? 100) < 5,
         Trouble: (gpu) =>

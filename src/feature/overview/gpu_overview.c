@@ -107,6 +107,7 @@ json_t *gpu_overview_take_for(const Instance *instance, const Site *site, const 
         return fail_silent(failure ? failure : queue_error, error);
 
     add_holders(&facts, env, by_node);
+    gpu_rows_mark_booked(&facts, by_node);
     json_t *overview =
         json_pack("{sI sO}", "at", facts.now, "waiting", json_object_get(facts.queue, "waiting"));
     if (accounts) {

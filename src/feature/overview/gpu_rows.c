@@ -258,6 +258,44 @@ json_t *gpu_rows_make(const GpuFacts *facts)
     return by_node;
 }
 
+/* Returns TRUE if GPU has a job that runs in the reservation NAME. */
+static gboolean is_used_in(const GpuFacts *facts, const json_t *gpu, const char *name)
+{
+    const json_t *started = json_object_get(facts->queue, "started");
+    for (size_t i = 0; *object_text(gpu, "job") && i < json_array_size(started); i++)
+        if (g_str_equal(object_text(json_array_get(started, i), "id"), object_text(gpu, "job")))
+            return g_str_equal(object_text(json_array_get(started, i), "reservation"), name);
+    return FALSE;
+}
+
+static void mark_booked_on(const GpuFacts *facts, const Reservation *booking, const char *node,
+                           const json_t *gpus)
+{
+    gint64 idle = reservation_share(booking, node).gpus;
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        idle -= is_used_in(facts, json_array_get(gpus, i), booking->name);
+    g_autofree char *reason = explain_booked(booking);
+    for (size_t i = 0; idle > 0 && i < json_array_size(gpus); i++) {
+        json_t *gpu = json_array_get(gpus, i);
+        if (gpu_rows_state_is(gpu, "free") && !*object_text(gpu, "reason")) {
+            json_object_set_new(gpu, "reason", json_string(reason));
+            idle--;
+        }
+    }
+}
+
+void gpu_rows_mark_booked(const GpuFacts *facts, const json_t *by_node)
+{
+    for (guint i = 0; i < facts->reservations->len; i++) {
+        const Reservation *each = facts->reservations->pdata[i];
+        g_autoptr(GPtrArray) names = words_new();
+        if (each->start <= facts->now && reservation_is_partial(each))
+            hostlist_expand(each->nodes, SITE_MAX_NODES, names, NULL);
+        for (const char *const *name = words_of(names); *name; name++)
+            mark_booked_on(facts, each, *name, json_object_get(by_node, *name));
+    }
+}
+
 json_t *gpu_rows_flatten(json_t *by_node)
 {
     json_t *all = json_array();

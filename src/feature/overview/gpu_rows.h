@@ -12,6 +12,10 @@
  *   sampled_jobs  the numbers of the jobs that it had then */
 json_t *gpu_rows_make(const GpuFacts *facts);
 
+/* Gives a reason to as many free GPUs of each node as bookings of single GPUs leave idle there.
+ * Slurm does not say which ones those are. Call this once the GPUs have their jobs. */
+void gpu_rows_mark_booked(const GpuFacts *facts, const json_t *by_node);
+
 /* Returns the GPUs of all nodes in one array. */
 json_t *gpu_rows_flatten(json_t *by_node);
 
