@@ -66,6 +66,19 @@ function placement.look_up(list)
     return found
 end
 
+--- Such as "4 hours" or "90 minutes".
+---@param minutes integer
+---@return string
+local function in_words(minutes)
+    local count, unit = minutes, "minute"
+    if minutes % 1440 == 0 then
+        count, unit = minutes / 1440, "day"
+    elseif minutes % 60 == 0 then
+        count, unit = minutes / 60, "hour"
+    end
+    return ("%.0f %s%s"):format(count, unit, count == 1 and "" or "s")
+end
+
 ---@param partition table
 ---@param minutes integer|nil
 function placement.check_time(partition, minutes)
@@ -73,8 +86,8 @@ function placement.check_time(partition, minutes)
         and not partition.owner and partition.max_minutes == partitions.usual_minutes
     local most = placement.allowance.minutes(partition, is_usual)
     if minutes and minutes > most and most ~= partition.max_minutes then
-        refusal.raise(slurm.ESLURM_INVALID_TIME_LIMIT, "time", "your jobs have a limit of their own on their length; "
-            .. "ask for less with --time, at most %s", windows.as_limit(most))
+        refusal.raise(slurm.ESLURM_INVALID_TIME_LIMIT, "time", "your time limit for a job is %s; "
+            .. "ask for less with --time, at most %s", in_words(most), windows.as_limit(most))
     elseif minutes and minutes > most then
         local days = partition.limit:match("^(%d+)d$")
         local limit = days and days .. (days == "1" and " day" or " days") or partition.limit

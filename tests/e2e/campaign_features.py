@@ -43,7 +43,7 @@ def kill_limit():
 
 def find_wrong_limit():
     within, over = (attempt(f"sbatch --test-only -t {known['hours'] * 60 + more} --wrap true", user="demo2") for more in (0, 1))
-    return (within.returncode or "a limit of their own" not in over.stderr) and f"the limit is not in force: {within.stderr}{over.stderr}"
+    return (within.returncode or "your time limit for a job is" not in over.stderr) and f"the limit is not in force: {within.stderr}{over.stderr}"
 
 
 def find_project():
