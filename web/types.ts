@@ -145,6 +145,7 @@ export interface Offer {
     shared: boolean;
     whole_nodes: boolean;
     max_seconds: number;
+    max_seconds_by_account: Record<string, number>;
     gpu_types: string[];
     gpu_choices: GpuChoice[];
     without_gpus: Room;

@@ -475,6 +475,49 @@ paths:
                   slices: {type: array, items: {$ref: '#/components/schemas/Gpus'}}
                   partitions: {type: array, items: {$ref: '#/components/schemas/Partition'}}
         default: {$ref: "#/components/responses/Refusal"}
+  /room:
+    get:
+      x-tarn-answered-by: portal
+      x-tarn-handler: own_room_get
+      summary: >-
+        What the caller's limits leave of each partition for a job with one GPU, the GPUs of those partitions, and the
+        bookings that the caller can use now. projects has the caller's projects with commas between, the default first.
+      parameters:
+        - {name: projects, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [partitions, gpus, slices, bookings]
+                properties:
+                  partitions:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, project, max_seconds, obstacle]
+                      properties:
+                        name: {type: string}
+                        project: {type: string}
+                        max_seconds: {type: integer}
+                        obstacle: {type: [string, "null"], description: The limit for which a new job would wait.}
+                  gpus: {type: array, items: {$ref: '#/components/schemas/Gpus'}}
+                  slices: {type: array, items: {$ref: '#/components/schemas/Gpus'}}
+                  bookings:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, end, accounts, gpus, gpu_types, partitions]
+                      properties:
+                        name: {type: string}
+                        end: {type: integer}
+                        accounts: {type: array, items: {type: string}}
+                        gpus: {type: integer, description: The most on one node.}
+                        gpu_types: {type: array, items: {type: string}}
+                        partitions: {type: array, items: {type: string}}
+        default: {$ref: "#/components/responses/Refusal"}
   /gpus:
     get:
       x-tarn-answered-by: portal
@@ -882,6 +925,7 @@ paths:
                 gpu_type: {type: string}
                 cores: {type: integer}
                 memory: {type: string}
+                reservation: {type: string, description: "A booking's name, or none. By default an active booking that the app fits."}
                 fields: {type: object, additionalProperties: {type: string}}
                 key: {type: string}
       responses:
@@ -2749,6 +2793,7 @@ components:
         shared: {type: boolean}
         whole_nodes: {type: boolean}
         max_seconds: {type: integer}
+        max_seconds_by_account: {type: object, additionalProperties: {type: integer}}
         gpu_types: {type: array, items: {type: string}}
         gpu_choices:
           description: Any whole GPU, whose type is empty, and then each type of GPU and slice. The defaults are for one.
@@ -2815,6 +2860,7 @@ components:
         job_state: {type: string}
         host: {type: string}
         status: {type: [integer, 'null']}
+        reservation: {type: string, description: "The booking in which it was started, if any."}
     Endpoint:
       type: object
       required: [name, owner, url, state, reason, detail, job, host, idle_seconds, failures, retry_at, users, projects]

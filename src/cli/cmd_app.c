@@ -33,8 +33,8 @@ typedef struct {
 static gboolean json;
 static gboolean waits;
 static char **settings;
-static const char *const keys[] = {"account",  "partition", "time",   "gpus",
-                                   "gpu_type", "cores",     "memory", "key"};
+static const char *const keys[] = {"account", "partition", "time", "gpus",       "gpu_type",
+                                   "cores",   "memory",    "key",  "reservation"};
 static char *values[G_N_ELEMENTS(keys)];
 
 /* Returns the caller's app sessions, each with the time that it has left and its address. */
@@ -106,6 +106,10 @@ static gboolean start(const AppContext *context, GError **error)
     if (waits && launch_state_is_over(launch))
         return error_fail(error, "the app ended before it was ready. %s\nIts log is %s/%s.log",
                           object_text(launch, "reason"), directory, id);
+    if (!json && *object_text(launch, "reservation"))
+        printf("It uses the booking %s, and ends with that at the latest. '--reservation none' "
+               "starts an app outside it.\n",
+               object_text(launch, "reservation"));
     if (json)
         cli_print_json(launch);
     else
@@ -190,7 +194,8 @@ static const struct {
       TEXT_OPTION("gpu-type", 4),
       TEXT_OPTION("cores", 5),
       TEXT_OPTION("memory", 6),
-      TEXT_OPTION("key", 7)}},
+      TEXT_OPTION("key", 7),
+      TEXT_OPTION("reservation", 8)}},
     {"list", list, 0, FALSE, {JSON}},
     {"stop", stop, 1, FALSE, {{0}}},
     {"menu", menu, 0, FALSE, {JSON}},

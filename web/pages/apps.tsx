@@ -7,6 +7,7 @@ import { Await, Dialog, Empty, Page, useMe, type View } from "../parts";
 import { go } from "../router";
 import type { App, Launch, Menu, Offers } from "../types";
 import { Launches } from "./launches";
+import { type Booking, useOwnRoom } from "./own-room";
 import { type Choices, usePlacement } from "./resources";
 
 const APP_ICONS: Record<string, IconName> = { jupyter: "notebook", vscode: "code", desktop: "screen" };
@@ -15,16 +16,18 @@ function StartForm({
     app,
     menu,
     offers,
+    bookings,
     onStart,
 }: {
     app: App;
     menu: Menu;
     offers: Offers;
+    bookings: Booking[];
     onStart: () => void;
 }): View {
     const memo = `${useMe().user} ${app.name}`;
     const last = JSON.parse(localStorage.getItem(memo) ?? "{}") as Choices;
-    const placement = usePlacement(offers, menu.partitions, { gpus: app.gpus, seconds: 7200 }, last);
+    const placement = usePlacement(offers, menu.partitions, { gpus: app.gpus, seconds: 7200 }, last, bookings);
     const { account, offer } = placement;
     // With it, pressing Start again after a lost reply does not start a second session.
     const [key] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
@@ -42,6 +45,7 @@ function StartForm({
             const launch = await call<Launch>("POST", "/launches", {
                 app: app.name,
                 ...placement.request(values),
+                reservation: values.reservation ?? "none",
                 fields,
                 key,
             });
@@ -81,6 +85,7 @@ export function Apps(): View {
     const me = useMe();
     const menus = useApi<{ menus: Menu[] }>("/apps");
     const offers = useApi<Offers>("/offers");
+    const { room, isSettled } = useOwnRoom(offers.data, 30);
     const [chosen, choose] = useState<{ app: App; menu: Menu }>();
     const [starts, setStarts] = useState(0);
     return (
@@ -128,11 +133,12 @@ export function Apps(): View {
             </Await>
             {chosen && (
                 <Dialog title={chosen.app.title} onClose={() => choose(undefined)}>
-                    <Await from={offers}>
+                    <Await from={isSettled ? offers : { ...offers, data: undefined }}>
                         {(found) => (
                             <StartForm
                                 {...chosen}
                                 offers={found}
+                                bookings={room?.bookings ?? []}
                                 onStart={() => (choose(undefined), setStarts(starts + 1))}
                             />
                         )}

@@ -1,23 +1,53 @@
 // Whether a job can start now: what is free, and how long each partition would keep it waiting.
 import { useApi } from "../api";
-import { span } from "../format";
+import { moment, span } from "../format";
 import { Icon, type IconName } from "../icons";
 import { Card, Meter, Table, type Tone, useMe, type View } from "../parts";
-import type { Job, Nodes, Offer, Offers } from "../types";
+import type { Nodes, Offer, Offers } from "../types";
+import { type OwnRoom, useOwnRoom } from "./own-room";
 
-type Partition = Nodes["partitions"][number];
+/** Its project is named only if that is not the user's default. */
+type Partition = Nodes["partitions"][number] & { project?: string; obstacle?: string | null };
 type Answer = [tone: Tone, icon: IconName, headline: string, detail: string];
 
-/** Slurm's reasons for a job that waits for a limit of its user or project, and not for the hardware. */
-const OWN_LIMIT = /^(QOS|Assoc)(Max|Grp)|^Max/;
+const AT_LIMIT = "You are at a limit";
 
 const roundedWait = (seconds: number): string => {
     const unit = seconds > 2 * 3600 ? 3600 : 60;
     return span(Math.ceil(seconds / unit) * unit);
 };
 
+/** The cluster as one user has it. Each part is missing for an operator, and if it could not be fetched. */
+export interface Standing {
+    offers?: Offers;
+    room?: OwnRoom;
+    isKnown: boolean;
+}
+
+export function useStanding(): Standing {
+    const { operator } = useMe();
+    const offers = useApi<Offers>(operator ? null : "/offers");
+    const { room, isSettled } = useOwnRoom(offers.data, 5);
+    return { offers: offers.data, room, isKnown: Boolean(operator) || isSettled || Boolean(offers.error) };
+}
+
+/** The partitions that take a job of the user's, each with a job that is no longer than the user may have. */
+function ownPartitions({ partitions }: Nodes, { offers, room }: Standing): Partition[] {
+    if (!room) return partitions;
+    return partitions.flatMap((partition) => {
+        const own = room.partitions.find(({ name }) => name === partition.name);
+        if (!own) return [];
+        return {
+            ...partition,
+            job_seconds: Math.min(partition.job_seconds, own.max_seconds || Infinity),
+            project: own.project === offers?.account ? undefined : own.project,
+            obstacle: own.obstacle,
+        };
+    });
+}
+
 /** The partitions that the user may use, with the default one first. Without OFFERS, all of them. */
-function usablePartitions({ partitions }: Nodes, offers?: Offers): Partition[] {
+function usablePartitions(partitions: Partition[], offers?: Offers): Partition[] {
     if (!offers) return partitions;
     // The partitions that a job's time chooses have the names upto-3h and so on, and share the offer "".
     const offerOf = ({ name }: Partition): Offer | undefined =>
@@ -27,13 +57,18 @@ function usablePartitions({ partitions }: Nodes, offers?: Offers): Partition[] {
 
 function answerFor(partitions: Partition[], unit: string): Answer {
     if (!partitions.length) return ["bad", "stop", "Not yet", "No partition is open to a project of yours."];
-    const open = partitions.filter((partition) => partition.open && partition.nodes > 0);
+    const allowed = partitions.filter((partition) => !partition.obstacle);
+    if (!allowed.length)
+        return ["warn", "clock", AT_LIMIT, `A job with ${unit} would not start now: ${partitions[0]?.obstacle}.`];
+    const open = allowed.filter((partition) => partition.open && partition.nodes > 0);
     if (!open.length) return ["bad", "stop", "Not now", "No node takes new jobs. A job that you submit will wait."];
     const [best] = open
         .filter((partition) => partition.wait_seconds !== null)
         .sort((a, b) => Number(a.wait_seconds) - Number(b.wait_seconds));
     if (!best) return ["warn", "clock", "After a wait", `How long a job with ${unit} would wait is not known.`];
-    const where = best === partitions[0] ? "" : ` in the partition ${best.name}`;
+    const where =
+        (best === partitions[0] ? "" : ` in the partition ${best.name}`) +
+        (best.project ? ` under the project ${best.project}` : "");
     const [slower] = open
         .filter((partition) => partition.wait_seconds && partition.job_seconds > best.job_seconds)
         .sort((a, b) => a.job_seconds - b.job_seconds);
@@ -65,16 +100,14 @@ function Supply({ label, free, total }: { label: string; free: number; total: nu
     );
 }
 
-/** OWN has the user's latest jobs. */
-export function Availability({ cluster, own }: { cluster: Nodes; own: Job[] }): View {
+export function Availability({ cluster, standing }: { cluster: Nodes; standing: Standing }): View {
     const me = useMe();
-    const offers = useApi<Offers>(me.operator ? null : "/offers");
+    const { offers, room, isKnown } = standing;
     const unit = cluster.gpus.length ? "one GPU" : "one core";
-    const isKnown = me.operator || offers.data || offers.error;
     const [tone, icon, headline, detail]: Answer = isKnown
-        ? answerFor(usablePartitions(cluster, offers.data), unit)
+        ? answerFor(usablePartitions(ownPartitions(cluster, standing), offers), unit)
         : ["plain", "clock", "Checking…", "\u00a0"];
-    const isAtLimit = own.some((job) => OWN_LIMIT.test(job.reason));
+    const { gpus, slices } = room?.partitions.length ? room : cluster;
     const working = cluster.nodes.filter((node) => node.works);
     const cores = working.reduce((sum, node) => sum + node.cores, 0);
     const jobs = (key: "running" | "waiting"): string =>
@@ -85,21 +118,25 @@ export function Availability({ cluster, own }: { cluster: Nodes; own: Job[] }): 
         ));
     return (
         <Card title={me.operator ? "Can a job run now?" : "Can I run now?"}>
-            <div class={`answer ${isAtLimit && tone === "good" ? "warn" : tone}`}>
+            <div class={`answer ${tone}`}>
                 <Icon name={icon} />
                 <div>
-                    <strong>{isAtLimit && tone === "good" ? "There is room, but you are at a limit" : headline}</strong>
-                    <p>{detail}</p>
-                    {isAtLimit && (
+                    <strong>{headline}</strong>
+                    <p>
+                        {detail} {headline === AT_LIMIT && <a href="/limits">See your limits</a>}
+                    </p>
+                    {room?.bookings.map(({ name, end }) => (
                         <p>
-                            A job of yours waits for one of <a href="/limits">your limits</a>, and a new one may too.
+                            You can also use the booking <b>{name}</b> until {moment(end)}, whose GPUs are not counted
+                            here. <a href="/apps">Start an app</a> in it, or give a job{" "}
+                            <code>--reservation={name}</code>.
                         </p>
-                    )}
+                    ))}
                 </div>
             </div>
             <ul class="supply">
-                {supplies(cluster.gpus, "GPUs")}
-                {supplies(cluster.slices, "slices")}
+                {supplies(gpus, "GPUs")}
+                {supplies(slices, "slices")}
                 {!cluster.gpus.length && cores > 0 && (
                     <Supply
                         label="Free cores"
@@ -117,15 +154,16 @@ export function Availability({ cluster, own }: { cluster: Nodes; own: Job[] }): 
 
 function describeWait(partition: Partition): string {
     if (!partition.open) return "Closed: no job starts";
+    if (partition.obstacle) return AT_LIMIT;
     if (partition.wait_seconds === null) return partition.nodes ? "Not known" : "No node takes jobs";
     return partition.wait_seconds ? `Up to ${roundedWait(partition.wait_seconds)}` : "None";
 }
 
-export const Waits = ({ cluster }: { cluster: Nodes }): View => (
+export const Waits = ({ cluster, standing }: { cluster: Nodes; standing: Standing }): View => (
     <Card title={cluster.gpus.length ? "Wait for one GPU" : "Wait for one core"}>
         <Table
             label="Waits"
-            rows={cluster.partitions}
+            rows={ownPartitions(cluster, standing)}
             columns={{
                 Partition: (partition) => partition.name,
                 "Expected wait": (partition) => (
@@ -136,7 +174,7 @@ export const Waits = ({ cluster }: { cluster: Nodes }): View => (
                 "-#Running": (partition) => partition.running,
                 "-#Waiting": (partition) => partition.waiting,
             }}
-            empty="The site has no partitions."
+            empty="No partition is open to a project of yours."
         />
     </Card>
 );

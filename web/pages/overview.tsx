@@ -3,7 +3,7 @@ import { useApi } from "../api";
 import { moment } from "../format";
 import { Await, Notice, Page, useMe, type View } from "../parts";
 import type { Nodes, Status } from "../types";
-import { Availability, Waits } from "./availability";
+import { Availability, useStanding, Waits } from "./availability";
 import { Launches } from "./launches";
 import { NodeTiles } from "./node-tiles";
 import { JobCounts, LatestJobs, useOwnJobs } from "./own-jobs";
@@ -47,6 +47,7 @@ export function Overview(): View {
     const me = useMe();
     const cluster = useApi<Nodes>("/nodes", 5);
     const own = useOwnJobs();
+    const standing = useStanding();
     return (
         <Page
             title="Overview"
@@ -69,13 +70,13 @@ export function Overview(): View {
                 {!me.cluster.personal && (me.administrator || me.leads.length > 0) && <WaitingRequests />}
             </div>
             <div class="glance">
-                <Await from={cluster}>{(found) => <Availability cluster={found} own={own.queue?.jobs ?? []} />}</Await>
+                <Await from={cluster}>{(found) => <Availability cluster={found} standing={standing} />}</Await>
                 {!me.operator && <JobCounts own={own} />}
             </div>
             {!me.operator && <Launches onlyActive />}
             <LatestJobs own={own} />
             {cluster.data?.nodes.length ? <NodeTiles cluster={cluster.data} /> : null}
-            {cluster.data && <Waits cluster={cluster.data} />}
+            {cluster.data && <Waits cluster={cluster.data} standing={standing} />}
         </Page>
     );
 }

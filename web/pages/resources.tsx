@@ -1,15 +1,35 @@
 // The fields in which a form asks for a job on one node: its project, partition, time, GPUs, cores and memory.
 import { useState } from "preact/hooks";
 import { Field, type Values } from "../form";
-import { size, span } from "../format";
+import { moment, now, size, span } from "../format";
 import type { View } from "../parts";
 import type { Offer, Offers } from "../types";
+import type { Booking } from "./own-room";
 import { namedChoices } from "./templates";
 
 /** What the form held at the last start, by the names of its fields. */
 export type Choices = Record<string, string | undefined>;
 
 const HOURS = [0.5, 1, 2, 4, 8, 12, 24, 48, 72, 168];
+
+/** A booking with fewer seconds left is not chosen for the user. It is APP_BOOKING_LEAST_SECONDS. */
+const BOOKING_LEAST = 600;
+const isLasting = (booking: Booking): boolean => booking.end - now() >= BOOKING_LEAST;
+
+function BookingField({ bookings }: { bookings: Booking[] }): View {
+    return (
+        <Field
+            label="Booking"
+            name="reservation"
+            initial={bookings.find(isLasting)?.name ?? "none"}
+            choices={[
+                ...bookings.map(({ name, end }): [string, string] => [name, `${name}, until ${moment(end)}`]),
+                ["none", "Do not use a booking"],
+            ]}
+            hint="An app in a booking ends with it at the latest"
+        />
+    );
+}
 
 /** What a form starts with, where the last start says nothing. */
 interface Defaults {
@@ -22,11 +42,13 @@ function Resources({
     longest,
     defaults,
     last,
+    bookings,
 }: {
     offer: Offer;
     longest: Offer;
     defaults: Defaults;
     last: Choices;
+    bookings: Booking[];
 }): View {
     const times = [
         ...HOURS.map((hours) => hours * 3600).filter((seconds) => seconds < offer.max_seconds),
@@ -46,12 +68,16 @@ function Resources({
     ]);
     const types = named.map(({ type, slice }): [string, string] => [type, slice ? `${type} (slice)` : type]);
     const any: [string, string] = ["", named.some((each) => each.slice) ? "Any whole GPU" : "Any"];
+    const lastTime = times.find((seconds) => `${seconds}s` === last.time);
+    const fitting = bookings.filter(
+        ({ gpus, gpu_types }) => number > 0 && number <= gpus && (!choice?.type || gpu_types.includes(choice.type)),
+    );
     return (
         <>
             <Field
                 label="Time"
                 name="time"
-                initial={last.time ?? `${Math.min(defaults.seconds, offer.max_seconds)}s`}
+                initial={`${lastTime ?? Math.min(defaults.seconds, offer.max_seconds)}s`}
                 choices={times.map((seconds) => [`${seconds}s`, span(seconds)])}
                 hint={
                     longest.max_seconds > offer.max_seconds
@@ -69,6 +95,7 @@ function Resources({
                     onChange={setType}
                 />
             )}
+            {fitting.length > 0 && <BookingField bookings={fitting} />}
             {!offer.whole_nodes && (
                 <>
                     <Field
@@ -107,16 +134,32 @@ interface Placement {
     request: (values: Values) => object;
 }
 
-/** PARTITIONS limits the choice, unless it is empty. */
-export function usePlacement(offers: Offers, partitions: string[], defaults: Defaults, last: Choices): Placement {
+/** PARTITIONS limits the choice, unless it is empty. The project and the partition start as those of one of BOOKINGS. */
+export function usePlacement(
+    offers: Offers,
+    partitions: string[],
+    defaults: Defaults,
+    last: Choices,
+    bookings: Booking[] = [],
+): Placement {
     const open = offers.partitions.filter((offer) => !partitions.length || partitions.includes(offer.name));
     const accounts = [...new Set(open.flatMap((offer) => offer.accounts))];
+    const booked = bookings.find((booking) => isLasting(booking) && Number(last.gpus ?? defaults.gpus) > 0);
+    const holder = booked?.accounts.find((name) => name === last.account) ?? booked?.accounts[0];
     const [account, setAccount] = useState(
-        [last.account, offers.account].find((name) => accounts.includes(name ?? "")) ?? accounts[0] ?? "",
+        [holder, last.account, offers.account].find((name) => accounts.includes(name ?? "")) ?? accounts[0] ?? "",
     );
     const [partition, setPartition] = useState(last.partition);
-    const fitting = open.filter((offer) => offer.accounts.includes(account));
-    const offer = fitting.find((each) => each.name === partition) ?? fitting.find((each) => each.default) ?? fitting[0];
+    const fitting = open
+        .filter((offer) => offer.accounts.includes(account))
+        .map((offer) => ({ ...offer, max_seconds: offer.max_seconds_by_account[account] ?? offer.max_seconds }));
+    const held = bookings.filter((booking) => booking.accounts.includes(account));
+    const bookingsIn = ({ name }: Offer): Booking[] => held.filter((booking) => booking.partitions.includes(name));
+    const preferred = fitting.some((each) => bookingsIn(each).length)
+        ? fitting.filter((each) => bookingsIn(each).length)
+        : fitting;
+    const offer =
+        fitting.find((each) => each.name === partition) ?? preferred.find((each) => each.default) ?? preferred[0];
     const fields = offer ? (
         <div class="fields">
             {accounts.length > 1 && (
@@ -137,6 +180,7 @@ export function usePlacement(offers: Offers, partitions: string[], defaults: Def
                 longest={fitting.reduce((best, each) => (each.max_seconds > best.max_seconds ? each : best))}
                 defaults={defaults}
                 last={last}
+                bookings={bookingsIn(offer)}
             />
         </div>
     ) : null;

@@ -1,5 +1,6 @@
 #include "daemon/portal/capacity.h"
 
+#include "feature/booking/active_bookings.h"
 #include "feature/health/node_probe.h"
 #include "feature/overview/forecast.h"
 #include "lib/base/hostlist.h"
@@ -183,8 +184,7 @@ static void note_free_slices(json_t *node, const json_t *free_slices)
     }
 }
 
-/* Adds up the lists that NODES have under KEY, by type. */
-static json_t *sum_types(const json_t *nodes, const char *key)
+json_t *capacity_sum_types(const json_t *nodes, const char *key)
 {
     json_t *sums = json_array();
     for (size_t i = 0; i < json_array_size(nodes); i++) {
@@ -234,6 +234,8 @@ json_t *capacity_describe(const PortalServer *server, const json_t *jobs, json_t
         note_free_slices(node, free_slices);
     }
     count_in_partitions(partitions, jobs, nodes);
-    return json_pack("{so so so}", "partitions", partitions, "gpus", sum_types(nodes, "gpu_types"),
-                     "slices", sum_types(nodes, "slice_types"));
+    return json_pack("{so so so so}", "bookings",
+                     active_bookings_list(server->site, reservations, now), "partitions",
+                     partitions, "gpus", capacity_sum_types(nodes, "gpu_types"), "slices",
+                     capacity_sum_types(nodes, "slice_types"));
 }

@@ -4,9 +4,13 @@
 
 #include "daemon/portal/portal_parts.h"
 
-/* Returns {partitions, gpus, slices}, or NULL if the controller stops answering. JOBS and NODES
- * come from slurm_query_jobs() and slurm_query_nodes(). Each node gets the keys "free_gpus",
+/* Returns {bookings, partitions, gpus, slices}, or NULL if the controller stops answering. JOBS and
+ * NODES come from slurm_query_jobs() and slurm_query_nodes(). Each node gets the keys "free_gpus",
  * "responding" and "maintenance", and "works" becomes false for a node in maintenance. Each of its
  * types of GPU and slice gets "free". */
 json_t *capacity_describe(const PortalServer *server, const json_t *jobs, json_t *nodes,
                           gint64 now);
+
+/* Returns the totals by type of NODES, which capacity_describe() has seen. KEY is "gpu_types" or
+ * "slice_types". */
+json_t *capacity_sum_types(const json_t *nodes, const char *key);

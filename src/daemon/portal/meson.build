@@ -9,6 +9,7 @@ core_sources += files(
   'gpus_out.c',
   'guide_pages.c',
   'job_metrics.c',
+  'own_room.c',
   'pages.c',
   'poller.c',
   'portal_server.c',

@@ -9,6 +9,6 @@
 extern const Route portal_routes[];
 
 HttpHandler auth_describe, auth_sign_in, auth_sign_out, auth_ask_accountd;
-HttpHandler views_jobs, views_nodes, views_status;
+HttpHandler views_jobs, views_nodes, own_room_get, views_status;
 HttpHandler gpu_routes_list;
 HttpHandler pages_openapi;

@@ -36,8 +36,8 @@ json_t *launches_list(HttpCall *call, GError **error)
 json_t *launches_start(HttpCall *call, GError **error)
 {
     g_autoptr(GPtrArray) argv = words_split("tarn app start --json", " ");
-    for (const char *const *key =
-             WORDS("account", "partition", "time", "gpus", "gpu_type", "cores", "memory", "key");
+    for (const char *const *key = WORDS("account", "partition", "time", "gpus", "gpu_type", "cores",
+                                        "memory", "key", "reservation");
          *key; key++) {
         g_autofree char *option = g_strdelimit(g_strdup(*key), "_", '-');
         if (*http_arg(call, *key))

@@ -119,10 +119,9 @@ static json_t *describe_partition(const Site *site, const Partition *partition,
 }
 
 /* Returns SITE with the most GPUs that any of the caller's ACCOUNTS allows a job as its cap, and
- * sets *MINUTES to the longest that they have been allowed beyond the site's limit. The copy owns
- * nothing. */
+ * gives ENTRIES each account's limit_table_make_entry(). The copy owns nothing. */
 static Site with_own_limits(const Instance *instance, const Site *site, json_t *accounts,
-                            gint64 *minutes)
+                            json_t *entries)
 {
     Site own = *site;
     g_autoptr(GPtrArray) rules = limit_table_load_rules(instance->machine);
@@ -138,13 +137,31 @@ static Site with_own_limits(const Instance *instance, const Site *site, json_t *
         const json_t *gpus = json_object_get(json_object_get(entry, "common"), "gpus");
         is_capped &= gpus != NULL;
         most = MAX(most, (guint64)json_integer_value(gpus));
-        if (object_flag(entry, "raises_time"))
-            *minutes = MAX(*minutes, object_number(entry, "minutes"));
+        json_object_set(entries, account, entry);
     }
     own.max_gpus_per_project.value = is_capped ? most : 0;
     if (site->max_gpus_per_user.value)
         own.max_gpus_per_user.value = MAX(site->max_gpus_per_user.value, most);
     return own;
+}
+
+/* Gives OFFER the longest time under each of its accounts, as share/slurm/allowance.lua has it. */
+static void add_own_times(json_t *offer, const json_t *entries)
+{
+    const json_t *accounts = json_object_get(offer, "accounts");
+    json_t *times = object_child(offer, "max_seconds_by_account");
+    gint64 usual = object_number(offer, "max_seconds");
+    gint64 longest = 0;
+    for (size_t i = 0; i < json_array_size(accounts); i++) {
+        const char *account = json_string_value(json_array_get(accounts, i));
+        const json_t *entry = json_object_get(entries, account);
+        gint64 own = object_number(entry, "minutes") * 60;
+        gboolean raises = object_flag(entry, "raises_time") && object_flag(offer, "default");
+        gint64 seconds = own && (raises || own < usual) ? own : usual;
+        json_object_set_new(times, account, json_integer(seconds));
+        longest = MAX(longest, seconds);
+    }
+    json_object_set_new(offer, "max_seconds", json_integer(longest));
 }
 
 json_t *form_options_find(const Instance *instance, const Site *declared, GError **error)
@@ -156,9 +173,9 @@ json_t *form_options_find(const Instance *instance, const Site *declared, GError
                     "Slurm's accounting does not answer; the status page says more");
         return NULL;
     }
-    gint64 minutes = 0;
+    g_autoptr(json_t) entries = json_object();
     const Site own =
-        with_own_limits(instance, declared, json_object_get(rights, "accounts"), &minutes);
+        with_own_limits(instance, declared, json_object_get(rights, "accounts"), entries);
     const Site *site = &own;
     json_t *partitions = json_array();
     for (guint i = 0; i < site->partitions->len; i++) {
@@ -168,8 +185,7 @@ json_t *form_options_find(const Instance *instance, const Site *declared, GError
             ((const Partition *)site->partitions->pdata[i + 1])->kind == PARTITION_BY_TIME;
         g_autoptr(json_t) offer =
             describe_partition(site, partition, json_object_get(rights, "accounts"));
-        if (minutes && object_flag(offer, "default"))
-            json_object_set_new(offer, "max_seconds", json_integer(minutes * 60));
+        add_own_times(offer, entries);
         json_object_set_new(offer, "gpu_choices", list_choices(site, partition));
         json_object_set_new(offer, "without_gpus",
                             describe_without_gpus(site, partition, instance->machine));

@@ -1,5 +1,6 @@
 #include "feature/apps/launch.h"
 
+#include "feature/apps/app_booking.h"
 #include "feature/apps/app_catalog.h"
 #include "feature/apps/form_options.h"
 #include "feature/apps/launch_file.h"
@@ -113,16 +114,32 @@ static const json_t *find_choice(const json_t *choices, const char *type)
     return NULL;
 }
 
+/* Returns the number of GPUs, as text. */
+static char *choose_gpus(const json_t *app, const json_t *offer, const json_t *args)
+{
+    if (*object_text(args, "gpus"))
+        return g_strdup(object_text(args, "gpus"));
+    const json_t *choice =
+        find_choice(json_object_get(offer, "gpu_choices"), object_text(args, "gpu_type"));
+    return g_strdup_printf("%u",
+                           (guint)MIN(object_number(app, "gpus"), object_number(choice, "gpus")));
+}
+
 static gboolean add_request(GPtrArray *argv, const json_t *app, const json_t *offer,
                             const char *default_account, const json_t *args, GError **error)
 {
-    guint64 seconds = MIN(DEFAULT_SECONDS, (guint64)object_number(offer, "max_seconds"));
+    const char *account = choose_account(offer, default_account, args);
+    guint64 seconds =
+        MIN(DEFAULT_SECONDS,
+            (guint64)object_number(json_object_get(offer, "max_seconds_by_account"), account));
     guint64 bytes = 0;
     if (!parse_time_and_memory(args, &seconds, &bytes, error)) {
         g_prefix_error(error, "the time or the memory ");
         return FALSE;
     }
-    words_add(argv, "--account=%s", choose_account(offer, default_account, args));
+    words_add(argv, "--account=%s", account);
+    if (*object_text(args, "reservation"))
+        words_add(argv, "--reservation=%s", object_text(args, "reservation"));
     words_add(argv, "--time=%u", (guint)MAX((seconds + 59) / 60, 1));
     if (*object_text(offer, "name"))
         words_add(argv, "--partition=%s", object_text(offer, "name"));
@@ -133,12 +150,57 @@ static gboolean add_request(GPtrArray *argv, const json_t *app, const json_t *of
     if (*type && !choice)
         return error_fail(error, "that partition has no such type of GPU");
     g_autofree char *gres = g_strdup_printf("--gres=gpu:%s%s", type, *type ? ":" : "");
-    g_autofree char *default_gpus = g_strdup_printf(
-        "%u", (guint)MIN(object_number(app, "gpus"), object_number(choice, "gpus")));
-    const char *gpus = *object_text(args, "gpus") ? object_text(args, "gpus") : default_gpus;
+    g_autofree char *gpus = choose_gpus(app, offer, args);
     if (!add_count(argv, gres, "GPUs", gpus, error))
         return FALSE;
     return add_count(argv, "--cpus-per-task=", "cores", object_text(args, "cores"), error);
+}
+
+/* Sets the reservation in ARGS to the caller's booking that the app fits, if there is one, and the
+ * account to one that holds it. A reservation that ARGS names is left for Slurm to judge. It also
+ * sets "booking_end". */
+static void choose_booking(const Instance *instance, const Site *site, const json_t *app,
+                           const json_t *offer, const char *default_account, json_t *args)
+{
+    if (g_str_equal(object_text(args, "reservation"), "none")) {
+        json_object_del(args, "reservation");
+        return;
+    }
+    g_autoptr(GPtrArray) accounts = words_new();
+    words_add(accounts, "%s", choose_account(offer, default_account, args));
+    const json_t *others =
+        *object_text(args, "account") ? NULL : json_object_get(offer, "accounts");
+    for (size_t i = 0; i < json_array_size(others); i++)
+        words_add(accounts, "%s", json_string_value(json_array_get(others, i)));
+    guint64 seconds = APP_BOOKING_LEAST_SECONDS;
+    if (*object_text(args, "time"))
+        duration_parse(object_text(args, "time"), &seconds, NULL);
+    g_autofree char *gpus = choose_gpus(app, offer, args);
+    const AppNeeds needs = {object_text(args, "reservation"), object_text(offer, "name"),
+                            object_text(args, "gpu_type"), text_number(gpus),
+                            clock_now() + (gint64)seconds};
+    g_autoptr(json_t) bookings = app_booking_list(instance, site, accounts);
+    const json_t *booking = app_booking_find(bookings, &needs);
+    if (!booking)
+        return;
+    json_object_set(args, "booking_end", json_object_get(booking, "end"));
+    json_object_set(args, "reservation", json_object_get(booking, "name"));
+    json_object_set(args, "account", json_array_get(json_object_get(booking, "accounts"), 0));
+}
+
+/* A job that would outlast its booking does not start if another one follows that. */
+static void shorten_to(GPtrArray *argv, gint64 end)
+{
+    gint64 minutes = MAX((end - clock_now()) / 60, 1);
+    for (guint i = 0; end && i < argv->len; i++) {
+        char *option = argv->pdata[i];
+        if (!g_str_has_prefix(option, "--time=") ||
+            text_number(option + strlen("--time=")) <= minutes)
+            continue;
+        argv->pdata[i] = g_strdup_printf("--time=%u", (guint)minutes);
+        g_free(option);
+        return;
+    }
 }
 
 static void append_word(GString *text, const char *word)
@@ -265,7 +327,9 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
     g_autofree char *directory = launch_directory(site);
     g_autoptr(GPtrArray) argv = words_split(
         "sbatch --parsable --nodes=1 --ntasks=1 --no-requeue --open-mode=truncate", " ");
-    if (!add_request(argv, app, offer, object_text(offers, "account"), args, error))
+    g_autoptr(json_t) settled = json_deep_copy(args);
+    choose_booking(instance, site, app, offer, object_text(offers, "account"), settled);
+    if (!add_request(argv, app, offer, object_text(offers, "account"), settled, error))
         return NULL;
     words_add(argv, "--job-name=app-%s", object_text(app, "name"));
     words_add(argv, "--chdir=%s", g_get_home_dir());
@@ -281,6 +345,8 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
     if (!files_make_dir(directory, 0700, NULL, error))
         return NULL;
     g_autofree char *options = words_quote(words_of(argv));
+    /* This comes after the options that a repeat with the same key must match. */
+    shorten_to(argv, object_number(settled, "booking_end"));
     SubmitRequest request = {.argv = words_of(argv),
                              .env = env,
                              .input = script,
@@ -296,6 +362,7 @@ json_t *launch_start(const Instance *instance, const Site *site, const json_t *a
     g_autoptr(json_t) record =
         json_pack("{sO sO sI}", "app", json_object_get(app, "name"), "title",
                   json_object_get(app, "title"), "submitted", (json_int_t)clock_now());
+    json_object_set(record, "reservation", json_object_get(settled, "reservation"));
     if (path && files_save_json(path, LAUNCH_FORMAT, record, error))
         return load_launch(directory, id);
     g_autoptr(GPtrArray) ids = words_split(id, "");

@@ -12,8 +12,8 @@
 char *launch_directory(const Site *site);
 
 /* Submits an app's job. ARGS has the "app" and, as text, any of account, partition, time, gpus,
- * gpu_type, cores and memory; "fields"; and a "key" as submit_once() takes it. Returns the session
- * as launch_list() will, but without the state. */
+ * gpu_type, cores, memory and reservation, which may be "none"; "fields"; and a "key" as
+ * submit_once() takes it. Returns the session as launch_list() will, but without the state. */
 json_t *launch_start(const Instance *instance, const Site *site, const json_t *args,
                      GError **error);
 

@@ -1,4 +1,5 @@
 core_sources += files(
+  'app_booking.c',
   'app_catalog.c',
   'app_runner.c',
   'cookies.c',

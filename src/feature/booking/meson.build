@@ -1,4 +1,5 @@
 core_sources += files(
+  'active_bookings.c',
   'calendar.c',
   'choose_gpus.c',
   'rebooking.c',

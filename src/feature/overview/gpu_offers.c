@@ -1,5 +1,6 @@
 #include "feature/overview/gpu_offers.h"
 
+#include "feature/booking/active_bookings.h"
 #include "feature/gpus/closed_gpus.h"
 #include "feature/overview/forecast.h"
 #include "feature/overview/gpu_rows.h"
@@ -85,19 +86,6 @@ static gint64 find_longest(const Search *search, const Timeline *timeline, const
     return MAX(fits * MINUTE / step * step, least);
 }
 
-/* A shorter job than this would go to another partition, which is for shorter jobs. */
-static gint64 find_least_seconds(const Site *site, const Partition *partition)
-{
-    gint64 least = MIN(FORECAST_SHORT_JOB, (gint64)partition->max_time.value);
-    gboolean goes_by_time = partition->kind == PARTITION_BY_TIME || partition->is_default;
-    for (guint i = 0; goes_by_time && site->partitions->pdata[i] != partition; i++) {
-        const Partition *shorter = site->partitions->pdata[i];
-        if (shorter->kind == PARTITION_BY_TIME)
-            least = (gint64)shorter->max_time.value + MINUTE;
-    }
-    return least;
-}
-
 static char *write_options(const UserRequest *request, Size size)
 {
     const Partition *partition = request->partition;
@@ -153,7 +141,8 @@ static void add_offer(const Search *search, const UserRequest *request, Size siz
 static void mark_available(const json_t *gpus, const UserRequest *request)
 {
     for (size_t i = 0; i < json_array_size(gpus); i++)
-        if (count_unused_on(json_array_get(gpus, i), request) > 0)
+        if (count_unused_on(json_array_get(gpus, i), request) > 0 &&
+            !*object_text(json_array_get(gpus, i), "reason"))
             json_object_set_new(json_array_get(gpus, i), "available", json_true());
 }
 
@@ -190,7 +179,7 @@ static void search_type(Search *search, const UserRequest *request)
 {
     const Site *site = search->facts->site;
     const GPtrArray *nodes = site_partition_nodes(site, request->partition);
-    gint64 least = find_least_seconds(site, request->partition);
+    gint64 least = user_room_least_seconds(site, request->partition);
     g_autoptr(UserRoom) room = NULL;
     Size largest = {0};
     Size longest = {0};
@@ -269,27 +258,13 @@ static void search_projects(Search *search, const GpuAsker *asker)
         search->obstacle = g_strdup("you are in no project that may run jobs");
 }
 
-static gboolean is_listed(const char *list, const char *name)
-{
-    g_autoptr(GPtrArray) names = words_split(list, ",");
-    return words_contain(names, name);
-}
-
 static json_t *list_bookings(const GpuFacts *facts, const GpuAsker *asker)
 {
-    json_t *bookings = json_array();
-    for (guint i = 0; i < facts->reservations->len; i++) {
-        const Reservation *each = facts->reservations->pdata[i];
-        gboolean is_own = is_listed(each->users, asker->name);
-        for (size_t j = 0; j < json_array_size(asker->accounts); j++)
-            is_own |= is_listed(each->accounts,
-                                object_text(json_array_get(asker->accounts, j), "account"));
-        if (is_own && !each->is_maintenance && each->start <= facts->now)
-            json_array_append_new(
-                bookings,
-                json_pack("{so sI}", "name", object_from_bytes(each->name), "end", each->end));
-    }
-    return bookings;
+    g_autoptr(GPtrArray) projects = words_new();
+    for (size_t i = 0; i < json_array_size(asker->accounts); i++)
+        words_add(projects, "%s", object_text(json_array_get(asker->accounts, i), "account"));
+    g_autoptr(json_t) all = active_bookings_list(facts->site, facts->reservations, facts->now);
+    return active_bookings_of(all, asker->name, projects);
 }
 
 static json_t *list_booked_jobs(const GpuFacts *facts)

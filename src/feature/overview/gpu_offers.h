@@ -18,6 +18,6 @@ typedef struct {
  *   offers    {type, kind, count, seconds, preemptible, options} for the largest and the longest
  *             job of each type. The kind is "gpu", "slice" or "share", and the options are sbatch's
  *   obstacle  a clause on the limit that keeps the user from a GPU that is free, or null
- *   bookings  {name, end} for each booking that has begun and that the user may use
+ *   bookings  the result of active_bookings_of()
  *   type      the asker's, or null */
 json_t *gpu_offers_find(const GpuFacts *facts, const GpuAsker *asker, json_t *by_node);

@@ -8,5 +8,6 @@ core_sources += files(
   'gpu_tables.c',
   'job_plot.c',
   'timeline.c',
+  'user_partitions.c',
   'user_room.c',
 )

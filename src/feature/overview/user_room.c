@@ -1,6 +1,7 @@
 #include "feature/overview/user_room.h"
 
 #include "feature/limits/bounds.h"
+#include "feature/overview/forecast.h"
 #include "lib/base/duration.h"
 #include "lib/base/size.h"
 #include "lib/site/job_limits.h"
@@ -91,6 +92,18 @@ gint64 user_room_seconds(const UserRoom *room, gint64 count)
             seconds = MIN(seconds, bound->amount * (gint64)DURATION_MINUTE);
     }
     return seconds;
+}
+
+gint64 user_room_least_seconds(const Site *site, const Partition *partition)
+{
+    gint64 least = MIN(FORECAST_SHORT_JOB, (gint64)partition->max_time.value);
+    gboolean goes_by_time = partition->kind == PARTITION_BY_TIME || partition->is_default;
+    for (guint i = 0; goes_by_time && site->partitions->pdata[i] != partition; i++) {
+        const Partition *shorter = site->partitions->pdata[i];
+        if (shorter->kind == PARTITION_BY_TIME)
+            least = (gint64)shorter->max_time.value + (gint64)DURATION_MINUTE;
+    }
+    return least;
 }
 
 static const Bound *find_exceeded(const UserRoom *room, gint64 count)

@@ -37,3 +37,6 @@ gint64 user_room_count(const UserRoom *room, gint64 most, gint64 seconds, char *
 
 /* Returns the longest time limit that a job with COUNT GPUs may have. */
 gint64 user_room_seconds(const UserRoom *room, gint64 count);
+
+/* Returns the time limit of a short job in PARTITION. A shorter one may go to another partition. */
+gint64 user_room_least_seconds(const Site *site, const Partition *partition);

@@ -110,6 +110,13 @@ static const json_t *find_tightest(const json_t *balances, const char *project)
     return tightest;
 }
 
+gboolean balances_find_free(const json_t *balances, const char *project, double *minutes)
+{
+    const json_t *balance = find_tightest(balances, project);
+    *minutes = MAX(free_in(balance), 0);
+    return balance != NULL;
+}
+
 char *balances_explain_wait(const Instance *instance, const char *user, const char *project)
 {
     g_autoptr(json_t) balances =

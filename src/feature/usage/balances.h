@@ -27,6 +27,10 @@ gboolean balances_publish(const Instance *instance, json_t *balances, GError **e
  * are added to those under "PROJECT|". */
 json_t *balances_of_user(const Instance *instance, const char *user, const json_t *places);
 
+/* Sets *MINUTES to what a new job may take in PROJECT, by BALANCES from balances_of_user(). Returns
+ * FALSE if nothing limits that. */
+gboolean balances_find_free(const json_t *balances, const char *project, double *minutes);
+
 /* Asks the head which allowance leaves least to USER in PROJECT, and returns sentences that tell
  * why a job waits for it. They have no figures if the caller may not see those. */
 char *balances_explain_wait(const Instance *instance, const char *user, const char *project);

@@ -80,6 +80,9 @@ static void take_job(char **field, gpointer jobs)
 static void take_live_job(char **field, gpointer jobs)
 {
     take_job(field, jobs);
+    if (g_str_equal(field[STATE], "RUNNING"))
+        json_object_set_new(json_array_get(jobs, json_array_size(jobs) - 1), "resources",
+                            object_from_bytes(field[RESOURCES]));
     if (strstr(field[JOB_FIELDS], "spare_cores") || strstr(field[JOB_FIELDS + 1], "spare_cores"))
         json_object_set_new(json_array_get(jobs, json_array_size(jobs) - 1), "takes_spare",
                             json_true());
