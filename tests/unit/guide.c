@@ -105,7 +105,7 @@ static void test_examples(void)
 static const char *const FEATURES[][2] = {
     {"storage: {scratch: {purge_after: 61d}, home: {backup: daily}}\n", "61 days"},
     {"network: {internet: allow-list, allow: [data.example.org]}\n", "tarn net request"},
-    {"login: {totp: true}\n", "six-digit"},
+    {"login: {totp: true}\n", "needs a six-digit"},
     {"people: {sign_up: true}\n", "signup@"},
     {"software: {modules: [conda, apptainer, jupyter]}\n", "apptainer exec"},
     {"scheduling: {preemptible: true, max_gpus_per_user: 1}\n", "preemptible"},
