@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What the status page and the guide say that a job gets, against real submissions.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load portal
 
 setup_file() {
@@ -56,7 +57,6 @@ page_says() { [[ $(browse nobody -f "$PORTAL/status") == *"$1"* ]]; }
     as root sh -c 'scontrol update nodename=n1,n2 state=undrain; scontrol delete "$(scontrol -o show reservation | cut -d " " -f 1)"'
 }
 
-# bats test_tags=slow
 @test "a booked GPU is not free, whether or not its holder uses it, and its neighbour is" {
     free_a100() { eventually 30 api_shows nobody /status "(.gpus[] | select(.type == \"a100\").free) == $1 and ${2-true}"; }
     tarn reserve --name class --gpus 1 --nodes n1 --users demo1 --for 1h
@@ -105,17 +105,14 @@ as_shown() {
     done
 }
 
-# bats test_tags=slow
 @test "free GPUs and waits agree with real jobs in a few random states" {
     agrees 1 2 '([.[]] | add) == 3'
 }
 
-# bats test_tags=slow
 @test "free GPUs and waits agree with real jobs in many random states" {
     agrees "${SEED:-2}" 60 '."no wait" > 3 and .wait > 3 and .free > 3 and ."none free" > 0'
 }
 
-# bats test_tags=slow
 @test "a whole node that has more memory for each core than the others gives a job at least what the guide says" {
     change_site 's/^    whole: {nodes: a, /    whole: {/'
     contains "$(user tarn guide --json)" "| all of the node's cores, and at least 1.89 GB for each |"
@@ -123,7 +120,6 @@ as_shown() {
     as_shown "12 cores, 30.3 GB" 2 "$(job_gets -p whole -w n3 --gpus=1)"
 }
 
-# bats test_tags=slow
 @test "the guide's examples work for each reader, in a terminal and in the portal, where a partition is one project's" {
     change_site 's/^    main: .*/    main: {default: true, max_nodes_per_job: 1}/; s/^    whole: {/&accounts: [red], /
         /keep_for_short_jobs/d; $aprojects: [general, red]'

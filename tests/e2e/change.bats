@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Changing and upgrading a cluster. One job on two nodes runs through it all.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load helpers
 
 SITE=$BATS_FILE_TMPDIR/site.yaml
@@ -126,7 +127,6 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     equal "$(user srun -N2 hostname | wc -l)" 2
 }
 
-# bats test_tags=slow
 @test "a change with which one node's slurmd does not start is rolled back everywhere" {
     on gpu2 sh -c 'echo required /opt/missing.so >/opt/plugins.conf'
     run -1 tarn apply "$(edited '$aslurm: {PlugStackConfig: /opt/plugins.conf}')"
@@ -136,7 +136,6 @@ in_force() { diff "$SITE" <(on "$1" cat /var/lib/tarn/cluster/site.yaml); }
     tarn doctor
 }
 
-# bats test_tags=slow
 @test "after an apply that was killed at any moment, the cluster settles on one site by itself" {
     as root tee /tmp/new.yaml <"$(edited '$aslurm: {KillWait: 41}')" >/dev/null
     for delay in 0.05 0.15 0.5 1.2; do
@@ -198,7 +197,6 @@ pretend_state_is_of() { as root sed -i "s/\"release\": \"[0-9.]*\"/\"release\": 
     eventually 30 is_clean
 }
 
-# bats test_tags=slow
 @test "a step that is too long can start a new history, and keeps the people" {
     clear_queue
     pretend_state_is_of 21.08
@@ -210,7 +208,6 @@ pretend_state_is_of() { as root sed -i "s/\"release\": \"[0-9.]*\"/\"release\": 
     STAYER=1
 }
 
-# bats test_tags=slow
 @test "the monitor finishes a key's replacement that was killed, and opens the partitions again" {
     as root bash -ec 'tarn key rotate & for _ in {1..500}; do sinfo -ho %a | grep -q down && break; done; kill -9 $!'
     is_open() { tick head && [ "$(as root sinfo -ho %a | sort -u)" = up ]; }

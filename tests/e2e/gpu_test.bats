@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Active tests of GPUs, on real Slurm. libcuda is a stand-in that computes on the host; see tests/gpu/stand-ins/libcuda.c.
 # shellcheck disable=SC2016 # the nodes expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() {
@@ -86,7 +87,6 @@ is_released() { [[ $(as root scontrol show reservation) != *tarn.hold* ]]; }
     clear_queue
 }
 
-# bats test_tags=slow
 @test "a slow GPU alerts with its figures, also on a drained node, which stays drained" {
     need_root
     give_cuda
@@ -104,7 +104,6 @@ is_released() { [[ $(as root scontrol show reservation) != *tarn.hold* ]]; }
     eventually 120 is_alerted
 }
 
-# bats test_tags=slow
 @test "after a reboot the GPUs are tested before a waiting job gets one" {
     need_root
     give_cuda

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The copies of the head's backup on other machines. The tests run in order, on one rehearsal.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load helpers
 
 CLUSTER=/var/lib/tarn/cluster
@@ -51,7 +52,6 @@ copies_finding() { tarn doctor --json | jq -r '.findings[] | select(.kind == "he
     tarn doctor
 }
 
-# bats test_tags=slow
 @test "another machine stands in for one that is off, and a backup that reaches none has failed" {
     read -r first _ <<<"$(holders)"
     link_service "$first" d
@@ -65,7 +65,6 @@ copies_finding() { tarn doctor --json | jq -r '.findings[] | select(.kind == "he
     equal "$(holders | wc -w)" 2
 }
 
-# bats test_tags=slow
 @test "a head that is lost with its disk comes back from a node's copy, by a line that works once" {
     held=$(submit --hold --wrap true)
     key=$(tarn backup key 2>/dev/null)

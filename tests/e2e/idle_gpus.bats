@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # How jobs ask for unlike, sliced and shared GPUs, and what keeps idle GPUs within reach.
 # shellcheck disable=SC2016 # jobs expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() {
@@ -68,7 +69,6 @@ OPEN_SLICES='echo $(for f in /dev/nvidia-caps/nvidia-cap*; do (: <$f) 2>&1 | gre
     equal "$output $(user squeue -h -t PD | wc -l)" "0,1 1"
 }
 
-# bats test_tags=slow
 @test "srun gets GPUs of several types, and a type from a constraint or in any case" {
     gpus_of() { user srun -Q -I20 -t 1 "$@" sh -c 'echo $SLURM_STEP_GPUS $SLURM_CPUS_ON_NODE'; }
     equal "$(gpus_of --gres=gpu:a6000:1,gpu:rtx3090:1)" "0,2 16"
@@ -78,7 +78,6 @@ OPEN_SLICES='echo $(for f in /dev/nvidia-caps/nvidia-cap*; do (: <$f) 2>&1 | gre
     equal "$(gpus_of -p class --gpus=1 -C gpumem40g)" "0 8"
 }
 
-# bats test_tags=slow
 @test "a waiting share keeps no job from the node's other GPUs" {
     await_state "$(other --gpus=rtx3090:2)" RUNNING
     share=$(occupy -p class --gpus=1)
@@ -88,7 +87,6 @@ OPEN_SLICES='echo $(for f in /dev/nvidia-caps/nvidia-cap*; do (: <$f) 2>&1 | gre
     await_state "$share" RUNNING
 }
 
-# bats test_tags=slow
 @test "large jobs with a share or a slice leave cores for the GPUs" {
     refused "at most --cpus-per-task=24, or for a whole GPU" -p class --gpus=1 -c 32
     await_state "$(occupy -p class --gpus=1 -c 20)" RUNNING
@@ -117,7 +115,6 @@ OPEN_SLICES='echo $(for f in /dev/nvidia-caps/nvidia-cap*; do (: <$f) 2>&1 | gre
     refused "at most --cpus-per-task=24, or for a GPU too" -c 32
 }
 
-# bats test_tags=slow
 @test "steps of a job without GPUs run side by side, however it was made" {
     both='for i in 1 2; do srun -n1 --exact sh -c "touch \$SLURM_JOB_ID-$i; until [ -e \$SLURM_JOB_ID-$((3 - i)) ]; do sleep 0.1; done" & done; wait; echo met'
     equal "$(batch "$both" -n 2)" met
@@ -126,7 +123,6 @@ OPEN_SLICES='echo $(for f in /dev/nvidia-caps/nvidia-cap*; do (: <$f) 2>&1 | gre
     equal "$(user timeout 30 srun -p both -n 13 -c 2 hostname | sort | uniq -c | xargs)" "1 big 12 box"
 }
 
-# bats test_tags=slow
 @test "a user's cores and memory are capped, and --mem=0 takes only a share" {
     contains "$(given --gpus=1 --mem=0)" "mem=62259M"
     await_state "$(occupy -p large -c 40 --mem=1G)" RUNNING
@@ -135,7 +131,6 @@ OPEN_SLICES='echo $(for f in /dev/nvidia-caps/nvidia-cap*; do (: <$f) 2>&1 | gre
     await_reason "$(occupy --mem=100G)" QOSMaxMemoryPerUser
 }
 
-# bats test_tags=slow
 @test "a job that can never start is refused, and one with a range of nodes takes what it may" {
     refused "4 GPUs on the 2 nodes that its tasks need" -p both -n 64 --gres=gpu:2
     refused "2 nodes of their own, and 1 can run them" --gpus=1 : --gpus=1
@@ -155,7 +150,6 @@ OPEN_SLICES='echo $(for f in /dev/nvidia-caps/nvidia-cap*; do (: <$f) 2>&1 | gre
     equal "$(sort -u <<<"$output" | awk '{print NF}' | xargs)" "2 2"
 }
 
-# bats test_tags=slow
 @test "slices count against a user's GPUs by their fraction" {
     await_state "$(occupy --gpus=1 -c 1)" RUNNING
     await_state "$(occupy --gpus=$SLICE:7 -c 1)" RUNNING
@@ -163,7 +157,6 @@ OPEN_SLICES='echo $(for f in /dev/nvidia-caps/nvidia-cap*; do (: <$f) 2>&1 | gre
     await_state "$(other --gpus=$SLICE:1)" RUNNING
 }
 
-# bats test_tags=slow
 @test "booked GPUs hold against jobs with and without a type" {
     run -0 tarn reserve --name pair --gpus 1 --type a6000 --users demo2 --for 1h
     contains "$output" "booked whole"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A controller that is killed, and a head that is replaced.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load helpers
 
 CLUSTER=/var/lib/tarn/cluster
@@ -62,7 +63,6 @@ crash_after() {
     equal "$(batch 'printenv TARN_SUBMISSION; echo "[$(squeue -hj $SLURM_JOB_ID -o %k)]"')" "[(null)]"
 }
 
-# bats test_tags=slow
 @test "a job whose end was forgotten is held, not run again, and one that runs goes on" {
     runner=$(submit --wrap 'echo once; until [ -e go ]; do sleep 0.2; done')
     ender=$(submit -H --wrap 'echo once')
@@ -77,7 +77,6 @@ crash_after() {
     tarn doctor
 }
 
-# bats test_tags=slow
 @test "a new job that dies with its node's processes starts again, and one beside a killed slurmd goes on" {
     victim=$(submit -w gpu1 --wrap 'srun sh -c "echo run ${SLURM_RESTART_COUNT-0}; sleep 600"')
     bystander=$(submit -w gpu2 --array=4 --wrap 'sleep 600')
@@ -93,7 +92,6 @@ crash_after() {
     run -1 on gpu2 grep "died here" $CLUSTER/log/monitor/current
 }
 
-# bats test_tags=slow
 @test "a job of which only the extern step outlived slurmd starts again, alone of its array" {
     array=$(submit -w gpu1 --array=1-2 --mem=1G -o 'task-%a' --wrap 'echo "run ${SLURM_RESTART_COUNT-0}"; exec sleep 60$SLURM_ARRAY_TASK_ID')
     once=$(submit -w gpu1 --no-requeue --mem=1G --wrap 'exec sleep 603')
@@ -105,7 +103,6 @@ crash_after() {
     await_state "$once" CANCELLED
 }
 
-# bats test_tags=slow
 @test "a job on two nodes goes on when its second slurmd is killed, and starts again when all there is" {
     job=$(submit -N2 --wrap 'srun sh -c "echo run ${SLURM_RESTART_COUNT-0}; sleep 600"')
     eventually 30 printed "$job" $'run 0\nrun 0'
@@ -133,7 +130,6 @@ crash_after() {
     is_mended
 }
 
-# bats test_tags=slow
 @test "a node that joins works with one whose daemons ran before the site had it" {
     pids() { on gpu1 tarn status --json | jq -c '[.services[].pid]'; }
     tarn node remove gpu2
@@ -149,7 +145,6 @@ crash_after() {
     equal "$(user timeout 60 srun -N2 --treewidth=1 hostname | sort | xargs) $(pids)" "gpu1 gpu2 $before"
 }
 
-# bats test_tags=slow
 @test "a node whose old count of a resource reached a new controller takes jobs again, and keeps its own" {
     reports() {
         on gpu1 sh -ec 'cd $0/run; sed -Ei "s/(Name=tmp Count=|tmp:)[0-9]+M/\\1$1/" etc/gres.conf etc/slurm.conf
@@ -183,7 +178,6 @@ crash_after() {
     on gpu1 rm -r "/var/tmp/tarn/$elsewhere"
 }
 
-# bats test_tags=slow
 @test "a lost database is named by doctor and by up, and comes back from the last backup" {
     job=$(submit --wrap true)
     await_state "$job" COMPLETED
@@ -240,7 +234,6 @@ END
     tarn doctor
 }
 
-# bats test_tags=slow
 @test "a head that is lost with its disk comes back from the repository, and tells what went with it" {
     batch true
     stayer=$(submit -N2 --no-requeue --wrap 'srun sh -c "echo began; until [ -e finish ]; do sleep 0.2; done"; srun echo again')
@@ -275,7 +268,6 @@ END
     eventually 60 tarn doctor
 }
 
-# bats test_tags=slow
 @test "the monitor backs up, old backups go, and an upgrade can be taken back" {
     as root bash -c 'cd /var/lib/tarn/backups; rm -f head-*; touch head-2020010{1..5}-{01,02,03,04}0000.tar.gz
         sed -Ei "s/(\"(since|tried|begun)\": ?)[0-9]+/\11/g" ../cluster/storage/head.json'

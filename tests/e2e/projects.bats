@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What a change of the site does to projects, to their members and to waiting jobs.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() {
@@ -172,7 +173,6 @@ apply_edited() {
     equal "$(project_field study 'state, .share, .ends, .declared' | xargs)" "open 7 2099-01-01 false"
 }
 
-# bats test_tags=slow
 @test "jobs that a change strands are named, their owner is told once, and a rollback lets them start" {
     typed=$(submit -t 5 --begin=now+1hour --gpus=l40s:1 --wrap true)
     featured=$(submit -t 5 --begin=now+1hour -C l40s --wrap true)
@@ -224,7 +224,6 @@ apply_edited() {
     equal "$(user srun -p own -A speech -t 1 printenv SLURM_JOB_ACCOUNT)" speech
 }
 
-# bats test_tags=slow
 @test "a rename that is killed at any moment loses nothing, and a rollback ends on the old name" {
     job=$(submit --hold -A speech --wrap true)
     as root sh -c "sed 's/speech/talk/; s/share: 2/&, renamed_from: speech/' /var/lib/tarn/cluster/site.yaml >/tmp/renamed.yaml"
@@ -236,7 +235,6 @@ apply_edited() {
     done
 }
 
-# bats test_tags=slow
 @test "a start from a file that lacks a project with members is refused too" {
     as root sh -c 'sed s/speech/speach/ /var/lib/tarn/cluster/site.yaml >/tmp/typo.yaml && tarn down'
     run -1 as root tarn up /tmp/typo.yaml

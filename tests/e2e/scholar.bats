@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Partitions by account, shared GPUs and a foreign architecture.
 # shellcheck disable=SC2016 # jobs expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() { start_rehearsal "$ROOT/examples/scholar.yaml"; }

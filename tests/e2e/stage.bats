@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Local disks, staging, rescue and transfers. n1's local disk is a btrfs with simple quotas.
 # shellcheck disable=SC2016 # the rehearsal's shells expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() {
@@ -47,7 +48,6 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     eventually 30 is_cleared n1
 }
 
-# bats test_tags=slow
 @test "a node's disk grows under a running job" {
     job=$(occupy --tmp=150M)
     await_state "$job" RUNNING
@@ -96,7 +96,6 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     [[ $(user tarn purge --dry-run --as-of $then) != *demo1/data* ]]
 }
 
-# bats test_tags=slow
 @test "100 array tasks stage at once, and one of them packs" {
     user bash -c 'rm -r $SCRATCH/.cache; ln -s ../data.tgz $SCRATCH/data/out; mkdir tasks'
     submit --array=1-100 --mem=100M -o tasks/%a --wrap 'touch tasks/ready$SLURM_ARRAY_TASK_ID
@@ -119,7 +118,6 @@ has_moved() { (($(transfer_field "$1" bytes) > 1000000)); }
     equal "${lines[3]}" same
 }
 
-# bats test_tags=slow
 @test "results are rescued after a cancel or a timeout, and not after success" {
     script='tarn stage --rescue $SLURM_TMPDIR/out; srun sh -c "hostname >\$SLURM_TMPDIR/out/result; touch \$SLURM_TMPDIR/other"
         ln -s /etc/shadow $SLURM_TMPDIR/out/link; echo ready'
@@ -196,7 +194,6 @@ cut_link() { on outside nft 'add table ip cut; add chain ip cut arriving { type 
 mend_link() { on outside nft delete table ip cut; }
 same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum big | cut -c -64)"; }
 
-# bats test_tags=slow
 @test "a transfer outlives a cut link, resumes, and fixes a damaged part" {
     serve_outside
     run -1 user tarn transfer lab.example.net:absent /scratch/demo1
@@ -213,7 +210,6 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     equal "$(user stat -c '%G %a' /project/general/big)" "general 640"
 }
 
-# bats test_tags=slow
 @test "a killed or cancelled transfer goes on from any machine, and checksums find what dates hide" {
     id=$(user tarn transfer lab.example.net:big $'odd \n\xff' --limit 100KB/s --json | jq .id)
     run -1 user tarn transfer resume "$id"
@@ -230,7 +226,6 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     equal "$(user tarn transfer list --json | jq -r '.[].state' | xargs)" "failed done done done"
 }
 
-# bats test_tags=slow
 @test "an rclone remote is copied with rclone, across a cut link" {
     serve_outside
     far sh -c '[ -e big ] || head -c 20M /dev/urandom >big'
@@ -252,7 +247,6 @@ same_as_outside() { equal "$(user sha256sum "$1" | cut -c -64)" "$(far sha256sum
     contains "$output" "The check failed"
 }
 
-# bats test_tags=slow
 @test "over ssh, rsync keeps links and leaves a home's mode alone, and rclone names what it loses" {
     user bash -ec 'mkdir -p tree/empty; cd tree; echo x >run; chmod 750 run; ln run again; ln -s run link; mkfifo pipe; chmod 777 .'
     before=$(far stat -c %a .)

@@ -2,6 +2,7 @@
 # `up` and `join` on machines where people are working. NVML is a stand-in. The limits of systemd's
 # slices are tested in tests/vm.
 # shellcheck disable=SC2016 # the machines expand their own variables
+# bats file_tags=slow
 load helpers
 
 setup_file() {
@@ -58,7 +59,6 @@ start_sweep() {
     await_state "$job" COMPLETED 60
 }
 
-# bats test_tags=slow
 @test "down reopens the homes that tarn closed, and up says so before it closes them or drains the head" {
     as root sh -ec 'for name in ada ben; do useradd -m $name; chmod 755 /home/$name; done; tarn adopt'
     equal "$(modes /home/ada /home/ben)" "750 750"
